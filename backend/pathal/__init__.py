@@ -1,0 +1,1 @@
+"""The pathal service: projects, slides, readings and rounds. It never imports torch."""

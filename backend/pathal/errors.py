@@ -1,0 +1,33 @@
+"""Errors whose message is meant for the user: it names the cause and, if there is one, the fix."""
+
+from http import HTTPStatus
+
+
+class PathalError(Exception):
+    """Shown as it is: a problem document over REST, one line on the command line."""
+
+    status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+class NotSignedInError(PathalError):
+    status = HTTPStatus.UNAUTHORIZED
+
+
+class ForbiddenError(PathalError):
+    status = HTTPStatus.FORBIDDEN
+
+
+class NotFoundError(PathalError):
+    status = HTTPStatus.NOT_FOUND
+
+
+class ConflictError(PathalError):
+    status = HTTPStatus.CONFLICT
+
+
+class TooLargeError(PathalError):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
+class TooManyRequestsError(PathalError):
+    status = HTTPStatus.TOO_MANY_REQUESTS

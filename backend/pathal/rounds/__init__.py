@@ -1,0 +1,1 @@
+"""Rounds of active learning: their settings, results, pseudo-labels and noisy pool."""

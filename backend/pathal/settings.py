@@ -1,0 +1,45 @@
+"""Configuration, read from `PATHAL_*` environment variables."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PATHAL_", env_ignore_empty=True)
+
+    home: Path = Path("~/.pathal")
+    database_url: str | None = None
+    broker_url: str | None = None
+    public_url: str = "http://127.0.0.1:8000"
+    import_folders: Annotated[list[Path], NoDecode] = []
+    session_hours: float = Field(12, gt=0)
+    lease_seconds: float = Field(900, gt=0)
+    heartbeat_seconds: float = Field(5, gt=0)
+    max_upload_bytes: int = Field(20 * 2**30, gt=0)
+
+    @field_validator("home")
+    @classmethod
+    def _make_absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @field_validator("import_folders", mode="before")
+    @classmethod
+    def _split_like_path(cls, folders: str | list[Path]) -> list[Path]:
+        names = folders.split(os.pathsep) if isinstance(folders, str) else folders
+        return [Path(name).expanduser().resolve() for name in names if name]
+
+    @property
+    def features_folder(self) -> Path:
+        return self.home / "features"
+
+    @property
+    def rounds_folder(self) -> Path:
+        return self.home / "rounds"
+
+    @property
+    def uploads_folder(self) -> Path:
+        return self.home / "uploads"
