@@ -1,0 +1,113 @@
+"""Agreement between two sets of labels, with intervals that respect patients."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel
+
+from pathal.labels import LabelScheme
+
+RESAMPLES = 1000
+
+Confusion = NDArray[np.int64]
+Statistic = Callable[[Confusion], float | None]
+
+
+class Score(BaseModel):
+    metric: Literal["qwk", "accuracy"]
+    value: float
+    low: float
+    high: float
+    balanced_accuracy: float | None
+    slides: int
+    confusion: list[list[int]]
+
+
+def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, class_count: int) -> Confusion:
+    """Counts with a row for each true class, over the whole scale even if a class is absent."""
+    return _tally(_cells(truth, predicted, class_count), class_count)
+
+
+def kappa(confusion: ArrayLike, *, quadratic: bool) -> float | None:
+    """Cohen's kappa. None if chance alone gives full agreement, as when there is one class."""
+    observed = np.asarray(confusion, dtype=float)
+    gaps = np.subtract.outer(np.arange(len(observed)), np.arange(len(observed)))
+    costs = gaps**2 if quadratic else gaps != 0
+    by_chance = observed.sum(axis=1) @ costs @ observed.sum(axis=0)
+    if by_chance == 0:
+        return None
+    return float(1 - (costs * observed).sum() * observed.sum() / by_chance)
+
+
+def accuracy(confusion: Confusion) -> float:
+    return float(confusion.trace() / confusion.sum())
+
+
+def balanced_accuracy(confusion: Confusion) -> float:
+    """The mean recall of the classes that are present."""
+    totals = confusion.sum(axis=1)
+    return float(np.mean(confusion.diagonal()[totals > 0] / totals[totals > 0]))
+
+
+def quadratic_kappa(confusion: Confusion) -> float | None:
+    return kappa(confusion, quadratic=True)
+
+
+def bootstrap_interval(
+    statistic: Statistic,
+    truth: ArrayLike,
+    predicted: ArrayLike,
+    patients: ArrayLike,
+    class_count: int,
+) -> tuple[float, float] | None:
+    """The 95% interval of `statistic(confusion)` over seeded resamples of whole patients.
+
+    None if the statistic is undefined on every resample.
+    """
+    cells = _cells(truth, predicted, class_count)
+    if not len(cells):
+        return None
+    names, patient_of_slide = np.unique(np.asarray(patients), return_inverse=True)
+    rng = np.random.default_rng(0)
+    values = []
+    for _ in range(RESAMPLES):
+        times_drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
+        value = statistic(_tally(np.repeat(cells, times_drawn[patient_of_slide]), class_count))
+        if value is not None:
+            values.append(value)
+    if not values:
+        return None
+    low, high = np.percentile(values, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def score(
+    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike, scheme: LabelScheme
+) -> Score | None:
+    """QWK for ordered labels, else accuracy. None without slides, or where QWK is undefined."""
+    class_count = len(scheme.classes)
+    confusion = confusion_matrix(truth, predicted, class_count)
+    statistic: Statistic = quadratic_kappa if scheme.ordered else accuracy
+    if not confusion.any() or (value := statistic(confusion)) is None:
+        return None
+    interval = bootstrap_interval(statistic, truth, predicted, patients, class_count)
+    low, high = interval or (value, value)
+    return Score(
+        metric="qwk" if scheme.ordered else "accuracy",
+        value=value,
+        low=low,
+        high=high,
+        balanced_accuracy=balanced_accuracy(confusion),
+        slides=int(confusion.sum()),
+        confusion=confusion.tolist(),
+    )
+
+
+def _cells(truth: ArrayLike, predicted: ArrayLike, class_count: int) -> NDArray[np.int64]:
+    return np.asarray(truth, dtype=np.int64) * class_count + np.asarray(predicted, dtype=np.int64)
+
+
+def _tally(cells: NDArray[np.int64], class_count: int) -> Confusion:
+    return np.bincount(cells, minlength=class_count**2).reshape(class_count, class_count)

@@ -1,0 +1,147 @@
+"""What an admin can ask of a round, and the words for what a round decides."""
+
+from enum import StrEnum
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+MAX_SET_SIZE = 1_000_000
+
+StrategyName = Literal[
+    "auto",
+    "pathal",
+    "random",
+    "least-confidence",
+    "margin",
+    "entropy",
+    "badge",
+    "mc-dropout",
+    "qbc",
+    "vaal",
+    "core-set",
+]
+STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
+
+
+class Decision(StrEnum):
+    INFORMATIVE = "informative"
+    CONFIDENT = "confident"
+    NOISY = "noisy"
+    RETURN_ORIGINAL = "return-original"
+    RETURN_PSEUDO = "return-pseudo"
+
+
+class Complexity(StrEnum):
+    """In the order of a round's evidence, where 0 is easy."""
+
+    EASY = "easy"
+    MEDIUM = "medium"
+    HARD = "hard"
+
+
+class Recipe(BaseModel, frozen=True, extra="forbid"):
+    """How the finetune engine trains. The defaults are PathAL's."""
+
+    # No prefix such as `hf-hub:` fits, so a name cannot reach for a stranger's files.
+    network: str = Field(default="efficientnet_b0", pattern=r"^\w[\w.-]{0,99}$")
+    pretrained: bool = True
+    patch_size_px: int = Field(default=256, ge=32, le=1024)
+    max_patches: int = Field(default=36, ge=1, le=256)
+    learning_rate: float = Field(default=3e-4, gt=0, le=1)
+    batch_size: int = Field(default=4, ge=2, le=1024, description="Slides in a training step.")
+    epochs: int = Field(default=30, ge=1, le=1000)
+    stop_at_accuracy: float | None = Field(
+        default=None, gt=0, le=1, description="End training once this share of its labels is met."
+    )
+
+
+def _from_scratch(network: str, stop_at_accuracy: float) -> Recipe:
+    return Recipe(
+        network=network,
+        pretrained=False,
+        patch_size_px=128,
+        learning_rate=1.5e-4,
+        batch_size=32,
+        epochs=200,
+        stop_at_accuracy=stop_at_accuracy,
+    )
+
+
+RECIPES = {
+    "pathal": Recipe(),
+    "resnet18": _from_scratch("resnet18", 0.98),
+    "densenet121": _from_scratch("densenet121", 0.94),
+}
+
+
+def _named_recipe(value: object) -> object:
+    if isinstance(value, str) and value not in RECIPES:
+        raise ValueError(f"the named recipes are {', '.join(RECIPES)}")
+    return RECIPES[value] if isinstance(value, str) else value
+
+
+def _count_or_fraction(value: object) -> object:
+    # 1.0 is refused: it could mean one slide or all of them.
+    is_count = type(value) is int and 0 <= value <= MAX_SET_SIZE
+    if not is_count and not (type(value) is float and 0 <= value < 1):
+        raise ValueError(
+            f"give a whole number of slides up to {MAX_SET_SIZE:,}, or a fraction below 1"
+        )
+    return value
+
+
+def _switch_means_ranked(value: object) -> object:
+    return ("ranked" if value else "off") if isinstance(value, bool) else value
+
+
+SetSize = Annotated[int | float, BeforeValidator(_count_or_fraction)]
+PatientAware = Literal["off", "random", "ranked"]
+
+
+class RoundSettings(BaseModel, frozen=True, extra="forbid"):
+    """A set's size is a count of slides or, below 1, a fraction of the training set."""
+
+    strategy: StrategyName = "auto"
+    informative: SetSize = Field(default=0.1, description="Slides to queue for pathologists.")
+    confident: SetSize | None = Field(
+        default=None, description="Slides to pseudo-label. Unset: 5% with PathAL, else none."
+    )
+    noisy: SetSize | None = Field(
+        default=None, description="Labels to flag. Unset: 1% with PathAL, else none."
+    )
+    patient_aware: Annotated[
+        PatientAware,
+        BeforeValidator(_switch_means_ranked, json_schema_input_type=PatientAware | bool),
+    ] = Field(default="off", description="Take one slide a patient. `true` means `ranked`.")
+    o2u: bool = Field(default=True, description="Off: rank by the trained model's plain entropy.")
+    curriculum: bool = Field(default=True, description="Off: complexity limits no set.")
+    engine: Literal["frozen", "finetune"] = "frozen"
+    recipe: Annotated[
+        Recipe, BeforeValidator(_named_recipe, json_schema_input_type=Recipe | str)
+    ] = Field(default=Recipe(), description=f"For `finetune`; or one of {', '.join(RECIPES)}.")
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+    def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
+        """The informative, confident and noisy counts for a training set of this size."""
+        is_pathal = self.strategy in ("auto", "pathal")
+        confident, noisy = (0.05, 0.01) if is_pathal else (0, 0)
+        return (
+            _count(self.informative, training_slides),
+            _count(confident if self.confident is None else self.confident, training_slides),
+            _count(noisy if self.noisy is None else self.noisy, training_slides),
+        )
+
+
+def _count(size: float, total: int) -> int:
+    return max(1, round(size * total)) if 0 < size < 1 else int(size)
+
+
+# The rows of the PathAL paper's ablation table, as changes to a round's settings.
+ABLATION: dict[str, dict[str, object]] = {
+    "Random": {"strategy": "random"},
+    "O2U entropy": {"strategy": "pathal", "confident": 0, "noisy": 0},
+    "O2U entropy, noisy removal": {"strategy": "pathal", "confident": 0},
+    "O2U entropy, pseudo-labels": {"strategy": "pathal", "noisy": 0},
+    "PathAL without O2U and curriculum": {"strategy": "pathal", "o2u": False, "curriculum": False},
+    "PathAL": {"strategy": "pathal"},
+}

@@ -1,0 +1,1 @@
+"""Training and selection. Arrays and a seed go in, and a result comes out."""
