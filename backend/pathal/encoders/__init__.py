@@ -1,0 +1,1 @@
+"""Which encoder a project uses, and on which patches. Nothing here loads a model."""

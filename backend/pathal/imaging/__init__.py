@@ -1,0 +1,1 @@
+"""Opening slides and plain images, and cutting them into tiles for the viewer."""

@@ -1,0 +1,69 @@
+"""Choosing the reader for a file, and saying why a file cannot be read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from openslide import OpenSlide
+from PIL import UnidentifiedImageError
+
+from pathal.errors import PathalError
+from pathal.imaging.plain import open_plain_image
+from pathal.imaging.scanner import ScannerSlide
+from pathal.imaging.slide import Slide, UnreadableSlideError
+from pathal.imaging.tiff import needs_tifffile, open_tiff
+
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def open_slide(path: Path) -> Slide:
+    """Open by content, whatever the extension. Read inside `explaining_failures`, too."""
+    with explaining_failures(path):
+        with path.open("rb") as file:
+            magic = file.read(4)
+        if not magic:
+            raise UnreadableSlideError("The file is empty. Copy it again from its source.")
+        # An MRXS file is itself a JPEG thumbnail, so OpenSlide is asked before Pillow.
+        vendor = OpenSlide.detect_format(path)
+        if vendor and not (vendor == "generic-tiff" and needs_tifffile(path)):
+            return ScannerSlide(path)
+        if path.suffix.lower() == ".mrxs":
+            raise UnreadableSlideError(
+                "An MRXS file needs the folder of the same name, with Slidedat.ini, beside it. "
+                "Copy that folder too."
+            )
+        if path.suffix.lower() == ".dcm":
+            raise UnreadableSlideError(
+                "This is not a DICOM whole-slide image. Export other DICOM images as PNG or TIFF."
+            )
+        return open_tiff(path) if magic in TIFF_MAGIC else open_plain_image(path)
+
+
+@contextmanager
+def explaining_failures(path: Path) -> Iterator[None]:
+    """Turn a failure to read this file into a message with the cause and the remedy."""
+    try:
+        yield
+    except PathalError:
+        raise
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise UnreadableSlideError(
+            "The file is missing. Put it back, or relink the folder if it has moved."
+        ) from error
+    except IsADirectoryError as error:
+        raise UnreadableSlideError("This is a folder. Name one of the slides in it.") from error
+    except PermissionError as error:
+        raise UnreadableSlideError(
+            "Permission to read the file was denied. Give it to the account that runs pathal."
+        ) from error
+    except UnidentifiedImageError as error:
+        raise UnreadableSlideError(
+            "The file is not in a supported format, or its header is damaged. Use a scanner "
+            "format that OpenSlide reads, OME-TIFF, TIFF, JPEG, PNG, BMP or WebP."
+        ) from error
+    except Exception as error:  # Decoders raise errors of every type on damaged data.
+        detail = str(error).replace(str(path), "the file").replace(path.stem + ".", "the file.")
+        raise UnreadableSlideError(
+            f"The file is damaged or uses an unsupported encoding ({detail or repr(error)}). "
+            "Copy or export it again from its source."
+        ) from error
