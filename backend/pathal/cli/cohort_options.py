@@ -1,0 +1,93 @@
+"""The options that say how to read a cohort, shared by import, simulate and audit."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathal.errors import PathalError
+
+if TYPE_CHECKING:
+    from pathal.cohorts import Cohort, CohortOptions
+    from pathal.labels import LabelScheme
+
+PANEL = "Reading the cohort"
+MAX_PROBLEMS_SHOWN = 20
+
+
+def _option(name: str, text: str, metavar: str | None = None) -> object:
+    return typer.Option(name, help=text, metavar=metavar, rich_help_panel=PANEL)
+
+
+SourceArgument = Annotated[
+    Path, typer.Argument(metavar="MANIFEST", help="A manifest, or a folder of slides.")
+]
+ManifestOption = Annotated[
+    Path | None, _option("--manifest", "A CSV, TSV or xlsx file that lists the folder's slides.")
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    _option("--column", "Map a column, as in label=Diagnosis. Repeatable.", "NAME=HEADING"),
+]
+LabelsFromFoldersFlag = Annotated[
+    bool, _option("--labels-from-folders", "Take each slide's label from its folder's name.")
+]
+PatientPatternOption = Annotated[
+    str | None,
+    _option("--patient-pattern", "Find the patient in the file name, as in '^(.+?)_'.", "REGEX"),
+]
+SheetOption = Annotated[str | None, _option("--sheet", "The workbook's sheet to read.")]
+EncodingOption = Annotated[
+    str | None, _option("--encoding", "The manifest's encoding, if not Unicode or Windows-1252.")
+]
+LabelsOption = Annotated[
+    str | None, _option("--labels", "'isup', or classes such as a,b,c. Inferred if left out.")
+]
+OrdinalFlag = Annotated[bool, _option("--ordinal", "The --labels are grades, lowest first.")]
+
+
+def cohort_options(
+    column: list[str] | None,
+    labels_from_folders: bool,
+    patient_pattern: str | None,
+    sheet: str | None,
+    encoding: str | None,
+) -> "CohortOptions":
+    from pathal.cohorts import CohortOptions
+
+    columns = {}
+    for mapping in column or []:
+        name, equals, heading = mapping.partition("=")
+        if not equals:
+            raise PathalError(f"--column {mapping} needs two names, as in label=Diagnosis.")
+        columns[name.strip().casefold()] = heading.strip()
+    return CohortOptions(
+        columns=columns,
+        labels_from_folders=labels_from_folders,
+        patient_pattern=patient_pattern,
+        sheet=sheet,
+        encoding=encoding,
+    )
+
+
+def given_scheme(labels: str | None, ordinal: bool) -> "LabelScheme | None":
+    from pathal.labels import LabelScheme
+
+    if ordinal and not labels:
+        raise PathalError("--ordinal needs the order: add --labels with the lowest grade first.")
+    return LabelScheme.from_text(labels, ordinal=ordinal) if labels else None
+
+
+def folder_and_manifest(source: Path, manifest: Path | None) -> tuple[Path | None, Path | None]:
+    """Tell apart the two things that a `SourceArgument` can be."""
+    if not source.exists():
+        raise PathalError(f"{source} does not exist. Give a manifest or a folder of slides.")
+    return (source, manifest) if source.is_dir() or manifest else (None, source)
+
+
+def echo_remarks(cohort: "Cohort") -> None:
+    """Print what the reader assumed, and its first problems, on standard error."""
+    for remark in [*cohort.notes, *cohort.problems[:MAX_PROBLEMS_SHOWN]]:
+        typer.echo(remark, err=True)
+    if len(cohort.problems) > MAX_PROBLEMS_SHOWN:
+        typer.echo(f"... and {len(cohort.problems) - MAX_PROBLEMS_SHOWN} more problems.", err=True)
