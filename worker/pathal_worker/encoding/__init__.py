@@ -1,0 +1,1 @@
+"""Turning patches into features, and keeping them."""

@@ -1,0 +1,120 @@
+"""Running a frozen network over patches."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from timm.data import resolve_model_data_config  # type: ignore[attr-defined]
+from timm.models import EfficientNet, MobileNetV3
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pathal.encoders.presets import PRESETS, Pooling, Preset
+from pathal.errors import PathalError
+from pathal_worker.encoding.networks import load_network, weights_identity
+from pathal_worker.encoding.store import Features
+from pathal_worker.patches.tissue import Pixels
+
+# A CPU is fastest when a batch's activations stay in its cache.
+BATCH_PIXELS = {"cpu": 4 * 256**2, "cuda": 36 * 256**2}
+MIN_BFLOAT16_COSINE = 0.998
+
+
+class Encoder:
+    """A network with its normalisation, pooling and precision."""
+
+    def __init__(self, network: nn.Module, preset: Preset | None = None) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network: Any = network.eval().requires_grad_(False)
+        self._network.to(self._device, memory_format=torch.channels_last)
+        config = resolve_model_data_config(network)
+        mean, std = (preset.mean, preset.std) if preset else (config["mean"], config["std"])
+        self._mean = 255 * torch.tensor(mean, device=self._device).view(-1, 1, 1)
+        self._std = 255 * torch.tensor(std, device=self._device).view(-1, 1, 1)
+        # A network with position embeddings takes one size only; a convolutional one takes any.
+        fixed = self._network.pretrained_cfg.get("fixed_input_size", False)
+        own_px = preset.patch_size_px if preset else config["input_size"][-1]
+        self._input_px: int | None = own_px if fixed else None
+        self._pooling = preset.pooling if preset else _default_pooling(network, fixed=fixed)
+        self._bfloat16 = _has_bfloat16(self._device) and self._bfloat16_agrees()
+
+    def encode(self, patches: Pixels) -> Features:
+        """[n, side, side, 3] to [n, dimension]. A row does not depend on the other patches."""
+        count, side = patches.shape[:2]
+        size = max(1, BATCH_PIXELS[self._device.type] // (self._input_px or side) ** 2)
+        # Kernels are chosen by shape and round differently, so a short batch is padded.
+        batch = np.zeros((size, side, side, 3), dtype=np.uint8)
+        rows = []
+        for start in range(0, count, size):
+            part = patches[start : start + size]
+            batch[: len(part)] = part
+            rows.append(self._forward(batch, bfloat16=self._bfloat16)[: len(part)])
+        features = torch.cat(rows).half()
+        if not features.isfinite().all():
+            raise PathalError("The encoder gave features that are not finite. Check its weights.")
+        return features.cpu().numpy()
+
+    @torch.inference_mode()
+    def _forward(self, batch: Pixels, *, bfloat16: bool) -> Tensor:
+        images = torch.from_numpy(batch).to(self._device).permute(0, 3, 1, 2).float()
+        if self._input_px not in (None, images.shape[-1]):
+            images = functional.interpolate(images, self._input_px, mode="bicubic", antialias=True)
+        images = images.sub_(self._mean).div_(self._std)
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=bfloat16):
+            return pool(self._network, images, self._pooling)
+
+    def _bfloat16_agrees(self) -> bool:
+        # Pink and purple blotches, the same on every run.
+        blotches = np.random.default_rng(0).random((2, 32, 32, 1)).repeat(4, 1).repeat(4, 2)
+        probe = ((240, 200, 220) - blotches * (150, 160, 80)).astype(np.uint8)
+        exact, fast = (self._forward(probe, bfloat16=flag) for flag in (False, True))
+        return bool(functional.cosine_similarity(exact, fast).min() >= MIN_BFLOAT16_COSINE)
+
+
+def pool(network: Any, images: Tensor, pooling: Pooling) -> Tensor:
+    """One float32 row for each image."""
+    if pooling == "stages":
+        return torch.cat([_mean_and_deviation(stage) for stage in _stages(network, images)], dim=1)
+    if pooling == "class+mean":
+        tokens = network.forward_features(images).float()
+        return torch.cat([tokens[:, 0], tokens[:, network.num_prefix_tokens :].mean(dim=1)], dim=1)
+    return network.forward_head(network.forward_features(images), pre_logits=True).float()  # type: ignore[no-any-return]
+
+
+def warm_encoder(encoder: str) -> Encoder:
+    """The same object for as long as the same encoder is asked for."""
+    return _load(encoder, weights_identity(encoder))
+
+
+@lru_cache(maxsize=1)
+def _load(encoder: str, _identity: str) -> Encoder:
+    return Encoder(load_network(encoder), PRESETS.get(encoder))
+
+
+def _stages(network: Any, images: Tensor) -> list[Tensor]:
+    # Unasked, these two families give only the last stage at each resolution.
+    every_stage = (
+        {"extra_blocks": True, "indices": len(network.blocks)}
+        if isinstance(network, EfficientNet | MobileNetV3)
+        else {}
+    )
+    return list(network.forward_intermediates(images, intermediates_only=True, **every_stage))
+
+
+def _mean_and_deviation(stage: Tensor) -> Tensor:
+    # `torch.std` is several times slower over these axes on a CPU.
+    values = stage.permute(0, 2, 3, 1).flatten(1, 2).float()
+    mean = values.mean(dim=1, keepdim=True)
+    return torch.cat([mean[:, 0], (values - mean).square_().mean(dim=1).sqrt_()], dim=1)
+
+
+def _default_pooling(network: nn.Module, *, fixed: bool) -> Pooling:
+    convolutional = not fixed and not hasattr(network, "patch_embed")
+    return "stages" if convolutional and hasattr(network, "forward_intermediates") else "output"
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()

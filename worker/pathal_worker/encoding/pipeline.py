@@ -1,0 +1,140 @@
+"""From files to stored features."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from pathal.encoders.spec import EncodingSpec
+from pathal.imaging.formats import content_hash
+from pathal.imaging.opening import explaining_failures
+from pathal.imaging.slide import UnreadableSlideError
+from pathal_worker.encoding.encoder import Encoder, warm_encoder
+from pathal_worker.encoding.networks import weights_identity
+from pathal_worker.encoding.store import Features, FeatureStore, make_key
+from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
+from pathal_worker.patches.isolation import IsolatedReader
+from pathal_worker.patches.survey import Survey, patches_per_read
+
+__all__ = ["Finding", "SlideFacts", "SlideOutcome", "SlideRequest", "process_slides"]
+
+# Plain images wait until they fill a few batches. A whole slide's patches do that alone.
+WAITING_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class SlideOutcome:
+    request: SlideRequest
+    facts: SlideFacts | None  # None: the file could not be read
+    feature_key: str | None  # None: the slide is unusable
+    problem: str | None  # then the cause and the remedy
+    picture: str | None  # under the store's root: a JPEG of the tissue and the chosen patches
+
+
+@dataclass(frozen=True)
+class _Unencoded:
+    request: SlideRequest
+    key: str
+    survey: Survey
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.reader = IsolatedReader()
+
+
+_thread = _PerThread()
+
+
+def process_slides(
+    requests: Sequence[SlideRequest], spec: EncodingSpec, store: FeatureStore
+) -> Iterator[SlideOutcome]:
+    """One outcome for each request, in order. What the store already has is not done again.
+
+    A bad file is an outcome. An encoder that cannot be loaded, or a full disk, raises PathalError.
+    """
+    settings = spec.model_dump() | {"encoder": weights_identity(spec.encoder)}
+    waiting: list[SlideOutcome | _Unencoded] = []
+    waiting_bytes = 0
+    for request in requests:
+        item = _look_at(request, spec, settings, store)
+        waiting.append(item)
+        waiting_bytes += item.survey.pixels.nbytes if isinstance(item, _Unencoded) else 0
+        if not 0 < waiting_bytes < WAITING_BYTES:
+            yield from _finish(waiting, spec, store)
+            waiting, waiting_bytes = [], 0
+    yield from _finish(waiting, spec, store)
+
+
+def _look_at(
+    request: SlideRequest, spec: EncodingSpec, settings: object, store: FeatureStore
+) -> SlideOutcome | _Unencoded:
+    try:
+        with explaining_failures(request.path):
+            content = content_hash(request.path)
+        key = make_key(content, settings, request.mpp and float(request.mpp), request.force)
+        if facts := store.facts(key):
+            return _outcome(request, facts, key, store)
+        survey = _thread.reader.survey(request, spec, content)
+    except UnreadableSlideError as error:
+        return _unreadable(request, error)
+    if survey.picture:
+        store.write_picture(key, survey.picture)
+    if not survey.facts.patches:
+        return _outcome(request, survey.facts, key, store)
+    return _Unencoded(request, key, survey)
+
+
+def _finish(
+    waiting: list[SlideOutcome | _Unencoded], spec: EncodingSpec, store: FeatureStore
+) -> Iterator[SlideOutcome]:
+    features = _encode_together([item for item in waiting if isinstance(item, _Unencoded)], spec)
+    for item in waiting:
+        if isinstance(item, SlideOutcome):
+            yield item
+            continue
+        try:
+            rest = list(_encode_unread(item, warm_encoder(spec.encoder)))
+        except UnreadableSlideError as error:
+            yield _unreadable(item.request, error)
+            continue
+        store.write(item.key, np.concatenate([features[item.key], *rest]), item.survey.facts)
+        yield _outcome(item.request, item.survey.facts, item.key, store)
+
+
+def _encode_together(items: list[_Unencoded], spec: EncodingSpec) -> dict[str, Features]:
+    """The features of the pixels in hand, by key. Images of one size share batches."""
+
+    def side(item: _Unencoded) -> int:
+        return int(item.survey.pixels.shape[1])
+
+    features: dict[str, Features] = {}
+    for _, group in groupby(sorted(items, key=side), key=side):
+        pixels = {item.key: item.survey.pixels for item in group}
+        rows = warm_encoder(spec.encoder).encode(np.concatenate(list(pixels.values())))
+        ends = np.cumsum([len(patches) for patches in pixels.values()])
+        features.update(zip(pixels, np.split(rows, ends[:-1]), strict=True))
+    return features
+
+
+def _encode_unread(item: _Unencoded, encoder: Encoder) -> Iterator[Features]:
+    """A slide with thousands of patches is read a part at a time."""
+    in_hand, side = item.survey.pixels.shape[:2]
+    patches, count = item.survey.facts.patches, patches_per_read(side)
+    for start in range(in_hand, len(patches), count):
+        yield encoder.encode(
+            _thread.reader.read(item.request.path, patches[start : start + count], side)
+        )
+
+
+def _outcome(
+    request: SlideRequest, facts: SlideFacts, key: str, store: FeatureStore
+) -> SlideOutcome:
+    picture = store.picture_name(key) if facts.whole_slide else None
+    return SlideOutcome(request, facts, key if facts.patches else None, facts.problem, picture)
+
+
+def _unreadable(request: SlideRequest, error: UnreadableSlideError) -> SlideOutcome:
+    return SlideOutcome(request, None, None, str(error), None)

@@ -1,0 +1,95 @@
+"""The feature store: one safetensors file for each slide, named by its content and settings."""
+
+import hashlib
+import json
+import os
+import re
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from pathal.errors import PathalError
+from pathal_worker.patches.facts import SlideFacts
+
+FORMAT_VERSION = 1
+
+Features = NDArray[np.float16]
+
+_FACTS = TypeAdapter(SlideFacts)
+
+
+def make_key(*parts: object) -> str:
+    """A feature key from everything that decides the features."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class FeatureStore:
+    """Any number of processes may share one. Identical files with equal settings share a key."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read(self, feature_key: str) -> Features:
+        """[patches, dimension]"""
+        try:
+            with safe_open(self._path(feature_key), "numpy") as file:
+                return np.asarray(file.get_tensor("features"))
+        except (OSError, SafetensorError) as error:
+            raise PathalError(
+                f"The features {feature_key[:12]} are missing from {self.root}, or damaged. "
+                "Encode the slides again to restore them."
+            ) from error
+
+    def facts(self, feature_key: str) -> SlideFacts | None:
+        """What was stored with the features; None unless they are there and whole."""
+        try:
+            with safe_open(self._path(feature_key), "numpy") as file:
+                return _FACTS.validate_json(file.metadata()["facts"])
+        except (OSError, SafetensorError):
+            return None
+
+    def write(self, feature_key: str, features: Features, facts: SlideFacts | None = None) -> None:
+        metadata = {"format_version": str(FORMAT_VERSION)}
+        if facts is not None:
+            metadata["facts"] = _FACTS.dump_json(facts).decode()
+        content = save({"features": np.ascontiguousarray(features)}, metadata)
+        self._write_atomically(self._path(feature_key), content)
+
+    def picture_name(self, feature_key: str) -> str:
+        """Relative to the root."""
+        return self._path(feature_key, ".jpg").relative_to(self.root).as_posix()
+
+    def write_picture(self, feature_key: str, jpeg: bytes) -> None:
+        self._write_atomically(self._path(feature_key, ".jpg"), jpeg)
+
+    def delete(self, feature_key: str) -> None:
+        self._path(feature_key).unlink(missing_ok=True)
+        self._path(feature_key, ".jpg").unlink(missing_ok=True)
+
+    def _path(self, feature_key: str, suffix: str = ".safetensors") -> Path:
+        if not re.fullmatch("[0-9a-f]{64}", feature_key):
+            raise ValueError(f"{feature_key!r} is not a feature key")
+        return self.root / f"v{FORMAT_VERSION}/{feature_key[:2]}/{feature_key}{suffix}"
+
+    def _write_atomically(self, path: Path, content: bytes) -> None:
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            raise PathalError(
+                f"Cannot write to the feature store in {self.root}: {error.strerror}. "
+                "Check the free space and the permissions."
+            ) from error

@@ -1,0 +1,1 @@
+"""From a file to the patches that stand for it, with a check of its quality. No torch."""

@@ -1,0 +1,143 @@
+"""Reading files in a child process, because a damaged one can crash or hang its decoder.
+
+The child stays warm between files. A job is one JSON message, and its answer is three: JSON,
+the pixels and the picture.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from pathal.encoders.spec import EncodingSpec
+from pathal.errors import PathalError
+from pathal.imaging.slide import UnreadableSlideError
+from pathal_worker.patches.facts import Patch, SlideFacts, SlideRequest
+from pathal_worker.patches.reading import read_patches
+from pathal_worker.patches.survey import Survey, survey_slide
+from pathal_worker.patches.tissue import Pixels
+
+TIME_LIMIT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class _Answer:
+    facts: SlideFacts | None = None
+    shape: tuple[int, ...] = (0,)
+    error: str | None = None
+
+
+_ANSWER = TypeAdapter(_Answer)
+
+
+class IsolatedReader:
+    """`survey_slide` and `read_patches`, run in a child. For one thread at a time."""
+
+    def __init__(self, time_limit_seconds: int = TIME_LIMIT_SECONDS) -> None:
+        self._time_limit = time_limit_seconds
+        self._child: _Child | None = None
+
+    def survey(self, request: SlideRequest, spec: EncodingSpec, content_hash: str) -> Survey:
+        answer, pixels, picture = self._ask(
+            request.path,
+            mpp=request.mpp,
+            force=request.force,
+            spec=spec.model_dump(),
+            content_hash=content_hash,
+        )
+        assert answer.facts is not None
+        return Survey(answer.facts, pixels, picture or None)
+
+    def read(self, path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:
+        return self._ask(path, patches=patches, size_px=size_px)[1]
+
+    def _ask(self, path: Path, **job: object) -> tuple[_Answer, Pixels, bytes]:
+        # Taken while in use: after any interruption a half-read answer goes with the child.
+        child, self._child = self._child, None
+        if child is None or child.process.poll() is not None:
+            child = _Child(self._time_limit)
+        try:
+            child.connection.send_bytes(json.dumps({"path": str(path.absolute()), **job}).encode())
+            if not child.connection.poll(self._time_limit):
+                raise TimeoutError
+            header, pixels, picture = (child.connection.recv_bytes() for _ in range(3))
+        except (EOFError, OSError) as error:
+            child.stop()
+            cause = (
+                f"Reading the file took over {self._time_limit} seconds"
+                if isinstance(error, TimeoutError)
+                else "The file crashed its reader, or needed more memory than there is"
+            )
+            raise UnreadableSlideError(
+                f"{cause}. It may be damaged: copy or export it again from its source."
+            ) from error
+        self._child = child
+        answer = _ANSWER.validate_json(header)
+        if answer.error is not None:
+            raise UnreadableSlideError(answer.error)
+        return answer, np.frombuffer(pixels, dtype=np.uint8).reshape(answer.shape), picture
+
+
+class _Child:
+    def __init__(self, time_limit_seconds: int) -> None:
+        self.connection, far_end = Pipe()
+        # Not `multiprocessing.Process`: a fork breaks CUDA, and a daemon may not have children.
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, "-Pm", __name__, str(far_end.fileno()), str(time_limit_seconds)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,
+            )
+        self.stop = weakref.finalize(self, _stop, self.process, self.connection)
+        try:
+            self.connection.recv_bytes()
+        except EOFError as error:
+            raise RuntimeError("The process that reads slides did not start.") from error
+
+
+def _stop(process: subprocess.Popen[bytes], connection: Connection) -> None:
+    process.kill()
+    process.wait()
+    connection.close()
+
+
+def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
+    path = Path(job["path"])
+    try:
+        if "patches" in job:
+            pixels = read_patches(path, job["patches"], job["size_px"])
+            return _Answer(shape=pixels.shape), pixels.tobytes(), b""
+        request = SlideRequest(path, job["mpp"], job["force"])
+        survey = survey_slide(request, EncodingSpec(**job["spec"]), job["content_hash"])
+    except PathalError as error:
+        return _Answer(error=str(error)), b"", b""
+    answer = _Answer(survey.facts, survey.pixels.shape)
+    return answer, survey.pixels.tobytes(), survey.picture or b""
+
+
+def _serve(connection: Connection, time_limit_seconds: int) -> None:
+    connection.send_bytes(b"ready")
+    while True:
+        job = json.loads(connection.recv_bytes())
+        signal.alarm(2 * time_limit_seconds)  # ends a hung child whose parent has been killed
+        answer, pixels, picture = _do(job)
+        signal.alarm(0)
+        for message in (_ANSWER.dump_json(answer), pixels, picture):
+            connection.send_bytes(message)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):
+        _serve(Connection(int(sys.argv[1])), int(sys.argv[2]))

@@ -1,0 +1,138 @@
+"""One look at a file: its facts, its quality, its patches and their pixels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pathal.encoders.spec import EncodingSpec
+from pathal.errors import PathalError
+from pathal.imaging.opening import explaining_failures, open_slide
+from pathal.imaging.slide import Slide
+from pathal.imaging.tiles import encode_jpeg
+from pathal_worker.patches import quality
+from pathal_worker.patches.duplicates import fingerprint
+from pathal_worker.patches.facts import Finding, Patch, SlideFacts, SlideRequest
+from pathal_worker.patches.picture import draw_selection
+from pathal_worker.patches.reading import cut_patches, whole_image_patch
+from pathal_worker.patches.selection import select_patches
+from pathal_worker.patches.tissue import Pixels, TissueMap, blue_ratio, map_tissue
+
+MAX_PLAIN_SIDE_PX = 2048
+OVERVIEW_MPP = 16
+OVERVIEW_SIDE_PX = (768, 4096)
+MAX_SLIDE_MM = 250
+# Only for a slide that an admin lets in with no scale: how many patches span it, at most.
+UNSCALED_PATCHES_ACROSS = 48
+PIXELS_PER_READ = 256 * 256**2
+
+
+@dataclass(frozen=True)
+class Survey:
+    facts: SlideFacts
+    pixels: Pixels  # [n, side, side, 3]: the first patches, as many as one read may hold
+    picture: bytes | None  # a JPEG, for whole slides only
+
+
+def survey_slide(request: SlideRequest, spec: EncodingSpec, content_hash: str) -> Survey:
+    with explaining_failures(request.path):
+        slide = open_slide(request.path)
+        mpp = slide.mpp if request.mpp is None else request.mpp
+        if mpp is not None and not 0 < mpp * _longest_side(slide) <= MAX_SLIDE_MM * 1000:
+            raise PathalError(
+                f"At {mpp:g} µm a pixel the image would be {mpp * _longest_side(slide) / 1000:.0f} "
+                "mm across, which no slide is. Correct the manifest's `mpp`."
+            )
+        facts = SlideFacts(
+            content_hash=content_hash,
+            fingerprint="",
+            width=slide.width,
+            height=slide.height,
+            mpp=mpp,
+            whole_slide=_is_whole_slide(slide, mpp, spec),
+            patches=[],
+            tissue_share=0.0,
+            findings=[],
+            bounds_offset=slide.bounds_offset,
+        )
+        survey = _survey_whole_slide if facts.whole_slide else _survey_plain_image
+        return survey(slide, facts, spec, force=request.force)
+
+
+def patches_per_read(size_px: int) -> int:
+    return PIXELS_PER_READ // size_px**2
+
+
+def plain_input_px(longest_side_px: int, spec: EncodingSpec) -> int:
+    """Networks see more in a small image once it is enlarged by half; beyond that, little."""
+    return min(spec.patch_size_px, max(96, 32 * round(1.5 * longest_side_px / 32)))
+
+
+def _is_whole_slide(slide: Slide, mpp: float | None, spec: EncodingSpec) -> bool:
+    spans_patches = mpp is not None and _longest_side(slide) * mpp >= 2 * spec.patch_size_um
+    return slide.scanned or _longest_side(slide) > MAX_PLAIN_SIDE_PX or spans_patches
+
+
+def _survey_plain_image(
+    slide: Slide, facts: SlideFacts, spec: EncodingSpec, *, force: bool
+) -> Survey:
+    patches = [whole_image_patch(slide)]
+    pixels = cut_patches(slide, patches, plain_input_px(_longest_side(slide), spec))
+    findings = list(quality.check_plain_image(pixels[0], _longest_side(slide)))
+    facts = replace(facts, fingerprint=fingerprint(slide.thumbnail(256)), findings=findings)
+    if _is_blocked(findings) and not force:
+        return Survey(facts, pixels[:0], None)
+    return Survey(replace(facts, patches=patches, tissue_share=1.0), pixels, None)
+
+
+def _survey_whole_slide(
+    slide: Slide, facts: SlideFacts, spec: EncodingSpec, *, force: bool
+) -> Survey:
+    longest = _longest_side(slide)
+    mpp = facts.mpp or spec.patch_size_um / max(
+        spec.patch_size_px, longest / UNSCALED_PATCHES_ACROSS
+    )
+    wanted_px = longest * mpp / min(OVERVIEW_MPP, spec.patch_size_um / 4)
+    overview = slide.thumbnail(int(np.clip(wanted_px, *OVERVIEW_SIDE_PX)))
+    downsample = longest / max(overview.size)
+    colours = np.asarray(overview)
+
+    tissue_map = map_tissue(colours, mpp * downsample, find_ink=spec.drop_ink)
+    selection = select_patches(tissue_map, spec)
+    content = list(quality.check_content(colours, tissue_map, selection))
+    findings = [*content, *quality.check_scale(facts.mpp, spec)]
+    if _is_blocked(findings) and not force:
+        selection = replace(selection, chosen=selection.chosen[:0], tissue_share=0.0)
+    elif not len(selection.chosen):
+        selection = select_patches(_everything(colours, tissue_map), spec)
+
+    side_level0 = max(1, round(spec.patch_size_um / mpp))
+    patches: list[Patch] = [
+        (round(column * downsample), round(row * downsample), side_level0)
+        for row, column in selection.chosen.tolist()
+    ]
+    pixels = cut_patches(slide, patches[: patches_per_read(spec.patch_size_px)], spec.patch_size_px)
+    if not _is_blocked(findings):
+        findings += quality.check_focus(pixels)
+    facts = replace(
+        facts,
+        fingerprint=fingerprint(overview),
+        patches=patches,
+        tissue_share=selection.tissue_share,
+        findings=findings,
+    )
+    return Survey(facts, pixels, encode_jpeg(draw_selection(overview, tissue_map, selection)))
+
+
+def _everything(overview: Pixels, found: TissueMap) -> TissueMap:
+    """For an overridden slide with no clean patch: its inked tissue, or else all of it."""
+    tissue = found.tissue if found.tissue.any() else np.ones_like(found.tissue)
+    ratio = blue_ratio(*np.moveaxis(overview.astype(np.float32), -1, 0))
+    return TissueMap(found.mpp, tissue, np.zeros_like(tissue), ratio)
+
+
+def _is_blocked(findings: list[Finding]) -> bool:
+    return any(finding.blocking for finding in findings)
+
+
+def _longest_side(slide: Slide) -> int:
+    return max(slide.width, slide.height)

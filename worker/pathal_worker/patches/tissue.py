@@ -1,0 +1,103 @@
+"""Telling tissue from glass, padding and pen ink on a small overview of the slide."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+Mask = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]
+
+TISSUE_THRESHOLD = 0.9  # of the glass's intensity, as in the paper
+MIN_STAIN_CHROMA = 12  # shadows, bubbles and the coverslip's edge are darker than glass, but grey
+CLOSING_UM = 80
+# A tenth of a millimetre square: dust goes, and a fragment with a few glands stays.
+MIN_PIECE_MM2 = 0.01
+# Pen strokes are wider than this. Nuclei, pigment and the dye on a surgical margin are not.
+MIN_STROKE_UM = 110
+
+
+@dataclass(frozen=True)
+class TissueMap:
+    """Arrays of [rows, columns] over the overview."""
+
+    mpp: float
+    tissue: Mask
+    ink: Mask
+    blue_ratio: NDArray[np.float32]  # zero outside the tissue
+
+    def area_mm2(self, mask: Mask) -> float:
+        return float(mask.sum()) * (self.mpp / 1000) ** 2
+
+
+def map_tissue(overview: Pixels, mpp: float, *, find_ink: bool = True) -> TissueMap:
+    balanced = np.minimum(overview * (255 / glass_colour(overview)), 255)
+    red, green, blue = np.ascontiguousarray(np.moveaxis(balanced, -1, 0))
+    darkest = np.minimum(np.minimum(red, green), blue)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    chroma = brightest - darkest
+    black = (brightest < 70) & (chroma < 25)
+    padding = _touching_border(brightest < 10)
+
+    stained = (darkest < TISSUE_THRESHOLD * 255) & ~padding
+    if chroma.max() > MIN_STAIN_CHROMA:
+        stained &= (chroma > MIN_STAIN_CHROMA) & ~black
+
+    ink = np.zeros_like(stained)
+    if find_ink:
+        # Both haematoxylin and eosin absorb green most; blue and green pens absorb red most.
+        pen = ((blue > red + 60) & (green > red - 10)) | (green > red + 20) | (black & ~padding)
+        ink = _strokes(pen, mpp)
+
+    closing = _window(CLOSING_UM, mpp)
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(stained & ~ink, closing), closing)
+    tissue = _without_debris(closed & ~ink, mpp)
+    return TissueMap(mpp, tissue, ink, blue_ratio(red, green, blue) * tissue)
+
+
+def blue_ratio(
+    red: NDArray[np.float32], green: NDArray[np.float32], blue: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """High where nuclei are dense (Li et al., 2022)."""
+    ratio = 100 * blue / (1 + red + green) * 256 / (1 + red + green + blue)
+    return ratio.astype(np.float32, copy=False)
+
+
+def glass_colour(overview: Pixels) -> NDArray[np.float32]:
+    """Glass is often grey or tinted, and the pure white beside it is the scanner's padding."""
+    sample = overview[::2, ::2].reshape(-1, 3)
+    darkest, brightest = sample.min(axis=1), sample.max(axis=1)
+    scanned = (darkest < 254) & (brightest >= 10)
+    pale = scanned & (darkest > 128) & (brightest - darkest < 35)
+    if pale.any():
+        commonest = int(np.bincount(darkest[pale]).argmax())
+        glass = pale & (np.abs(darkest.astype(int) - commonest) <= 2)
+        # Glass is even, so it makes a peak; pale tissue spreads over many intensities.
+        if glass.sum() > 0.15 * scanned.sum():
+            return np.asarray(np.median(sample[glass], axis=0), dtype=np.float32)
+    return np.full(3, 255, dtype=np.float32)
+
+
+def _strokes(pen: Mask, mpp: float) -> Mask:
+    width = _window(MIN_STROKE_UM, mpp)
+    centres = ndimage.minimum_filter(pen, width)
+    # A little wider than the stroke, to take in its pale rim.
+    return np.asarray(ndimage.maximum_filter(centres, width + 2 * _window(30, mpp)))
+
+
+def _without_debris(mask: Mask, mpp: float) -> Mask:
+    pieces, _ = ndimage.label(mask, structure=np.ones((3, 3)))
+    large = np.bincount(pieces.ravel()) * (mpp / 1000) ** 2 >= MIN_PIECE_MM2
+    return np.asarray(large[pieces] & mask)
+
+
+def _touching_border(mask: Mask) -> Mask:
+    regions, _ = ndimage.label(mask)
+    border = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
+    return mask & np.isin(regions, np.unique(border))
+
+
+def _window(size_um: float, mpp: float) -> int:
+    """The odd number of pixels nearest to this size."""
+    return 2 * int(size_um / mpp / 2) + 1
