@@ -46,9 +46,11 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     network: str = Field(default="efficientnet_b0", pattern=r"^\w[\w.-]{0,99}$")
     pretrained: bool = True
     patch_size_px: int = Field(default=256, ge=32, le=1024)
-    max_patches: int = Field(default=36, ge=1, le=256)
+    augment: bool = Field(default=True, description="Flip, turn and tint patches at random.")
     learning_rate: float = Field(default=3e-4, gt=0, le=1)
-    batch_size: int = Field(default=4, ge=2, le=1024, description="Slides in a training step.")
+    batch_patches: int = Field(
+        default=72, ge=2, le=4096, description="Patches in a step, which takes at least 2 slides."
+    )
     epochs: int = Field(default=30, ge=1, le=1000)
     stop_at_accuracy: float | None = Field(
         default=None, gt=0, le=1, description="End training once this share of its labels is met."
@@ -60,8 +62,9 @@ def _from_scratch(network: str, stop_at_accuracy: float) -> Recipe:
         network=network,
         pretrained=False,
         patch_size_px=128,
+        augment=False,
         learning_rate=1.5e-4,
-        batch_size=32,
+        batch_patches=32,
         epochs=200,
         stop_at_accuracy=stop_at_accuracy,
     )
@@ -121,10 +124,13 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     ] = Field(default=Recipe(), description=f"For `finetune`; or one of {', '.join(RECIPES)}.")
     seed: int = Field(default=0, ge=0, lt=2**31)
 
+    @property
+    def is_pathal(self) -> bool:
+        return self.strategy in ("auto", "pathal")
+
     def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
         """The informative, confident and noisy counts for a training set of this size."""
-        is_pathal = self.strategy in ("auto", "pathal")
-        confident, noisy = (0.05, 0.01) if is_pathal else (0, 0)
+        confident, noisy = (0.05, 0.01) if self.is_pathal else (0, 0)
         return (
             _count(self.informative, training_slides),
             _count(confident if self.confident is None else self.confident, training_slides),

@@ -1,6 +1,5 @@
 """Where each slide of a cohort stands when a round starts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -9,11 +8,6 @@ from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
-Progress = Callable[[str, float], None]
-
-
-def no_progress(stage: str, share: float) -> None:
-    pass
 
 
 class Standing(IntEnum):
@@ -44,6 +38,11 @@ class CohortState:
     @property
     def trained_on(self) -> Integers:
         return self.rows(*TRAINED_ON)
+
+    @property
+    def covered(self) -> Integers:
+        """Slides that are trained on or soon will be, which a diverse batch keeps away from."""
+        return self.rows(*TRAINED_ON, Standing.WAITING)
 
     @property
     def training_set(self) -> Integers:

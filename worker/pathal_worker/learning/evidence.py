@@ -1,0 +1,70 @@
+"""What O2U and curriculum classification found out about each slide."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathal_worker.learning import curriculum, o2u
+from pathal_worker.learning.network import Network, Output
+from pathal_worker.learning.progress import Progress, part_of
+from pathal_worker.learning.seeding import stream
+from pathal_worker.learning.state import CohortState, Floats, Integers
+from pathal_worker.learning.training import Trainer
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One row a slide; NaN or -1 where a measure does not apply or was not asked for.
+
+    `loss` and `entropy` are averages over O2U's epochs, less each epoch's mean, so 0 is
+    ordinary. The traces are as measured. Without O2U they have one column: the trained model's.
+    """
+
+    loss: Floats
+    entropy: Floats
+    loss_trace: Floats
+    entropy_trace: Floats
+    group: Integers
+    complexity: Integers
+    map_xy: Floats
+
+
+def gather_evidence(
+    trainer: Trainer,
+    network: Network,
+    output: Output,
+    state: CohortState,
+    progress: Progress,
+    *,
+    with_o2u: bool,
+    with_curriculum: bool,
+) -> Evidence:
+    rows = state.training_set
+
+    def spread(values: NDArray[Any]) -> NDArray[Any]:
+        blank = np.nan if values.dtype.kind == "f" else -1
+        every = np.full((len(state.standing), *values.shape[1:]), blank, values.dtype)
+        every[rows] = values
+        return every
+
+    if with_o2u:
+        loss, entropy = o2u.trace_cycles(trainer, network, state, part_of(progress, 0, 0.8))
+    else:
+        once = o2u.loss_and_entropy(trainer.objective, output.logits[rows], trainer.target[rows])
+        loss, entropy = once[..., None].numpy()
+    if with_curriculum:
+        progress("Mapping the cohort", 0.8)
+        rng = stream(trainer.settings.seed, "curriculum")
+        map_xy, group, complexity = curriculum.classify(output.embedding.numpy()[rows], rng)
+    else:
+        map_xy = np.full((len(rows), 2), np.nan, np.float32)
+        group = complexity = np.full(len(rows), -1)
+    measures = (_centred_mean(loss), _centred_mean(entropy), loss, entropy)
+    return Evidence(*map(spread, (*measures, group, complexity, map_xy)))
+
+
+def _centred_mean(trace: Floats) -> Floats:
+    centred: Floats = (trace - np.nanmean(trace, axis=0)).mean(axis=1)
+    return centred

@@ -1,0 +1,141 @@
+"""One round of active learning. Live projects and the simulator both call `run_round`."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pathal.errors import PathalError
+from pathal.labels import LabelScheme
+from pathal.rounds.settings import Decision, RoundSettings
+from pathal_worker.learning.bags import Bags, PackedBags
+from pathal_worker.learning.checkpoint import Checkpoint
+from pathal_worker.learning.evidence import Evidence, gather_evidence
+from pathal_worker.learning.first_batch import rank_for_diversity
+from pathal_worker.learning.model import Predictions, TrainedModel, predictions_from
+from pathal_worker.learning.network import infer
+from pathal_worker.learning.objectives import objective_for
+from pathal_worker.learning.progress import Progress, no_progress, part_of
+from pathal_worker.learning.ranking import Ranking
+from pathal_worker.learning.seeding import stream
+from pathal_worker.learning.selection import Selection
+from pathal_worker.learning.state import TRAINED_ON, CohortState, Integers
+from pathal_worker.learning.strategies.query import Query
+from pathal_worker.learning.strategies.registry import STRATEGIES
+from pathal_worker.learning.training import Trainer
+
+MIN_LABELS = 5
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    """With too few labels to train on, there are only decisions and a note."""
+
+    decisions: dict[int, Decision]  # By row, in rank order within each set.
+    note: str | None
+    model: TrainedModel | None = None
+    predictions: Predictions | None = None
+    evidence: Evidence | None = None
+
+
+def run_round(
+    bags: Bags,
+    state: CohortState,
+    scheme: LabelScheme,
+    settings: RoundSettings,
+    *,
+    progress: Progress = no_progress,
+    checkpoint: Path | None = None,
+    explain: bool = True,
+) -> RoundResult:
+    """Train, gather evidence and select. The same inputs give the same result.
+
+    The finetune engine resumes from the file `checkpoint`, which the caller deletes in the end.
+    Without `explain`, O2U and the curriculum run only if the selection needs them.
+    """
+    if not len(state.training_set):
+        raise PathalError("There is no slide outside the test set. Import more slides first.")
+    selection = Selection(state, settings, stream(settings.seed, "selection"))
+    informative, confident, noisy = settings.set_sizes(len(state.training_set))
+    labelled = state.trained_on
+
+    if obstacle := _obstacle_to_training(state, scheme):
+        selection.notes.append(obstacle)
+        selection.queue(
+            informative,
+            lambda rows: rank_for_diversity(bags, rows, state, selection.rng, progress),
+            with_pool=False,
+        )
+        return RoundResult(selection.decisions, " ".join(selection.notes))
+
+    packed = bags.fitted(state.training_set, part_of(progress, 0, 0.2))
+    target = np.where(np.isin(state.standing, TRAINED_ON), state.target, -1)
+    trainer = Trainer(packed, target, objective_for(scheme), settings)
+    if checkpoint and settings.engine == "finetune":
+        fingerprint = _fingerprint(packed, state, scheme, settings)
+        trainer = replace(trainer, checkpoint=Checkpoint(checkpoint, fingerprint))
+    network = trainer.train(labelled, "Training", part_of(progress, 0.2, 0.5))
+    output = infer(network, packed, np.arange(len(packed)))
+
+    needs_all = explain or bool(confident or noisy)
+    evidence = gather_evidence(
+        trainer,
+        network,
+        output,
+        state,
+        part_of(progress, 0.5, 0.9),
+        with_o2u=settings.o2u and (needs_all or (settings.is_pathal and informative > 0)),
+        with_curriculum=explain or (needs_all and settings.curriculum),
+    )
+
+    def rank(candidates: Integers) -> Ranking:
+        query = Query(
+            candidates=candidates,
+            labelled=labelled,
+            covered=np.setdiff1d(state.covered, candidates),
+            trainer=trainer,
+            network=network,
+            output=output,
+            evidence=evidence,
+            rng=selection.rng,
+            progress=part_of(progress, 0.9, 1),
+        )
+        return STRATEGIES[settings.strategy](query)
+
+    progress("Selecting", 0.9)
+    selection.queue(informative, rank, with_pool=True)
+    selection.pseudo_label(confident, evidence)
+    selection.flag(noisy, evidence)
+    return RoundResult(
+        selection.decisions,
+        " ".join(_absent_classes(state, scheme) + selection.notes) or None,
+        TrainedModel(network, packed.projection, scheme, settings),
+        predictions_from(output, trainer.objective, packed),
+        evidence,
+    )
+
+
+def _obstacle_to_training(state: CohortState, scheme: LabelScheme) -> str | None:
+    labels = state.target[state.trained_on]
+    if len(labels) < MIN_LABELS:
+        reason = f"Training needs {MIN_LABELS} labels and has {len(labels)}"
+    elif len(set(labels)) == 1:
+        reason = f"Training needs two classes and every label is '{scheme.classes[labels[0]]}'"
+    else:
+        return None
+    return f"{reason}, so this round only looks for a diverse batch to read."
+
+
+def _absent_classes(state: CohortState, scheme: LabelScheme) -> list[str]:
+    present = set(state.target[state.trained_on])
+    absent = [f"'{name}'" for index, name in enumerate(scheme.classes) if index not in present]
+    return [f"The model has seen no example of {', '.join(absent)}."] if absent else []
+
+
+def _fingerprint(
+    bags: PackedBags, state: CohortState, scheme: LabelScheme, settings: RoundSettings
+) -> str:
+    digest = hashlib.sha256((scheme.model_dump_json() + settings.model_dump_json()).encode())
+    digest.update(np.stack([state.standing, state.target, bags.lengths]).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,118 @@
+"""PathAL's informative, confident and noisy sets, and the returns from the noisy pool."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pathal.rounds.settings import Decision, RoundSettings
+from pathal_worker.learning.curriculum import EASY, HARD
+from pathal_worker.learning.evidence import Evidence
+from pathal_worker.learning.ranking import Ranking, picks
+from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+
+# Sizes are shares of the whole training set, which can dwarf the first few labels.
+MAX_FLAGGED_SHARE = 0.2
+
+RankRows = Callable[[Integers], Ranking]
+
+
+@dataclass
+class Selection:
+    """Collects a round's decisions. A slide gets one at most, so the sets never overlap."""
+
+    state: CohortState
+    settings: RoundSettings
+    rng: np.random.Generator
+    decisions: dict[int, Decision] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def queue(self, count: int, rank: RankRows, *, with_pool: bool) -> None:
+        """Pick `count` slides to read: unlabelled ones while they last, then pseudo-labelled."""
+
+        def in_order(rows: Integers) -> Iterator[int]:
+            rows = self.rng.permutation(rows)
+            patient = self.state.patient[rows]
+            for position in picks(rank(rows), patient, self.settings.patient_aware, self.rng):
+                yield int(rows[position])
+
+        left = count
+        for standing in (Standing.UNLABELLED, Standing.PSEUDO_LABELLED):
+            pool = self._undecided(Standing.POOLED) if with_pool else np.empty(0, np.int64)
+            outcomes = Decision.INFORMATIVE, Decision.RETURN_ORIGINAL
+            left -= self._contest(self._undecided(standing), pool, left, in_order, *outcomes)
+        if left == count > 0:
+            self.notes.append("No slide is left to queue: each is labelled or awaits a reading.")
+        elif left:
+            self.notes.append(f"Only {count - left} of the {count} slides asked for were left.")
+
+    def pseudo_label(self, count: int, evidence: Evidence) -> None:
+        def eligible(standing: Standing) -> Integers:
+            rows = self._undecided(standing)
+            return rows[evidence.complexity[rows] != HARD] if self.settings.curriculum else rows
+
+        rows = eligible(Standing.UNLABELLED)
+        limit = len(self._read_by_people())
+        if min(count, len(rows)) > limit:
+            self.notes.append(f"Pseudo-labels were limited to {limit}, one for each label so far.")
+        self._contest(
+            rows,
+            eligible(Standing.POOLED),
+            min(count, limit),
+            lambda rows: self._highest_first(rows, -evidence.entropy),
+            Decision.CONFIDENT,
+            Decision.RETURN_PSEUDO,
+        )
+
+    def flag(self, count: int, evidence: Evidence) -> None:
+        rows = self._undecided(Standing.LABELLED)
+        if self.settings.curriculum:
+            rows = rows[evidence.complexity[rows] == EASY]
+        labels = self.state.target[self._read_by_people()]
+        limit = round(MAX_FLAGGED_SHARE * len(labels))
+        if min(count, len(rows)) > limit:
+            self.notes.append(f"Flags were limited to {limit}, a fifth of the labels so far.")
+        # Without O2U the paper's ablation goes by entropy.
+        doubt = evidence.loss if self.settings.o2u else evidence.entropy
+        kept = np.bincount(labels)
+        for row in self._highest_first(rows, doubt):
+            if len(labels) - kept.sum() >= min(count, limit):
+                break
+            # A class's last label stays, or the model could never learn that class again.
+            if kept[self.state.target[row]] > 1:
+                kept[self.state.target[row]] -= 1
+                self.decisions[row] = Decision.NOISY
+
+    def _contest(
+        self,
+        rows: Integers,
+        pool: Integers,
+        places: int,
+        in_order: Callable[[Integers], Iterable[int]],
+        decision: Decision,
+        on_return: Decision,
+    ) -> int:
+        """Fill `places` from `rows`. Pooled slides that rank among them return, using no place.
+
+        With a place for every row, ranking among them shows nothing, and the pool stays as it is.
+        """
+        wanted = left = min(places, len(rows))
+        if not wanted:
+            return 0
+        for row in in_order(np.concatenate([rows, pool]) if len(rows) > places else rows):
+            is_pooled = self.state.standing[row] == Standing.POOLED
+            self.decisions[row] = on_return if is_pooled else decision
+            left -= int(not is_pooled)
+            if not left:
+                break
+        return wanted
+
+    def _highest_first(self, rows: Integers, scores: Floats) -> Iterator[int]:
+        rows = self.rng.permutation(rows)
+        return map(int, rows[np.argsort(-scores[rows], kind="stable")])
+
+    def _undecided(self, standing: Standing) -> Integers:
+        return np.setdiff1d(self.state.rows(standing), list(self.decisions))
+
+    def _read_by_people(self) -> Integers:
+        return self.state.rows(Standing.LABELLED, Standing.REVIEWED)

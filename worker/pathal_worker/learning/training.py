@@ -1,0 +1,129 @@
+"""The one training loop, shared by both engines, O2U and the committee."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pathal.errors import PathalError
+from pathal.rounds.settings import RoundSettings
+from pathal_worker.learning.bags import PackedBags
+from pathal_worker.learning.checkpoint import Checkpoint, Tensors, prefixed, under
+from pathal_worker.learning.engines import Schedule, new_network, schedule_for
+from pathal_worker.learning.network import Network
+from pathal_worker.learning.objectives import Objective
+from pathal_worker.learning.progress import Progress
+from pathal_worker.learning.seeding import stream, torch_seeded
+from pathal_worker.learning.state import Integers
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A stage's name is its progress text, its random stream and its key in the checkpoint."""
+
+    bags: PackedBags
+    target: Integers
+    objective: Objective
+    settings: RoundSettings
+    checkpoint: Checkpoint | None = None
+
+    def train(self, rows: Integers, stage: str, progress: Progress) -> Network:
+        with torch_seeded(stream(self.settings.seed, stage)):
+            network = new_network(
+                self.settings, self.objective, self.bags.projection, loading=False
+            )
+        if network.backbone and not self.settings.recipe.pretrained:
+            network.backbone.standardise_to(self.bags, rows)
+        self.fit(network, rows, self.schedule(rows), stage, progress)
+        return network
+
+    def schedule(self, rows: Integers) -> Schedule:
+        return schedule_for(self.settings, self.bags.lengths[rows])
+
+    def fit(
+        self,
+        network: Network,
+        rows: Integers,
+        schedule: Schedule,
+        stage: str,
+        progress: Progress,
+        observe: Callable[[], Tensor] | None = None,
+    ) -> list[Tensor]:
+        """Train in place, and return what `observe` saw after each epoch."""
+        run = _Run(network, torch.optim.Adam(_groups(network, schedule), fused=True), [])
+        if self.checkpoint and (saved := self.checkpoint.load(stage)):
+            run.restore(saved)
+        while run.epoch < schedule.epochs:
+            # Each epoch has its own stream, so a checkpoint need hold no generator's state.
+            rng = stream(self.settings.seed, f"{stage} {run.epoch}")
+            with torch_seeded(rng):
+                accuracy = self._epoch(
+                    run, rng.permutation(rows), schedule, lambda share: progress(stage, share)
+                )
+            if observe:
+                run.seen.append(observe())
+            is_met = schedule.stop_at_accuracy is not None and accuracy >= schedule.stop_at_accuracy
+            run.epoch = schedule.epochs if is_met else run.epoch + 1
+            if self.checkpoint:
+                self.checkpoint.save(stage, run.tensors())
+        network.eval()
+        return run.seen
+
+    def _epoch(
+        self, run: "_Run", rows: Integers, schedule: Schedule, report: Callable[[float], None]
+    ) -> float:
+        """One pass over `rows`. Returns the accuracy met along the way."""
+        run.network.train()
+        labels = torch.from_numpy(self.target[rows]).long().to(run.network.device)
+        # Even batches: a last one of a single slide would upset batch normalisation.
+        steps = max(1, len(rows) // schedule.batch_size)
+        batches = zip(np.array_split(rows, steps), labels.tensor_split(steps), strict=True)
+        answers = []
+        for step, (batch, batch_labels) in enumerate(batches):
+            share = (run.epoch + step / steps) / schedule.epochs
+            report(share)
+            for group in run.optimiser.param_groups:
+                group["lr"] = schedule.learning_rate * schedule.shape(share)
+            logits = run.network(*self.bags.take(batch)).logits
+            run.optimiser.zero_grad()
+            self.objective.loss(logits, batch_labels).mean().backward()
+            run.optimiser.step()
+            answers.append(logits.detach())
+        logits = torch.cat(answers)
+        if not logits.isfinite().all():
+            raise PathalError("Training diverged. Lower the recipe's learning rate.")
+        return float((self.objective.labels(logits) == labels).float().mean())
+
+
+@dataclass
+class _Run:
+    network: Network
+    optimiser: torch.optim.Optimizer
+    seen: list[Tensor]
+    epoch: int = 0
+
+    def tensors(self) -> Tensors:
+        tensors = {"epoch": torch.tensor(self.epoch)}
+        tensors |= prefixed("network", self.network.state_dict())
+        tensors |= {f"seen/{epoch}": seen for epoch, seen in enumerate(self.seen)}
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= prefixed(f"optimiser/{index}", moments)
+        return tensors
+
+    def restore(self, tensors: Tensors) -> None:
+        self.epoch = int(tensors["epoch"])
+        self.network.load_state_dict(under("network", tensors))
+        self.seen = [tensors[f"seen/{epoch}"] for epoch in range(len(under("seen", tensors)))]
+        state: dict[int, Tensors] = {}
+        for key, tensor in under("optimiser", tensors).items():
+            index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = tensor
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
+
+
+def _groups(network: Network, schedule: Schedule) -> list[dict[str, object]]:
+    weights = [parameter for parameter in network.parameters() if parameter.ndim > 1]
+    biases = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
+    return [{"params": weights, "weight_decay": schedule.weight_decay}, {"params": biases}]
