@@ -6,7 +6,7 @@ epochs read at memory speed while a cohort larger than memory still trains.
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -44,11 +44,14 @@ class PackedBags:
     patches: torch.Tensor
     starts: Integers
     lengths: Integers
+    fitted_on: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def fitted(self, rows: Integers, progress: Progress = no_progress) -> Self:
+        if not self.fitted_on.issubset(rows.tolist()):
+            raise ValueError("These bags were fitted on held-out slides.")
         return self
 
     def packed(
@@ -87,7 +90,8 @@ class FeatureBags:
         rows = at_most(rows, SAMPLE_PATCHES, rng)
         share = SAMPLE_PATCHES // len(rows)
         sample = [np.array(at_most(bag, share, rng)) for bag in self._checked(rows)]
-        return self.packed(fit_projection(np.concatenate(sample)), progress)
+        packed = self.packed(fit_projection(np.concatenate(sample)), progress)
+        return replace(packed, fitted_on=frozenset(rows.tolist()))
 
     def packed(self, projection: Projection | None, progress: Progress = no_progress) -> PackedBags:
         if projection is None:

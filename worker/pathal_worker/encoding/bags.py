@@ -1,0 +1,43 @@
+"""Encoded slides as the bags that a round trains on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathal.errors import PathalError
+from pathal.rounds.settings import RoundSettings
+from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.learning.bags import Bags, FeatureBags, Patches, PixelBags
+from pathal_worker.patches.reading import read_patches
+
+# A training step holds the activations of every patch of two slides or more.
+MAX_FINETUNE_PATCHES = 128
+
+
+@dataclass(frozen=True)
+class EncodedSlide:
+    path: Path
+    feature_key: str
+    patches: Sequence[tuple[int, int, int]]  # x_level0, y_level0, size_level0
+
+
+def open_bags(slides: Sequence[EncodedSlide], store: FeatureStore, settings: RoundSettings) -> Bags:
+    """Bags for the settings' engine, a row for each slide. Nothing is read until it is needed."""
+    features = FeatureBags(len(slides), lambda row: store.read(slides[row].feature_key), store.root)
+    if settings.engine == "frozen":
+        return features
+    most = max((len(slide.patches) for slide in slides), default=0)
+    if most > MAX_FINETUNE_PATCHES:
+        raise PathalError(
+            f"The finetune engine takes up to {MAX_FINETUNE_PATCHES} patches a slide, and one has "
+            f"{most}. Use the frozen engine, or a project that keeps fewer patches."
+        )
+
+    def read_pixels(row: int) -> Patches:
+        slide = slides[row]
+        try:
+            return read_patches(slide.path, slide.patches, settings.recipe.patch_size_px)
+        except PathalError as error:
+            raise PathalError(f"{slide.path.name}: {error}") from error
+
+    return PixelBags(features, read_pixels)
