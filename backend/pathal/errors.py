@@ -1,6 +1,9 @@
 """Errors whose message is meant for the user: it names the cause and, if there is one, the fix."""
 
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
+from itertools import islice
+from typing import Any
 
 
 class PathalError(Exception):
@@ -31,3 +34,11 @@ class TooLargeError(PathalError):
 
 class TooManyRequestsError(PathalError):
     status = HTTPStatus.TOO_MANY_REQUESTS
+
+
+def describe_invalid(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's faults in one line, without the values, which may be passwords."""
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in islice(faults, 5)
+    )

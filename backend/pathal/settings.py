@@ -14,12 +14,13 @@ class Settings(BaseSettings):
     home: Path = Path("~/.pathal")
     database_url: str | None = None
     broker_url: str | None = None
-    public_url: str = "http://127.0.0.1:8000"
+    public_url: str | None = None
+    static_folder: Path = Path(__file__).with_name("static")
     import_folders: Annotated[list[Path], NoDecode] = []
-    session_hours: float = Field(12, gt=0)
-    lease_seconds: float = Field(900, gt=0)
-    heartbeat_seconds: float = Field(5, gt=0)
-    max_upload_bytes: int = Field(20 * 2**30, gt=0)
+    session_hours: float = Field(default=12, gt=0)
+    lease_seconds: float = Field(default=900, gt=0)
+    heartbeat_seconds: float = Field(default=5, gt=0)
+    max_upload_bytes: int = Field(default=20 * 2**30, gt=0)
 
     @field_validator("home")
     @classmethod

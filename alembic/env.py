@@ -1,0 +1,29 @@
+"""pathal passes its own connection. The `alembic` command gets the configured database."""
+
+from typing import Any, Literal
+
+from alembic import context
+from sqlalchemy import Connection, TypeDecorator
+
+from pathal.database import Database
+from pathal.settings import Settings
+from pathal.tables import metadata
+
+
+def render_plain_type(kind: str, item: Any, _: object) -> str | Literal[False]:
+    """Migrations name the stored type, so that they outlive the classes of their day."""
+    return f"sa.{item.impl!r}" if kind == "type" and isinstance(item, TypeDecorator) else False
+
+
+def migrate(connection: Connection) -> None:
+    context.configure(
+        connection, target_metadata=metadata, render_item=render_plain_type, render_as_batch=True
+    )
+    context.run_migrations()
+
+
+if "connection" in context.config.attributes:
+    migrate(context.config.attributes["connection"])
+else:
+    with Database(Settings()).engine.begin() as own_connection:
+        migrate(own_connection)

@@ -1,0 +1,1 @@
+"""People, their passwords and tokens, and what each may reach."""

@@ -1,0 +1,42 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathal.columns import Base, CreatedAt, Key
+
+
+class User(Base):
+    """Never deleted, because readings name their reader."""
+
+    __tablename__ = "users"
+
+    id: Mapped[Key]
+    name: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str | None]
+    is_admin: Mapped[bool] = mapped_column(default=False)
+    active: Mapped[bool] = mapped_column(default=True)
+    created_at: Mapped[CreatedAt]
+
+
+class CredentialKind(StrEnum):
+    SESSION = "session"
+    API = "api"
+    INVITATION = "invitation"
+
+
+class Credential(Base):
+    """A secret that was handed out. Only its digest is kept."""
+
+    __tablename__ = "credentials"
+
+    id: Mapped[Key]
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    kind: Mapped[CredentialKind]
+    digest: Mapped[str] = mapped_column(unique=True)
+    note: Mapped[str]
+    created_at: Mapped[CreatedAt]
+    expires_at: Mapped[datetime]
+
+    user: Mapped[User] = relationship()

@@ -1,0 +1,68 @@
+from datetime import datetime
+
+from pydantic import Field
+
+from pathal.accounts.service import DEFAULT_TOKEN_DAYS
+from pathal.projects.models import Role
+from pathal.schemas import Input, Line, Output
+
+
+class SignIn(Input):
+    name: Line
+    password: Line
+
+
+class NewPassword(Input):
+    token: Line
+    password: Line
+
+
+class ProjectRole(Output):
+    name: str
+    role: Role
+
+
+class Me(Output):
+    id: int
+    name: str
+    is_admin: bool
+    projects: list[ProjectRole]
+    demo: bool
+
+
+class NewUser(Input):
+    name: Line
+    is_admin: bool = False
+
+
+class UserChange(Input):
+    is_admin: bool | None = None
+    active: bool | None = None
+
+
+class UserRow(Output):
+    id: int
+    name: str
+    is_admin: bool
+    active: bool
+    created_at: datetime
+
+
+class Invitation(Output):
+    link: str
+
+
+class NewToken(Input):
+    note: Line = ""
+    days: int = Field(default=DEFAULT_TOKEN_DAYS, ge=1, le=3650)
+
+
+class TokenSecret(Output):
+    token: str
+
+
+class TokenRow(Output):
+    id: int
+    note: str
+    created_at: datetime
+    expires_at: datetime

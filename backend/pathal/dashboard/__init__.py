@@ -1,0 +1,1 @@
+"""Figures about a study as a whole."""

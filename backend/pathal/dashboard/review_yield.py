@@ -1,0 +1,74 @@
+"""How often flags were upheld, and what the random controls say of the labels never flagged."""
+
+import math
+from collections import Counter
+
+from sqlalchemy import exists, func, select
+
+from pathal.dashboard.schemas import Rate, ReviewSummary, ReviewYield
+from pathal.database import Session
+from pathal.grading.models import QueueEntry, Reason
+from pathal.projects.models import Project
+from pathal.review.models import Verdict
+from pathal.review.tables import ReviewFilter, reviews_table
+from pathal.slides.models import Patient, Slide, Split
+
+_Z_95 = 1.96
+
+
+def review_summary(session: Session, project: Project) -> ReviewSummary:
+    reviews = reviews_table(project, ReviewFilter(superseded=False)).rows(session)
+    verdicts = Counter((review.reason, review.verdict) for review in reviews)
+
+    def of(reason: Reason) -> ReviewYield:
+        corrected, excluded = verdicts[reason, Verdict.CORRECT], verdicts[reason, Verdict.EXCLUDE]
+        judged = corrected + verdicts[reason, Verdict.CONFIRM]
+        rate = wilson_rate(corrected, judged) if judged else None
+        return ReviewYield(
+            reviewed=judged + excluded, corrected=corrected, excluded=excluded, rate=rate
+        )
+
+    flagged, controls = of(Reason.FLAGGED), of(Reason.CONTROL)
+    sizes = _stratum_sizes(session, project)
+    return ReviewSummary(
+        flagged=flagged,
+        controls=controls,
+        disputes_settled=of(Reason.DISPUTED).reviewed,
+        error_rate=combine(list(zip(sizes, (flagged.rate, controls.rate), strict=True))),
+    )
+
+
+def _stratum_sizes(session: Session, project: Project) -> tuple[int, int]:
+    """Training labels that were flagged, and the rest. A dispute had no label to be wrong."""
+    entry = exists().where(QueueEntry.slide_id == Slide.id)
+    flagged = entry.where(QueueEntry.reason == Reason.FLAGGED)
+    sizes = (
+        select(func.count().filter(flagged), func.count().filter(~flagged))
+        .join_from(Slide, Patient)
+        .where(Slide.project == project, Slide.label.is_not(None), Patient.split == Split.TRAIN)
+        .where(~entry.where(QueueEntry.reason == Reason.DISPUTED))
+    )
+    in_pool, others = session.execute(sizes).one()
+    return in_pool, others
+
+
+def wilson_rate(hits: int, trials: int) -> Rate:
+    share = hits / trials
+    centre = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
+    margin = _Z_95 * math.sqrt(hits * (1 - share) + _Z_95**2 / 4) / (trials + _Z_95**2)
+    return Rate(value=share, low=max(0, centre - margin), high=min(1, centre + margin))
+
+
+def combine(strata: list[tuple[int, Rate | None]]) -> Rate | None:
+    """The rate over strata of known size, with Zou and Donner's interval for a sum.
+
+    None until every stratum that has slides has a verdict.
+    """
+    total = sum(size for size, _ in strata)
+    known = [(size / total, rate) for size, rate in strata if size and rate]
+    if not known or len(known) < sum(size > 0 for size, _ in strata):
+        return None
+    value = sum(weight * rate.value for weight, rate in known)
+    below = math.hypot(*(weight * (rate.value - rate.low) for weight, rate in known))
+    above = math.hypot(*(weight * (rate.high - rate.value) for weight, rate in known))
+    return Rate(value=value, low=value - below, high=value + above)

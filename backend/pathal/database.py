@@ -1,0 +1,110 @@
+"""Connections, transactions and migrations."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, make_url, orm, text
+from sqlalchemy.exc import ArgumentError, OperationalError
+
+import pathal.tables  # noqa: F401 (foreign keys resolve only once every table is known)
+from pathal.errors import PathalError
+from pathal.settings import Settings
+
+MAX_CONNECTIONS = 24
+_MIGRATION_LOCK = 0x70617468
+
+
+class Session(orm.Session):
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self.settings = settings
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.engine = _create_engine(settings)
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> "Database":
+        """Connect, and bring the tables up to date."""
+        database = cls(settings or Settings())
+        try:
+            database._migrate()
+        except OperationalError as error:
+            raise PathalError(f"Cannot open the database: {error.orig}") from error
+        return database
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        with Session(self.engine, self.settings) as session:
+            yield session
+            session.commit()
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.runtime.migration import MigrationContext
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        config.set_main_option("script_location", str(_migrations_folder()).replace("%", "%%"))
+        scripts = ScriptDirectory.from_config(config)
+        with self.engine.begin() as connection:
+            stored = MigrationContext.configure(connection).get_current_revision()
+            if stored == scripts.get_current_head():
+                return
+            if stored and stored not in {script.revision for script in scripts.walk_revisions()}:
+                raise PathalError(
+                    f"The database has format {stored}, from a newer pathal. Upgrade pathal."
+                )
+            # Processes that start together take turns; the later ones find nothing to do.
+            if connection.dialect.name == "sqlite":
+                connection.execute(text("BEGIN IMMEDIATE"))
+            else:
+                connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+
+def _migrations_folder() -> Path:
+    in_wheel = Path(__file__).with_name("migrations")
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / "alembic"
+
+
+def _create_engine(settings: Settings) -> Engine:
+    url = _database_url(settings)
+    # Parameters hold patients' identifiers, and errors end up in logs.
+    options = {"hide_parameters": True, "pool_size": MAX_CONNECTIONS, "max_overflow": 4}
+    if url.get_backend_name() != "sqlite":
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options
+        )
+    # The driver begins a transaction at the first write, so reads see what is committed and
+    # block nobody, as on PostgreSQL.
+    connect_args = {"isolation_level": "IMMEDIATE", "timeout": 60}
+    engine = create_engine(url, connect_args=connect_args, **options)
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.home / "pathal.db"))
+    expected = "PATHAL_DATABASE_URL must look like postgresql://user:password@host/database."
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError) as error:
+        raise PathalError(expected) from error
+    if url.get_backend_name() not in {"postgresql", "postgres", "sqlite"}:
+        raise PathalError(expected)
+    return url
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+    )

@@ -1,0 +1,42 @@
+"""A table is a query and the shape of its rows. Lists, downloads and exports all read one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, or_, select
+
+from pathal.database import Session
+from pathal.schemas import Page
+
+Row = TypeVar("Row", bound=BaseModel, covariant=True)
+
+
+@dataclass(frozen=True)
+class Table(Generic[Row]):
+    name: str
+    row: type[Row]
+    query: Select[*tuple[Any, ...]]
+
+    def page(self, session: Session, offset: int, limit: int) -> Page[Row]:
+        count = select(func.count()).select_from(self.query.order_by(None).subquery())
+        found = session.execute(self.query.offset(offset).limit(limit))
+        items = [self.row.model_validate(dict(row)) for row in found.mappings()]
+        return Page(items=items, total=session.scalars(count).one())
+
+    def rows(self, session: Session) -> Iterator[Row]:
+        for row in session.execute(self.query.execution_options(yield_per=2000)).mappings():
+            yield self.row.model_validate(dict(row))
+
+
+def matching(*filters: tuple[SQLColumnExpression[Any], object]) -> list[ColumnElement[bool]]:
+    """A condition for each column whose wanted value was given."""
+    return [column == wanted for column, wanted in filters if wanted is not None]
+
+
+def mentioning(text: str | None, *columns: SQLColumnExpression[Any]) -> list[ColumnElement[bool]]:
+    """A condition that one of the columns holds the text, if any was given."""
+    if not text:
+        return []
+    return [or_(*(column.icontains(text, autoescape=True) for column in columns))]

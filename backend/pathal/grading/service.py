@@ -1,0 +1,179 @@
+"""Taking answers, and an admin's changes to the queue."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import select
+
+from pathal.audit import service as audit
+from pathal.database import Session
+from pathal.errors import ConflictError, NotFoundError, PathalError
+from pathal.grading import current_label, queue
+from pathal.grading.exposure import is_blind
+from pathal.grading.models import (
+    Assignment,
+    AssignmentState,
+    EntryState,
+    Outcome,
+    Purpose,
+    QueueEntry,
+    Reading,
+    Reason,
+)
+from pathal.grading.schemas import Answer, Lease, NextSlide, Queued, ReRead
+from pathal.projects.models import Project
+from pathal.projects.service import Member, lock
+from pathal.rounds.service import launch_if_queue_is_finished
+from pathal.slides.models import Slide, SlideState
+
+
+def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
+    lock(session, member.project)
+    assignments = queue.lease(session, member, purposes)
+    if not assignments:
+        return None
+    present, *later = assignments
+    reading = last_reading(session, present)
+    return NextSlide(
+        **dict(Lease.model_validate(present)),
+        reading_id=reading.id if reading else None,
+        awaits_verdict=present.entry.purpose == Purpose.REVIEW and is_answer(reading),
+        upcoming=Lease.model_validate(later[0]) if later else None,
+    )
+
+
+def last_reading(session: Session, assignment: Assignment) -> Reading | None:
+    readings = select(Reading).where(Reading.assignment_id == assignment.id)
+    return session.scalar(readings.order_by(Reading.id.desc()).limit(1))
+
+
+def is_answer(reading: Reading | None) -> bool:
+    return reading is not None and reading.outcome not in current_label.NO_ANSWER
+
+
+def record_answer(
+    session: Session, member: Member, assignment: Assignment, answer: Answer
+) -> Reading:
+    """Safe to repeat, and kept even if the lease has run out."""
+    content = _content(member.project, answer)
+    lock(session, member.project)
+    earlier = last_reading(session, assignment)
+    if earlier and all(getattr(earlier, name) == value for name, value in content.items()):
+        return earlier
+    _check_succession(assignment, earlier, answer)
+    entry = assignment.entry
+    reading = Reading(
+        project_id=member.project.id,
+        slide_id=assignment.slide_id,
+        user_id=member.user.id,
+        assignment_id=assignment.id,
+        supersedes_id=earlier.id if earlier else None,
+        purpose=entry.purpose,
+        seconds=answer.seconds,
+        blind=is_blind(session, member, assignment.slide_id),
+        **content,
+    )
+    session.add(reading)
+    _advance(session, assignment, answer.outcome)
+    was_open = entry.state == EntryState.OPEN
+    queue.settle(session, entry)
+    audit.record(session, member.user, "reading", member.project, entry.slide_id, id=reading.id)
+    if entry.purpose == Purpose.GRADING:
+        current_label.refresh(session, assignment.slide)
+        if was_open:
+            launch_if_queue_is_finished(session, member.project, entry)
+    return reading
+
+
+def _content(project: Project, answer: Answer) -> dict[str, Any]:
+    """The columns that make two answers the same."""
+    definitions = {field.key: field for field in project.options.fields}
+    for key, value in answer.fields.items():
+        if key not in definitions:
+            raise PathalError(f"The project has no field '{key}'.")
+        definitions[key].check(value)
+    label = None if answer.label is None else project.scheme.parse(answer.label)
+    return {
+        "outcome": answer.outcome,
+        "label": project.scheme.classes[label.index] if label else None,
+        "gleason": label.gleason if label else None,
+        "comment": answer.comment or None,
+        "confidence": answer.confidence,
+        "regions": answer.regions,
+        "fields": answer.fields,
+    }
+
+
+def _check_succession(assignment: Assignment, earlier: Reading | None, answer: Answer) -> None:
+    if assignment.entry.purpose == Purpose.REVIEW and assignment.state == AssignmentState.ANSWERED:
+        raise ConflictError("This review has its verdict. Change that instead.")
+    if earlier is None:
+        if answer.supersedes or answer.outcome == Outcome.WITHDRAWN:
+            raise ConflictError("There is no reading of this slide to correct.")
+        return
+    starts_afresh = earlier.outcome == Outcome.WITHDRAWN and answer.supersedes is None
+    if answer.supersedes != earlier.id and not starts_afresh:
+        raise ConflictError(
+            f"You have already answered differently. To correct that, send `supersedes`: "
+            f"{earlier.id}."
+        )
+
+
+def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None:
+    if outcome == Outcome.DEFERRED:
+        assignment.state = AssignmentState.DEFERRED
+    elif outcome == Outcome.WITHDRAWN or assignment.entry.purpose == Purpose.REVIEW:
+        # Still this reader's: to answer again, or to give the verdict.
+        assignment.state = AssignmentState.OPEN
+        assignment.lease_expires_at = queue.lease_end(session)
+    else:
+        assignment.state = AssignmentState.ANSWERED
+
+
+def queue_re_read(session: Session, admin: Member, request: ReRead) -> Queued:
+    project = admin.project
+    lock(session, project)
+    wanted = _resolve_slides(session, project, request.slides)
+    fresh = wanted - queue.queued_slides(session, project, Purpose.GRADING)
+    session.add_all(
+        queue.new_entry(project, slide_id, Reason.RE_READ, random.random(), None, request.readings)
+        for slide_id in fresh
+    )
+    audit.record(session, admin.user, "queue.re-read", project, slides=len(fresh))
+    return Queued(queued=len(fresh), already_queued=len(wanted) - len(fresh))
+
+
+def _resolve_slides(session: Session, project: Project, names: Sequence[str]) -> set[UUID]:
+    ready = select(Slide.id, Slide.file).where(
+        Slide.project == project, Slide.state == SlideState.READY
+    )
+    known = defaultdict(list)
+    for slide_id, file in session.execute(ready):
+        known[str(slide_id)].append(slide_id)
+        known[file].append(slide_id)
+    matches = {name: known[name.strip()] for name in names}
+    if faulty := [name for name, found in matches.items() if len(found) != 1]:
+        raise PathalError(
+            f"Nothing was queued. {len(faulty)} of the names fit no usable slide, or several: "
+            + ", ".join(faulty[:10])
+        )
+    return {found[0] for found in matches.values()}
+
+
+def withdraw_entry(session: Session, admin: Member, entry_id: int) -> None:
+    """Stop waiting for answers. Those already given count."""
+    lock(session, admin.project)
+    entry = session.get(QueueEntry, entry_id)
+    if entry is None or entry.project_id != admin.project.id:
+        raise NotFoundError(f"The queue has no entry {entry_id}.")
+    if entry.state != EntryState.OPEN:
+        raise ConflictError(f"That entry is already {entry.state}.")
+    if entry.reason == Reason.DISPUTED:
+        raise ConflictError("A disputed slide has no label until it has a verdict, so it stays.")
+    entry.state = EntryState.WITHDRAWN
+    current_label.refresh(session, entry.slide)
+    audit.record(session, admin.user, "queue.withdrawn", admin.project, entry.slide_id)
+    launch_if_queue_is_finished(session, admin.project, entry)

@@ -1,0 +1,82 @@
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import Label, func, select
+
+from pathal.accounts.models import User
+from pathal.exports.tables import Table, matching, mentioning
+from pathal.grading.models import (
+    Assignment,
+    AssignmentState,
+    EntryState,
+    Outcome,
+    Purpose,
+    QueueEntry,
+    Reading,
+    Reason,
+)
+from pathal.grading.schemas import EntryRow, HistoryRow, ReadingRow
+from pathal.projects.models import Project
+from pathal.projects.service import Member
+from pathal.rounds.models import Round
+from pathal.schemas import Line
+from pathal.slides.models import Patient, Slide
+
+
+@dataclass(frozen=True)
+class ReadingFilter:
+    slide_id: UUID | None = None
+    outcome: Outcome | None = None
+    superseded: bool | None = None
+    search: Line | None = None
+
+
+def readings_table(project: Project, wanted: ReadingFilter | None = None) -> Table[ReadingRow]:
+    wanted = wanted or ReadingFilter()
+    superseded = ~Reading.stands()
+    query = (
+        select(*Reading.__table__.c, Slide.file, Patient.identifier.label("patient"))
+        .add_columns(User.name.label("reader"), superseded.label("superseded"))
+        .add_columns((Reading.purpose == Purpose.REVIEW).label("in_review"))
+        .join_from(Reading, Slide)
+        .join(Patient)
+        .outerjoin(User, User.id == Reading.user_id)
+        .where(Reading.project_id == project.id)
+        .where(*matching((Reading.slide_id, wanted.slide_id), (Reading.outcome, wanted.outcome)))
+        .where(*matching((superseded, wanted.superseded)))
+        .where(*mentioning(wanted.search, Slide.file, Patient.identifier, User.name))
+        .order_by(Reading.id.desc())
+    )
+    return Table("readings", ReadingRow, query)
+
+
+def history_table(member: Member, wanted: ReadingFilter) -> Table[HistoryRow]:
+    query = readings_table(member.project, wanted).query
+    return Table("readings", HistoryRow, query.where(Reading.user_id == member.user.id))
+
+
+@dataclass(frozen=True)
+class EntryFilter:
+    state: EntryState = EntryState.OPEN
+    purpose: Purpose | None = None
+    reason: Reason | None = None
+    search: Line | None = None
+
+
+def entries_table(project: Project, wanted: EntryFilter) -> Table[EntryRow]:
+    def assignments(state: AssignmentState, name: str) -> Label[int]:
+        of_entry = Assignment.entry_id == QueueEntry.id
+        return select(func.count()).where(of_entry, Assignment.state == state).label(name)
+
+    query = (
+        select(*QueueEntry.__table__.c, Slide.file, Round.number.label("round"))
+        .add_columns(assignments(AssignmentState.ANSWERED, "answers"))
+        .add_columns(assignments(AssignmentState.DEFERRED, "deferrals"))
+        .join_from(QueueEntry, Slide)
+        .outerjoin(Round, Round.id == QueueEntry.round_id)
+        .where(QueueEntry.project_id == project.id, QueueEntry.state == wanted.state)
+        .where(*matching((QueueEntry.purpose, wanted.purpose), (QueueEntry.reason, wanted.reason)))
+        .where(*mentioning(wanted.search, Slide.file))
+        .order_by(QueueEntry.position, QueueEntry.id)
+    )
+    return Table("queue", EntryRow, query)

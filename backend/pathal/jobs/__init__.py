@@ -1,0 +1,1 @@
+"""The record of background work: claims, heartbeats, attempts and cancellation."""

@@ -1,0 +1,119 @@
+"""One try at one job. Celery, the embedded worker and the command line all come through here."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from uuid import UUID, uuid4
+
+from sqlalchemy import select, update
+
+from pathal.columns import now
+from pathal.database import Database, Session
+from pathal.errors import PathalError
+from pathal.jobs import service
+from pathal.jobs.models import Job, JobKind, JobState
+from pathal.jobs.periodic import every
+from pathal.projects.service import lock
+
+logger = logging.getLogger(__name__)
+
+
+class ClaimLostError(Exception):
+    """The job was cancelled, or given to another worker."""
+
+
+def worker_name(pid: int | None = None) -> str:
+    return f"{socket.gethostname()}:{pid or os.getpid()}"
+
+
+class Attempt:
+    def __init__(self, database: Database, job_id: int, claim: UUID) -> None:
+        self.database = database
+        self.job_id = job_id
+        self.claim = claim
+        self._stage = ""
+        self._done = 0.0
+        self._lost = False
+
+    def progress(self, stage: str, done: float) -> None:
+        """Cheap enough for inner loops: the heartbeat does the writing."""
+        if self._lost:
+            raise ClaimLostError
+        self._stage, self._done = stage, float(done)
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Session, Job]]:
+        with self.database.transaction() as session:
+            yield session, session.get_one(Job, self.job_id)
+
+    @contextmanager
+    def publishing(self) -> Iterator[tuple[Session, Job]]:
+        """The transaction in which the results appear and the job is done, or neither."""
+        with self._holding_claim() as (session, job):
+            service.finish(job, JobState.DONE)
+            yield session, job
+
+    @contextmanager
+    def _holding_claim(self) -> Iterator[tuple[Session, Job]]:
+        with self.reading() as (session, job):
+            lock(session, job.project)
+            session.refresh(job, with_for_update=True)
+            if job.claim != self.claim:
+                raise ClaimLostError
+            yield session, job
+
+    def _beat(self, session: Session) -> None:
+        beat = (
+            update(Job)
+            .where(Job.id == self.job_id, Job.claim == self.claim)
+            .values(heartbeat_at=now(), stage=self._stage, progress=self._done)
+        )
+        self._lost = session.scalar(beat.returning(Job.id)) is None
+
+    def run(self, body: "Body") -> None:
+        # More often than liveness needs, because progress travels with it.
+        interval = self.database.settings.heartbeat_seconds / 10
+        with suppress(ClaimLostError):
+            try:
+                with every(interval, self.database, self._beat):
+                    body(self)
+            except ClaimLostError:
+                raise
+            except PathalError as error:
+                with self._holding_claim() as (_, job):
+                    service.finish(job, JobState.FAILED, str(error))
+            except Exception as error:
+                logger.exception("Job %d failed", self.job_id)
+                with self._holding_claim() as (session, job):
+                    service.attempt_failed(session, job, f"{type(error).__name__}: {error}")
+            except (KeyboardInterrupt, SystemExit):
+                # Being stopped is not the job's fault, so it costs no attempt.
+                with suppress(ClaimLostError), self._holding_claim() as (session, job):
+                    job.attempts -= 1
+                    service.requeue(session, job)
+                raise
+
+
+Body = Callable[[Attempt], None]
+
+
+def next_job(session: Session) -> int | None:
+    queued = select(Job.id).where(Job.state == JobState.QUEUED)
+    return session.scalar(queued.order_by(Job.priority, Job.id).limit(1))
+
+
+def run_job(database: Database, job_id: int, bodies: Mapping[JobKind, Body]) -> None:
+    """Does nothing unless the job is waiting, so a repeated message is harmless."""
+    claim = uuid4()
+    take = (
+        update(Job)
+        .where(Job.id == job_id, Job.state == JobState.QUEUED)
+        .values(state=JobState.RUNNING, claim=claim, worker=worker_name())
+        .values(attempts=Job.attempts + 1, started_at=now(), heartbeat_at=now())
+    )
+    with database.transaction() as session:
+        kind = session.scalar(take.returning(Job.kind))
+    if kind is not None:
+        Attempt(database, job_id, claim).run(bodies[kind])

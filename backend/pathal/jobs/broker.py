@@ -1,0 +1,45 @@
+"""Celery only wakes workers up. The job table says what is to be done, and whether it has been."""
+
+import logging
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+TASK_NAME = "pathal.run_job"
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def celery_app(broker_url: str) -> "Celery":
+    from celery import Celery
+
+    app = Celery("pathal", broker=broker_url)
+    app.conf.update(
+        task_ignore_result=True,
+        # Held messages would let encoding overtake a round, and hide work from idle workers.
+        worker_prefetch_multiplier=1,
+        worker_disable_prefetch=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
+        worker_enable_remote_control=False,
+    )
+    return app
+
+
+def send(broker_url: str, priorities_by_job: Iterable[tuple[int, int]]) -> None:
+    """A message that cannot be sent is no loss: the sweep sends it again."""
+    from kombu.exceptions import OperationalError
+
+    app = celery_app(broker_url)
+    try:
+        with app.connection_for_write(transport_options={"max_retries": 0}) as connection:
+            for job_id, priority in priorities_by_job:
+                app.send_task(
+                    TASK_NAME, (job_id,), priority=priority, connection=connection, retry=False
+                )
+    except OperationalError as error:
+        logger.warning("The broker cannot be reached, so jobs wait: %s", error)

@@ -1,0 +1,36 @@
+from fastapi import APIRouter, Response
+from sqlalchemy import select
+
+from pathal.exports.tables import Table, matching
+from pathal.jobs import service
+from pathal.jobs.models import Job, JobKind, JobState
+from pathal.jobs.schemas import JobRow, JobView
+from pathal.schemas import Id, Page
+from pathal.web.access import Admin, Db
+from pathal.web.listing import Lister
+
+router = APIRouter(prefix="/projects/{name}/jobs", tags=["jobs"])
+
+
+@router.get("", response_model=Page[JobRow])
+def list_jobs(
+    admin: Admin, lister: Lister, kind: JobKind | None = None, state: JobState | None = None
+) -> Page[JobRow] | Response:
+    query = (
+        select(*(Job.__table__.c[name] for name in JobRow.model_fields))
+        .where(Job.project == admin.project, *matching((Job.kind, kind), (Job.state, state)))
+        .order_by(Job.id.desc())
+    )
+    return lister.answer(Table("jobs", JobRow, query), admin.project)
+
+
+@router.get("/{job_id}")
+def get_job(session: Db, admin: Admin, job_id: Id) -> JobView:
+    return JobView.model_validate(service.get_job(session, admin.project, job_id))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(session: Db, admin: Admin, job_id: Id) -> JobView:
+    job = service.get_job(session, admin.project, job_id)
+    service.cancel(session, admin.user, job)
+    return JobView.model_validate(job)

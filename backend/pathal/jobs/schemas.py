@@ -1,0 +1,27 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from pathal.jobs.models import JobKind, JobState
+from pathal.schemas import Output
+
+
+class JobStatus(Output):
+    state: JobState
+    stage: str
+    progress: float = Field(description="From 0 to 1.")
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class JobRow(JobStatus):
+    id: int
+    kind: JobKind
+    attempts: int
+
+
+class JobView(JobRow):
+    result: dict[str, Any] | None

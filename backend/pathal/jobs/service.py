@@ -1,0 +1,138 @@
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, event, func, select
+
+from pathal.accounts.models import User
+from pathal.audit import service as audit
+from pathal.columns import now
+from pathal.database import Session
+from pathal.errors import ConflictError, NotFoundError
+from pathal.jobs import broker
+from pathal.jobs.models import UNFINISHED, Job, JobKind, JobState, Worker
+from pathal.projects.models import Project
+from pathal.projects.service import lock
+from pathal.settings import Settings
+
+MAX_ATTEMPTS = 3
+_MISSED_HEARTBEATS = 12
+_RESENT_AT_ONCE = 20
+
+
+def enqueue(
+    session: Session,
+    actor: User | None,
+    project: Project,
+    kind: JobKind,
+    *payloads: dict[str, Any],
+) -> list[Job]:
+    priority = 9 if kind == JobKind.ENCODE else 0
+    jobs = [
+        Job(project=project, user=actor, kind=kind, payload=payload, priority=priority)
+        for payload in payloads
+    ]
+    session.add_all(jobs)
+    session.flush()
+    _announce(session, jobs)
+    return jobs
+
+
+def get_job(session: Session, project: Project, job_id: int) -> Job:
+    job = session.get(Job, job_id)
+    if job is None or job.project_id != project.id:
+        raise NotFoundError(f"The project has no job {job_id}.")
+    return job
+
+
+def unfinished(session: Session, project: Project, kind: JobKind) -> Sequence[Job]:
+    query = select(Job).where(Job.project == project, Job.kind == kind, Job.state.in_(UNFINISHED))
+    return session.scalars(query).all()
+
+
+def cancel(session: Session, actor: User | None, job: Job) -> None:
+    """A worker that has the job can no longer publish, and stops at its next heartbeat."""
+    lock(session, job.project)
+    session.refresh(job, with_for_update=True)
+    if job.state not in UNFINISHED:
+        raise ConflictError(f"It cannot be cancelled: its state is {job.state}.")
+    finish(job, JobState.CANCELLED)
+    audit.record(session, actor, f"{job.kind}.cancelled", job.project, job.id)
+
+
+def retry(session: Session, actor: User | None, job: Job) -> None:
+    lock(session, job.project)
+    if job.state not in (JobState.FAILED, JobState.CANCELLED):
+        raise ConflictError(f"It cannot be tried again: its state is {job.state}.")
+    job.attempts, job.error, job.finished_at = 0, None, None
+    requeue(session, job)
+    audit.record(session, actor, f"{job.kind}.retried", job.project, job.id)
+
+
+def finish(job: Job, state: JobState, error: str | None = None) -> None:
+    job.state, job.error, job.claim, job.finished_at = state, error, None, now()
+    if state == JobState.DONE:
+        job.stage, job.progress = "", 1
+
+
+def requeue(session: Session, job: Job) -> None:
+    job.state, job.claim, job.stage, job.progress = JobState.QUEUED, None, "", 0
+    _announce(session, [job])
+
+
+def attempt_failed(session: Session, job: Job, cause: str) -> None:
+    if job.attempts < MAX_ATTEMPTS:
+        requeue(session, job)
+    else:
+        finish(job, JobState.FAILED, f"It failed {job.attempts} times. The last cause: {cause}")
+
+
+def take_back(session: Session, abandoned: ColumnElement[bool], cause: str) -> None:
+    """Give running jobs whose worker is gone another attempt."""
+    running = select(Job).where(Job.state == JobState.RUNNING, abandoned)
+    for job in session.scalars(running).all():
+        claim = job.claim
+        lock(session, job.project)
+        session.refresh(job, with_for_update=True)
+        if job.claim == claim:
+            attempt_failed(session, job, cause)
+
+
+def sweep(session: Session) -> None:
+    """Recover from dead workers and lost messages."""
+    silence = _silent_since(session.settings)
+    take_back(
+        session,
+        Job.heartbeat_at < silence,
+        "its worker stopped answering, perhaps for lack of memory.",
+    )
+    if session.settings.broker_url:
+        # Only the head of the queue, or a long import would flood the broker with copies.
+        queued = select(Job).where(Job.state == JobState.QUEUED).order_by(Job.priority, Job.id)
+        head = session.scalars(queued.limit(_RESENT_AT_ONCE))
+        _announce(session, [job for job in head if job.sent_at < silence])
+
+
+def live_workers(session: Session) -> int:
+    alive = select(func.count()).where(Worker.seen_at >= _silent_since(session.settings))
+    return session.scalars(alive).one()
+
+
+def forget_worker(session: Session, name: str) -> None:
+    gone = Worker.seen_at < _silent_since(session.settings)
+    session.execute(delete(Worker).where((Worker.name == name) | gone))
+
+
+def _silent_since(settings: Settings) -> datetime:
+    return now() - timedelta(seconds=settings.heartbeat_seconds * _MISSED_HEARTBEATS)
+
+
+def _announce(session: Session, jobs: Sequence[Job]) -> None:
+    """Tell the broker, but only after the commit: a worker must find the row."""
+    url = session.settings.broker_url
+    if url is None or not jobs:
+        return
+    for job in jobs:
+        job.sent_at = now()
+    messages = [(job.id, job.priority) for job in jobs]
+    event.listen(session, "after_commit", lambda _: broker.send(url, messages), once=True)

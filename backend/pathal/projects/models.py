@@ -1,0 +1,40 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pathal.columns import Base, CreatedAt, Document, Key
+from pathal.encoders.spec import EncodingSpec
+from pathal.labels import LabelScheme
+from pathal.projects.options import ProjectOptions
+
+
+class Project(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[Key]
+    name: Mapped[str] = mapped_column(unique=True)
+    scheme: Mapped[LabelScheme] = mapped_column(Document(LabelScheme))
+    options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
+    # None: the lab brings its own features.
+    encoding: Mapped[EncodingSpec | None] = mapped_column(Document(EncodingSpec))
+    created_at: Mapped[CreatedAt]
+
+
+class Role(StrEnum):
+    """Each role can do all that the ones before it can."""
+
+    PATHOLOGIST = "pathologist"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    role: Mapped[Role]

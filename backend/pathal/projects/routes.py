@@ -1,0 +1,112 @@
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
+
+from pathal.accounts import service as accounts
+from pathal.accounts.models import User
+from pathal.encoders.presets import PRESETS, Preset
+from pathal.encoders.spec import EncodingSpec
+from pathal.exports.tables import Table
+from pathal.labels import LabelScheme
+from pathal.projects import service
+from pathal.projects.models import Membership, Project, Role
+from pathal.projects.options import ProjectOptions
+from pathal.projects.schemas import (
+    MemberAdded,
+    MemberRow,
+    NewProject,
+    ProjectSettings,
+    ProjectView,
+    RoleChange,
+)
+from pathal.schemas import Line, Page
+from pathal.slides.encoding import change_encoding
+from pathal.web.access import Admin, CurrentUser, Db, Reader, ServerAdmin
+from pathal.web.listing import Lister, Window
+
+router = APIRouter(tags=["projects"])
+
+
+def _view(project: Project, role: Role) -> ProjectView:
+    return ProjectView(
+        name=project.name,
+        role=role,
+        scheme=project.scheme,
+        fields=project.options.fields,
+        show_model_after_answer=project.options.show_model_after_answer,
+    )
+
+
+@router.get("/projects")
+def list_projects(session: Db, user: CurrentUser, window: Window) -> Page[ProjectView]:
+    return window.of([_view(*pair) for pair in service.roles_of(session, user)])
+
+
+@router.post("/projects", status_code=201)
+def create_project(session: Db, admin: ServerAdmin, body: NewProject) -> ProjectView:
+    scheme = LabelScheme.from_text(body.labels, ordinal=body.ordinal)
+    project = service.create_project(session, admin, body.name, scheme, body.options, body.encoding)
+    return _view(project, Role.ADMIN)
+
+
+@router.get("/projects/{name}")
+def get_project(reader: Reader) -> ProjectView:
+    return _view(reader.project, reader.role)
+
+
+@router.get("/projects/{name}/settings")
+def get_settings(admin: Admin) -> ProjectSettings:
+    return ProjectSettings.model_validate(admin.project)
+
+
+@router.patch("/projects/{name}/options")
+def change_options(session: Db, admin: Admin, body: ProjectOptions) -> ProjectSettings:
+    """Changes apply to what is queued, and to the patients who are split, from now on."""
+    service.change_options(session, admin.user, admin.project, body)
+    return get_settings(admin)
+
+
+@router.put("/projects/{name}/encoding")
+def set_encoding(session: Db, admin: Admin, body: EncodingSpec) -> ProjectSettings:
+    """Slides are encoded again in the background. Labels and the queue are untouched."""
+    change_encoding(session, admin.user, admin.project, body)
+    return get_settings(admin)
+
+
+@router.get("/encoders")
+def list_encoder_presets(_: CurrentUser, window: Window) -> Page[Preset]:
+    return window.of(list(PRESETS.values()))
+
+
+@router.get("/projects/{name}/members", response_model=Page[MemberRow])
+def list_members(admin: Admin, lister: Lister) -> Page[MemberRow] | Response:
+    has_password = User.password_hash.is_not(None).label("has_password")
+    query = (
+        select(User.name, User.active, Membership.role, has_password)
+        .join(Membership)
+        .where(Membership.project_id == admin.project.id)
+        .order_by(User.name)
+    )
+    return lister.answer(Table("members", MemberRow, query), admin.project)
+
+
+@router.put("/projects/{name}/members/{user_name}")
+def set_member(
+    session: Db, request: Request, admin: Admin, user_name: Line, body: RoleChange
+) -> MemberAdded:
+    """Give someone a role, creating their account if they have none.
+
+    Only a new account gets a link: one for an existing account would hand it to the caller.
+    """
+    link = None
+    user = accounts.find_user(session, user_name)
+    if user is None:
+        user = accounts.create_user(session, admin.user, user_name)
+        link = accounts.invite(session, admin.user, user, str(request.base_url))
+    service.set_role(session, admin.user, admin.project, user, body.role)
+    return MemberAdded(link=link)
+
+
+@router.delete("/projects/{name}/members/{user_name}", status_code=204)
+def remove_member(session: Db, admin: Admin, user_name: Line) -> None:
+    user = accounts.get_user(session, user_name)
+    service.set_role(session, admin.user, admin.project, user, None)

@@ -1,0 +1,45 @@
+from pydantic import Field
+
+from pathal.encoders.spec import EncodingSpec
+from pathal.labels import LabelScheme
+from pathal.projects.models import Role
+from pathal.projects.options import OptionalField, ProjectOptions
+from pathal.schemas import Input, Line, Output, Paragraph
+
+
+class NewProject(Input):
+    name: Line
+    labels: Paragraph = Field(description="`isup`, or class names separated by commas.")
+    ordinal: bool = Field(default=False, description="The classes are grades, lowest first.")
+    options: ProjectOptions = Field(default_factory=ProjectOptions)
+    encoding: EncodingSpec = Field(default_factory=EncodingSpec)
+
+
+class ProjectView(Output):
+    """What every member may know."""
+
+    name: str
+    role: Role
+    scheme: LabelScheme
+    fields: list[OptionalField]
+    show_model_after_answer: bool
+
+
+class ProjectSettings(Output):
+    options: ProjectOptions
+    encoding: EncodingSpec | None = Field(description="Null if the features were imported.")
+
+
+class MemberRow(Output):
+    name: str
+    role: Role
+    active: bool
+    has_password: bool
+
+
+class RoleChange(Input):
+    role: Role
+
+
+class MemberAdded(Output):
+    link: str | None = Field(description="For a new user: the link that sets their password.")

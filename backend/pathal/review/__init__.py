@@ -1,0 +1,1 @@
+"""Verdicts on flagged and disputed labels, and the evidence behind them."""

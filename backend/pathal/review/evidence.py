@@ -1,0 +1,133 @@
+"""What people are shown once they have answered."""
+
+from sqlalchemy import ColumnElement, exists, select
+
+from pathal.database import Session
+from pathal.errors import ForbiddenError
+from pathal.exports.tables import Table
+from pathal.grading import current_label
+from pathal.grading.exposure import expose
+from pathal.grading.models import Assignment, AssignmentState, EntryState, Purpose, QueueEntry
+from pathal.grading.tables import ReadingFilter, readings_table
+from pathal.projects.service import Member
+from pathal.review.schemas import (
+    AttendedPatch,
+    Evidence,
+    ModelOpinion,
+    NamedReading,
+    SimilarSlide,
+    TrainingRecord,
+)
+from pathal.review.service import require_blind_grade
+from pathal.review.timeline import timeline
+from pathal.rounds.evidence_file import EvidenceFile
+from pathal.rounds.models import PoolEntry, Round, RoundSlide
+from pathal.slides.models import Patient, Slide, SlideState, Split
+
+_SIMILAR_SHOWN = 6
+_SIMILAR_CONSIDERED = 500
+
+
+def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) -> Evidence:
+    require_blind_grade(session, assignment)
+    slide = assignment.slide
+    standing = current_label.standing_readings(session, slide)
+    under_review = current_label.derive(standing, None)
+    readings = readings_table(reviewer.project, ReadingFilter(slide_id=slide.id))
+    # The model must not sway the labels that it is scored against.
+    trainable = slide.patient.split == Split.TRAIN
+    evidence = Evidence(
+        reason=assignment.entry.reason,
+        label_state=under_review.state,
+        label=under_review.label,
+        gleason=under_review.gleason,
+        judged=[reading.id for reading in standing],
+        readings=list(Table(readings.name, NamedReading, readings.query).rows(session)),
+        model=model_opinion(session, slide) if trainable else None,
+        training=training_record(session, slide),
+        similar=_similar_slides(session, slide) if trainable else [],
+        timeline=timeline(session, slide),
+    )
+    expose(session, reviewer, slide.id, *(other.slide_id for other in evidence.similar))
+    return evidence
+
+
+def opinion_after_answer(
+    session: Session, reader: Member, assignment: Assignment
+) -> ModelOpinion | None:
+    if not reader.project.options.show_model_after_answer:
+        raise ForbiddenError("This project does not show the model's grades to readers.")
+    if assignment.state != AssignmentState.ANSWERED:
+        raise ForbiddenError("Answer first.")
+    slide = assignment.slide
+    if slide.patient.split != Split.TRAIN or assignment.entry.purpose == Purpose.STUDY:
+        return None
+    if opinion := model_opinion(session, slide):
+        expose(session, reader, slide.id)
+    return opinion
+
+
+def model_opinion(session: Session, slide: Slide) -> ModelOpinion | None:
+    found = _last_round_with(session, slide, RoundSlide.prediction.is_not(None))
+    if found is None:
+        return None
+    round_, result = found
+    file = EvidenceFile(session.settings, round_)
+    classes = slide.project.scheme.classes
+    return ModelOpinion(
+        round=round_.number,
+        prediction=result.prediction,
+        probabilities=dict(zip(classes, file.probabilities(result.row), strict=True)),
+        attention=[
+            AttendedPatch(x_level0=x, y_level0=y, size_level0=size, weight=weight)
+            for (x, y, size), weight in file.attended_patches(result.row)
+        ],
+    )
+
+
+def training_record(session: Session, slide: Slide) -> TrainingRecord | None:
+    trained_on_its_label = RoundSlide.loss.is_not(None) & (RoundSlide.target == RoundSlide.label)
+    found = _last_round_with(session, slide, trained_on_its_label)
+    if found is None:
+        return None
+    round_, result = found
+    own, typical = EvidenceFile(session.settings, round_).loss_traces(result.row)
+    return TrainingRecord(
+        round=round_.number,
+        complexity=result.complexity,
+        loss_trace=own,
+        typical_loss_trace=typical,
+    )
+
+
+def _last_round_with(
+    session: Session, slide: Slide, condition: ColumnElement[bool]
+) -> tuple[Round, RoundSlide] | None:
+    results = select(Round, RoundSlide).join(RoundSlide).where(RoundSlide.slide_id == slide.id)
+    found = session.execute(results.where(condition).order_by(Round.id.desc()).limit(1)).first()
+    return (found[0], found[1]) if found else None
+
+
+def _similar_slides(session: Session, slide: Slide) -> list[SimilarSlide]:
+    """Other patients' slides whose labels nobody doubts or is waiting to read."""
+    found = _last_round_with(session, slide, RoundSlide.prediction.is_not(None))
+    if found is None:
+        return []
+    round_, result = found
+    similarities = EvidenceFile(session.settings, round_).similarities(result.row)
+    nearest = (-similarities).argsort()[:_SIMILAR_CONSIDERED].tolist()
+    queued = exists().where(QueueEntry.slide_id == Slide.id, QueueEntry.state == EntryState.OPEN)
+    pooled = exists().where(PoolEntry.slide_id == Slide.id, PoolEntry.exited_at.is_(None))
+    candidates = session.execute(
+        select(Slide.id, Slide.label, RoundSlide.row)
+        .join_from(RoundSlide, Slide)
+        .join(Patient)
+        .where(RoundSlide.round_id == round_.id, RoundSlide.row.in_(nearest))
+        .where(Slide.label.is_not(None), Slide.state == SlideState.READY, ~queued, ~pooled)
+        .where(Patient.split == Split.TRAIN, Patient.id != slide.patient_id)
+    )
+    similar = [
+        SimilarSlide(slide_id=slide_id, label=label, similarity=float(similarities[row]))
+        for slide_id, label, row in candidates
+    ]
+    return sorted(similar, key=lambda other: -other.similarity)[:_SIMILAR_SHOWN]

@@ -1,0 +1,61 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+
+from pathal.exports.tables import Table
+from pathal.grading import queue
+from pathal.grading.routes import MAY_BE_EMPTY
+from pathal.grading.schemas import NextSlide, QueueStatus
+from pathal.grading.service import next_slide
+from pathal.projects.models import Role
+from pathal.review import service
+from pathal.review.evidence import gather_evidence
+from pathal.review.models import Review
+from pathal.review.schemas import Evidence, NewVerdict, OwnReview, ReviewHistoryRow, ReviewRow
+from pathal.review.tables import ReviewFilter, reviews_table
+from pathal.schemas import Page
+from pathal.web.access import Db, OwnAssignment, Reviewer
+from pathal.web.listing import Lister
+
+router = APIRouter(tags=["review"])
+
+
+@router.post("/projects/{name}/review/next", response_model=NextSlide, responses=MAY_BE_EMPTY)
+def next_to_review(session: Db, reviewer: Reviewer) -> NextSlide | Response:
+    """The most doubtful label, or a control. Send a blind reading, then a verdict."""
+    return next_slide(session, reviewer, queue.REVIEW) or Response(status_code=204)
+
+
+@router.get("/projects/{name}/review/status")
+def review_status(session: Db, reviewer: Reviewer) -> QueueStatus:
+    return queue.status(session, reviewer, queue.REVIEW)
+
+
+@router.get("/assignments/{assignment_id}/evidence")
+def get_evidence(session: Db, own: OwnAssignment) -> Evidence:
+    """Refused until the reviewer has graded the slide blind."""
+    return gather_evidence(session, own.member, own.assignment)
+
+
+@router.post("/assignments/{assignment_id}/verdict")
+def give_verdict(session: Db, own: OwnAssignment, body: NewVerdict) -> OwnReview:
+    """Safe to repeat. A different verdict gets 409 unless it names the one it supersedes."""
+    review = service.record_verdict(session, own.member, own.assignment, body)
+    return OwnReview.model_validate(review)
+
+
+@router.get("/projects/{name}/reviews", response_model=Page[ReviewRow] | Page[ReviewHistoryRow])
+def list_reviews(
+    reviewer: Reviewer,
+    lister: Lister,
+    wanted: Annotated[ReviewFilter, Depends()],
+    mine: bool = False,
+) -> Page[ReviewHistoryRow] | Response:
+    """Newest first. Admins get everyone's, unless they ask for `mine`; others get their own."""
+    table = reviews_table(reviewer.project, wanted)
+    if reviewer.is_admin and not mine:
+        return lister.answer(table, reviewer.project)
+    if wanted.search:
+        reviewer.require(Role.ADMIN)  # A match would tell the file name.
+    own = table.query.where(Review.user_id == reviewer.user.id)
+    return lister.answer(Table(table.name, ReviewHistoryRow, own), reviewer.project)

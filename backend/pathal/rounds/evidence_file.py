@@ -1,0 +1,91 @@
+"""A round's arrays that are too wide for the database, in a file that needs no torch to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+from pathal.errors import PathalError
+from pathal.rounds.models import Round
+from pathal.settings import Settings
+from pathal.slides.models import PatchBox
+
+FORMAT_VERSION = 1
+EVIDENCE_FILE = "evidence.safetensors"
+MODEL_FILE = "model.safetensors"
+
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class RoundArrays:
+    """One row for each slide. A loss trace is NaN for a slide that was not trained on."""
+
+    probabilities: Floats
+    embedding: Floats
+    loss_trace: Floats
+    attention: Sequence[Floats]
+    patches: Sequence[Sequence[PatchBox]]
+
+
+def round_file(settings: Settings, round_: Round, name: str) -> Path:
+    if round_.folder is None:
+        raise PathalError(f"Round {round_.number} has no model.")
+    return settings.rounds_folder / round_.folder / name
+
+
+def write_evidence(path: Path, arrays: RoundArrays) -> None:
+    # Imported features may come without their patches' places.
+    attended = [
+        np.column_stack([boxes, weights]) if len(boxes) == len(weights) else np.empty((0, 4))
+        for boxes, weights in zip(arrays.patches, arrays.attention, strict=True)
+    ]
+    trained = arrays.loss_trace[~np.isnan(arrays.loss_trace).any(axis=1)]
+    lengths = np.linalg.norm(arrays.embedding, axis=1, keepdims=True).clip(min=1e-12)
+    floats = {
+        "probabilities": arrays.probabilities,
+        "direction": arrays.embedding / lengths,
+        "loss_trace": arrays.loss_trace,
+        "typical_loss_trace": trained.sum(axis=0) / max(len(trained), 1),
+        "attended": np.concatenate(attended),
+    }
+    tensors: dict[str, NDArray[Any]] = {
+        name: np.ascontiguousarray(values, dtype=np.float32) for name, values in floats.items()
+    }
+    tensors["attended_starts"] = np.cumsum([0, *map(len, attended)])
+    save_file(tensors, path, metadata={"format_version": str(FORMAT_VERSION)})
+
+
+class EvidenceFile:
+    def __init__(self, settings: Settings, round_: Round) -> None:
+        self._file: Any = safe_open(round_file(settings, round_, EVIDENCE_FILE), "numpy")
+        if int(self._file.metadata()["format_version"]) > FORMAT_VERSION:
+            raise PathalError("This round's files come from a newer pathal. Upgrade pathal.")
+
+    def probabilities(self, row: int) -> list[float]:
+        return self._row("probabilities", row)
+
+    def loss_traces(self, row: int) -> tuple[list[float], list[float]]:
+        """The slide's own, and the mean of all. Both are empty if the round ran no O2U."""
+        typical = self._file.get_tensor("typical_loss_trace").tolist()
+        own = self._row("loss_trace", row) if typical else []
+        return ([], []) if np.isnan(own).any() else (own, typical)
+
+    def attended_patches(self, row: int) -> list[tuple[PatchBox, float]]:
+        start, end = self._file.get_slice("attended_starts")[row : row + 2].tolist()
+        rows = self._file.get_slice("attended")[start:end].tolist() if end > start else []
+        return [((int(x), int(y), int(size)), weight) for x, y, size, weight in rows]
+
+    def similarities(self, row: int) -> Floats:
+        directions: Floats = self._file.get_tensor("direction")
+        cosines: Floats = directions @ directions[row]
+        return cosines
+
+    def _row(self, name: str, row: int) -> list[float]:
+        values: list[float] = self._file.get_slice(name)[row].tolist()
+        return values

@@ -1,0 +1,98 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.encoders.spec import EncodingSpec
+from pathal.jobs.models import Job
+from pathal.projects.models import Project
+from pathal.rounds.results import RoundMetrics
+from pathal.rounds.settings import Complexity, Decision, RoundSettings
+from pathal.slides.models import SlideKey
+
+
+class Round(Base):
+    """Its state is its job's."""
+
+    __tablename__ = "rounds"
+    __table_args__ = (UniqueConstraint("project_id", "number"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
+    number: Mapped[int]
+    settings: Mapped[RoundSettings] = mapped_column(Document(RoundSettings))
+
+    # All that follows appears together, when the round is done.
+    encoding: Mapped[EncodingSpec | None] = mapped_column(Document(EncodingSpec))
+    metrics: Mapped[RoundMetrics | None] = mapped_column(Document(RoundMetrics))
+    note: Mapped[str | None]
+    folder: Mapped[str | None]  # Of its model and evidence. None if it had too few labels to train.
+
+    project: Mapped[Project] = relationship()
+    job: Mapped[Job] = relationship(lazy="joined")
+
+
+class RoundSlide(Base):
+    """What a round knew of a slide, and what it made of it."""
+
+    __tablename__ = "round_slides"
+
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), primary_key=True)
+    slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True, index=True)
+    row: Mapped[int]  # In the evidence file.
+    standing: Mapped[str]
+    label: Mapped[str | None]  # The people's.
+    target: Mapped[str | None]  # What it was trained on.
+    prediction: Mapped[str | None]
+    confidence: Mapped[float | None]
+    loss: Mapped[float | None]
+    entropy: Mapped[float | None]
+    group: Mapped[int | None]
+    complexity: Mapped[Complexity | None]
+    map_x: Mapped[float | None]
+    map_y: Mapped[float | None]
+    decision: Mapped[Decision | None]
+
+
+class PseudoLabel(Base):
+    """The model's guess, used for training until a person labels the slide."""
+
+    __tablename__ = "pseudo_labels"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    slide_id: Mapped[SlideKey]
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    label: Mapped[str]
+    confidence: Mapped[float]
+    from_pool: Mapped[bool]
+    created_at: Mapped[CreatedAt]
+    ended_at: Mapped[datetime | None]
+
+
+class PoolExit(StrEnum):
+    RETURN_ORIGINAL = Decision.RETURN_ORIGINAL.value
+    RETURN_PSEUDO = Decision.RETURN_PSEUDO.value
+    REVIEWED = "reviewed"
+    RELABELLED = "relabelled"
+
+
+class PoolEntry(Base):
+    """One stay in the noisy pool."""
+
+    __tablename__ = "pool_entries"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    slide_id: Mapped[SlideKey]
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    label: Mapped[str]
+    reason: Mapped[str]
+    entered_at: Mapped[CreatedAt]
+    exited_at: Mapped[datetime | None]
+    exit_round: Mapped[int | None]  # The round that returned it, else the last one before it left.
+    exit_reason: Mapped[PoolExit | None]

@@ -1,0 +1,35 @@
+"""What a finished round reports."""
+
+from pydantic import Field
+
+from pathal.metrics import Score
+from pathal.schemas import Output
+
+
+class HeldOutResult(Output):
+    """A model's score on held-out slides, with all that the score leaves out."""
+
+    score: Score | None = Field(description="Null without a model or enough graded slides.")
+    slides: int
+    unread: int
+    disputed: int
+    excluded: int
+    without_patient_id: int = Field(description="If above 0, the score may be optimistic.")
+    by_site: dict[str, Score]
+    by_scanner: dict[str, Score]
+
+
+class RoundMetrics(Output):
+    test: HeldOutResult
+    training_slides: int = Field(description="The training set, labelled or not.")
+    labels_used: int = Field(description="People's labels that the model was trained on.")
+    pseudo_labels_used: int
+    readings_used: int = Field(description="Answers on training slides, imported labels included.")
+    informative: int
+    confident: int
+    noisy: int
+    returned: int = Field(description="Slides that left the noisy pool.")
+    dropped: int = Field(description="Decisions about slides that changed while the round ran.")
+    held_out_queued: int
+    controls: int
+    seconds: float

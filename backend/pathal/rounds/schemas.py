@@ -1,0 +1,80 @@
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from pydantic import Field
+
+from pathal.jobs.schemas import JobStatus
+from pathal.rounds.models import PoolExit, Round
+from pathal.rounds.results import RoundMetrics
+from pathal.rounds.settings import Complexity, Decision, RoundSettings
+from pathal.schemas import Output
+
+
+class RoundView(JobStatus):
+    number: int
+    settings: RoundSettings
+    metrics: RoundMetrics | None
+    note: str | None
+    has_model: bool
+
+    @classmethod
+    def of(cls, round_: Round) -> Self:
+        return cls(
+            **dict(JobStatus.model_validate(round_.job)),
+            number=round_.number,
+            settings=round_.settings,
+            metrics=round_.metrics,
+            note=round_.note,
+            has_model=round_.folder is not None,
+        )
+
+
+class _AboutSlide(Output):
+    slide_id: UUID
+    file: str
+    patient: str | None
+
+
+class RoundSlideRow(_AboutSlide):
+    decision: Decision | None
+    standing: str
+    label: str | None = Field(description="The people's label when the round began.")
+    target: str | None = Field(description="What it was trained on, which may be a pseudo-label.")
+    prediction: str | None
+    confidence: float | None
+    loss: float | None
+    entropy: float | None
+    group: int | None
+    complexity: Complexity | None
+
+
+class RoundMap(Output):
+    """The t-SNE map, as one list for each property."""
+
+    slide_id: list[UUID]
+    x: list[float]
+    y: list[float]
+    label: list[str | None]
+    prediction: list[str | None]
+    complexity: list[Complexity | None]
+    decision: list[Decision | None]
+
+
+class PseudoLabelRow(_AboutSlide):
+    pseudo_label: str
+    confidence: float
+    round: int = Field(description="Whose model gave it.")
+    from_pool: bool
+    created_at: datetime
+    ended_at: datetime | None = Field(description="When a person's answer took its place.")
+
+
+class PoolRow(_AboutSlide):
+    flagged_label: str
+    reason: str
+    round: int
+    entered_at: datetime
+    exited_at: datetime | None
+    exit_round: int | None
+    exit_reason: PoolExit | None

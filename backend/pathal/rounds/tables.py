@@ -1,0 +1,94 @@
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from pathal.database import Session
+from pathal.exports.tables import Table, matching, mentioning
+from pathal.projects.models import Project
+from pathal.rounds.models import PoolEntry, PseudoLabel, Round, RoundSlide
+from pathal.rounds.schemas import PoolRow, PseudoLabelRow, RoundMap, RoundSlideRow
+from pathal.rounds.settings import Complexity, Decision
+from pathal.schemas import Id, Line
+from pathal.slides.models import Patient, Slide
+
+
+def _with_slides(
+    model: type[RoundSlide | PseudoLabel | PoolEntry], search: str | None
+) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*model.__table__.c, Slide.file, Patient.identifier.label("patient"))
+        .add_columns(Round.number.label("round"))
+        .join_from(model, Slide)
+        .join(Patient)
+        .join(Round, Round.id == model.round_id)
+        .where(*mentioning(search, Slide.file, Patient.identifier))
+    )
+
+
+@dataclass(frozen=True)
+class RoundSlideFilter:
+    search: Line | None = None
+    decision: Decision | None = None
+    complexity: Complexity | None = None
+
+
+def round_slides_table(round_: Round, wanted: RoundSlideFilter) -> Table[RoundSlideRow]:
+    filters = matching(
+        (RoundSlide.decision, wanted.decision), (RoundSlide.complexity, wanted.complexity)
+    )
+    query = _with_slides(RoundSlide, wanted.search).where(Round.id == round_.id, *filters)
+    return Table(f"round-{round_.number}", RoundSlideRow, query.order_by(RoundSlide.row))
+
+
+def round_map(session: Session, round_: Round) -> RoundMap:
+    columns = {
+        "slide_id": RoundSlide.slide_id,
+        "x": RoundSlide.map_x,
+        "y": RoundSlide.map_y,
+        "label": RoundSlide.label,
+        "prediction": RoundSlide.prediction,
+        "complexity": RoundSlide.complexity,
+        "decision": RoundSlide.decision,
+    }
+    mapped = select(*columns.values()).where(
+        RoundSlide.round_id == round_.id, RoundSlide.map_x.is_not(None)
+    )
+    points = session.execute(mapped).all()
+    return RoundMap(**{name: [point[at] for point in points] for at, name in enumerate(columns)})
+
+
+@dataclass(frozen=True)
+class LogFilter:
+    """`active` keeps what still holds, or with false what has ended. Without it: the whole log."""
+
+    search: Line | None = None
+    round: Id | None = None
+    label: Line | None = None
+    active: bool | None = None
+
+
+def pseudo_labels_table(project: Project, wanted: LogFilter | None = None) -> Table[PseudoLabelRow]:
+    wanted = wanted or LogFilter()
+    query = (
+        _with_slides(PseudoLabel, wanted.search)
+        .add_columns(PseudoLabel.label.label("pseudo_label"))
+        .where(PseudoLabel.project_id == project.id)
+        .where(*matching((Round.number, wanted.round), (PseudoLabel.label, wanted.label)))
+        .where(*matching((PseudoLabel.ended_at.is_(None), wanted.active)))
+        .order_by(Round.number.desc(), PseudoLabel.id)
+    )
+    return Table("pseudo-labels", PseudoLabelRow, query)
+
+
+def pool_table(project: Project, wanted: LogFilter | None = None) -> Table[PoolRow]:
+    wanted = wanted or LogFilter()
+    query = (
+        _with_slides(PoolEntry, wanted.search)
+        .add_columns(PoolEntry.label.label("flagged_label"))
+        .where(PoolEntry.project_id == project.id)
+        .where(*matching((Round.number, wanted.round), (PoolEntry.label, wanted.label)))
+        .where(*matching((PoolEntry.exited_at.is_(None), wanted.active)))
+        .order_by(Round.number.desc(), PoolEntry.id)
+    )
+    return Table("noisy-pool", PoolRow, query)

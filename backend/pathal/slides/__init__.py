@@ -1,0 +1,1 @@
+"""Patients and slides: registration, the split, and what the viewer is sent."""

@@ -1,0 +1,122 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.projects.models import Project
+
+# x, y and side, in the viewer's full-resolution pixels.
+PatchBox = tuple[int, int, int]
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    TEST = "test"
+    SEALED = "sealed"
+
+
+class Patient(Base):
+    __tablename__ = "patients"
+    __table_args__ = (UniqueConstraint("project_id", "identifier"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    identifier: Mapped[str | None]  # None: a slide with no known patient is its own.
+    split: Mapped[Split | None]  # Set once, by the manifest or by the next round.
+
+
+class SlideState(StrEnum):
+    PENDING = "pending"
+    READY = "ready"
+    UNUSABLE = "unusable"
+
+
+class Override(StrEnum):
+    """An admin's word against the quality check."""
+
+    USE = "use"
+    EXCLUDE = "exclude"
+
+
+class LabelState(StrEnum):
+    UNLABELLED = "unlabelled"
+    LABELLED = "labelled"
+    DISPUTED = "disputed"
+    UNSUITABLE = "unsuitable"
+    ATYPICAL = "atypical"
+    EXCLUDED = "excluded"
+
+
+SET_ASIDE = (LabelState.UNSUITABLE, LabelState.ATYPICAL, LabelState.EXCLUDED)
+
+
+class LabelSource(StrEnum):
+    REVIEW = "review"
+    READERS = "readers"
+    IMPORTED = "imported"
+
+
+class QualityFinding(BaseModel, from_attributes=True):
+    code: str
+    message: str
+    blocking: bool
+
+
+class Slide(Base):
+    __tablename__ = "slides"
+    __table_args__ = (UniqueConstraint("project_id", "path"), Index(None, "project_id", "file"))
+
+    # Random, because readers see it: import order gives away the patient, and often the label.
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    project_id: Mapped[ProjectKey]
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    path: Mapped[str]
+    file: Mapped[str]  # As the lab knows it: relative to the imported folder.
+    site: Mapped[str | None]
+    scanner: Mapped[str | None]
+    stated_mpp: Mapped[float | None]
+    created_at: Mapped[CreatedAt]
+
+    state: Mapped[SlideState] = mapped_column(default=SlideState.PENDING)
+    problem: Mapped[str | None]
+    override: Mapped[Override | None]
+    # True until a worker has looked at the file as it is now, with the project's present encoder.
+    stale: Mapped[bool] = mapped_column(default=True)
+    signature: Mapped[str | None]
+    content_hash: Mapped[str | None]
+    fingerprint: Mapped[str | None]
+    duplicate_of_id: Mapped[UUID | None] = mapped_column(ForeignKey("slides.id"), index=True)
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+    mpp: Mapped[float | None]
+    tissue_share: Mapped[float | None]
+    findings: Mapped[list[QualityFinding]] = mapped_column(
+        Document(list[QualityFinding]), default=list
+    )
+    patches: Mapped[list[PatchBox]] = mapped_column(
+        Document(list[PatchBox]), default=list, deferred=True
+    )
+    feature_key: Mapped[str | None]
+    picture: Mapped[str | None]
+
+    # Derived from readings and verdicts, and written only by `grading.current_label`.
+    label_state: Mapped[LabelState] = mapped_column(default=LabelState.UNLABELLED)
+    label: Mapped[str | None]
+    gleason: Mapped[str | None]
+    label_source: Mapped[LabelSource | None]
+    label_version: Mapped[int] = mapped_column(default=0)
+
+    project: Mapped[Project] = relationship()
+    patient: Mapped[Patient] = relationship()
+
+    @property
+    def location(self) -> Path:
+        return Path(self.path)
+
+
+SlideKey = Annotated[UUID, mapped_column(ForeignKey("slides.id"), index=True)]

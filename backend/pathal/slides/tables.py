@@ -1,0 +1,116 @@
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import String, and_, cast, func, literal, select
+
+from pathal.database import Session
+from pathal.exports.tables import Table, matching, mentioning
+from pathal.projects.models import Project
+from pathal.rounds.models import RoundSlide
+from pathal.rounds.service import last_trained_round
+from pathal.rounds.settings import Complexity
+from pathal.schemas import Id, Line, Output
+from pathal.slides.models import LabelSource, LabelState, Patient, Slide, SlideState, Split
+from pathal.slides.schemas import PatientRow, SlideReference, SlideRow
+
+
+@dataclass(frozen=True)
+class SlideFilter:
+    search: Line | None = None
+    state: SlideState | None = None
+    label_state: LabelState | None = None
+    label: Line | None = None
+    source: LabelSource | None = None
+    model_label: Line | None = None
+    complexity: Complexity | None = None
+    split: Split | None = None
+    site: Line | None = None
+    patient_id: Id | None = None
+    has_findings: bool | None = None
+
+
+HAS_FINDINGS = cast(Slide.findings, String) != "[]"
+_PEOPLES_COLUMNS = (
+    Slide.id,
+    Slide.file,
+    Patient.identifier.label("patient"),
+    Slide.label,
+    Slide.gleason,
+    Slide.label_source.label("source"),
+    Patient.split,
+    Slide.site,
+    Slide.scanner,
+)
+
+
+def slides_table(
+    session: Session, project: Project, wanted: SlideFilter | None = None
+) -> Table[SlideRow]:
+    wanted = wanted or SlideFilter()
+    last = last_trained_round(session, project)
+    of_last_round = and_(RoundSlide.slide_id == Slide.id, RoundSlide.round_id == (last and last.id))
+    filters = matching(
+        (Slide.state, wanted.state),
+        (Slide.label_state, wanted.label_state),
+        (Slide.label, wanted.label),
+        (Slide.label_source, wanted.source),
+        (RoundSlide.prediction, wanted.model_label),
+        (RoundSlide.complexity, wanted.complexity),
+        (Patient.split, wanted.split),
+        (Slide.site, wanted.site),
+        (Slide.patient_id, wanted.patient_id),
+        (HAS_FINDINGS, wanted.has_findings),
+    )
+    query = (
+        select(*_PEOPLES_COLUMNS, Slide.label_state, Slide.state, Slide.problem, Slide.findings)
+        .add_columns(RoundSlide.prediction.label("model_label"), RoundSlide.complexity)
+        .add_columns(RoundSlide.confidence.label("model_confidence"))
+        .add_columns(literal(last and last.number).label("model_round"))
+        .join_from(Slide, Patient)
+        .outerjoin(RoundSlide, of_last_round)
+        .where(Slide.project == project, *filters)
+        .where(*mentioning(wanted.search, Slide.file, Patient.identifier, Slide.site))
+        .order_by(Slide.file)
+    )
+    return Table("slides", SlideRow, query)
+
+
+def slide_ids_table(project: Project) -> Table[SlideReference]:
+    query = select(Slide.id).where(Slide.project == project).order_by(Slide.id)
+    return Table("slides", SlideReference, query)
+
+
+class LabelRow(Output):
+    file: str
+    patient: str | None
+    label: str
+    source: LabelSource
+    gleason: str | None
+    split: Split | None
+    site: str | None
+    scanner: str | None
+    id: UUID
+
+
+def labels_table(project: Project) -> Table[LabelRow]:
+    """People's labels only."""
+    query = (
+        select(*_PEOPLES_COLUMNS)
+        .join_from(Slide, Patient)
+        .where(Slide.project == project, Slide.label.is_not(None))
+        .order_by(Slide.file)
+    )
+    return Table("labels", LabelRow, query)
+
+
+def patients_table(project: Project, search: str | None, split: Split | None) -> Table[PatientRow]:
+    query = (
+        select(Patient.id, Patient.identifier.label("patient"), Patient.split)
+        .add_columns(func.count().label("slides"), func.count(Slide.label).label("labelled"))
+        .join_from(Patient, Slide)
+        .where(Patient.project_id == project.id, *matching((Patient.split, split)))
+        .where(*mentioning(search, Patient.identifier))
+        .group_by(Patient.id)
+        .order_by(Patient.identifier.nulls_last(), Patient.id)
+    )
+    return Table("patients", PatientRow, query)

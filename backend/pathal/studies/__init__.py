@@ -1,0 +1,1 @@
+"""One-off measurements: the reader study and the sealed set."""

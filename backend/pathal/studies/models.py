@@ -1,0 +1,50 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.jobs.models import Job
+from pathal.rounds.models import Round
+from pathal.rounds.results import HeldOutResult
+
+
+class ReaderStudy(Base):
+    __tablename__ = "reader_studies"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    readers: Mapped[int]
+    created_at: Mapped[CreatedAt]
+
+    round: Mapped[Round] = relationship()
+
+
+class StudyGroup(StrEnum):
+    EASY = "easy"
+    HARD = "hard"
+    NOISY = "noisy"
+
+
+class StudySlide(Base):
+    __tablename__ = "study_slides"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("queue_entries.id"), primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("reader_studies.id"), index=True)
+    group: Mapped[StudyGroup]
+    label: Mapped[str]  # The one that the round judged, whatever has become of it since.
+
+
+class SealedScore(Base):
+    """A project has at most one."""
+
+    __tablename__ = "sealed_scores"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    result: Mapped[HeldOutResult | None] = mapped_column(Document(HeldOutResult))
+
+    round: Mapped[Round] = relationship()
+    job: Mapped[Job] = relationship()

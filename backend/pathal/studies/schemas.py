@@ -1,0 +1,47 @@
+from datetime import datetime
+
+from pydantic import Field
+
+from pathal.dashboard.schemas import Agreement, ReaderPair
+from pathal.jobs.schemas import JobStatus
+from pathal.rounds.results import HeldOutResult
+from pathal.schemas import Id, Input, Output
+from pathal.studies.models import StudyGroup
+
+
+class NewStudy(Input):
+    slides_per_group: int = Field(default=100, ge=1, le=5000)
+    readers: int = Field(default=2, ge=1, le=10, description="Blind readings of each slide.")
+    seed: int = Field(default=0, ge=0)
+
+
+class ReaderAgreement(Agreement):
+    reader: str
+
+
+class GroupResult(Output):
+    group: StudyGroup
+    slides: int
+    finished: int = Field(description="Slides that have all their readings.")
+    with_label: list[ReaderAgreement] = Field(description="Against the label the round judged.")
+    between_readers: list[ReaderPair]
+
+
+class StudyView(Output):
+    id: int
+    round: int
+    readers: int
+    created_at: datetime
+    groups: list[GroupResult]
+
+
+class ScoreSealedSet(Input):
+    round: Id = Field(description="The round whose model is scored. There is no second chance.")
+
+
+class SealedSet(Output):
+    slides: int
+    unanswered: int = Field(description="Unread or disputed. It is scored only when this is 0.")
+    round: int | None
+    job: JobStatus | None
+    result: HeldOutResult | None

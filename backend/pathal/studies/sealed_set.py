@@ -1,0 +1,56 @@
+"""A second held-out set. No round predicts it, and it is scored once."""
+
+from sqlalchemy import func, select
+
+from pathal.audit import service as audit
+from pathal.database import Session
+from pathal.errors import ConflictError
+from pathal.jobs import service as jobs
+from pathal.jobs.models import UNFINISHED, JobKind
+from pathal.projects.models import Project
+from pathal.projects.service import Member, lock
+from pathal.rounds.service import trained_round
+from pathal.slides.models import LabelState, Patient, Slide, SlideState, Split
+from pathal.studies.models import SealedScore
+from pathal.studies.schemas import SealedSet
+
+
+def sealed_set(session: Session, project: Project) -> SealedSet:
+    unanswered = Slide.label_state.in_((LabelState.UNLABELLED, LabelState.DISPUTED))
+    slides, waiting = session.execute(
+        select(func.count(), func.count().filter(unanswered, Slide.state != SlideState.UNUSABLE))
+        .join_from(Slide, Patient)
+        .where(Slide.project == project, Patient.split == Split.SEALED)
+    ).one()
+    score = session.get(SealedScore, project.id)
+    return SealedSet(
+        slides=slides,
+        unanswered=waiting,
+        round=score.round.number if score else None,
+        job=score.job if score else None,
+        result=score.result if score else None,
+    )
+
+
+def start_scoring(session: Session, admin: Member, round_number: int) -> None:
+    project = admin.project
+    lock(session, project)
+    status = sealed_set(session, project)
+    # A scoring that failed or was cancelled showed nothing, so it uses nothing up.
+    if status.result or (status.job and status.job.state in UNFINISHED):
+        raise ConflictError(
+            f"The sealed set is scored once, and round {status.round} had its turn."
+        )
+    if not status.slides:
+        raise ConflictError(
+            "The project has no sealed set. Set `sealed_share` before the first round, "
+            "or before importing more patients."
+        )
+    if status.unanswered:
+        raise ConflictError(f"{status.unanswered:,} sealed slides are still unread or disputed.")
+    round_ = trained_round(session, project, round_number)
+    [job] = jobs.enqueue(session, admin.user, project, JobKind.SEALED_SCORE, {})
+    session.merge(SealedScore(project_id=project.id, round_id=round_.id, job_id=job.id))
+    audit.record(session, admin.user, "sealed-set.opened", project, job.id, round=round_.number)
+    session.flush()
+    session.expire_all()

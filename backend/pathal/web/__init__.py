@@ -1,0 +1,1 @@
+"""HTTP concerns that all features share."""

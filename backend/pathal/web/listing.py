@@ -1,0 +1,58 @@
+"""Every list is paged, or downloaded whole, in the same way."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Query, Response
+
+from pathal.audit import service as audit
+from pathal.exports.tables import Row, Table
+from pathal.exports.writers import MEDIA_TYPES, Format, write_table
+from pathal.projects.models import Project
+from pathal.schemas import MAX_ID, Page
+from pathal.web.access import CurrentUser, Db
+
+MAX_PAGE_SIZE = 10_000
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class _Window:
+    offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)] = 100
+
+    def of(self, items: Sequence[_Item]) -> Page[_Item]:
+        return Page(items=list(items[self.offset : self.offset + self.limit]), total=len(items))
+
+
+Window = Annotated[_Window, Depends()]
+
+
+@dataclass(frozen=True)
+class _Lister:
+    session: Db
+    user: CurrentUser
+    window: Window
+    download: Annotated[Format | None, Query(description="Send every row, as a file.")] = None
+
+    def answer(self, table: Table[Row], project: Project | None) -> Page[Row] | Response:
+        if self.download is None:
+            return table.page(self.session, self.window.offset, self.window.limit)
+        content = io.BytesIO()
+        write_table(table.row, table.rows(self.session), self.download, content)
+        audit.record(self.session, self.user, "export", project, table.name, format=self.download)
+        return attachment(
+            content.getvalue(), f"{table.name}.{self.download}", MEDIA_TYPES[self.download]
+        )
+
+
+Lister = Annotated[_Lister, Depends()]
+
+
+def attachment(content: bytes | str, file_name: str, media_type: str) -> Response:
+    """`file_name` goes into a header, so it must not be a user's text."""
+    disposition = f'attachment; filename="{file_name}"'
+    return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
