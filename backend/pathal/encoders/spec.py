@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
+from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS, find_preset
 
 _DEFAULT = PRESETS[DEFAULT_ENCODER]
 
@@ -31,10 +31,13 @@ class EncodingSpec(BaseModel):
         description="The side of a patch. Left out, a preset's own size is used.",
     )
     max_patches: int | None = Field(
-        36, ge=1, le=100_000, description="Patches kept for each slide; null keeps all tissue."
+        _DEFAULT.max_patches,
+        ge=1,
+        le=100_000,
+        description="Patches kept for each slide; null keeps all tissue.",
     )
     overlap: float = Field(
-        0.0, ge=0, le=0.75, description="The share of its side that a patch has in common."
+        0.0, ge=0, le=0.75, description="The share of its side that a patch shares with the next."
     )
     drop_ink: bool = Field(
         True, description="Leave out pen-marked patches. Turn off for blue or green stains."
@@ -43,8 +46,8 @@ class EncodingSpec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _take_scale_from_preset(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (preset := PRESETS.get(str(given.get("encoder")))):
-            return {"patch_mpp": preset.patch_mpp, "patch_size_px": preset.patch_size_px} | given
+        if isinstance(given, dict) and (preset := find_preset(str(given.get("encoder")))):
+            return preset.model_dump(include={"patch_mpp", "patch_size_px", "max_patches"}) | given
         return given
 
     @property

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 from pathal.errors import PathalError
+from pathal.imaging.slide import UnreadableSlideError
 
 SCANNER_SUFFIXES = frozenset(
     {".avs", ".bif", ".czi", ".dcm", ".mrxs", ".ndpi", ".scn", ".svs", ".svslide", ".vms", ".vmu"}
@@ -36,7 +38,9 @@ def find_slides(folder: Path) -> list[Path]:
         visited.add(here.resolve())
         subfolders[:] = sorted(filter(_is_visible, subfolders))
         paths = (here / file_name for file_name in sorted(filter(_is_visible, file_names)))
-        slides += _one_path_a_slide(p for p in paths if p.suffix.lower() in SLIDE_SUFFIXES)
+        slides += _one_path_a_slide(
+            path for path in paths if path.suffix.lower() in SLIDE_SUFFIXES or _dicom_series(path)
+        )
     return sorted(slides)
 
 
@@ -50,9 +54,8 @@ def slide_files(path: Path) -> list[Path]:
         lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
         values = {line.partition("=")[2].strip() for line in lines}
         parts = (other for other in path.parent.iterdir() if other.name in values)
-    elif suffix == ".dcm" and (series := _dicom_series(path)):
-        siblings = (other for other in path.parent.iterdir() if other.suffix.lower() == ".dcm")
-        parts = (other for other in siblings if _dicom_series(other) == series)
+    elif series := _dicom_series(path):
+        parts = (other for other in path.parent.iterdir() if _dicom_series(other) == series)
     return [path, *sorted(p for p in parts if p != path and _is_visible(p.name) and p.is_file())]
 
 
@@ -75,6 +78,8 @@ def content_hash(path: Path) -> str:
 
 
 def file_hash(path: Path) -> str:
+    if path.is_fifo() or path.is_char_device():  # reading one might never end
+        raise UnreadableSlideError("This is a pipe or a device. Name a file.")
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -89,16 +94,17 @@ def _one_path_a_slide(paths: Iterable[Path]) -> list[Path]:
     slides: dict[Path | str, Path] = {}
     parts: set[Path] = set()
     for path in paths:
-        suffix = path.suffix.lower()
-        series = _dicom_series(path) if suffix == ".dcm" else None
-        slides.setdefault(series or path, path)
-        if suffix in HAMAMATSU_INDEX_SUFFIXES and os.access(path, os.R_OK):
+        slides.setdefault(_dicom_series(path) or path, path)
+        if path.suffix.lower() in HAMAMATSU_INDEX_SUFFIXES and os.access(path, os.R_OK):
             parts.update(slide_files(path)[1:])
     return [path for path in slides.values() if path not in parts]
 
 
 def _dicom_series(path: Path) -> str | None:
-    return _read_dicom_series(path, path.stat().st_mtime_ns) if path.is_file() else None
+    # Archives export DICOM files without an extension, or named by an identifier such as 1.2.840.
+    if re.fullmatch(r"(\.dcm|\.\d+)?", path.suffix.lower()) and path.is_file():
+        return _read_dicom_series(path, path.stat().st_mtime_ns)
+    return None
 
 
 @lru_cache(maxsize=100_000)

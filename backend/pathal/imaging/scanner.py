@@ -23,7 +23,7 @@ class ScannerSlide(Slide):
         self._handle = handle = openslide.OpenSlide(path)
         handle.set_cache(_shared_cache())
         properties = handle.properties
-        self.vendor = properties[openslide.PROPERTY_NAME_VENDOR]
+        vendor = properties[openslide.PROPERTY_NAME_VENDOR]
         self._background = "#" + properties.get(openslide.PROPERTY_NAME_BACKGROUND_COLOR, "ffffff")
         self._stored_downsamples = handle.level_downsamples
         mpp = properties.get(openslide.PROPERTY_NAME_MPP_X)
@@ -35,7 +35,8 @@ class ScannerSlide(Slide):
                 nominal_downsample(handle.dimensions, size) for size in handle.level_dimensions
             ),
             mpp=float(mpp) if mpp else None,
-            scanned=self.vendor != "generic-tiff" or handle.level_count > 1,
+            scanned=vendor != "generic-tiff" or handle.level_count > 1,
+            tiles_on_grid=vendor in ("aperio", "generic-tiff"),
             bounds_offset=(
                 int(properties.get(openslide.PROPERTY_NAME_BOUNDS_X, 0)),
                 int(properties.get(openslide.PROPERTY_NAME_BOUNDS_Y, 0)),

@@ -39,6 +39,7 @@ class Slide(ABC):
     mpp: float | None = None
     scanned: bool = False  # a scanner's format or a pyramid, and so never a single patch
     bounds_offset: tuple[int, int] = (0, 0)
+    tiles_on_grid: bool = False  # a TIFF whose tiles start at the origin and do not overlap
     to_srgb: ImageCms.ImageCmsTransform | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

@@ -96,6 +96,7 @@ class TiledTiffSlide(Slide):
             downsamples=tuple(nominal_downsample((width, height), p.size) for p in planes),
             mpp=mpp,
             scanned=len(planes) > 1,
+            tiles_on_grid=True,
             to_srgb=srgb_transform(planes[0].first.iccprofile),
         )
         self._white = 255 if planes[0].first.bitspersample == 8 else self._find_white()

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from pathal.errors import NotFoundError
 from pathal.imaging.opening import explaining_failures, open_slide
 from pathal.imaging.slide import Slide, UnreadableSlideError
+from pathal.imaging.stored_tiles import StoredTiles, find_stored_tiles
 
 DEFAULT_TILE_PX = 512
 JPEG_QUALITY = 90
@@ -50,6 +51,7 @@ class Pyramid(BaseModel):
 class _OpenSlide:
     slide: Slide
     pyramid: Pyramid
+    stored: StoredTiles | None
     modified_ns: int
 
 
@@ -77,6 +79,8 @@ class TileServer:
             slide, pyramid = opened.slide, opened.pyramid
             left, top, right, bottom = pyramid.tile_box(level, column, row)
             step = pyramid.downsample(level)
+            if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
+                return jpeg
             box_level0 = (
                 left * step,
                 top * step,
@@ -126,13 +130,14 @@ class TileServer:
 
 def _prepare(path: Path, modified_ns: int) -> _OpenSlide:
     slide = open_slide(path)
+    stored = find_stored_tiles(path, slide)
     pyramid = Pyramid(
         width=slide.width,
         height=slide.height,
-        tile_size=DEFAULT_TILE_PX,
+        tile_size=stored.side_px if stored else DEFAULT_TILE_PX,
         max_level=(max(slide.width, slide.height) - 1).bit_length(),
     )
-    return _OpenSlide(slide, pyramid, modified_ns)
+    return _OpenSlide(slide, pyramid, stored, modified_ns)
 
 
 def encode_jpeg(image: Image.Image) -> bytes:

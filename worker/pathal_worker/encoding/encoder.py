@@ -10,7 +10,7 @@ from timm.models import EfficientNet, MobileNetV3
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal.encoders.presets import PRESETS, Pooling, Preset
+from pathal.encoders.presets import Pooling, Preset, find_preset
 from pathal.errors import PathalError
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
@@ -32,11 +32,13 @@ class Encoder:
         mean, std = (preset.mean, preset.std) if preset else (config["mean"], config["std"])
         self._mean = 255 * torch.tensor(mean, device=self._device).view(-1, 1, 1)
         self._std = 255 * torch.tensor(std, device=self._device).view(-1, 1, 1)
-        # A network with position embeddings takes one size only; a convolutional one takes any.
-        fixed = self._network.pretrained_cfg.get("fixed_input_size", False)
-        own_px = preset.patch_size_px if preset else config["input_size"][-1]
-        self._input_px: int | None = own_px if fixed else None
-        self._pooling = preset.pooling if preset else _default_pooling(network, fixed=fixed)
+        # A transformer is run at the size that it was trained on; a convolutional network at any.
+        embedding = getattr(network, "patch_embed", None)
+        fixed = embedding is not None or self._network.pretrained_cfg.get("fixed_input_size")
+        own_size = getattr(embedding, "img_size", None) or config["input_size"]
+        self._input_px: int | None = own_size[-1] if fixed else None
+        staged = not fixed and hasattr(network, "forward_intermediates")
+        self._pooling: Pooling = preset.pooling if preset else "stages" if staged else "output"
         self._bfloat16 = _has_bfloat16(self._device) and self._bfloat16_agrees()
 
     def encode(self, patches: Pixels) -> Features:
@@ -79,7 +81,9 @@ def pool(network: Any, images: Tensor, pooling: Pooling) -> Tensor:
     if pooling == "class+mean":
         tokens = network.forward_features(images).float()
         return torch.cat([tokens[:, 0], tokens[:, network.num_prefix_tokens :].mean(dim=1)], dim=1)
-    return network.forward_head(network.forward_features(images), pre_logits=True).float()  # type: ignore[no-any-return]
+    output: Tensor = network(images).float()
+    # A transformer that is configured not to pool gives every token, the class token first.
+    return output[:, 0] if output.ndim == 3 else output
 
 
 def warm_encoder(encoder: str) -> Encoder:
@@ -89,7 +93,7 @@ def warm_encoder(encoder: str) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _load(encoder: str, _identity: str) -> Encoder:
-    return Encoder(load_network(encoder), PRESETS.get(encoder))
+    return Encoder(load_network(encoder), find_preset(encoder))
 
 
 def _stages(network: Any, images: Tensor) -> list[Tensor]:
@@ -107,11 +111,6 @@ def _mean_and_deviation(stage: Tensor) -> Tensor:
     values = stage.permute(0, 2, 3, 1).flatten(1, 2).float()
     mean = values.mean(dim=1, keepdim=True)
     return torch.cat([mean[:, 0], (values - mean).square_().mean(dim=1).sqrt_()], dim=1)
-
-
-def _default_pooling(network: nn.Module, *, fixed: bool) -> Pooling:
-    convolutional = not fixed and not hasattr(network, "patch_embed")
-    return "stages" if convolutional and hasattr(network, "forward_intermediates") else "output"
 
 
 def _has_bfloat16(device: torch.device) -> bool:

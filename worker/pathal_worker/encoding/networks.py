@@ -2,18 +2,17 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import timm
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 from timm.layers import SwiGLUPacked
 from torch import nn
 
-from pathal.encoders.presets import PRESETS
+from pathal.encoders.presets import PRESETS, find_preset
 from pathal.errors import PathalError
-from pathal.imaging.formats import file_hash, file_signature
+from pathal.imaging.formats import file_hash
 
-# The presets cannot import torch, so they name these.
 LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
 MODEL_FILE_SUFFIXES = (".bin", ".json", ".pth", ".safetensors")
 
@@ -22,25 +21,29 @@ def load_network(encoder: str) -> nn.Module:
     """The pretrained network, without a classifier, for an `EncodingSpec.encoder`."""
     source = timm_source(encoder)
     try:
-        return timm.create_model(source, pretrained=True, **network_arguments(encoder)).eval()
+        # Asked for no classifier, timm would load leniently and leave any missing weights random.
+        network: Any = timm.create_model(source, pretrained=True, **network_arguments(encoder))
     except Exception as error:  # timm and the hub raise errors of many types.
         raise PathalError(_explain(encoder, source, error)) from error
+    if network.num_classes:
+        network.reset_classifier(0)
+    return cast(nn.Module, network.eval())
 
 
 def network_arguments(encoder: str) -> dict[str, Any]:
-    preset = PRESETS.get(encoder)
+    preset = find_preset(encoder)
     given = preset.arguments if preset else {}
-    return {"num_classes": 0} | {
+    return {
         name: LAYERS[str(value)] if name.endswith("_layer") else value
         for name, value in given.items()
     }
 
 
 def timm_source(encoder: str) -> str:
-    if encoder in PRESETS:
-        return PRESETS[encoder].source
     if folder := _local_folder(encoder):
         return f"local-dir:{folder}"
+    if preset := find_preset(encoder):
+        return preset.source
     if "/" in encoder:
         return encoder if encoder.startswith(("hf-hub:", "hf_hub:")) else f"hf-hub:{encoder}"
     if not timm.is_model(encoder):
@@ -54,19 +57,23 @@ def timm_source(encoder: str) -> str:
 def weights_identity(encoder: str) -> str:
     """Part of every feature key. A folder is known by its content, which can change."""
     folder = _local_folder(encoder)
+    preset = find_preset(encoder)
     if folder is None:
-        return encoder
+        return preset.name if preset else encoder
     files = sorted(file for file in folder.iterdir() if file.suffix in MODEL_FILE_SUFFIXES)
-    return ",".join(_cached_hash(file, file_signature(file)) for file in files)
+    hashes = [_cached_hash(file, file.stat().st_mtime_ns) for file in files]
+    return ",".join([preset.name if preset else "", *hashes])
 
 
 @lru_cache(maxsize=64)
-def _cached_hash(path: Path, _signature: str) -> str:
+def _cached_hash(path: Path, _modified: int) -> str:
     return file_hash(path)
 
 
 def _local_folder(encoder: str) -> Path | None:
     name = encoder.removeprefix("local-dir:")
+    if "@/" in name and find_preset(name):
+        name = name.partition("@")[2]
     if name == encoder and not name.startswith(("/", "~", ".")):
         return None
     folder = Path(name)
@@ -80,20 +87,23 @@ def _local_folder(encoder: str) -> Path | None:
 
 def _explain(encoder: str, source: str, error: Exception) -> str:
     page = f"https://huggingface.co/{source.partition(':')[2]}"
-    preset = PRESETS.get(encoder)
+    preset = find_preset(encoder)
     causes: list[BaseException] = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)
     detail = str(error).strip().partition("\n")[0]
-    if any(isinstance(cause, GatedRepoError) for cause in causes) or (preset and preset.gated):
+    if source.startswith("local-dir:"):
+        remedy = (
+            "The folder must hold timm's config.json and the weights that belong to it. For a "
+            "preset's weights, write PRESET@FOLDER."
+        )
+    elif any(isinstance(cause, GatedRepoError) for cause in causes) or (preset and preset.gated):
         remedy = (
             f"It is gated: ask for access at {page}, then set HF_TOKEN where the worker runs, and "
             "check that it can reach huggingface.co."
         )
     elif any(isinstance(cause, RepositoryNotFoundError) for cause in causes):
         remedy = "Check the id's spelling, and set HF_TOKEN if the model is private."
-    elif source.startswith("local-dir:"):
-        remedy = "The folder must hold timm's config.json and the weights that belong to it."
     else:
         remedy = (
             "Check that it is a timm model with published weights and that huggingface.co can be "

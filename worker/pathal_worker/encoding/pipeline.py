@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.slide import UnreadableSlideError
-from pathal_worker.encoding.encoder import Encoder, warm_encoder
+from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
@@ -22,6 +23,8 @@ __all__ = ["Finding", "SlideFacts", "SlideOutcome", "SlideRequest", "process_sli
 
 # Plain images wait until they fill a few batches. A whole slide's patches do that alone.
 WAITING_BYTES = 4 * 2**20
+# Files that are flushed at the same time share one wait for the disk.
+WRITING_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -89,19 +92,24 @@ def _look_at(
 
 def _finish(
     waiting: list[SlideOutcome | _Unencoded], spec: EncodingSpec, store: FeatureStore
-) -> Iterator[SlideOutcome]:
+) -> list[SlideOutcome]:
     features = _encode_together([item for item in waiting if isinstance(item, _Unencoded)], spec)
-    for item in waiting:
-        if isinstance(item, SlideOutcome):
-            yield item
-            continue
-        try:
-            rest = list(_encode_unread(item, warm_encoder(spec.encoder)))
-        except UnreadableSlideError as error:
-            yield _unreadable(item.request, error)
-            continue
-        store.write(item.key, np.concatenate([features[item.key], *rest]), item.survey.facts)
-        yield _outcome(item.request, item.survey.facts, item.key, store)
+    outcomes, writes = [], []
+    with ThreadPoolExecutor(WRITING_THREADS) as writers:
+        for item in waiting:
+            if isinstance(item, SlideOutcome):
+                outcomes.append(item)
+                continue
+            try:
+                bag = np.concatenate([features[item.key], *_encode_unread(item, spec)])
+            except UnreadableSlideError as error:
+                outcomes.append(_unreadable(item.request, error))
+                continue
+            writes.append(writers.submit(store.write, item.key, bag, item.survey.facts))
+            outcomes.append(_outcome(item.request, item.survey.facts, item.key, store))
+    for write in writes:
+        write.result()
+    return outcomes
 
 
 def _encode_together(items: list[_Unencoded], spec: EncodingSpec) -> dict[str, Features]:
@@ -119,12 +127,12 @@ def _encode_together(items: list[_Unencoded], spec: EncodingSpec) -> dict[str, F
     return features
 
 
-def _encode_unread(item: _Unencoded, encoder: Encoder) -> Iterator[Features]:
+def _encode_unread(item: _Unencoded, spec: EncodingSpec) -> Iterator[Features]:
     """A slide with thousands of patches is read a part at a time."""
     in_hand, side = item.survey.pixels.shape[:2]
     patches, count = item.survey.facts.patches, patches_per_read(side)
     for start in range(in_hand, len(patches), count):
-        yield encoder.encode(
+        yield warm_encoder(spec.encoder).encode(
             _thread.reader.read(item.request.path, patches[start : start + count], side)
         )
 

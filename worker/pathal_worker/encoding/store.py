@@ -46,13 +46,12 @@ class FeatureStore:
                 "Encode the slides again to restore them."
             ) from error
 
+    def has(self, feature_key: str) -> bool:
+        return self._metadata(feature_key) is not None
+
     def facts(self, feature_key: str) -> SlideFacts | None:
-        """What was stored with the features; None unless they are there and whole."""
-        try:
-            with safe_open(self._path(feature_key), "numpy") as file:
-                return _FACTS.validate_json(file.metadata()["facts"])
-        except (OSError, SafetensorError):
-            return None
+        metadata = self._metadata(feature_key)
+        return _FACTS.validate_json(metadata["facts"]) if metadata else None
 
     def write(self, feature_key: str, features: Features, facts: SlideFacts | None = None) -> None:
         metadata = {"format_version": str(FORMAT_VERSION)}
@@ -71,6 +70,14 @@ class FeatureStore:
     def delete(self, feature_key: str) -> None:
         self._path(feature_key).unlink(missing_ok=True)
         self._path(feature_key, ".jpg").unlink(missing_ok=True)
+
+    def _metadata(self, feature_key: str) -> dict[str, str] | None:
+        """None unless the file is there and whole."""
+        try:
+            with safe_open(self._path(feature_key), "numpy") as file:
+                return dict(file.metadata())
+        except (OSError, SafetensorError):
+            return None
 
     def _path(self, feature_key: str, suffix: str = ".safetensors") -> Path:
         if not re.fullmatch("[0-9a-f]{64}", feature_key):

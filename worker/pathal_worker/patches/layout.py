@@ -21,6 +21,7 @@ MIN_CORE_ELONGATION = 3
 MIN_TISSUE_SHARE = 0.1
 # A grid patch beside a core must add this much tissue, or every ragged edge would get one.
 MIN_LEFTOVER_SHARE = 0.25
+MAX_REPEATED_SHARE = 0.45
 
 
 def lay_patches(
@@ -39,13 +40,14 @@ def lay_patches(
             continue
         origin = np.array([box[0].start, box[1].start])
         along = _along_core(piece, mpp, side, step) if follow_cores else np.empty((0, 2))
-        uncovered[box] &= ~footprint(piece.shape, along, side)
-        least = MIN_LEFTOVER_SHARE if len(along) else MIN_TISSUE_SHARE
+        left_over = piece & uncovered[box] & ~footprint(piece.shape, along, side)
         grid = _grid(piece.shape, side, step)
-        shares = patch_means(piece & uncovered[box], grid, side)
-        # A fragment smaller than that still gets one patch.
-        kept = grid[shares >= (least if len(along) else min(least, shares.max()))]
-        corners.append(np.concatenate([along, kept]) + origin)
+        shares = patch_means(left_over, grid, side)
+        if len(along):
+            laid = _without_repeats(np.vstack([along, grid[shares >= MIN_LEFTOVER_SHARE]]), step)
+        else:  # A fragment too small to fill any patch still gets its best one.
+            laid = grid[shares >= min(MIN_TISSUE_SHARE, shares.max())]
+        corners.append(laid + origin)
         _paint(uncovered, corners[-1], side, value=False)
     return np.concatenate(corners)
 
@@ -81,25 +83,39 @@ def _along_core(piece: Mask, mpp: float, side: float, step: float) -> Points:
     if solid.sum() > 1.5 * piece.sum():
         solid = piece  # a core that curls round to touch itself
     line = ndimage.gaussian_filter1d(mid_line(solid), max(side / 4, 1), axis=0, mode="nearest")
-    distance = np.concatenate([[0], np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()])
-    length = distance[-1]
+    moves = np.abs(np.diff(line, axis=0))
+    length = np.linalg.norm(moves, axis=1).sum()
     width = solid.sum() / max(length, 1)
-    if length < max(side, MIN_CORE_ELONGATION * width) or width * mpp > MAX_CORE_WIDTH_UM:
+    if length < MIN_CORE_ELONGATION * max(side, width) or width * mpp > MAX_CORE_WIDTH_UM:
         return np.empty((0, 2))
+
+    # Patches are upright, so steps are measured, and rows laid, along the nearer of the image's
+    # axes. On a slanting core the rows then meet like bricks, where true perpendiculars overlap.
+    distance = np.concatenate([[0], moves.max(axis=1).cumsum()])
 
     def point_at(position: float) -> Points:
         return np.array([np.interp(position, distance, axis) for axis in line.T])
 
+    span = max(side, width)
     centres = []
-    for position in length / 2 + _spread(round(length / step) + 1, step):
+    for position in distance[-1] / 2 + _spread(int(distance[-1] / step) + 1, step):
         centre = point_at(position)
-        ahead = point_at(position + side) - point_at(position - side)
-        across = np.array([ahead[1], -ahead[0]]) / max(np.linalg.norm(ahead), 1e-9)
+        across = np.eye(2)[np.abs(point_at(position + span) - point_at(position - span)).argmin()]
         one, other = (_reach(solid, centre, way, 2 * width) for way in (across, -across))
         count = max(1, round((one + other - side) / step) + 1)
         centres += [centre + across * ((one - other) / 2 + s) for s in _spread(count, step)]
     corners = np.array(centres) - side / 2
     return corners[patch_means(piece, corners, side) >= MIN_TISSUE_SHARE]
+
+
+def _without_repeats(corners: Points, step: float) -> Points:
+    """Rows cross on the inside of a bend. Drop a patch that repeats earlier ones."""
+    kept = np.empty((0, 2))
+    for corner in corners:
+        shared = np.clip(1 - np.abs(kept - corner) / step, 0, 1).prod(axis=1)
+        if shared.sum() <= MAX_REPEATED_SHARE:
+            kept = np.vstack([kept, corner])
+    return kept
 
 
 def _reach(mask: Mask, start: Points, direction: Points, limit: float) -> float:

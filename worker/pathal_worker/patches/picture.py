@@ -8,15 +8,15 @@ from pathal_worker.patches.selection import Selection
 from pathal_worker.patches.tissue import TissueMap
 
 PICTURE_PX = 1200
-TISSUE_COLOUR = (0, 158, 115)
+TISSUE_COLOUR = (0, 114, 178)
 INK_COLOUR = (230, 120, 0)
-PATCH_COLOUR = (0, 40, 120)
+PATCH_COLOUR = (0, 200, 60)
 
 
 def draw_selection(
     overview: Image.Image, tissue_map: TissueMap, selection: Selection
 ) -> Image.Image:
-    """Tissue is outlined in green, the chosen patches in blue, ink and its patches in orange."""
+    """Tissue is outlined in blue, the chosen patches in green, ink and its patches in orange."""
     scale = PICTURE_PX / max(overview.size)
     size = max(1, round(overview.width * scale)), max(1, round(overview.height * scale))
     pixels = np.array(overview.resize(size, Image.Resampling.BILINEAR))

@@ -13,7 +13,8 @@ from pathal_worker.patches.tissue import Pixels, TissueMap
 MIN_TISSUE_MM2 = 0.05
 MAX_ENLARGEMENT = 2
 MAX_SHRINKING = 4
-MIN_SHARPNESS = 0.2
+# Sharp H&E scores 0.55 to 0.75, and under 0.3 once it is blurred by three pixels.
+MIN_SHARPNESS = 0.3
 
 
 def check_scale(mpp: float | None, spec: EncodingSpec) -> Iterator[Finding]:
@@ -48,6 +49,8 @@ def check_content(
             "one. Use a brightfield scan.",
             blocking=True,
         )
+    elif (slide_mm2 := tissue_map.area_mm2(np.ones_like(lit))) < MIN_TISSUE_MM2:
+        yield _little_tissue(f"The whole scan covers only {slide_mm2:.2g} mm².")
     elif not tissue_mm2 and not tissue_map.ink.any():
         yield _blank("No tissue was found on the slide.")
     elif tissue_map.ink.any() and not len(selection.chosen):
@@ -58,11 +61,7 @@ def check_content(
             blocking=True,
         )
     elif tissue_mm2 < MIN_TISSUE_MM2:
-        yield Finding(
-            "little-tissue",
-            f"Only {tissue_mm2:.2g} mm² of tissue was found. Check the scan and its scale.",
-            blocking=True,
-        )
+        yield _little_tissue(f"Only {tissue_mm2:.2g} mm² of tissue was found.")
     elif tissue_map.ink.any():
         yield Finding(
             "ink",
@@ -85,9 +84,10 @@ def check_focus(patches: Pixels) -> Iterator[Finding]:
 def sharpness(patch: Pixels) -> float:
     """The share of the edges' energy that a slight blur removes; the stain's strength cancels."""
     green = patch[..., 1].astype(np.float32)
+    # The first blur takes out sensor and JPEG noise, which is as sharp as ever out of focus.
     before, after = (
         sum(float(np.square(np.diff(image, axis=axis)).sum()) for axis in (0, 1))
-        for image in (green, ndimage.gaussian_filter(green, 1))
+        for image in (ndimage.gaussian_filter(green, sigma) for sigma in (1, 2))
     )
     return 1 - after / before if before else 0.0
 
@@ -103,6 +103,10 @@ def check_plain_image(pixels: Pixels, longest_side_px: int) -> Iterator[Finding]
             "keep more detail, give its `mpp` and choose a finer `patch_mpp`.",
             blocking=False,
         )
+
+
+def _little_tissue(cause: str) -> Finding:
+    return Finding("little-tissue", f"{cause} Check the scan and its scale.", blocking=True)
 
 
 def _blank(cause: str) -> Finding:
