@@ -1,0 +1,53 @@
+import { Button, PasswordInput, Stack, Text, TextInput } from "@mantine/core";
+import { api } from "@/api/client";
+import { ErrorAlert } from "@/components/states";
+import { admit, Entrance, withFields } from "./entrance";
+
+export function SignInPage() {
+  return (
+    <Entrance title="Sign in">
+      <SignInForm />
+      <Text size="xs" c="dimmed" mt="md">
+        No password yet, or lost it? Your admin can send you a link that sets one.
+      </Text>
+    </Entrance>
+  );
+}
+
+/** With a `name`, only that user can sign in. */
+export function SignInForm({ name }: { name?: string }) {
+  const signIn = api.useMutation("post", "/api/v1/session", { onSuccess: admit });
+  const submit = withFields((field) =>
+    signIn.mutate({ body: { name: field("name").trim(), password: field("password") } }),
+  );
+  return (
+    <form onSubmit={submit}>
+      <Stack gap="sm">
+        <TextInput
+          label="Name"
+          name="name"
+          autoComplete="username"
+          autoCapitalize="none"
+          defaultValue={name}
+          readOnly={name !== undefined}
+          variant={name ? "filled" : "default"}
+          autoFocus={!name}
+          required
+          withAsterisk={false}
+        />
+        <PasswordInput
+          label="Password"
+          name="password"
+          autoComplete="current-password"
+          data-autofocus
+          required
+          withAsterisk={false}
+        />
+        <ErrorAlert error={signIn.error} />
+        <Button type="submit" loading={signIn.isPending} mt={4}>
+          Sign in
+        </Button>
+      </Stack>
+    </form>
+  );
+}

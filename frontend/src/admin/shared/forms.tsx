@@ -1,0 +1,73 @@
+import { Button, Group, Modal, Stack } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
+import type { ReactNode } from "react";
+import { ErrorAlert } from "@/components/states";
+
+interface FormProps {
+  /** The words on its button. */
+  action: string;
+  /** The call that the form makes, for its spinner and its error. */
+  request: { isPending: boolean; error: unknown };
+  onSubmit: () => void;
+  disabled?: boolean;
+  /** For what cannot be undone. */
+  drastic?: boolean;
+  otherButton?: ReactNode;
+  children: ReactNode;
+}
+
+export function Form(props: FormProps) {
+  const { action, request, onSubmit, disabled, drastic, otherButton, children } = props;
+  return (
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        // React hands a dialog's events to the form that opened it.
+        event.stopPropagation();
+        onSubmit();
+      }}
+    >
+      <Stack>
+        {children}
+        <ErrorAlert error={request.error} />
+        <Group justify="flex-end" gap="xs">
+          {otherButton}
+          <Button
+            type="submit"
+            color={drastic ? "red" : undefined}
+            loading={request.isPending}
+            disabled={disabled}
+          >
+            {action}
+          </Button>
+        </Group>
+      </Stack>
+    </form>
+  );
+}
+
+interface FormDialogProps extends Omit<FormProps, "otherButton"> {
+  title: string;
+  size?: "md" | "lg";
+  onClose: () => void;
+}
+
+/** Open for as long as it is rendered, so that it always starts afresh. */
+export function FormDialog({ title, size, onClose, ...form }: FormDialogProps) {
+  return (
+    <Modal opened title={title} size={size} onClose={onClose} closeOnClickOutside={false}>
+      <Form
+        {...form}
+        otherButton={
+          <Button variant="default" onClick={onClose}>
+            Cancel
+          </Button>
+        }
+      />
+    </Modal>
+  );
+}
+
+export function notifyDone(message: string): void {
+  notifications.show({ message, role: "status", closeButtonProps: { "aria-label": "Close" } });
+}

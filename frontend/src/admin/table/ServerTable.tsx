@@ -1,0 +1,139 @@
+import { Box, Button, Group, Paper } from "@mantine/core";
+import { IconSearch } from "@tabler/icons-react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { useParams } from "react-router";
+import type { paths } from "@/api/schema.gen";
+import { Empty, Loaded } from "@/components/states";
+import { type Address, ExportMenu, useGet } from "../shared/download";
+import { pollEvery } from "../shared/queries";
+import { useAddressState } from "../shared/useAddressState";
+import { type Columns, DataTable } from "./DataTable";
+import { type Filter, FilterSelect, SearchBox } from "./Filters";
+import { PAGE_SIZE, Pager, pageCount } from "./Pager";
+
+type Listing<Row, Query> = {
+  get: {
+    parameters: { query?: Query };
+    responses: { 200: { content: { "application/json": { items: Row[] } } } };
+  };
+};
+type Listed<Path extends keyof paths> = paths[Path] extends Listing<infer Row, unknown> ? Row : never;
+type ParameterOf<Path extends keyof paths> =
+  paths[Path] extends Listing<unknown, infer Query> ? keyof Query & string : never;
+
+/** Where admins and readers get different rows, the admins' are those that name the file. */
+export type RowOf<Path extends keyof paths> = [Extract<Listed<Path>, { file: string }>] extends [never]
+  ? Listed<Path>
+  : Extract<Listed<Path>, { file: string }>;
+
+interface ServerTableProps<Path extends keyof paths> {
+  label: string;
+  /** Its parameters are filled in from the screen's address. */
+  path: Path;
+  columns: Columns<RowOf<Path>>;
+  /** What the search box looks in. Without it there is none. */
+  search?: string;
+  filters?: Filter<ParameterOf<Path>>[];
+  /** Shown when the list is empty with no filter. */
+  empty: ReactNode;
+  /** While a row is busy, the list is fetched every second. */
+  isBusy?: (row: RowOf<Path>) => boolean;
+  /** Buttons that act on all the rows that the filters keep. */
+  actions?: (address: Address, total: number) => ReactNode;
+}
+
+/** A list that the server searches, filters, pages and exports. */
+export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Path>) {
+  const { label, path, columns, search, filters = [], empty, isBusy, actions } = props;
+  const [state, change] = useAddressState();
+  const [timesCleared, setTimesCleared] = useState(0);
+  const top = useRef<HTMLDivElement>(null);
+  const get = useGet();
+
+  const names = ["search", ...filters.map(({ name }) => name)];
+  const query = Object.fromEntries(names.map((name) => [name, state[name]]));
+  const filtered = Object.values(query).some(Boolean);
+  const page = Math.max(1, Number.parseInt(state.page ?? "", 10) || 1);
+
+  const list = useQuery({
+    queryKey: ["table", path, useParams(), query, page],
+    async queryFn({ signal }) {
+      const rows = { ...query, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+      type Page = { items: RowOf<Path>[]; total: number };
+      return (await get<Page>({ path, query: rows }, { signal })).data;
+    },
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => pollEvery(isBusy && state.data?.items.some(isBusy)),
+  });
+  const total = list.data?.total ?? 0;
+
+  const pastTheEnd = list.isSuccess && !list.isPlaceholderData && page > pageCount(total);
+  useEffect(() => {
+    if (pastTheEnd) change({ page: String(pageCount(total)) });
+  });
+
+  function turnTo(number: number) {
+    change({ page: String(number) });
+    top.current?.scrollIntoView({ block: "nearest" });
+  }
+
+  function clearFilters() {
+    change(Object.fromEntries([...names, "page"].map((name) => [name, ""])));
+    setTimesCleared(timesCleared + 1);
+  }
+
+  const nothingMatches = (
+    <Empty
+      title="Nothing matches"
+      icon={IconSearch}
+      action={
+        <Button variant="default" onClick={clearFilters}>
+          Clear the filters
+        </Button>
+      }
+    />
+  );
+
+  return (
+    <Paper>
+      <Group ref={top} p="sm" gap="xs" align="flex-start" wrap="nowrap" style={{ scrollMargin: 160 }}>
+        <Group gap="xs" flex={1}>
+          {search && (
+            <SearchBox
+              key={timesCleared}
+              hint={search}
+              value={state.search}
+              onChange={(text) => change({ search: text, page: "" })}
+            />
+          )}
+          {filters.map((filter) => (
+            <FilterSelect
+              key={filter.name}
+              filter={filter}
+              value={state[filter.name]}
+              onChange={(value) => change({ [filter.name]: value, page: "" })}
+            />
+          ))}
+        </Group>
+        {actions?.({ path, query }, list.isPlaceholderData ? 0 : total)}
+        <ExportMenu address={{ path, query }} size="xs" disabled={total === 0} />
+      </Group>
+      <Box
+        style={{ borderTop: "var(--hairline)", cursor: list.isPlaceholderData ? "progress" : "" }}
+        aria-busy={list.isPlaceholderData}
+      >
+        <Loaded query={list}>
+          {({ items }) =>
+            total === 0 ? (filtered ? nothingMatches : empty) : (
+              <>
+                <DataTable label={label} columns={columns} rows={items} />
+                <Pager total={total} page={page} onChange={turnTo} />
+              </>
+            )
+          }
+        </Loaded>
+      </Box>
+    </Paper>
+  );
+}

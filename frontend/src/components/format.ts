@@ -1,0 +1,24 @@
+const DATE_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function formatTime(iso: string): string {
+  return DATE_TIME.format(new Date(iso));
+}
+
+export function formatPercent(share: number, digits = 0): string {
+  return `${(share * 100).toFixed(digits)}%`;
+}
+
+export function formatSeconds(seconds: number): string {
+  const whole = Math.round(seconds);
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
+
+/** "1 slide", "10,000 slides". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** "second_opinion" becomes "Second opinion". */
+export function sentenceCase(code: string): string {
+  return code.charAt(0).toUpperCase() + code.slice(1).replaceAll(/[_-]/g, " ");
+}

@@ -1,0 +1,62 @@
+import { useState } from "react";
+import type { Answer } from "@/reading/draft";
+import { LastAnswer, useLastLetter, useUndo } from "@/reading/LastAnswer";
+import { LostLease, NoSlide, SlidesLeft } from "@/reading/QueueState";
+import { ReadingForm } from "@/reading/ReadingForm";
+import { useDraft } from "@/reading/useDraft";
+import { type Case, useQueue } from "@/reading/useQueue";
+import { Workstation } from "@/reading/Workstation";
+import { useOutbox, useProject } from "@/shell/context";
+import { ModelPanel, useModelOpinion } from "./ModelPanel";
+
+export function GradingPage() {
+  const project = useProject();
+  const outbox = useOutbox();
+  const queue = useQueue("queue");
+  const { present } = queue;
+  const { form, marks } = useDraft(present);
+  const undo = useUndo(queue);
+  const last = useLastLetter((letter) => letter.kind === "grade");
+  // Where the project shows the model, an answered slide stays on the screen for it.
+  const [answered, setAnswered] = useState<Case>();
+  const showModel = present !== undefined && present === answered;
+  const opinion = useModelOpinion(showModel ? present : undefined);
+
+  const footer = last && <LastAnswer letter={last} action="Undo" onTakeBack={() => undo(last)} />;
+  if (!present) return <NoSlide queue={queue} footer={footer} />;
+
+  const assignment = { id: present.id, slide_id: present.slide_id };
+  function submit(body: Answer, summary: string) {
+    outbox.post({ kind: "grade", project: project.name, assignment, body, summary });
+    if (project.show_model_after_answer && body.outcome !== "deferred") setAnswered(present);
+    else queue.moveOn();
+  }
+
+  return (
+    <Workstation
+      title="Grade"
+      aside={<SlidesLeft queue={queue} />}
+      footer={footer}
+      slideId={present.slide_id}
+      upcomingSlideId={queue.upcoming?.slide_id}
+      marks={showModel ? { regions: marks.regions, attention: opinion.data?.attention } : marks}
+    >
+      {(drawn) =>
+        showModel ? (
+          <ModelPanel opinion={opinion} answer={last?.summary} onNext={queue.moveOn} />
+        ) : (
+          <>
+            <LostLease queue={queue} />
+            <ReadingForm
+              key={present.id}
+              form={form}
+              drawn={drawn}
+              action="Submit"
+              onSubmit={submit}
+            />
+          </>
+        )
+      }
+    </Workstation>
+  );
+}

@@ -1,0 +1,40 @@
+import { Navigate, useLocation, useNavigate } from "react-router";
+import type { Schemas } from "@/api/client";
+import { Workstation } from "@/reading/Workstation";
+import { marksOf, useEvidence } from "@/review/evidence";
+import { VerdictForm } from "@/review/VerdictForm";
+import { Cancel } from "./Cancel";
+
+export type GivenVerdict = Pick<
+  Schemas["ReviewHistoryRow"],
+  "id" | "assignment_id" | "slide_id" | "comment"
+>;
+
+export function ChangeVerdictPage() {
+  const given: GivenVerdict | null = useLocation().state;
+  return given ? <Change given={given} /> : <Navigate to=".." relative="path" replace />;
+}
+
+function Change({ given }: { given: GivenVerdict }) {
+  const navigate = useNavigate();
+  const assignment = { id: given.assignment_id, slide_id: given.slide_id };
+  const evidence = useEvidence(assignment);
+  return (
+    <Workstation
+      title="Change your verdict"
+      footer={<Cancel />}
+      slideId={given.slide_id}
+      marks={marksOf(evidence.data)}
+      wide
+    >
+      {() => (
+        <VerdictForm
+          assignment={assignment}
+          evidence={evidence}
+          earlier={given}
+          onDone={() => navigate(-1)}
+        />
+      )}
+    </Workstation>
+  );
+}

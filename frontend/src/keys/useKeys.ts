@@ -1,0 +1,68 @@
+import { useEffect, useRef } from "react";
+
+export interface KeyBinding {
+  /** Values of KeyboardEvent.key, letters in lower case. "Ctrl+" also stands for Command. */
+  keys: string[];
+  /** For the help overlay, which lists exactly the bindings in force. */
+  does: string;
+  /** What the overlay shows in place of `keys`. */
+  shown?: string[];
+  /** Whether holding the key down repeats it. Nothing that changes an answer does. */
+  repeats?: boolean;
+  run: (key: string, event: KeyboardEvent) => void;
+}
+
+export interface KeyGroup {
+  title: string;
+  bindings: KeyBinding[];
+}
+
+const groups = new Set<{ current: KeyGroup }>();
+
+export function keyGroupsInForce(): KeyGroup[] {
+  const merged = new Map<string, KeyBinding[]>();
+  for (const { current } of groups) {
+    merged.set(current.title, [...(merged.get(current.title) ?? []), ...current.bindings]);
+  }
+  return [...merged].map(([title, bindings]) => ({ title, bindings }));
+}
+
+export function useKeys(title: string, bindings: KeyBinding[]): void {
+  const group = useRef({ title, bindings });
+  group.current = { title, bindings };
+
+  useEffect(() => {
+    function onKeyDown(event: KeyboardEvent) {
+      const key = nameOf(event);
+      const binding = group.current.bindings.find(({ keys }) => keys.includes(key));
+      if (!binding || event.defaultPrevented || belongsToControl(event)) return;
+      event.preventDefault();
+      if (event.repeat && !binding.repeats) return;
+      // Otherwise the Enter that follows would press whichever button had the focus.
+      if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+      binding.run(key, event);
+    }
+    groups.add(group);
+    window.addEventListener("keydown", onKeyDown);
+    return () => {
+      groups.delete(group);
+      window.removeEventListener("keydown", onKeyDown);
+    };
+  }, []);
+}
+
+function nameOf(event: KeyboardEvent): string {
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // Many layouts type [ and ] with AltGr, which Windows reports as Ctrl and Alt together.
+  if (event.getModifierState("AltGraph")) return key;
+  if (event.ctrlKey || event.metaKey) return `Ctrl+${key}`;
+  return event.altKey ? `Alt+${key}` : key;
+}
+
+function belongsToControl({ key, target }: KeyboardEvent): boolean {
+  if (document.querySelector("[aria-modal=true], [role=menu]")) return true;
+  if (!(target instanceof Element)) return false;
+  if (target.matches("[type=radio], [role=slider]")) return key.startsWith("Arrow");
+  if (target.matches("textarea, select, input:not([type=checkbox])")) return true;
+  return key === "Enter" && target.matches("a, button");
+}

@@ -1,0 +1,127 @@
+import { Chip, Group, SimpleGrid, Stack } from "@mantine/core";
+import { useEffect } from "react";
+import { className, describeLabel, type Scheme } from "@/components/labels";
+import { useKeys } from "@/keys/useKeys";
+import { useProject } from "@/shell/context";
+import { useStore } from "@/store";
+import { choicesOf, choiceTyped } from "./choices";
+import { cycle, Details } from "./Details";
+import { type Answer, answerFrom, type Draft, type OtherOutcome } from "./draft";
+import { LabelPicker, labelKeys } from "./LabelPicker";
+import type { SavedForm } from "./useDraft";
+import { ChoiceButton, PanelForm, Readout } from "./Workstation";
+
+const OUTCOMES: Record<OtherOutcome, { key: string; title: string; meaning: string }> = {
+  deferred: { key: "d", title: "Defer", meaning: "It waits in your history" },
+  unsuitable: { key: "u", title: "Unsuitable", meaning: "Choose a reason, or write one" },
+  atypical: { key: "a", title: "Atypical", meaning: "Needs more stains" },
+  second_opinion: { key: "s", title: "Second opinion", meaning: "It goes to a reviewer" },
+};
+const REASONS = ["Out of focus", "Too little tissue", "Artefact", "Poor staining"];
+const TICK_MS = 500;
+
+interface ReadingFormProps {
+  form: SavedForm<Draft>;
+  drawn: boolean;
+  action: string;
+  /** A reviewer has nobody to ask for a second opinion. */
+  inReview?: boolean;
+  onSubmit: (answer: Answer, summary: string) => void;
+}
+
+export function ReadingForm({ form, drawn, action, inReview, onSubmit }: ReadingFormProps) {
+  const { scheme, fields } = useProject();
+  const draft = useStore(form);
+  const choices = choicesOf(scheme);
+  const choice = choiceTyped(choices, draft.typed);
+  const outcomes = (Object.keys(OUTCOMES) as OtherOutcome[]).filter(
+    (outcome) => !(inReview && outcome === "second_opinion"),
+  );
+  const type = (typed: string) => form.change({ typed, outcome: null, reason: null });
+  const choose = (outcome: OtherOutcome) => form.change({ typed: "", outcome });
+
+  useKeys("Answer", [
+    ...labelKeys(scheme, draft.typed, type),
+    ...outcomes.map((outcome) => ({
+      keys: [OUTCOMES[outcome].key],
+      does: OUTCOMES[outcome].title + (outcome === "unsuitable" ? "; again for a reason" : ""),
+      run() {
+        if (outcome === draft.outcome) form.change({ reason: cycle(REASONS, draft.reason) });
+        choose(outcome);
+      },
+    })),
+  ]);
+  useStopwatch(form, drawn);
+
+  const answer = answerFrom(draft, choices, fields);
+  const summary = choice
+    ? describeLabel(scheme, choice.label, choice.gleason)
+    : draft.outcome && OUTCOMES[draft.outcome].title;
+  // A slide that will not load can be set aside, but not graded.
+  const ready = answer && summary && (drawn || !choice);
+  const submit = ready ? () => form.submit(() => onSubmit(answer, summary)) : undefined;
+
+  return (
+    <PanelForm action={action} onSubmit={submit}>
+      <Stack gap={8}>
+        <Readout {...describeDraft(scheme, draft)} complete={answer !== null} />
+        <LabelPicker typed={draft.typed} onType={type} />
+        <SimpleGrid cols={2} spacing={4} role="group" aria-label="No label">
+          {outcomes.map((outcome) => (
+            <ChoiceButton
+              key={outcome}
+              chosen={outcome === draft.outcome}
+              keyName={OUTCOMES[outcome].key}
+              onClick={() => choose(outcome)}
+            >
+              {OUTCOMES[outcome].title}
+            </ChoiceButton>
+          ))}
+        </SimpleGrid>
+        {draft.outcome === "unsuitable" && (
+          <Group gap={4} role="group" aria-label="Reason">
+            {REASONS.map((reason) => (
+              <Chip
+                key={reason}
+                size="xs"
+                checked={reason === draft.reason}
+                onChange={(on) => form.change({ reason: on ? reason : null })}
+              >
+                {reason}
+              </Chip>
+            ))}
+          </Group>
+        )}
+      </Stack>
+      <Details form={form} />
+    </PanelForm>
+  );
+}
+
+function describeDraft(scheme: Scheme, draft: Draft): { main?: string; detail?: string } {
+  if (draft.outcome) {
+    const { title, meaning } = OUTCOMES[draft.outcome];
+    return { main: title, detail: (draft.outcome === "unsuitable" && draft.reason) || meaning };
+  }
+  const isup = scheme.kind === "isup";
+  const choice = choiceTyped(choicesOf(scheme), draft.typed);
+  if (choice?.gleason) {
+    const sum = Number(choice.code[0]) + Number(choice.code[1]);
+    return { main: `${choice.gleason} = ${sum}`, detail: className(scheme, choice.label) };
+  }
+  if (choice) return { main: className(scheme, choice.label) };
+  if (draft.typed && isup) return { main: `${draft.typed}+…`, detail: "Now the secondary pattern" };
+  if (draft.typed) return { main: `${draft.typed}…` };
+  return { detail: isup ? "Type both patterns, or B for benign" : "Type a label's number" };
+}
+
+/** Counts the time during which the slide is on the screen. */
+function useStopwatch(form: SavedForm<Draft>, running: boolean) {
+  useEffect(() => {
+    if (!running) return;
+    const timer = setInterval(() => {
+      if (!document.hidden) form.change({ seconds: form.get().seconds + TICK_MS / 1000 });
+    }, TICK_MS);
+    return () => clearInterval(timer);
+  }, [form, running]);
+}

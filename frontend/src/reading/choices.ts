@@ -1,0 +1,72 @@
+import type { Scheme } from "@/components/labels";
+
+/** Something that a reader can answer, and the digits that type it. */
+export interface Choice {
+  code: string;
+  label: string;
+  gleason: string | null;
+}
+
+const GRADE_GROUPS = {
+  "3+3": "1",
+  "3+4": "2",
+  "3+5": "4",
+  "4+3": "3",
+  "4+4": "4",
+  "4+5": "5",
+  "5+3": "4",
+  "5+4": "5",
+  "5+5": "5",
+};
+
+const ISUP_CHOICES: Choice[] = [
+  { code: "0", label: "0", gleason: null },
+  ...Object.entries(GRADE_GROUPS).map(([gleason, label]) => ({
+    code: gleason.replace("+", ""),
+    label,
+    gleason,
+  })),
+];
+
+/** No code is the start of another, so what is typed never has two meanings. */
+export function choicesOf(scheme: Scheme): Choice[] {
+  if (scheme.kind === "isup") return ISUP_CHOICES;
+  const numbers = classNumbers(scheme.classes);
+  const digits = String(Math.max(...numbers)).length;
+  return scheme.classes.map((label, index) => ({
+    code: String(numbers[index]).padStart(digits, "0"),
+    label,
+    gleason: null,
+  }));
+}
+
+/** Classes count from 1, unless their names have numbers: 2 must not type "grade 1". */
+function classNumbers(classes: string[]): number[] {
+  const own = classes.map((name) => Number(name.match(/\d+/g)?.at(-1)));
+  const taken = own.filter((number) => !Number.isNaN(number));
+  const usable =
+    taken.length > 0 && new Set(taken).size === taken.length && Math.max(...taken) < 100;
+  if (!usable) return classes.map((_, index) => index + 1);
+  const free = [...classes.keys()].filter((number) => !taken.includes(number));
+  return own.map((number) => (Number.isNaN(number) ? (free.shift() as number) : number));
+}
+
+/** A digit continues what is typed, else starts afresh; one that starts nothing clears it. */
+export function typeDigit(choices: Choice[], typed: string, digit: string): string {
+  const starts = (text: string) => choices.some(({ code }) => code.startsWith(text));
+  return [typed + digit, digit].find(starts) ?? "";
+}
+
+export function choiceTyped(choices: Choice[], typed: string): Choice | undefined {
+  return choices.find(({ code }) => code === typed);
+}
+
+/** What the server is sent. */
+export function answerText({ label, gleason }: Choice): string {
+  return gleason ?? label;
+}
+
+/** The reverse of `answerText`; "" for a grade group that came without its patterns. */
+export function codeOf(choices: Choice[], text: string | null | undefined): string {
+  return choices.find((choice) => answerText(choice) === text)?.code ?? "";
+}

@@ -1,0 +1,67 @@
+import type { Schemas } from "@/api/client";
+import { answerText, type Choice, choiceTyped, codeOf } from "./choices";
+
+export type Answer = Schemas["Answer"];
+export type OtherOutcome = Exclude<Schemas["Outcome"], "graded" | "withdrawn">;
+type Field = Schemas["OptionalField"];
+
+/** An answer in the making. It has digits or an outcome, never both. */
+export interface Draft {
+  typed: string;
+  outcome: OtherOutcome | null;
+  /** One of the usual reasons for "unsuitable". */
+  reason: string | null;
+  comment: string;
+  confidence: Schemas["Confidence"] | null;
+  regions: Schemas["Region"][];
+  /** As the inputs hold them: "" is not filled in, and a number may still be text. */
+  fields: Record<string, boolean | number | string>;
+  seconds: number;
+}
+
+export function draftFrom(choices: Choice[], answer: Answer = {}): Draft {
+  const { outcome = "graded" } = answer;
+  return {
+    typed: codeOf(choices, answer.label),
+    outcome: outcome === "graded" || outcome === "withdrawn" ? null : outcome,
+    reason: null,
+    comment: answer.comment ?? "",
+    confidence: answer.confidence ?? null,
+    regions: answer.regions ?? [],
+    fields: answer.fields ?? {},
+    seconds: answer.seconds ?? 0,
+  };
+}
+
+/** Null until the draft is complete and valid. */
+export function answerFrom(draft: Draft, choices: Choice[], fields: Field[]): Answer | null {
+  const choice = choiceTyped(choices, draft.typed);
+  const unsuitable = draft.outcome === "unsuitable";
+  const comment = [unsuitable && draft.reason, draft.comment.trim()].filter(Boolean).join(". ");
+  const filled = fields.filter(({ key }) => (draft.fields[key] ?? "") !== "");
+  if (!choice && !draft.outcome) return null;
+  if (unsuitable && !comment) return null;
+  if (filled.some((field) => fieldFault(field, draft.fields[field.key]))) return null;
+  return {
+    ...(choice ? { label: answerText(choice) } : { outcome: draft.outcome ?? undefined }),
+    comment: comment || null,
+    confidence: draft.confidence,
+    regions: draft.regions,
+    fields: Object.fromEntries(
+      filled.map(({ key, kind }) => {
+        const value = draft.fields[key] ?? "";
+        return [key, kind === "number" ? Number(value) : value];
+      }),
+    ),
+    seconds: Math.round(10 * draft.seconds) / 10,
+  };
+}
+
+export function fieldFault({ kind, minimum, maximum }: Field, value: unknown): string | null {
+  if (kind !== "number" || (value ?? "") === "") return null;
+  const number = Number(value);
+  if (Number.isNaN(number)) return "Not a number";
+  if (minimum != null && number < minimum) return `At least ${minimum}`;
+  if (maximum != null && number > maximum) return `At most ${maximum}`;
+  return null;
+}

@@ -1,0 +1,63 @@
+import { useIdle } from "@mantine/hooks";
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { client } from "@/api/client";
+import type { Assignment } from "@/outbox/Outbox";
+import { useOutbox, useProject } from "@/shell/context";
+
+export type QueueName = "queue" | "review";
+
+export interface Case extends Assignment {
+  awaits_verdict?: boolean;
+}
+
+const RENEW_MS = 20_000;
+/** After this long away, a reader's slides are left to expire and go to someone else. */
+const IDLE_MS = 10 * 60_000;
+
+/**
+ * The slide on the screen and the one after it. Only the reader moves on from a slide: the server
+ * is asked in the background, which also renews the leases, and only fills the place behind it.
+ */
+export function useQueue(queue: QueueName) {
+  const { name } = useProject();
+  const outbox = useOutbox();
+  const idle = useIdle(IDLE_MS, {
+    initialState: false,
+    events: ["keydown", "pointermove", "wheel"],
+  });
+  const [held, setHeld] = useState({ turn: performance.now(), cases: [] as Case[] });
+
+  const lease = useQuery({
+    queryKey: ["lease", name, queue, held.turn],
+    async queryFn({ signal }): Promise<Case[]> {
+      await outbox.drained();
+      const call = { params: { path: { name } }, signal };
+      const { data } = await client.POST(`/api/v1/projects/{name}/${queue}/next`, call);
+      return [data, data?.upcoming].filter((each) => each != null);
+    },
+    gcTime: 0,
+    refetchInterval: idle ? false : RENEW_MS,
+  });
+
+  const leased = lease.data;
+  if (held.cases.length === 0 && leased?.[0]) setHeld({ ...held, cases: leased });
+  const [present] = held.cases;
+  const upcoming = (leased ?? held.cases).find(({ id }) => id !== present?.id);
+  const hold = (...cases: (Case | undefined)[]) =>
+    setHeld({ turn: performance.now(), cases: cases.filter((each) => each !== undefined) });
+
+  return {
+    name: queue,
+    present,
+    upcoming,
+    lease,
+    /** The server no longer counts the present slide as this reader's. */
+    lost: leased !== undefined && !leased.some(({ id }) => id === present?.id),
+    moveOn: () => hold(upcoming),
+    goBackTo: (earlier: Case) =>
+      hold({ ...earlier }, present?.id === earlier.id ? upcoming : present),
+  };
+}
+
+export type Queue = ReturnType<typeof useQueue>;

@@ -1,0 +1,169 @@
+import { Badge, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import type { EChartsOption } from "echarts";
+import { type ReactNode, useMemo } from "react";
+import type { Schemas } from "@/api/client";
+import { Chart } from "@/components/Chart";
+import { formatSeconds, sentenceCase } from "@/components/format";
+import { Label } from "@/components/labels";
+import { Probabilities } from "@/components/Probabilities";
+import { Comment, SlideTimeline } from "@/components/SlideTimeline";
+import { useProject } from "@/shell/context";
+import { type Evidence, standingReadings } from "./evidence";
+import { SimilarSlides } from "./SimilarSlides";
+
+type Reading = Schemas["NamedReading"];
+
+const WHY: Partial<Record<Schemas["Reason"], string>> = {
+  flagged: "The model found this label hard to believe.",
+  disputed: "Its readers differ, or one asked for a second opinion.",
+  control: "Drawn at random, to estimate the cohort's error rate.",
+};
+
+export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Reading }) {
+  const { model, training, similar } = evidence;
+  const earlier = standingReadings(evidence).filter((reading) => reading !== own);
+  return (
+    <>
+      <Stack gap={8}>
+        <SimpleGrid cols={3} spacing={4}>
+          <Opinion of="Label">
+            <Label
+              label={evidence.label}
+              gleason={evidence.gleason}
+              otherwise={evidence.label_state}
+            />
+          </Opinion>
+          <Opinion of="You, blind">
+            <Label label={own?.label} gleason={own?.gleason} otherwise={own?.outcome} />
+          </Opinion>
+          <Opinion of="Model">
+            <Label label={model?.prediction} otherwise="not shown" />
+          </Opinion>
+        </SimpleGrid>
+        <Text size="xs" c="dimmed">
+          <b>{sentenceCase(evidence.reason)}.</b> {WHY[evidence.reason]}
+        </Text>
+        <Section title="Earlier readings">
+          {earlier.map((reading) => (
+            <EarlierReading key={reading.id} reading={reading} />
+          ))}
+        </Section>
+      </Stack>
+      {model && (
+        <Section title={`Prediction in round ${model.round}`}>
+          <Probabilities opinion={model} />
+        </Section>
+      )}
+      {training && (
+        <Section
+          title={`Loss on this label in round ${training.round}`}
+          aside={
+            training.complexity && <Badge color="gray">Complexity: {training.complexity}</Badge>
+          }
+        >
+          <LossTrace training={training} />
+        </Section>
+      )}
+      {similar.length > 0 && (
+        <Section title="Most similar labelled slides">
+          <SimilarSlides slides={similar} />
+        </Section>
+      )}
+      <Section title="Timeline">
+        <SlideTimeline events={evidence.timeline} />
+      </Section>
+    </>
+  );
+}
+
+function Opinion({ of, children }: { of: string; children: ReactNode }) {
+  return (
+    <Paper
+      withBorder={false}
+      bg="gray.0"
+      px={8}
+      py={6}
+      fz={13}
+      role="group"
+      aria-label={of}
+      style={{ overflowWrap: "anywhere" }}
+    >
+      <Text size="xs" c="dimmed">
+        {of}
+      </Text>
+      {children}
+    </Paper>
+  );
+}
+
+function Section(props: { title: string; aside?: ReactNode; children: ReactNode }) {
+  return (
+    <Stack component="section" gap={6}>
+      <Group justify="space-between" gap={4}>
+        <Title order={2} fz={13}>
+          {props.title}
+        </Title>
+        {props.aside}
+      </Group>
+      {props.children}
+    </Stack>
+  );
+}
+
+function EarlierReading({ reading }: { reading: Reading }) {
+  const { fields } = useProject();
+  const details = [
+    reading.purpose !== "grading" && `In a ${reading.purpose}`,
+    reading.confidence && `${sentenceCase(reading.confidence)} confidence`,
+    ...fields.map((field) => describeField(field, reading.fields[field.key])),
+    reading.seconds && formatSeconds(reading.seconds),
+    reading.reader && !reading.blind && "Not blind",
+  ];
+  return (
+    <div>
+      <Group justify="space-between" gap={4} fz="sm">
+        {reading.reader ?? "Imported"}
+        <Label label={reading.label} gleason={reading.gleason} otherwise={reading.outcome} />
+      </Group>
+      {reading.comment && <Comment text={reading.comment} />}
+      <Text size="xs" c="dimmed">
+        {details.filter(Boolean).join(" · ")}
+      </Text>
+    </div>
+  );
+}
+
+function describeField({ title, unit }: Schemas["OptionalField"], value: unknown) {
+  if (value === undefined) return null;
+  if (typeof value === "boolean") return `${title}: ${value ? "yes" : "no"}`;
+  return `${title}: ${value} ${unit ?? ""}`.trim();
+}
+
+function LossTrace({ training }: { training: Schemas["TrainingRecord"] }) {
+  const option = useMemo(() => {
+    const line = (name: string, data: number[], color: string) =>
+      ({ type: "line", name, data, color, showSymbol: false }) as const;
+    return {
+      grid: { left: 0, right: 4, top: 26, bottom: 0 },
+      legend: { top: 0, left: 0, padding: 0, icon: "rect", itemHeight: 3, itemWidth: 14 },
+      tooltip: { trigger: "axis", valueFormatter: (loss: unknown) => Number(loss).toFixed(2) },
+      xAxis: {
+        type: "category",
+        name: "Epoch",
+        data: training.loss_trace.map((_, epoch) => epoch + 1),
+      },
+      yAxis: { type: "value", splitNumber: 2 },
+      series: [
+        line("This slide", training.loss_trace, "#cf4f5e"),
+        line("Mean of all labelled", training.typical_loss_trace, "#6b7580"),
+      ],
+    } satisfies EChartsOption;
+  }, [training]);
+  return (
+    <Chart
+      option={option}
+      height={130}
+      label="This slide's loss after each epoch, against the mean"
+    />
+  );
+}

@@ -1,0 +1,144 @@
+import { Popover, SimpleGrid, Stack } from "@mantine/core";
+import { useState } from "react";
+import type { Schemas } from "@/api/client";
+import { describeLabel, type Scheme } from "@/components/labels";
+import { Loaded } from "@/components/states";
+import { useKeys } from "@/keys/useKeys";
+import type { Assignment } from "@/outbox/Outbox";
+import { answerText, choicesOf, choiceTyped, codeOf } from "@/reading/choices";
+import { CommentField } from "@/reading/Details";
+import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
+import { formKey, SavedForm } from "@/reading/useDraft";
+import { ChoiceButton, PanelForm } from "@/reading/Workstation";
+import { useOutbox, useProject } from "@/shell/context";
+import { useStore } from "@/store";
+import { EvidencePanel } from "./EvidencePanel";
+import { type Evidence, standingReadings, type useEvidence } from "./evidence";
+
+/** Nothing is chosen at first, so a second Enter after the blind grade rules on nothing. */
+interface Ruling {
+  verdict: Schemas["Verdict"] | null;
+  typed: string;
+  comment: string;
+}
+
+interface VerdictFormProps {
+  assignment: Assignment;
+  evidence: ReturnType<typeof useEvidence>;
+  /** The verdict that this one replaces. */
+  earlier?: { id: number; comment: string | null };
+  onDone: () => void;
+}
+
+export function VerdictForm(props: VerdictFormProps) {
+  return (
+    <Loaded query={props.evidence}>
+      {(evidence) => <Verdict {...props} evidence={evidence} />}
+    </Loaded>
+  );
+}
+
+function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidence }) {
+  const { assignment, evidence, earlier } = props;
+  const { name: project, scheme } = useProject();
+  const outbox = useOutbox();
+  const [form] = useState(() => {
+    const blank: Ruling = { verdict: null, typed: "", comment: earlier?.comment ?? "" };
+    return new SavedForm(formKey("verdict", assignment), blank);
+  });
+  const ruling = useStore(form);
+  const [picking, setPicking] = useState(false);
+  const choices = choicesOf(scheme);
+  const own = standingReadings(evidence).find((reading) => reading.assignment_id === assignment.id);
+  const ownCode = codeOf(choices, own?.gleason ?? own?.label);
+
+  const type = (typed: string) => form.change({ verdict: typed ? "correct" : null, typed });
+  const confirm = () => evidence.label !== null && form.change({ verdict: "confirm", typed: "" });
+  const exclude = () => form.change({ verdict: "exclude", typed: "" });
+  useKeys("Verdict", [
+    { keys: ["k"], does: "Confirm: keep the label", run: confirm },
+    { keys: ["g"], does: "Correct it to your blind grade", run: () => type(ownCode) },
+    ...labelKeys(scheme, ruling.typed, type),
+    { keys: ["x"], does: "Exclude the slide", run: exclude },
+  ]);
+
+  const decided = decide(scheme, ruling, evidence);
+  function submit({ summary, ...given }: NonNullable<typeof decided>) {
+    const comment = ruling.comment.trim() || null;
+    const body = { ...given, comment, judged: evidence.judged, supersedes: earlier?.id };
+    outbox.post({ kind: "verdict", project, assignment, body, summary });
+    props.onDone();
+  }
+
+  const pinned = (
+    <Stack gap={6} px={14} pt={10} style={{ borderTop: "var(--hairline)" }}>
+      <SimpleGrid
+        cols={evidence.label === null ? 2 : 3}
+        spacing={4}
+        role="group"
+        aria-label="Verdict"
+      >
+        {evidence.label !== null && (
+          <ChoiceButton chosen={ruling.verdict === "confirm"} keyName="k" onClick={confirm}>
+            Confirm
+          </ChoiceButton>
+        )}
+        <Popover opened={picking} onChange={setPicking} position="top" width={300} shadow="md">
+          <Popover.Target>
+            <ChoiceButton
+              chosen={ruling.verdict === "correct"}
+              keyName="g"
+              onClick={() => {
+                type(ruling.typed || ownCode);
+                setPicking(!picking);
+              }}
+            >
+              Correct
+            </ChoiceButton>
+          </Popover.Target>
+          <Popover.Dropdown p="xs" mah="60dvh" style={{ overflowY: "auto" }}>
+            <LabelPicker
+              typed={ruling.typed}
+              onType={(typed) => {
+                type(typed);
+                setPicking(false);
+              }}
+            />
+          </Popover.Dropdown>
+        </Popover>
+        <ChoiceButton chosen={ruling.verdict === "exclude"} keyName="x" onClick={exclude}>
+          Exclude
+        </ChoiceButton>
+      </SimpleGrid>
+      <CommentField value={ruling.comment} onChange={(comment) => form.change({ comment })} />
+    </Stack>
+  );
+
+  return (
+    <PanelForm
+      pinned={pinned}
+      action={
+        decided?.summary ?? (ruling.typed ? `Correct to ${ruling.typed}…` : "Give the verdict")
+      }
+      onSubmit={decided && (() => form.submit(() => submit(decided)))}
+    >
+      <EvidencePanel evidence={evidence} own={own} />
+    </PanelForm>
+  );
+}
+
+function decide(scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
+  if (verdict === "exclude") return { verdict, summary: "Exclude the slide" };
+  if (verdict === "confirm" && evidence.label !== null) {
+    return {
+      verdict,
+      summary: `Confirm ${describeLabel(scheme, evidence.label, evidence.gleason)}`,
+    };
+  }
+  const choice = choiceTyped(choicesOf(scheme), typed);
+  if (verdict !== "correct" || !choice) return undefined;
+  // The server counts a correction to the same class as a confirmation.
+  const act = choice.label === evidence.label ? "Confirm" : "Correct to";
+  const summary = `${act} ${describeLabel(scheme, choice.label, choice.gleason)}`;
+  return { verdict, label: answerText(choice), summary };
+}

@@ -1,0 +1,18 @@
+import { type Context, createContext, use } from "react";
+import type { Schemas } from "@/api/client";
+import type { Outbox } from "@/outbox/Outbox";
+
+export const MeContext = createContext<Schemas["Me"] | null>(null);
+export const ProjectContext = createContext<Schemas["ProjectView"] | null>(null);
+export const OutboxContext = createContext<Outbox | null>(null);
+
+export const useMe = () => useProvided(MeContext);
+export const useOutbox = () => useProvided(OutboxContext);
+/** The project in the address. Only for screens under /projects/:name. */
+export const useProject = () => useProvided(ProjectContext);
+
+function useProvided<Value>(context: Context<Value | null>): Value {
+  const value = use(context);
+  if (value === null) throw new Error("This screen is mounted outside the shell that it needs.");
+  return value;
+}

@@ -1,0 +1,198 @@
+import OpenSeadragon from "openseadragon";
+import type { Schemas } from "@/api/client";
+import { Store } from "@/store";
+import { type Point, zoomSteps } from "./scale";
+
+export type Pyramid = Schemas["ViewerPyramid"];
+
+export interface Pose {
+  /** Screen pixels per full-resolution pixel. */
+  zoom: number;
+  degrees: number;
+  /** Where the slide's top left corner is on the screen. */
+  origin: Point;
+  /** The corners of the field of view, in full-resolution pixels. */
+  field: Point[];
+}
+
+/** Receives a drag in full-resolution pixels, in place of panning. */
+export interface Pen {
+  move: (path: Point[]) => void;
+  lift: (path: Point[]) => void;
+}
+
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 8000;
+
+/** One slide in OpenSeadragon, driven in full-resolution pixels. */
+export class Microscope {
+  readonly pose = new Store<Pose | null>(null);
+  readonly failedTiles = new Store<OpenSeadragon.Tile[]>([]);
+
+  private pen: Pen | null = null;
+  private readonly viewer: OpenSeadragon.Viewer;
+  private retryMs = FIRST_RETRY_MS;
+  private retryTimer: number | undefined;
+
+  constructor(
+    private readonly element: HTMLElement,
+    slideId: string,
+    readonly pyramid: Pyramid,
+    onDrawn: () => void,
+  ) {
+    const strongest = Math.max(...zoomSteps(pyramid.mpp).map((step) => step.zoom));
+    this.viewer = OpenSeadragon({
+      element,
+      tileSources: {
+        width: pyramid.width,
+        height: pyramid.height,
+        tileSize: pyramid.tile_size,
+        maxLevel: pyramid.max_level,
+        getTileUrl: (level: number, column: number, row: number) =>
+          `/api/v1/slides/${slideId}/tiles/${level}/${column}_${row}.jpg`,
+      },
+      // Hospital desktops are often virtual, with WebGL emulated or absent.
+      drawer: "canvas",
+      // Its own keys collide with the grading keys, and F would mirror the slide.
+      keyboardNavEnabled: false,
+      tabIndex: -1,
+      showNavigationControl: false,
+      animationTime: 0.25,
+      immediateRender: true,
+      maxTilesPerFrame: 8,
+      maxImageCacheCount: 600,
+      maxZoomPixelRatio: 2 * strongest,
+      minZoomImageRatio: 0.1,
+      preserveImageSizeOnResize: true,
+      zoomPerScroll: 1.35,
+      minScrollDeltaTime: 25,
+      gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
+      gestureSettingsPen: { clickToZoom: false, dblClickToZoom: true },
+      gestureSettingsTouch: { pinchRotate: true },
+    });
+    this.viewer.addHandler("open", () => this.fit(true));
+    this.viewer.addHandler("update-viewport", () => this.publishPose());
+    this.viewer.addOnceHandler("tile-drawn", onDrawn);
+    this.watchTiles();
+    this.watchDrags();
+  }
+
+  destroy(): void {
+    window.clearTimeout(this.retryTimer);
+    this.viewer.destroy();
+  }
+
+  /** Shows all of the slide, but does not blow a tiny image up into a blur. */
+  fit(immediately = false): void {
+    const { viewport } = this.viewer;
+    const limit = viewport.imageToViewportZoom(4);
+    viewport.panTo(viewport.getHomeBounds().getCenter(), immediately);
+    viewport.zoomTo(Math.min(0.96 * viewport.getHomeZoom(), limit), undefined, immediately);
+  }
+
+  /** Where the zoom is heading, which a quick second key press has to build on. */
+  get targetZoom(): number {
+    return this.viewer.viewport.viewportToImageZoom(this.viewer.viewport.getZoom());
+  }
+
+  zoomTo(zoom: number): void {
+    const { viewport } = this.viewer;
+    viewport.zoomTo(viewport.imageToViewportZoom(zoom)).applyConstraints();
+  }
+
+  /** Moves by shares of the screen's width and height, however the slide is turned. */
+  panBy(right: number, down: number): void {
+    const { viewport } = this.viewer;
+    const size = viewport.getContainerSize();
+    const pixels = new OpenSeadragon.Point(right * size.x, down * size.y);
+    viewport.panBy(viewport.deltaPointsFromPixels(pixels)).applyConstraints();
+  }
+
+  centreOn([x, y]: Point): void {
+    this.viewer.viewport.panTo(this.viewer.viewport.imageToViewportCoordinates(x, y));
+  }
+
+  rotateBy(degrees: number): void {
+    this.viewer.viewport.rotateBy(degrees);
+  }
+
+  rotateTo(degrees: number): void {
+    this.viewer.viewport.rotateTo(degrees, undefined, true);
+  }
+
+  takePen(pen: Pen | null): void {
+    this.pen = pen;
+    this.element.dataset.drawing = String(pen !== null);
+  }
+
+  private toLevel0(onScreen: OpenSeadragon.Point): Point {
+    const { x, y } = this.viewer.viewport.viewerElementToImageCoordinates(onScreen);
+    return [x, y];
+  }
+
+  private publishPose(): void {
+    const { viewport } = this.viewer;
+    const { x: width, y: height } = viewport.getContainerSize();
+    const origin = viewport.imageToViewerElementCoordinates(new OpenSeadragon.Point(0, 0));
+    const corner = (x: number, y: number) => this.toLevel0(new OpenSeadragon.Point(x, y));
+    this.pose.set({
+      zoom: viewport.viewportToImageZoom(viewport.getZoom(true)),
+      degrees: OpenSeadragon.positiveModulo(viewport.getRotation(true), 360),
+      origin: [origin.x, origin.y],
+      field: [corner(0, 0), corner(width, 0), corner(width, height), corner(0, height)],
+    });
+  }
+
+  /** OpenSeadragon gives a tile up for good; here it is asked for again until it comes. */
+  private watchTiles(): void {
+    const { failedTiles } = this;
+    this.viewer.addHandler("tile-load-failed", ({ tile }) => {
+      if (!failedTiles.get().includes(tile)) failedTiles.set([...failedTiles.get(), tile]);
+      this.retryTimer ??= window.setTimeout(() => this.retryTiles(), this.retryMs);
+    });
+    this.viewer.addHandler("fully-loaded-change", ({ fullyLoaded }) => {
+      if (fullyLoaded) this.forgetRecoveredTiles();
+    });
+  }
+
+  private retryTiles(): void {
+    this.retryTimer = undefined;
+    this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);
+    const inView = this.viewer.viewport.getBounds().getBoundingBox();
+    for (const tile of this.failedTiles.get()) tile.exists = true;
+    this.failedTiles.set(this.failedTiles.get().filter((tile) => inView.intersection(tile.bounds)));
+    this.viewer.world.getItemAt(0).redraw();
+  }
+
+  private forgetRecoveredTiles(): void {
+    this.failedTiles.set(this.failedTiles.get().filter((tile) => !tile.exists));
+    if (this.failedTiles.get().length === 0) this.retryMs = FIRST_RETRY_MS;
+  }
+
+  private watchDrags(): void {
+    let path: Point[] = [];
+    this.viewer.addHandler("canvas-press", ({ position }) => {
+      path = [this.toLevel0(position)];
+    });
+    this.viewer.addHandler("canvas-drag", (event) => {
+      event.preventDefaultAction = event.shift || this.pen !== null;
+      if (event.shift) this.turnByDrag(event.position, event.delta);
+      else if (this.pen) {
+        path = [...path, this.toLevel0(event.position)];
+        this.pen.move(path);
+      }
+    });
+    this.viewer.addHandler("canvas-drag-end", (event) => {
+      event.preventDefaultAction = event.shift || this.pen !== null;
+      this.pen?.lift(path);
+    });
+  }
+
+  private turnByDrag(position: OpenSeadragon.Point, delta: OpenSeadragon.Point): void {
+    const { viewport } = this.viewer;
+    const to = position.minus(viewport.getContainerSize().divide(2));
+    const from = to.minus(delta);
+    const radians = Math.atan2(to.y, to.x) - Math.atan2(from.y, from.x);
+    this.rotateTo(viewport.getRotation() + (radians * 180) / Math.PI);
+  }
+}

@@ -1,0 +1,75 @@
+import { type PointerEvent, useEffect, useRef } from "react";
+import { useStore } from "@/store";
+import type { Microscope } from "./Microscope";
+import { zoomSteps } from "./scale";
+import classes from "./Viewer.module.css";
+
+const LONGEST_SIDE_PX = 190;
+/** Brightness of what has not been seen, then of what was seen at each of the lowest steps. */
+const UNSEEN = 150;
+const SEEN = [190, 230, 255];
+
+interface OverviewProps {
+  microscope: Microscope;
+  slideId: string;
+  hidden: boolean;
+}
+
+/** The whole slide, dimmed where the reader has not yet looked closely. */
+export function Overview({ microscope, slideId, hidden }: OverviewProps) {
+  const { width, height, mpp } = microscope.pyramid;
+  const shrink = LONGEST_SIDE_PX / Math.max(width, height);
+  const size = { width: Math.ceil(width * shrink), height: Math.ceil(height * shrink) };
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const pose = useStore(microscope.pose);
+
+  useEffect(() => {
+    const context = canvas.current?.getContext("2d");
+    if (!context) return;
+    context.reset();
+    context.scale(shrink, shrink);
+    context.fillStyle = grey(UNSEEN);
+    context.fillRect(0, 0, 2 * width, 2 * height);
+    // Looking again at a lower power must not dim what was seen at a higher one.
+    context.globalCompositeOperation = "lighten";
+    const steps = zoomSteps(mpp);
+    return microscope.pose.subscribe(() => {
+      const { zoom = 0, field = [] } = microscope.pose.get() ?? {};
+      const brightness = SEEN.findLast((_, step) => zoom >= 0.98 * (steps[step]?.zoom ?? 0));
+      context.fillStyle = grey(brightness ?? UNSEEN);
+      context.fill(new Path2D(`M${field.join(" ")}Z`));
+    });
+  }, [microscope, shrink, width, height, mpp]);
+
+  function steer(event: PointerEvent) {
+    if (event.buttons !== 1) return;
+    const box = event.currentTarget.getBoundingClientRect();
+    microscope.centreOn([(event.clientX - box.left) / shrink, (event.clientY - box.top) / shrink]);
+  }
+
+  return (
+    <div
+      className={classes.overview}
+      style={size}
+      hidden={hidden}
+      role="img"
+      aria-label="Overview of the slide, brighter where you have looked"
+      onPointerDown={steer}
+      onPointerMove={steer}
+    >
+      <img className={classes.overlay} src={thumbnailUrl(slideId)} alt="" />
+      <canvas ref={canvas} className={classes.seen} {...size} />
+      <svg className={classes.overlay} viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
+        <polygon points={pose?.field.join(" ")} stroke="#0c7c9c" strokeWidth={2} />
+      </svg>
+    </div>
+  );
+}
+
+export function thumbnailUrl(slideId: string): string {
+  return `/api/v1/slides/${slideId}/thumbnail`;
+}
+
+function grey(level: number): string {
+  return `rgb(${level} ${level} ${level})`;
+}

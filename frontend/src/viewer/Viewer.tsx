@@ -1,0 +1,89 @@
+import { Center, Loader, Paper } from "@mantine/core";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { api, queryClient } from "@/api/client";
+import { Failed } from "@/components/states";
+import { useStore } from "@/store";
+import { Controls, type Marks } from "./Controls";
+import { Microscope } from "./Microscope";
+import classes from "./Viewer.module.css";
+
+interface ViewerProps extends Marks {
+  slideId: string;
+  /** Loads and draws the slide, but shows no controls and takes no keys. */
+  standby?: boolean;
+  /** Told when the slide can be seen, and when it is gone again. */
+  onDrawn?: (drawn: boolean) => void;
+}
+
+/** A deep-zoom view of one slide that fills its parent, which must have a height. */
+export function Viewer(props: ViewerProps) {
+  return <SlideViewer key={props.slideId} {...props} />;
+}
+
+function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
+  const element = useRef<HTMLDivElement>(null);
+  const [microscope, setMicroscope] = useState<Microscope>();
+  const [drawn, setDrawn] = useState(false);
+  const pyramid = api.useQuery(
+    "get",
+    "/api/v1/slides/{slide_id}/pyramid",
+    { params: { path: { slide_id: slideId } } },
+    // The server logs each call as a view.
+    { staleTime: Number.POSITIVE_INFINITY, gcTime: 0 },
+  );
+  const announceDrawn = useEffectEvent((now: boolean) => {
+    setDrawn(now);
+    onDrawn?.(now);
+  });
+
+  useEffect(() => {
+    if (!element.current || !pyramid.data) return;
+    const created = new Microscope(element.current, slideId, pyramid.data, () =>
+      announceDrawn(true),
+    );
+    setMicroscope(created);
+    return () => {
+      created.destroy();
+      announceDrawn(false);
+    };
+  }, [slideId, pyramid.data]);
+
+  return (
+    <section className={classes.viewer} aria-label="Slide" data-slide={slideId} data-drawn={drawn}>
+      <div ref={element} className={classes.layer} />
+      {microscope && !standby && (
+        <>
+          <Controls microscope={microscope} slideId={slideId} {...marks} />
+          <TileWarning microscope={microscope} />
+        </>
+      )}
+      {!pyramid.data && pyramid.error ? (
+        <Center className={classes.layer}>
+          <Paper>
+            <Failed error={pyramid.error} retry={pyramid.refetch} />
+          </Paper>
+        </Center>
+      ) : (
+        !drawn && (
+          <Center className={classes.overlay} role="status" aria-label="Loading the slide">
+            <Loader color="gray.4" size="sm" />
+          </Center>
+        )
+      )}
+    </section>
+  );
+}
+
+function TileWarning({ microscope }: { microscope: Microscope }) {
+  const failing = useStore(microscope.failedTiles).length > 0;
+  useEffect(() => {
+    // An image does not say why it failed. This call finds out if the sign-in has expired.
+    if (failing) void queryClient.invalidateQueries(api.queryOptions("get", "/api/v1/me"));
+  }, [failing]);
+  if (!failing) return null;
+  return (
+    <div className={classes.notice} role="alert">
+      The hatched part of the slide has not loaded. Trying again…
+    </div>
+  );
+}
