@@ -1,9 +1,8 @@
 import { Badge, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
-import type { EChartsOption } from "echarts";
-import { type ReactNode, useMemo } from "react";
+import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { Chart } from "@/components/Chart";
 import { formatSeconds, sentenceCase } from "@/components/format";
+import { LossTrace } from "@/components/LossTrace";
 import { Label } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
 import { Comment, SlideTimeline } from "@/components/SlideTimeline";
@@ -137,33 +136,4 @@ function describeField({ title, unit }: Schemas["OptionalField"], value: unknown
   if (value === undefined) return null;
   if (typeof value === "boolean") return `${title}: ${value ? "yes" : "no"}`;
   return `${title}: ${value} ${unit ?? ""}`.trim();
-}
-
-function LossTrace({ training }: { training: Schemas["TrainingRecord"] }) {
-  const option = useMemo(() => {
-    const line = (name: string, data: number[], color: string) =>
-      ({ type: "line", name, data, color, showSymbol: false }) as const;
-    return {
-      grid: { left: 0, right: 4, top: 26, bottom: 0 },
-      legend: { top: 0, left: 0, padding: 0, icon: "rect", itemHeight: 3, itemWidth: 14 },
-      tooltip: { trigger: "axis", valueFormatter: (loss: unknown) => Number(loss).toFixed(2) },
-      xAxis: {
-        type: "category",
-        name: "Epoch",
-        data: training.loss_trace.map((_, epoch) => epoch + 1),
-      },
-      yAxis: { type: "value", splitNumber: 2 },
-      series: [
-        line("This slide", training.loss_trace, "#cf4f5e"),
-        line("Mean of all labelled", training.typical_loss_trace, "#6b7580"),
-      ],
-    } satisfies EChartsOption;
-  }, [training]);
-  return (
-    <Chart
-      option={option}
-      height={130}
-      label="This slide's loss after each epoch, against the mean"
-    />
-  );
 }
