@@ -10,6 +10,7 @@ from pathal.errors import PathalError
 if TYPE_CHECKING:
     from pathal.cohorts import Cohort, CohortOptions
     from pathal.labels import LabelScheme
+    from pathal_worker.simulation.cohort import LabelledCohort
 
 PANEL = "Reading the cohort"
 MAX_PROBLEMS_SHOWN = 20
@@ -85,7 +86,7 @@ def folder_and_manifest(source: Path, manifest: Path | None) -> tuple[Path | Non
     return (source, manifest) if source.is_dir() or manifest else (None, source)
 
 
-def echo_remarks(cohort: "Cohort") -> None:
+def echo_remarks(cohort: "Cohort | LabelledCohort") -> None:
     """Print what the reader assumed, and its first problems, on standard error."""
     for remark in [*cohort.notes, *cohort.problems[:MAX_PROBLEMS_SHOWN]]:
         typer.echo(remark, err=True)

@@ -1,0 +1,171 @@
+"""`pathal simulate`: how many readings would each strategy have needed?"""
+
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from pathal.cli import cohort_options as reading
+from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.errors import PathalError
+
+if TYPE_CHECKING:
+    from pathal.rounds.settings import RoundSettings
+    from pathal_worker.simulation.plan import Variant
+
+COMPARED, CONDITIONS, MODEL = "What to compare", "Conditions", "The model"
+
+
+def _option(panel: str, text: str, **more: Any) -> object:
+    return typer.Option(help=text, rich_help_panel=panel, **more)
+
+
+def simulate(
+    source: reading.SourceArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for report.html and results.json.")
+    ] = None,
+    as_json: JsonFlag = False,
+    strategy: Annotated[
+        list[str] | None,
+        _option(COMPARED, "A strategy, or 'all'. Repeatable.", show_default="pathal and random"),
+    ] = None,
+    ablation: Annotated[bool, _option(COMPARED, "Add PathAL's six ablation rows.")] = False,
+    patient_aware: Annotated[
+        list[str] | None,
+        _option(COMPARED, "Also run each strategy with 'random' or 'ranked' patients. Repeatable."),
+    ] = None,
+    noise: Annotated[
+        float, _option(CONDITIONS, "The share of readings that are wrong.", min=0, max=1)
+    ] = 0,
+    noise_kind: Annotated[
+        Literal["uniform", "neighbour"],
+        _option(CONDITIONS, "A wrong reading is any other label, or the next grade up or down."),
+    ] = "uniform",
+    step: Annotated[
+        float, _option(CONDITIONS, "Readings a round: a fraction, or above 1 a count.", min=0)
+    ] = 0.1,
+    until: Annotated[
+        float, _option(CONDITIONS, "Readings in all: a fraction, or above 1 a count.", min=0)
+    ] = 1,
+    folds: Annotated[
+        int | None,
+        _option(CONDITIONS, "Folds.", min=2, max=100, show_default="the manifest's, or 4"),
+    ] = None,
+    split_by: Annotated[
+        Literal["auto", "patient", "image"],
+        _option(CONDITIONS, "What folds keep apart. 'auto': patients, if there are enough."),
+    ] = "auto",
+    seed: Annotated[int, _option(CONDITIONS, "Decides every draw.", min=0, max=2**31 - 1)] = 0,
+    seeds: Annotated[int, _option(CONDITIONS, "Runs on each fold.", min=1, max=100)] = 1,
+    sample: Annotated[
+        int | None, _option(CONDITIONS, "Use this many slides, drawn at random.", min=2)
+    ] = None,
+    encoder: Annotated[str | None, _option(MODEL, "A preset or a timm model.")] = None,
+    features: Annotated[
+        Path | None, _option(MODEL, "Stored features: a folder of HDF5 files, or a table.")
+    ] = None,
+    engine: Annotated[
+        Literal["frozen", "finetune"], _option(MODEL, "Train a head, or the whole network.")
+    ] = "frozen",
+    recipe: Annotated[
+        str | None, _option(MODEL, "For finetune: pathal, resnet18, densenet121, or JSON.")
+    ] = None,
+    manifest: reading.ManifestOption = None,
+    labels: reading.LabelsOption = None,
+    ordinal: reading.OrdinalFlag = False,
+    column: reading.ColumnOption = None,
+    labels_from_folders: reading.LabelsFromFoldersFlag = False,
+    patient_pattern: reading.PatientPatternOption = None,
+    sheet: reading.SheetOption = None,
+    encoding: reading.EncodingOption = None,
+) -> None:
+    """Replay rounds on a labelled cohort, to see how many readings each strategy needs."""
+    from pathal.cohorts import read_cohort
+    from pathal.settings import Settings
+    from pathal_worker.simulation.plan import Plan
+
+    if features and (encoder or engine == "finetune"):
+        raise PathalError("--features replaces the images, which --encoder and finetune need.")
+    base = _base_settings(engine, recipe)
+    plan = Plan(
+        variants=_variants(base, strategy or [], patient_aware or [], ablation, seeds),
+        noise=noise,
+        noise_kind=noise_kind,
+        step=step,
+        until=until,
+        folds=folds,
+        split_by=split_by,
+        seed=seed,
+    )
+    read = partial(
+        read_cohort,
+        *reading.folder_and_manifest(source, manifest),
+        reading.given_scheme(labels, ordinal),
+        reading.cohort_options(column, labels_from_folders, patient_pattern, sheet, encoding),
+    )
+    out = _make_folder(out or Settings().home / "reports" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}")
+
+    from pathal_worker.simulation import tables
+    from pathal_worker.simulation.cohort import load_cohort
+    from pathal_worker.simulation.report import write_report
+    from pathal_worker.simulation.simulate import simulate as run_plan
+
+    with progress_bar() as progress:
+        cohort = load_cohort(
+            read, features=features, encoder=encoder, sample=sample, seed=seed, progress=progress
+        )
+        reading.echo_remarks(cohort)
+        results = run_plan(cohort, plan, progress)
+    page = write_report(results, out, "/".join((manifest or source).resolve().parts[-2:]))
+    report(
+        results.model_dump(mode="json") | {"report": str(page)},
+        f"{tables.as_text(results)}\n\nReport: {page}",
+        as_json=as_json,
+    )
+
+
+def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
+    from pydantic import ValidationError
+
+    from pathal.rounds.settings import RECIPES, Recipe, RoundSettings
+
+    if recipe and engine != "finetune":
+        raise PathalError("--recipe is for the finetune engine. Add --engine finetune.")
+    try:
+        chosen = RECIPES.get(recipe or "pathal") or Recipe.model_validate_json(recipe or "")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise PathalError(
+            f"--recipe is one of {', '.join(RECIPES)}, or JSON such as '{{\"epochs\": 5}}'. "
+            + ": ".join([*map(str, fault["loc"]), fault["msg"]])
+        ) from error
+    return RoundSettings.model_validate({"engine": engine, "recipe": chosen})
+
+
+def _variants(
+    base: "RoundSettings", strategies: list[str], modes: list[str], ablation: bool, seeds: int
+) -> list["Variant"]:
+    from pathal.rounds.settings import STRATEGY_NAMES
+    from pathal_worker.simulation.plan import variants_of
+
+    for option, given, known in (
+        ("--strategy", strategies, (*STRATEGY_NAMES, "all")),
+        ("--patient-aware", modes, ("random", "ranked")),
+    ):
+        if unknown := [name for name in given if name not in known]:
+            raise PathalError(f"{option} {unknown[0]} is not known. Use: {', '.join(known)}.")
+    if "all" in strategies:
+        strategies = [name for name in STRATEGY_NAMES if name != "auto"]
+    strategies = strategies or ["pathal", "random"]
+    return variants_of(base, strategies, patient_aware=modes, ablation=ablation, seeds=seeds)
+
+
+def _make_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PathalError(f"Cannot make {folder}: {error.strerror}. Use another --out.") from error
+    return folder

@@ -1,0 +1,1 @@
+"""Replay rounds on a labelled cohort, with a simulated reader."""

@@ -1,0 +1,69 @@
+"""What is kept of a replay, round by round, on disk so that a simulation can resume."""
+
+import hashlib
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from pathal.errors import PathalError
+from pathal.rounds.settings import Decision
+from pathal_worker import learning
+
+
+class Snapshot(BaseModel):
+    """A round's evidence, reduced to what the report draws."""
+
+    map_points: list[tuple[float, float, int]] = []
+    """A sample of the training set: x, y and the true class."""
+    grade_concentration: float | None = None
+    loss_bands: list[list[float]] = []
+    """The mean O2U trace of the labelled slides in each band of rank, highest band first."""
+    entropy_bands: list[list[float]] = []
+
+
+class Step(BaseModel):
+    """One round: the test score of the model that it trained, and what it then decided."""
+
+    readings: int
+    patients_covered: float
+    confusion: list[list[int]] | None
+    """None in the first round, which has no labels yet and only picks a batch."""
+    decided: dict[Decision, list[tuple[int, int]]]
+    """Each slide's row, and the class that the model gave it (-1 without a model)."""
+    snapshot: Snapshot = Snapshot()
+    seconds: float
+
+
+class RunCache:
+    """A folder for each replay, named by everything that decides it, and a file for each round."""
+
+    def __init__(self, root: Path, *parts: object) -> None:
+        self.folder = root / hashlib.sha256(repr((_code_version(), parts)).encode()).hexdigest()
+
+    def load(self, number: int) -> Step | None:
+        with suppress(OSError, ValidationError):
+            return Step.model_validate_json((self.folder / f"{number}.json").read_bytes())
+        return None
+
+    def save(self, number: int, step: Step) -> None:
+        partial = self.folder / f".{uuid.uuid4().hex}.partial"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial.write_text(step.model_dump_json())
+            partial.replace(self.folder / f"{number}.json")
+        except OSError as error:
+            raise PathalError(
+                f"Cannot write to {self.folder}: {error.strerror}. "
+                "Check the free space and the permissions."
+            ) from error
+
+
+@cache
+def _code_version() -> str:
+    """A curve made by other learning code must never pass for this code's."""
+    sources = sorted(Path(learning.__file__).parent.rglob("*.py"))
+    sources += [Path(__file__).with_name(name) for name in ("records.py", "replay.py")]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -1,0 +1,154 @@
+"""Play one strategy through its rounds on one fold."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pathal.labels import LabelScheme
+from pathal.metrics import confusion_matrix
+from pathal.rounds.settings import Decision, RoundSettings
+from pathal_worker.learning.bags import Bags, PackedBags
+from pathal_worker.learning.curriculum import grade_concentration
+from pathal_worker.learning.evidence import Evidence
+from pathal_worker.learning.progress import Progress, part_of
+from pathal_worker.learning.round import run_round
+from pathal_worker.learning.seeding import at_most, draw_seed, stream
+from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+from pathal_worker.simulation.records import RunCache, Snapshot, Step
+
+MAP_POINTS = 1000
+# As in the paper's figure 3: the highest 40%, the next 40%, and the rest.
+RANK_BANDS = (0.4, 0.8)
+OUTCOMES = {
+    Decision.INFORMATIVE: Standing.LABELLED,
+    Decision.RETURN_ORIGINAL: Standing.LABELLED,
+    Decision.CONFIDENT: Standing.PSEUDO_LABELLED,
+    Decision.RETURN_PSEUDO: Standing.RETURNED,
+    Decision.NOISY: Standing.POOLED,
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A round sees only the answers that it has paid for. `truth` is for scoring alone."""
+
+    scheme: LabelScheme
+    truth: Integers
+    answers: Integers
+    patient: Integers
+    test_rows: Integers
+    open_bags: Callable[[], Bags]
+    cohort_key: str
+
+    @cached_property
+    def training_rows(self) -> Integers:
+        return np.setdiff1d(np.arange(len(self.truth)), self.test_rows)
+
+    @cached_property
+    def bags(self) -> PackedBags:
+        return self.open_bags().fitted(self.training_rows)
+
+    @cached_property
+    def key(self) -> str:
+        arrays = np.concatenate([self.truth, self.answers, self.patient, self.test_rows])
+        return f"{self.cohort_key} {self.scheme!r} {hashlib.sha256(arrays.tobytes()).hexdigest()}"
+
+
+def replay(
+    fold: Fold,
+    rounds: Sequence[RoundSettings],
+    cache_root: Path,
+    progress: Progress,
+    *,
+    all_read: bool = False,
+) -> list[Step]:
+    """Run the rounds in turn, from no labels or from `all_read`. Finished rounds are not rerun."""
+    cache = RunCache(cache_root, fold.key, all_read, [each.model_dump_json() for each in rounds])
+    standing = np.full(len(fold.truth), Standing.HELD_OUT, dtype=np.int64)
+    standing[fold.training_rows] = Standing.LABELLED if all_read else Standing.UNLABELLED
+    target = np.where(standing == Standing.LABELLED, fold.answers, -1)
+    state = CohortState(standing, target, fold.patient)
+    steps = []
+    for number, settings in enumerate(rounds):
+        report = part_of(progress, number / len(rounds), (number + 1) / len(rounds))
+        step = cache.load(number)
+        if step is None:
+            seed = draw_seed(stream(settings.seed, f"round {number}"))
+            checkpoint = cache.folder / f"{number}.checkpoint"
+            checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            step = _play(
+                fold, state, settings.model_copy(update={"seed": seed}), checkpoint, report
+            )
+            cache.save(number, step)
+            checkpoint.unlink(missing_ok=True)
+        state = advance(state, step, fold.answers)
+        steps.append(step)
+    return steps
+
+
+def advance(state: CohortState, step: Step, answers: Integers) -> CohortState:
+    """Apply a round's decisions, with the reader answering at once."""
+    standing, target = state.standing.copy(), state.target.copy()
+    for decision, slides in step.decided.items():
+        rows, predicted = np.array(slides).T
+        standing[rows] = outcome = OUTCOMES[decision]
+        if outcome == Standing.LABELLED:
+            target[rows] = answers[rows]
+        else:
+            target[rows] = -1 if outcome == Standing.POOLED else predicted
+    return CohortState(standing, target, state.patient)
+
+
+def _play(
+    fold: Fold, state: CohortState, settings: RoundSettings, checkpoint: Path, progress: Progress
+) -> Step:
+    bags = fold.bags
+    started = time.perf_counter()
+    result = run_round(
+        bags, state, fold.scheme, settings, progress=progress, checkpoint=checkpoint, explain=False
+    )
+    seconds = time.perf_counter() - started
+    read = state.rows(Standing.LABELLED, Standing.POOLED, Standing.RETURNED)
+    predicted = result.predictions.label if result.predictions else np.full(len(fold.truth), -1)
+    decided: dict[Decision, list[tuple[int, int]]] = {}
+    for row, decision in result.decisions.items():
+        decided.setdefault(decision, []).append((row, int(predicted[row])))
+    confusion = None
+    if len(read):
+        # With too few labels for a model, the best guess is the commonest answer so far.
+        guesses = np.where(predicted < 0, np.bincount(fold.answers[read]).argmax(), predicted)
+        test, class_count = fold.test_rows, len(fold.scheme.classes)
+        confusion = confusion_matrix(fold.truth[test], guesses[test], class_count).tolist()
+    return Step(
+        readings=len(read),
+        patients_covered=len(set(fold.patient[read])) / len(set(fold.patient[fold.training_rows])),
+        confusion=confusion,
+        decided=decided,
+        snapshot=_snapshot(result.evidence, state, fold.truth) if result.evidence else Snapshot(),
+        seconds=seconds,
+    )
+
+
+def _snapshot(evidence: Evidence, state: CohortState, truth: Integers) -> Snapshot:
+    snapshot = Snapshot()
+    if (evidence.group >= 0).any():
+        shown = at_most(state.training_set, MAP_POINTS, np.random.default_rng(0))
+        places = evidence.map_xy[shown].astype(float).round(2)
+        snapshot.map_points = list(zip(*places.T.tolist(), truth[shown].tolist(), strict=True))
+        snapshot.grade_concentration = grade_concentration(evidence.group, truth)
+    if evidence.loss_trace.shape[1] > 1:
+        unread = state.rows(Standing.UNLABELLED)
+        snapshot.loss_bands = _bands(evidence.loss_trace[state.trained_on])
+        snapshot.entropy_bands = _bands(evidence.entropy_trace[unread])
+    return snapshot
+
+
+def _bands(traces: Floats) -> list[list[float]]:
+    ranked = traces[np.argsort(-traces.mean(axis=1))].astype(float)
+    bands = np.split(ranked, [round(share * len(ranked)) for share in RANK_BANDS])
+    return [band.mean(axis=0).round(5).tolist() for band in bands] if all(map(len, bands)) else []

@@ -1,0 +1,76 @@
+"""A simulation's results, as they are written to JSON."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from pathal.cohorts import Problem
+from pathal.labels import LabelScheme
+from pathal.rounds.settings import Decision
+from pathal_worker.simulation.plan import Plan
+from pathal_worker.simulation.records import Snapshot
+
+MATCH_TOLERANCE = 0.005
+
+
+class Estimate(BaseModel):
+    mean: float
+    error: float | None
+    """The standard error over folds; with one fold over seeds; None with a single run."""
+
+
+class SetAgreement(BaseModel):
+    """How a set's labels agree with the truth: the reader's if it is noisy, else the model's."""
+
+    slides: float
+    agreement: float
+    qwk: float | None
+
+
+class Point(BaseModel):
+    """The model trained once `fraction` has been read, and the sets which that round chose."""
+
+    fraction: float
+    readings: float
+    score: float
+    error: float | None
+    balanced_accuracy: float
+    patients_covered: float
+    grade_concentration: float | None
+    sets: dict[Decision, SetAgreement]
+    pool_returned: float | None
+    """The share of the labels flagged in this round that later came back to training."""
+
+
+class StrategyResult(BaseModel):
+    curve: list[Point]
+    labels_to_match: float | None
+    mean_score: float
+    """The mean over the curve."""
+    gain_over_random: Estimate | None
+    """In `mean_score`, paired by fold."""
+    seeds: int
+    seconds_per_round: float
+    snapshots: list[Snapshot] = Field(exclude=True)
+    """Of the first run, one for each point."""
+
+
+class Results(BaseModel):
+    metric: Literal["qwk", "accuracy"]
+    full_supervision: float
+    full_supervision_error: float | None
+    full_supervision_balanced_accuracy: float
+    strategies: dict[str, StrategyResult]
+    ablation: dict[str, StrategyResult]
+    scheme: LabelScheme
+    slides: int
+    patients: int
+    folds: int
+    plan: Plan
+    notes: list[str]
+    fold_notes: list[str]
+    problems: list[Problem]
+
+    @property
+    def metric_name(self) -> str:
+        return "QWK" if self.metric == "qwk" else "Accuracy"

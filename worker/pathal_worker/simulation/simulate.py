@@ -1,0 +1,75 @@
+"""Run every variant of a plan on every fold."""
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+
+from pathal.errors import PathalError
+from pathal.rounds.settings import RoundSettings
+from pathal.settings import Settings
+from pathal_worker.learning.progress import Progress, no_progress
+from pathal_worker.learning.seeding import draw_seed, stream
+from pathal_worker.simulation.cohort import LabelledCohort
+from pathal_worker.simulation.folds import make_folds
+from pathal_worker.simulation.plan import Plan, Variant, sized_for
+from pathal_worker.simulation.reader import reader_labels
+from pathal_worker.simulation.replay import Fold, replay
+from pathal_worker.simulation.results import Results
+from pathal_worker.simulation.summary import Run, summarise
+
+FULL_SUPERVISION = "full supervision"
+
+
+def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progress) -> Results:
+    """All variants meet the same folds and the same reader. Seeds vary batches and training."""
+    truth, scheme = cohort.truth, cohort.scheme
+    answers = reader_labels(truth, scheme, plan.noise, plan.noise_kind, stream(plan.seed, "reader"))
+    folds = make_folds(
+        cohort.entries,
+        truth,
+        cohort.duplicates,
+        count=plan.folds,
+        split_by=plan.split_by,
+        seed=plan.seed,
+    )
+    if scheme.ordered and any(len(set(truth[rows])) < 2 for rows in folds.test_rows):
+        raise PathalError("A test set has only one grade, so it has no kappa. Use fewer --folds.")
+    fractions = plan.fractions(len(truth) - float(np.mean(list(map(len, folds.test_rows)))))
+    full = _full_supervision(plan)
+    jobs = [(each, repeat) for each in (full, *plan.variants) for repeat in range(each.seeds)]
+    open_bags = partial(cohort.open_bags, full.settings)
+
+    cache_root = Settings().home / "simulations"
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for number, test_rows in enumerate(folds.test_rows):
+        fold = Fold(scheme, truth, answers, cohort.patient, test_rows, open_bags, cohort.key)
+        read_so_far = np.rint(np.multiply([0, *fractions], len(fold.training_rows))).astype(int)
+        for position, (variant, repeat) in enumerate(jobs):
+            seed = draw_seed(stream(plan.seed, f"fold {number} repeat {repeat}"))
+            settings = variant.settings.model_copy(update={"seed": seed})
+            # A last round, which queues nothing, trains on the final readings.
+            batches = [0] if variant is full else [*np.diff(read_so_far).tolist(), 0]
+            stage = f"Fold {number + 1} of {len(folds.test_rows)}: {variant.name}"
+            done, total = number * len(jobs) + position, len(folds.test_rows) * len(jobs)
+            steps = replay(
+                fold,
+                [sized_for(settings, readings) for readings in batches],
+                cache_root,
+                partial(_report, progress, stage, done, total),
+                all_read=variant is full,
+            )
+            runs[variant.name].append(Run(number, steps))
+    return summarise(cohort, plan, folds, answers, fractions, runs.pop(FULL_SUPERVISION), runs)
+
+
+def _full_supervision(plan: Plan) -> Variant:
+    """The same head, trained plainly on all the reader's labels."""
+    given = plan.variants[0].settings
+    settings = RoundSettings(strategy="random", engine=given.engine, recipe=given.recipe)
+    seeds = max(variant.seeds for variant in plan.variants)
+    return Variant(name=FULL_SUPERVISION, settings=settings, seeds=seeds)
+
+
+def _report(progress: Progress, stage: str, done: int, total: int, _: str, share: float) -> None:
+    progress(stage, (done + share) / total)
