@@ -4,8 +4,21 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.servers import Postgres
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+
+# Tests run side by side, and threads that spin while they wait would slow them all.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A developer's own settings must not lead a test to real data.
+for _name in ("PATHAL_DATABASE_URL", "PATHAL_BROKER_URL", "PATHAL_PUBLIC_URL"):
+    os.environ.pop(_name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _home_of_its_own(tmp_path_factory):
+    os.environ["PATHAL_HOME"] = str(tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +27,9 @@ def real_data():
     if not folder:
         pytest.skip("PATHAL_TEST_DATA does not name a folder of real slides")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server

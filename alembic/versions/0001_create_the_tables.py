@@ -152,6 +152,7 @@ def upgrade() -> None:
         sa.Column("duplicate_of_id", sa.Uuid(), nullable=True),
         sa.Column("width", sa.Integer(), nullable=True),
         sa.Column("height", sa.Integer(), nullable=True),
+        sa.Column("origin", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("mpp", sa.Double(), nullable=True),
         sa.Column("tissue_share", sa.Double(), nullable=True),
         sa.Column("findings", sa.JSON(none_as_null=True), nullable=False),

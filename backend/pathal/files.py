@@ -1,7 +1,30 @@
-"""Files that the database is about to point to."""
+"""Writing files so that a crash leaves none half written."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
+from uuid import uuid4
+
+from pathal.errors import PathalError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """The new file takes the old one's place only once it is whole."""
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            yield file
+        make_durable(partial)
+        partial.replace(path)
+    except OSError as error:
+        raise PathalError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
 
 
 def make_durable(*paths: Path) -> None:

@@ -72,7 +72,7 @@ def me(session: Db, request: Request, user: CurrentUser) -> Me:
 
 
 @router.get("/tokens", response_model=Page[TokenRow])
-def list_tokens(user: CurrentUser, lister: Lister) -> Page[TokenRow] | Response:
+def list_tokens(user: CurrentUser, lister: Lister) -> Response:
     query = (
         select(Credential.id, Credential.note, Credential.created_at, Credential.expires_at)
         .where(Credential.user_id == user.id, Credential.kind == CredentialKind.API)
@@ -94,7 +94,7 @@ def revoke_token(session: Db, user: CurrentUser, token_id: Id) -> None:
 
 
 @router.get("/users", response_model=Page[UserRow])
-def list_users(_: ServerAdmin, lister: Lister) -> Page[UserRow] | Response:
+def list_users(_: ServerAdmin, lister: Lister) -> Response:
     query = select(User.id, User.name, User.is_admin, User.active, User.created_at)
     return lister.answer(Table("users", UserRow, query.order_by(User.name)), None)
 

@@ -37,13 +37,13 @@ def _events(project_id: int | None, search: str | None, action: str | None) -> T
 @router.get("/projects/{name}/audit", response_model=Page[AuditRow])
 def list_project_events(
     admin: Admin, lister: Lister, search: Line | None = None, action: Line | None = None
-) -> Page[AuditRow] | Response:
+) -> Response:
     return lister.answer(_events(admin.project.id, search, action), admin.project)
 
 
 @router.get("/audit", response_model=Page[AuditRow])
 def list_server_events(
     _: ServerAdmin, lister: Lister, search: Line | None = None, action: Line | None = None
-) -> Page[AuditRow] | Response:
+) -> Response:
     """Events that belong to no project: sign-ins, accounts and tokens."""
     return lister.answer(_events(None, search, action), None)

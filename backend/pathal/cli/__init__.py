@@ -1,19 +1,49 @@
 """The `pathal` command. Heavy imports stay inside the commands, so that help is instant."""
 
 import typer
+from pydantic import ValidationError
 
-from pathal.errors import PathalError
+from pathal.cli import (
+    accounts,
+    compose,
+    demo,
+    export,
+    importing,
+    inspect,
+    projects,
+    rounds,
+    running,
+    simulate,
+)
+from pathal.errors import PathalError, describe_invalid
 
 app = typer.Typer(
     help="Get a pathology cohort graded, and a model trained, with few expert readings.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
+app.command()(running.serve)
+app.command()(running.worker)
+app.add_typer(projects.app, name="project")
+app.add_typer(accounts.users, name="user")
+app.command()(accounts.token)
+app.command("import")(importing.import_slides)
+app.command()(importing.relink)
+app.command()(inspect.inspect)
+app.command("round")(rounds.launch_round)
+app.command()(export.export)
+app.command()(simulate.simulate)
+app.command()(simulate.simulate)
+app.command()(compose.compose)
 
 
 def main() -> None:
     try:
         app()
     except PathalError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise SystemExit(1) from error
+        raise SystemExit(f"Error: {error}") from error
+    except ValidationError as error:
+        raise SystemExit(f"Error: {describe_invalid(error.errors())}") from error
+    except OSError as error:
+        raise SystemExit(f"Error: {error}") from error

@@ -20,10 +20,13 @@ class Table(Generic[Row]):
     query: Select[*tuple[Any, ...]]
 
     def page(self, session: Session, offset: int, limit: int) -> Page[Row]:
-        count = select(func.count()).select_from(self.query.order_by(None).subquery())
         found = session.execute(self.query.offset(offset).limit(limit))
         items = [self.row.model_validate(dict(row)) for row in found.mappings()]
-        return Page(items=items, total=session.scalars(count).one())
+        return Page(items=items, total=self.count(session))
+
+    def count(self, session: Session) -> int:
+        everything = self.query.order_by(None).subquery()
+        return session.scalars(select(func.count()).select_from(everything)).one()
 
     def rows(self, session: Session) -> Iterator[Row]:
         for row in session.execute(self.query.execution_options(yield_per=2000)).mappings():

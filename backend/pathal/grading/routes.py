@@ -74,7 +74,7 @@ def model_opinion(session: Db, own: OwnAssignment) -> ModelOpinion | Response:
 @router.get("/projects/{name}/readings", response_model=Page[ReadingRow] | Page[HistoryRow])
 def list_readings(
     reader: Reader, lister: Lister, wanted: Annotated[ReadingFilter, Depends()], mine: bool = False
-) -> Page[HistoryRow] | Response:
+) -> Response:
     """Newest first. Admins get everyone's, unless they ask for `mine`; others get their own."""
     if reader.is_admin and not mine:
         return lister.answer(readings_table(reader.project, wanted), reader.project)
@@ -84,9 +84,7 @@ def list_readings(
 
 
 @router.get("/projects/{name}/queue", response_model=Page[EntryRow])
-def list_queue(
-    admin: Admin, lister: Lister, wanted: Annotated[EntryFilter, Depends()]
-) -> Page[EntryRow] | Response:
+def list_queue(admin: Admin, lister: Lister, wanted: Annotated[EntryFilter, Depends()]) -> Response:
     return lister.answer(entries_table(admin.project, wanted), admin.project)
 
 

@@ -34,7 +34,15 @@ class QueueStatus(Output):
     need_another_reader: int = Field(description="The caller has read them, so someone else must.")
 
 
-class Answer(Input):
+class Response(Input):
+    """What is sent for an assignment."""
+
+    slide_id: UUID | None = Field(
+        default=None, description="A check for clients that keep answers: 409 if it is another's."
+    )
+
+
+class Answer(Response):
     label: Line | None = Field(
         default=None, description="A class; for ISUP also a Gleason score such as 3+4, or benign."
     )

@@ -23,7 +23,7 @@ from pathal.grading.models import (
     Reading,
     Reason,
 )
-from pathal.grading.schemas import Answer, Lease, NextSlide, Queued, ReRead
+from pathal.grading.schemas import Answer, Lease, NextSlide, Queued, ReRead, Response
 from pathal.projects.models import Project
 from pathal.projects.service import Member, lock
 from pathal.rounds.service import launch_if_queue_is_finished
@@ -58,6 +58,7 @@ def record_answer(
     session: Session, member: Member, assignment: Assignment, answer: Answer
 ) -> Reading:
     """Safe to repeat, and kept even if the lease has run out."""
+    require_same_slide(assignment, answer)
     content = _content(member.project, answer)
     lock(session, member.project)
     earlier = last_reading(session, assignment)
@@ -86,6 +87,12 @@ def record_answer(
         if was_open:
             launch_if_queue_is_finished(session, member.project, entry)
     return reading
+
+
+def require_same_slide(assignment: Assignment, response: Response) -> None:
+    """After a restore from a backup, an assignment's id can stand for another slide."""
+    if response.slide_id not in (None, assignment.slide_id):
+        raise ConflictError("This answer is about another slide than the assignment's.")
 
 
 def _content(project: Project, answer: Answer) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import logging
 import os
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID, uuid4
 
@@ -29,9 +29,10 @@ def worker_name(pid: int | None = None) -> str:
 
 
 class Attempt:
-    def __init__(self, database: Database, job_id: int, claim: UUID) -> None:
+    def __init__(self, database: Database, job_id: int, kind: JobKind, claim: UUID) -> None:
         self.database = database
         self.job_id = job_id
+        self.kind = kind
         self.claim = claim
         self._stage = ""
         self._done = 0.0
@@ -51,12 +52,13 @@ class Attempt:
     @contextmanager
     def publishing(self) -> Iterator[tuple[Session, Job]]:
         """The transaction in which the results appear and the job is done, or neither."""
-        with self._holding_claim() as (session, job):
+        with self.writing() as (session, job):
             service.finish(job, JobState.DONE)
             yield session, job
 
     @contextmanager
-    def _holding_claim(self) -> Iterator[tuple[Session, Job]]:
+    def writing(self) -> Iterator[tuple[Session, Job]]:
+        """Holds the project's lock, and refuses an attempt that has lost its claim."""
         with self.reading() as (session, job):
             lock(session, job.project)
             session.refresh(job, with_for_update=True)
@@ -82,15 +84,15 @@ class Attempt:
             except ClaimLostError:
                 raise
             except PathalError as error:
-                with self._holding_claim() as (_, job):
+                with self.writing() as (_, job):
                     service.finish(job, JobState.FAILED, str(error))
             except Exception as error:
                 logger.exception("Job %d failed", self.job_id)
-                with self._holding_claim() as (session, job):
+                with self.writing() as (session, job):
                     service.attempt_failed(session, job, f"{type(error).__name__}: {error}")
             except (KeyboardInterrupt, SystemExit):
                 # Being stopped is not the job's fault, so it costs no attempt.
-                with suppress(ClaimLostError), self._holding_claim() as (session, job):
+                with suppress(ClaimLostError), self.writing() as (session, job):
                     job.attempts -= 1
                     service.requeue(session, job)
                 raise
@@ -104,7 +106,7 @@ def next_job(session: Session) -> int | None:
     return session.scalar(queued.order_by(Job.priority, Job.id).limit(1))
 
 
-def run_job(database: Database, job_id: int, bodies: Mapping[JobKind, Body]) -> None:
+def run_job(database: Database, job_id: int, body: Body) -> None:
     """Does nothing unless the job is waiting, so a repeated message is harmless."""
     claim = uuid4()
     take = (
@@ -116,4 +118,4 @@ def run_job(database: Database, job_id: int, bodies: Mapping[JobKind, Body]) -> 
     with database.transaction() as session:
         kind = session.scalar(take.returning(Job.kind))
     if kind is not None:
-        Attempt(database, job_id, claim).run(bodies[kind])
+        Attempt(database, job_id, kind, claim).run(body)

@@ -15,7 +15,7 @@ router = APIRouter(prefix="/projects/{name}/jobs", tags=["jobs"])
 @router.get("", response_model=Page[JobRow])
 def list_jobs(
     admin: Admin, lister: Lister, kind: JobKind | None = None, state: JobState | None = None
-) -> Page[JobRow] | Response:
+) -> Response:
     query = (
         select(*(Job.__table__.c[name] for name in JobRow.model_fields))
         .where(Job.project == admin.project, *matching((Job.kind, kind), (Job.state, state)))

@@ -19,7 +19,7 @@ from pathal.projects.schemas import (
     RoleChange,
 )
 from pathal.schemas import Line, Page
-from pathal.slides.encoding import change_encoding
+from pathal.slides.encoding import change_encoding, stop_encoding
 from pathal.web.access import Admin, CurrentUser, Db, Reader, ServerAdmin
 from pathal.web.listing import Lister, Window
 
@@ -72,13 +72,19 @@ def set_encoding(session: Db, admin: Admin, body: EncodingSpec) -> ProjectSettin
     return get_settings(admin)
 
 
+@router.post("/projects/{name}/encoding/cancel", status_code=204)
+def cancel_encoding(session: Db, admin: Admin) -> None:
+    """Cancel every unfinished `encode` job."""
+    stop_encoding(session, admin.user, admin.project)
+
+
 @router.get("/encoders")
 def list_encoder_presets(_: CurrentUser, window: Window) -> Page[Preset]:
     return window.of(list(PRESETS.values()))
 
 
 @router.get("/projects/{name}/members", response_model=Page[MemberRow])
-def list_members(admin: Admin, lister: Lister) -> Page[MemberRow] | Response:
+def list_members(admin: Admin, lister: Lister) -> Response:
     has_password = User.password_hash.is_not(None).label("has_password")
     query = (
         select(User.name, User.active, Membership.role, has_password)

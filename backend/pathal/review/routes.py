@@ -50,7 +50,7 @@ def list_reviews(
     lister: Lister,
     wanted: Annotated[ReviewFilter, Depends()],
     mine: bool = False,
-) -> Page[ReviewHistoryRow] | Response:
+) -> Response:
     """Newest first. Admins get everyone's, unless they ask for `mine`; others get their own."""
     table = reviews_table(reviewer.project, wanted)
     if reviewer.is_admin and not mine:

@@ -5,10 +5,10 @@ from uuid import UUID
 from pydantic import Field, model_validator
 
 from pathal.grading.models import Purpose, Reason
-from pathal.grading.schemas import HistoryRow
+from pathal.grading.schemas import HistoryRow, Response
 from pathal.review.models import Verdict
 from pathal.rounds.settings import Complexity
-from pathal.schemas import Id, Input, Line, Output, Paragraph
+from pathal.schemas import Id, Line, Output, Paragraph
 from pathal.slides.models import LabelState
 
 
@@ -69,7 +69,7 @@ class Evidence(Output):
     timeline: list[TimelineEvent]
 
 
-class NewVerdict(Input):
+class NewVerdict(Response):
     verdict: Verdict
     label: Line | None = Field(default=None, description="For `correct`.")
     comment: Paragraph | None = None

@@ -5,7 +5,7 @@ from pathal.database import Session
 from pathal.errors import ConflictError, ForbiddenError, NotFoundError, PathalError
 from pathal.grading import current_label, queue
 from pathal.grading.models import Assignment, AssignmentState, Purpose
-from pathal.grading.service import is_answer, last_reading
+from pathal.grading.service import is_answer, last_reading, require_same_slide
 from pathal.labels import LabelScheme
 from pathal.projects.service import Member, lock
 from pathal.review.models import Review, Verdict
@@ -24,6 +24,7 @@ def record_verdict(
 ) -> Review:
     """Safe to repeat, as a reading is."""
     lock(session, reviewer.project)
+    require_same_slide(assignment, given)
     require_blind_grade(session, assignment)
     slide = assignment.slide
     verdicts = select(Review).where(Review.slide_id == slide.id).order_by(Review.id.desc())

@@ -18,6 +18,17 @@ class HeldOutResult(Output):
     by_site: dict[str, Score]
     by_scanner: dict[str, Score]
 
+    def describe(self) -> str:
+        left_out = f"{self.unread} unread, {self.disputed} disputed and {self.excluded} excluded"
+        if (score := self.score) is None:
+            return f"No score yet. Of {self.slides} held-out slides there are {left_out}."
+        caution = " Without patient ids it may be optimistic." if self.without_patient_id else ""
+        return (
+            f"{'QWK' if score.metric == 'qwk' else 'Accuracy'} {score.value:.3f} (95% interval "
+            f"{score.low:.3f} to {score.high:.3f}) on {score.slides} held-out slides, "
+            f"with {left_out}.{caution}"
+        )
+
 
 class RoundMetrics(Output):
     test: HeldOutResult

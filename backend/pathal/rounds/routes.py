@@ -55,7 +55,7 @@ def retry_round(session: Db, admin: Admin, round_: NamedRound) -> RoundView:
 @router.get("/rounds/{number}/slides", response_model=Page[RoundSlideRow])
 def list_round_slides(
     round_: NamedRound, lister: Lister, wanted: Annotated[tables.RoundSlideFilter, Depends()]
-) -> Page[RoundSlideRow] | Response:
+) -> Response:
     return lister.answer(tables.round_slides_table(round_, wanted), round_.project)
 
 
@@ -67,7 +67,7 @@ def get_round_map(session: Db, round_: NamedRound) -> RoundMap:
 @router.get("/pseudo-labels", response_model=Page[PseudoLabelRow])
 def list_pseudo_labels(
     admin: Admin, lister: Lister, wanted: Annotated[tables.LogFilter, Depends()]
-) -> Page[PseudoLabelRow] | Response:
+) -> Response:
     """The whole log. With `active=true`, only those that are still trained on."""
     return lister.answer(tables.pseudo_labels_table(admin.project, wanted), admin.project)
 
@@ -75,6 +75,6 @@ def list_pseudo_labels(
 @router.get("/noisy-pool", response_model=Page[PoolRow])
 def list_noisy_pool(
     admin: Admin, lister: Lister, wanted: Annotated[tables.LogFilter, Depends()]
-) -> Page[PoolRow] | Response:
+) -> Response:
     """Each stay in the pool. With `active=true`, only the slides that are in it now."""
     return lister.answer(tables.pool_table(admin.project, wanted), admin.project)

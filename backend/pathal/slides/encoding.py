@@ -9,11 +9,12 @@ from sqlalchemy import select, update
 
 from pathal.accounts.models import User
 from pathal.audit import service as audit
+from pathal.columns import now
 from pathal.database import Session
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import ConflictError
 from pathal.jobs import service as jobs
-from pathal.jobs.models import JobKind
+from pathal.jobs.models import UNFINISHED, Job, JobKind, JobState
 from pathal.projects.models import Project
 from pathal.projects.service import lock
 from pathal.slides.models import Slide
@@ -26,8 +27,6 @@ _BYTES_PER_COST = 40_000
 
 def schedule_encoding(session: Session, actor: User | None, project: Project) -> None:
     """Queue every stale slide that no job has yet."""
-    if project.encoding is None:
-        return
     taken = {
         slide_id
         for job in jobs.unfinished(session, project, JobKind.ENCODE)
@@ -75,6 +74,17 @@ def change_encoding(
         session.execute(update(Slide).where(Slide.project_id == project.id).values(stale=True))
         audit.record(session, actor, "project.encoding", project, **spec.model_dump())
     schedule_encoding(session, actor, project)
+
+
+def stop_encoding(session: Session, actor: User | None, project: Project) -> None:
+    """The slides stay as they are until the next import, or until the encoder is saved again."""
+    lock(session, project)
+    session.execute(
+        update(Job)
+        .where(Job.project_id == project.id, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED))
+        .values(state=JobState.CANCELLED, claim=None, finished_at=now())
+    )
+    audit.record(session, actor, "encode.cancelled", project)
 
 
 def require_no_round(session: Session, project: Project) -> None:

@@ -93,6 +93,8 @@ class Slide(Base):
     duplicate_of_id: Mapped[UUID | None] = mapped_column(ForeignKey("slides.id"), index=True)
     width: Mapped[int | None]
     height: Mapped[int | None]
+    # Where the viewer's (0, 0) lies in the file.
+    origin: Mapped[tuple[int, int]] = mapped_column(Document(tuple[int, int]), default=(0, 0))
     mpp: Mapped[float | None]
     tissue_share: Mapped[float | None]
     findings: Mapped[list[QualityFinding]] = mapped_column(

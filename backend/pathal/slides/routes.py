@@ -27,7 +27,7 @@ router = APIRouter(tags=["slides"])
 @router.get("/projects/{name}/slides", response_model=Page[SlideRow] | Page[SlideReference])
 def list_slides(
     session: Db, reader: Reader, lister: Lister, wanted: Annotated[SlideFilter, Depends()]
-) -> Page[SlideRow] | Page[SlideReference] | Response:
+) -> Response:
     """Admins get the final table, and can filter it. Others get only ids."""
     if not reader.is_admin and wanted == SlideFilter():
         return lister.answer(slide_ids_table(reader.project), reader.project)
@@ -36,7 +36,7 @@ def list_slides(
 
 
 @router.get("/projects/{name}/labels", response_model=Page[LabelRow])
-def list_labels(admin: Admin, lister: Lister) -> Page[LabelRow] | Response:
+def list_labels(admin: Admin, lister: Lister) -> Response:
     """Each slide that people have labelled, with the label's source. No pseudo-labels."""
     return lister.answer(labels_table(admin.project), admin.project)
 
@@ -44,7 +44,7 @@ def list_labels(admin: Admin, lister: Lister) -> Page[LabelRow] | Response:
 @router.get("/projects/{name}/patients", response_model=Page[PatientRow])
 def list_patients(
     admin: Admin, lister: Lister, search: Line | None = None, split: Split | None = None
-) -> Page[PatientRow] | Response:
+) -> Response:
     return lister.answer(patients_table(admin.project, search, split), admin.project)
 
 

@@ -32,11 +32,12 @@ class ImportRequest(Input):
 class ImportReport(Output):
     """Counts cover the request's slides, whether or not the project had them already."""
 
-    slides: int
-    patients: int
-    labels: int
+    slides: int = 0
+    patients: int = 0
+    labels: int = 0
     new: int
     relinked: int
+    dry_run: bool
     problems: list[Problem]
     notes: list[str]
 

@@ -17,6 +17,10 @@ from pathal.slides.models import Override, Slide, SlideState
 from pathal.slides.schemas import ImportReport, ImportRequest, SlideChange
 
 EXCLUDED_BY_ADMIN = "An admin has excluded this slide."
+FILE_CHANGED = (
+    "The file has changed since it was labelled. Put the old one back and import again, "
+    "or accept the new one on the slide's page."
+)
 
 
 def start_import(
@@ -58,12 +62,8 @@ def change_slide(session: Session, admin: Member, slide: Slide, change: SlideCha
         slide.override = change.override
     if change.override == Override.USE:
         slide.content_hash = None
-    if admin.project.encoding is None:
-        slide.mpp = slide.stated_mpp
-        mark(slide, None if slide.feature_key else slide.problem)
-    else:
-        slide.stale = True
-        schedule_encoding(session, admin.user, admin.project)
+    slide.stale = True
+    schedule_encoding(session, admin.user, admin.project)
     if slide.override == Override.EXCLUDE:
         mark(slide, EXCLUDED_BY_ADMIN)
     changed = change.model_dump(exclude_unset=True)
@@ -78,9 +78,7 @@ def mark(slide: Slide, problem: str | None) -> None:
 
 def notice_change(session: Session, slide: Slide) -> None:
     """Have a worker look again at a file whose size or date is not as it was."""
-    if slide.stale or slide.project.encoding is None:
-        return
-    if file_signature(slide.location) not in ("", slide.signature):
+    if not slide.stale and file_signature(slide.location) not in ("", slide.signature):
         lock(session, slide.project)
         slide.stale = True
         schedule_encoding(session, None, slide.project)

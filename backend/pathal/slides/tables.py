@@ -25,6 +25,7 @@ class SlideFilter:
     complexity: Complexity | None = None
     split: Split | None = None
     site: Line | None = None
+    scanner: Line | None = None
     patient_id: Id | None = None
     has_findings: bool | None = None
 
@@ -58,6 +59,7 @@ def slides_table(
         (RoundSlide.complexity, wanted.complexity),
         (Patient.split, wanted.split),
         (Slide.site, wanted.site),
+        (Slide.scanner, wanted.scanner),
         (Slide.patient_id, wanted.patient_id),
         (HAS_FINDINGS, wanted.has_findings),
     )

@@ -61,7 +61,7 @@ def _candidates(session: Session, round_: Round) -> dict[StudyGroup, list[tuple[
     ready = Slide.state == SlideState.READY
     flagged = select(Slide.id, PoolEntry.label).join(PoolEntry)
     flagged = flagged.where(PoolEntry.project_id == round_.project_id, ready)
-    noisy = {slide_id: label for slide_id, label in session.execute(flagged.order_by(Slide.file))}
+    noisy = {slide.id: slide.label for slide in session.execute(flagged.order_by(Slide.file))}
     labelled = select(Slide.id, RoundSlide.label).join(RoundSlide).order_by(RoundSlide.row)
     labelled = labelled.where(RoundSlide.round_id == round_.id, ready)
 

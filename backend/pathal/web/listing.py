@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Query, Response
+from pydantic import BaseModel
 
 from pathal.audit import service as audit
-from pathal.exports.tables import Row, Table
+from pathal.exports.tables import Table
 from pathal.exports.writers import MEDIA_TYPES, Format, write_table
 from pathal.projects.models import Project
 from pathal.schemas import MAX_ID, Page
@@ -38,9 +39,11 @@ class _Lister:
     window: Window
     download: Annotated[Format | None, Query(description="Send every row, as a file.")] = None
 
-    def answer(self, table: Table[Row], project: Project | None) -> Page[Row] | Response:
+    def answer(self, table: Table[BaseModel], project: Project | None) -> Response:
+        """Rows go out in the table's own shape. A route's `response_model` only describes them."""
         if self.download is None:
-            return table.page(self.session, self.window.offset, self.window.limit)
+            page = table.page(self.session, self.window.offset, self.window.limit)
+            return Response(page.model_dump_json(), media_type=MEDIA_TYPES["json"])
         content = io.BytesIO()
         write_table(table.row, table.rows(self.session), self.download, content)
         audit.record(self.session, self.user, "export", project, table.name, format=self.download)

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NPM := npm --prefix frontend
+PAGES := backend/pathal/static/index.html
+PAGE_SOURCES := $(shell find frontend -name node_modules -prune -o -type f \
+	! -name '*.gen.ts' ! -name openapi.json ! -name '*.tsbuildinfo' -print)
+
+.PHONY: demo setup test lint client pins
+
+demo: setup  ## Serve a ready project of synthetic biopsies
+	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
+
+setup: .venv/installed $(PAGES)  ## Install into .venv and build the pages
+
+test: setup lint  ## Every check, on throwaway PostgreSQL, Redis and Chromium
+	scripts/test-programs.sh
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed client
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(NPM) run check
+
+client: .venv/installed frontend/node_modules/.package-lock.json  ## The API's types, for tsc
+	$(BIN)/python -m pathal.openapi > frontend/openapi.json
+	$(NPM) run generate
+
+pins:  ## Record the versions in .venv as the ones to install
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("pathal needs Python 3.11 or later." if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+frontend/node_modules/.package-lock.json: frontend/package-lock.json
+	$(NPM) ci --no-audit --no-fund
+
+$(PAGES): frontend/node_modules/.package-lock.json $(PAGE_SOURCES)
+	$(NPM) run build

@@ -1,0 +1,92 @@
+"""The demo's project. Its slides and its first readers are synthetic; the pipeline is real."""
+
+import csv
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from pathal.accounts.service import create_user, get_user
+from pathal.cli.steps import import_and_encode, run_round
+from pathal.cli.waiting import Progress
+from pathal.database import Database
+from pathal.encoders.spec import EncodingSpec
+from pathal.grading import queue
+from pathal.grading.schemas import Answer
+from pathal.grading.service import record_answer
+from pathal.labels import LabelScheme
+from pathal.projects.models import Role
+from pathal.projects.options import ProjectOptions
+from pathal.projects.service import Member, create_project, get_project, set_role
+from pathal.rounds.settings import RoundSettings
+from pathal.slides.schemas import ImportRequest
+from pathal_worker.learning.progress import part_of
+from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
+
+PROJECT = "synthetic-biopsies"
+PATIENTS = 26
+ROUNDS = 3
+READERS = ("simulated-reader-1", "simulated-reader-2")
+OPTIONS = ProjectOptions(double_read_share=0.4, show_model_after_answer=True)
+ROUND = RoundSettings(informative=12, confident=3, noisy=2)
+
+_IMPORTED_LABELS = 30
+_WRONG_LABELS = 5
+_SCALE = ("benign", "3+3", "3+4", "4+3", "4+4", "5+5")
+
+
+def build_demo_project(database: Database, folder: Path, progress: Progress) -> None:
+    rng = random.Random(0)
+    biopsies = write_biopsies(
+        folder, patients=PATIENTS, seed=0, progress=part_of(progress, 0, 0.25)
+    )
+    scheme = LabelScheme.from_text("isup")
+    with database.transaction() as session:
+        project = create_project(session, None, PROJECT, scheme, OPTIONS, EncodingSpec())
+        roles = {role.value: role for role in Role} | dict.fromkeys(READERS, Role.PATHOLOGIST)
+        for name, role in roles.items():
+            user = create_user(session, None, name, is_admin=role == Role.ADMIN)
+            set_role(session, None, project, user, role)
+
+    _write_manifest(folder / "manifest.csv", biopsies, scheme, rng)
+    request = ImportRequest(folder=str(folder), manifest="manifest.csv")
+    import_and_encode(database, PROJECT, request, part_of(progress, 0.25, 0.7))
+    truth = {biopsy.file: biopsy for biopsy in biopsies}
+    for number in range(ROUNDS):
+        if number:
+            _read_queue(database, truth, rng)
+        run_round(database, PROJECT, ROUND, part_of(progress, 0.7 + number / 10, 0.8 + number / 10))
+
+
+def _write_manifest(
+    path: Path, biopsies: Sequence[SyntheticBiopsy], scheme: LabelScheme, rng: random.Random
+) -> None:
+    """As a lab might have it: some slides graded already, and a few of those wrongly."""
+    # Every six patients cover the scale, so the first six make a fair test set.
+    test_patients = set(sorted({biopsy.patient for biopsy in biopsies})[: len(_SCALE)])
+    training = [biopsy for biopsy in biopsies if biopsy.patient not in test_patients]
+    labels = {biopsy.file: biopsy.gleason for biopsy in biopsies if biopsy not in training}
+    for index, biopsy in enumerate(rng.sample(training, _IMPORTED_LABELS)):
+        far_off = _SCALE[(scheme.parse(biopsy.gleason).index + 3) % len(_SCALE)]
+        labels[biopsy.file] = far_off if index < _WRONG_LABELS else biopsy.gleason
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["file", "patient", "site", "split", "label"])
+        for biopsy in biopsies:
+            split = "test" if biopsy.patient in test_patients else "train"
+            writer.writerow(
+                [biopsy.file, biopsy.patient, biopsy.site, split, labels.get(biopsy.file)]
+            )
+
+
+def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: random.Random) -> None:
+    """Two simulated readers take turns, and now and then one is a grade out."""
+    with database.transaction() as session:
+        project = get_project(session, PROJECT)
+        readers = [Member(get_user(session, name), project, Role.PATHOLOGIST) for name in READERS]
+        while any(leased := [queue.lease(session, reader, queue.GRADING) for reader in readers]):
+            for reader, assignments in zip(readers, leased, strict=True):
+                for assignment in assignments:
+                    label = truth[assignment.slide.file].gleason
+                    if rng.random() < 0.1:
+                        label = _SCALE[abs(project.scheme.parse(label).index - 1)]
+                    record_answer(session, reader, assignment, Answer(label=label))

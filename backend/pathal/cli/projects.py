@@ -1,0 +1,103 @@
+from typing import Annotated
+
+import typer
+
+from pathal.cli.common import ProjectArgument, given, transaction
+from pathal.cli.output import JsonFlag, report
+
+app = typer.Typer(help="Create and list projects.", no_args_is_help=True)
+
+EncoderOption = Annotated[
+    str | None, typer.Option(help="A preset, a timm model, a Hugging Face id or a folder.")
+]
+PatchMppOption = Annotated[float | None, typer.Option(help="Microns per pixel of a patch.")]
+MaxPatchesOption = Annotated[
+    int | None, typer.Option(min=0, help="Patches kept for each slide; 0 keeps all tissue.")
+]
+
+
+def _encoding(
+    encoder: str | None, patch_mpp: float | None, max_patches: int | None
+) -> dict[str, object]:
+    patches = {} if max_patches is None else {"max_patches": max_patches or None}
+    return given(encoder=encoder, patch_mpp=patch_mpp) | patches
+
+
+@app.command()
+def create(
+    name: str,
+    labels: Annotated[str, typer.Option(help="'isup', or classes such as a,b,c.")],
+    ordinal: Annotated[
+        bool, typer.Option("--ordinal", help="The classes are grades, lowest first.")
+    ] = False,
+    test_share: Annotated[float | None, typer.Option(help="Of patients; 0.1 if unset.")] = None,
+    sealed_share: Annotated[float | None, typer.Option(help="Of patients, scored once.")] = None,
+    readings_per_slide: Annotated[int | None, typer.Option(help="1 if unset.")] = None,
+    double_read_share: Annotated[float | None, typer.Option(help="Of slides.")] = None,
+    encoder: EncoderOption = None,
+    patch_mpp: PatchMppOption = None,
+    max_patches: MaxPatchesOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Create a project. Its labels cannot be changed later; all else can."""
+    from pathal.encoders.spec import EncodingSpec
+    from pathal.labels import LabelScheme
+    from pathal.projects.options import ProjectOptions
+    from pathal.projects.service import create_project
+
+    scheme = LabelScheme.from_text(labels, ordinal=ordinal)
+    options = ProjectOptions.model_validate(
+        given(
+            test_share=test_share,
+            sealed_share=sealed_share,
+            readings_per_slide=readings_per_slide,
+            double_read_share=double_read_share,
+        )
+    )
+    encoding = EncodingSpec.model_validate(_encoding(encoder, patch_mpp, max_patches))
+    with transaction() as session:
+        create_project(session, None, name, scheme, options, encoding)
+    result = {"name": name, "scheme": scheme.model_dump()}
+    report(result, f"Created '{name}', with {scheme.describe()}.", as_json=as_json)
+
+
+@app.command("list")
+def list_projects(as_json: JsonFlag = False) -> None:
+    """Name the projects."""
+    from sqlalchemy import select
+
+    from pathal.projects.models import Project
+
+    with transaction() as session:
+        names = list(session.scalars(select(Project.name).order_by(Project.name)))
+    report({"projects": names}, "\n".join(names) or "There are no projects.", as_json=as_json)
+
+
+@app.command()
+def encode(
+    name: ProjectArgument,
+    encoder: EncoderOption = None,
+    patch_mpp: PatchMppOption = None,
+    max_patches: MaxPatchesOption = None,
+) -> None:
+    """Change the encoder and encode the slides again. Every label is kept."""
+    from pathal.cli.output import progress_bar
+    from pathal.cli.waiting import wait_for
+    from pathal.database import Database
+    from pathal.encoders.spec import EncodingSpec
+    from pathal.jobs.models import JobKind
+    from pathal.jobs.service import unfinished
+    from pathal.projects.service import get_project
+    from pathal.slides.encoding import change_encoding
+
+    database = Database.open()
+    with database.transaction() as session:
+        project = get_project(session, name)
+        # A new encoder brings its own scale and size.
+        kept = project.encoding.model_dump() if project.encoding and not encoder else {}
+        spec = EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
+        change_encoding(session, None, project, spec)
+        chunks = [job.id for job in unfinished(session, project, JobKind.ENCODE)]
+    with progress_bar() as progress:
+        wait_for(database, chunks, progress)
+    typer.echo(f"The slides of '{name}' are encoded with {spec.encoder}.")

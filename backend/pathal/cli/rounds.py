@@ -1,0 +1,57 @@
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pathal.cli.common import ProjectArgument, given
+from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.rounds.settings import PatientAware, RoundSettings, StrategyName
+
+if TYPE_CHECKING:
+    from pathal.rounds.schemas import RoundView
+
+
+def _size(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)
+
+
+def _size_option(what: str) -> object:
+    return typer.Option(parser=_size, metavar="SIZE", help=f"{what}: a count, or a fraction.")
+
+
+def launch_round(
+    project: ProjectArgument,
+    strategy: Annotated[StrategyName | None, typer.Option(help="auto if unset.")] = None,
+    informative: Annotated[float | None, _size_option("Slides to queue")] = None,
+    confident: Annotated[float | None, _size_option("Slides to pseudo-label")] = None,
+    noisy: Annotated[float | None, _size_option("Labels to flag")] = None,
+    patient_aware: Annotated[PatientAware | None, typer.Option(help="One slide a patient.")] = None,
+    engine: Annotated[Literal["frozen", "finetune"] | None, typer.Option()] = None,
+    recipe: Annotated[str | None, typer.Option(help="How the finetune engine trains.")] = None,
+    seed: Annotated[int | None, typer.Option()] = None,
+    wait: Annotated[bool, typer.Option(help="Return when the round is done.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train, then queue, pseudo-label and flag slides."""
+    from pathal.cli.steps import run_round
+    from pathal.database import Database
+
+    sizes = given(informative=informative, confident=confident, noisy=noisy)
+    method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)
+    settings = RoundSettings.model_validate(sizes | method | given(seed=seed))
+    with progress_bar() as progress:
+        round_ = run_round(Database.open(), project, settings, progress, wait=wait)
+    report(round_.model_dump(mode="json"), _summary(round_), as_json=as_json)
+
+
+def _summary(round_: "RoundView") -> str:
+    metrics = round_.metrics
+    if metrics is None:
+        return f"Round {round_.number} is {round_.state}."
+    lines = [
+        f"Round {round_.number} took {metrics.seconds:.1f} s. Queued: {metrics.informative:,}, "
+        f"and {metrics.held_out_queued:,} held out. Pseudo-labelled: {metrics.confident:,}. "
+        f"Flagged: {metrics.noisy:,}. Back from the pool: {metrics.returned:,}.",
+        metrics.test.describe(),
+        round_.note,
+    ]
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,92 @@
+"""The commands that run until they are stopped."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathal.errors import PathalError
+
+if TYPE_CHECKING:
+    from pathal.database import Database
+
+PortOption = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Only this machine can reach the default.")
+    ] = "127.0.0.1",
+    port: PortOption = 8000,
+) -> None:
+    """Run the service. Without a broker, it runs its own worker."""
+    from pathal.database import Database
+
+    listener = listen(host, port)
+    database = Database.open()
+    typer.echo(f"pathal is at {address(listener)}", err=True)
+    run_server(database, listener)
+
+
+def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+    """Do imports and rounds: from Celery if there is a broker, else from the job table."""
+    from pathal.database import Database
+    from pathal_worker.tasks.workers import work
+
+    _prepare_process()
+    if embedded:
+        os.nice(10)  # Readers come first.
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+    work(Database.open())
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise PathalError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port."
+        ) from error
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run_server(
+    database: "Database", listener: socket.socket, demo_token: str | None = None
+) -> None:
+    import uvicorn
+
+    from pathal.app import create_app
+    from pathal.jobs.supervisor import embedded_worker
+
+    _prepare_process()
+    # No access log: a query string can hold what an admin searched for.
+    config = uvicorn.Config(
+        create_app(database, demo_token),
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=5,
+    )
+    with nullcontext() if database.settings.broker_url else embedded_worker(database):
+        uvicorn.Server(config).run([listener])
+
+
+def _prepare_process() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    # As an exception, so that jobs are handed back and children are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def _stop_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Returns when the server's end of the pipe closes.
+    os.kill(os.getpid(), signal.SIGTERM)

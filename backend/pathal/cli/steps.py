@@ -1,0 +1,48 @@
+"""Whole tasks, run to their end: what the commands and the demo are made of."""
+
+from uuid import UUID
+
+from sqlalchemy import select
+
+from pathal.cli.waiting import Progress, wait_for
+from pathal.database import Database
+from pathal.jobs import service as jobs
+from pathal.jobs.models import Job, JobKind
+from pathal.projects.service import get_project
+from pathal.rounds import service as rounds
+from pathal.rounds.schemas import RoundView
+from pathal.rounds.settings import RoundSettings
+from pathal.slides.models import Slide
+from pathal.slides.schemas import ImportReport, ImportRequest
+from pathal.slides.service import count_usable, start_import
+
+
+def import_and_encode(
+    database: Database, name: str, request: ImportRequest, progress: Progress
+) -> ImportReport:
+    with database.transaction() as session:
+        job = start_import(session, None, get_project(session, name), request)
+    wait_for(database, [job.id], progress, here=True)
+    with database.transaction() as session:
+        job = session.get_one(Job, job.id)
+        encoding = [chunk.id for chunk in jobs.unfinished(session, job.project, JobKind.ENCODE)]
+    assert job.result is not None
+    report = ImportReport.model_validate(job.result)
+    if request.dry_run:
+        return report
+    wait_for(database, encoding, progress)
+    imported = set(map(UUID, job.result["slide_ids"]))
+    with database.transaction() as session:
+        slides = session.scalars(select(Slide).where(Slide.project_id == job.project_id))
+        return count_usable(report, [slide for slide in slides if slide.id in imported])
+
+
+def run_round(
+    database: Database, name: str, settings: RoundSettings, progress: Progress, *, wait: bool = True
+) -> RoundView:
+    with database.transaction() as session:
+        round_ = rounds.launch(session, None, get_project(session, name), settings)
+    if wait:
+        wait_for(database, [round_.job_id], progress)
+    with database.transaction() as session:
+        return RoundView.of(rounds.get_round(session, get_project(session, name), round_.number))

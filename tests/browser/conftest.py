@@ -1,0 +1,97 @@
+"""Chromium against the lab's deployment: PostgreSQL, Redis, a server and a Celery worker."""
+
+from itertools import count
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import programs
+from tests.support.images import write_cohort
+from tests.support.lab import PASSWORD
+from tests.support.servers import Redis
+from tests.support.stack import running_stack
+
+expect.set_options(timeout=30_000)
+
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+_project_numbers = count(1)
+
+
+@pytest.fixture(scope="session")
+def stack(postgres, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stack")
+    with (
+        Redis(folder) as broker,
+        running_stack(folder, database_url=postgres.new_database(), broker_url=broker.url) as stack,
+    ):
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def images(stack):
+    """Sixty small images in three ordered classes: their folder, and a row for each."""
+    folder = stack.slides / "images"
+    return folder, write_cohort(folder)
+
+
+@pytest.fixture(scope="session")
+def biopsies(stack):
+    """Twenty-four synthetic whole slides with Gleason scores: their folder, and a row for each."""
+    from pathal_worker.synthetic.biopsies import write_biopsies
+
+    folder = stack.slides / "biopsies"
+    return folder, [
+        {"file": each.file, "patient": each.patient, "site": each.site, "label": each.gleason}
+        for each in write_biopsies(folder, patients=6, seed=0)
+    ]
+
+
+@pytest.fixture
+def new_study(stack):
+    """Takes what `Lab.project` does. Tests share the stack, so each gets a project of its own."""
+    return lambda **options: stack.project(f"study-{next(_project_numbers)}", **options)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert programs.chromium(), "Chromium is not installed. `make test` installs it."
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=programs.chromium(), args=_QUIET)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_page(browser, stack):
+    """A page in a browser of its own, signed in as the caller if one is given.
+
+    The test fails if a page throws, or asks another host for anything.
+    """
+    contexts, faults = [], []
+
+    def check_host(request):
+        if not request.url.startswith((stack.url, "data:", "blob:")):
+            faults.append(f"It asked for {request.url}")
+
+    def open_(caller=None, path="/", viewport=(1366, 768)):
+        size = {"width": viewport[0], "height": viewport[1]}
+        context = browser.new_context(base_url=stack.url, viewport=size)
+        contexts.append(context)
+        context.on("request", check_host)
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        if caller:
+            credentials = {"name": caller.name, "password": PASSWORD}
+            assert context.request.post("/api/v1/session", data=credentials).ok
+        page = context.new_page()
+        page.goto(path)
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not faults

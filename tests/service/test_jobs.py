@@ -1,0 +1,107 @@
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from pathal.columns import now
+from pathal.errors import PathalError
+from pathal.jobs import service
+from pathal.jobs.attempt import run_job
+from pathal.jobs.models import Job, JobKind
+from pathal.projects.service import get_project
+from pathal_worker.tasks.workers import do_next_job
+from tests.support.images import write_cohort
+
+
+@pytest.fixture
+def job(lab, database):
+    study = lab.project()
+    with database.transaction() as session:
+        [job] = service.enqueue(session, None, get_project(session, "study"), JobKind.IMPORT, {})
+
+    class Handle:
+        def run(self, body):
+            run_job(database, job.id, body)
+
+        def get(self):
+            return study.admin.get(f"jobs/{job.id}")
+
+    return Handle()
+
+
+def publish(name):
+    def body(attempt):
+        with attempt.publishing() as (_, job):
+            job.result = {"by": name}
+
+    return body
+
+
+def raising(error):
+    def body(attempt):
+        raise error
+
+    return body
+
+
+def test_a_repeated_message_does_nothing(job):
+    job.run(publish("first"))
+    job.run(publish("second"))
+    assert (job.get()["attempts"], job.get()["result"]) == (1, {"by": "first"})
+
+
+def test_a_worker_that_was_given_up_for_dead_cannot_publish(job, database):
+    def stalls(attempt):
+        with database.transaction() as session:
+            session.execute(update(Job).values(heartbeat_at=now() - timedelta(hours=1)))
+            service.sweep(session)
+        job.run(publish("second"))
+        publish("first")(attempt)
+
+    job.run(stalls)
+    assert (job.get()["attempts"], job.get()["result"]) == (2, {"by": "second"})
+
+
+def test_a_job_that_always_crashes_fails_with_its_cause(job):
+    for state in ("queued", "queued", "failed"):
+        job.run(raising(ZeroDivisionError("no slides")))
+        assert job.get()["state"] == state
+    assert "ZeroDivisionError: no slides" in job.get()["error"]
+
+
+def test_an_explained_failure_is_not_tried_again(job):
+    job.run(raising(PathalError("The disk is full.")))
+    assert (job.get()["state"], job.get()["error"]) == ("failed", "The disk is full.")
+
+
+def test_being_interrupted_costs_no_attempt(job):
+    with pytest.raises(KeyboardInterrupt):
+        job.run(raising(KeyboardInterrupt()))
+    assert (job.get()["state"], job.get()["attempts"]) == ("queued", 0)
+
+
+def test_a_failure_while_publishing_publishes_nothing(job):
+    def half_way(attempt):
+        with attempt.publishing() as (session, row):
+            row.result = {"by": "first"}
+            session.flush()
+            raise PathalError("Stopped.")
+
+    job.run(half_way)
+    assert (job.get()["state"], job.get()["result"]) == ("failed", None)
+
+
+def test_a_round_passes_an_import_and_the_import_can_be_cancelled(queued, folder, database):
+    study = queued()
+    write_cohort(folder, 9)
+    study.admin.post("imports", folder=str(folder))
+    do_next_job(database)
+    study.admin.post("rounds")
+    do_next_job(database)
+    assert study.admin.get("rounds/2")["state"] == "done"
+    study.admin.post("encoding/cancel")
+    assert not do_next_job(database)
+    assert len(study.slides(state="pending")) == 3
+
+    study.import_folder(folder)
+    assert len(study.slides(state="ready")) == 9

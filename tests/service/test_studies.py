@@ -1,0 +1,37 @@
+def test_a_reader_study_gives_kappas_by_group_and_changes_no_label(flagged):
+    study = flagged()
+    labels = study.admin.items("labels")
+    for entry in study.admin.items("queue", purpose="grading"):
+        study.admin.call("DELETE", f"queue/{entry['id']}")
+    study.admin.post("reader-studies", slides_per_group=6, readers=2)
+    for name in ("reader-1", "reader-2"):
+        study.grade_queue(study.member(name))
+
+    assert study.admin.items("labels") == labels
+    assert study.admin.get("readers")["agreement"]["pairs"] == 0
+    [result] = study.admin.items("reader-studies")
+    easy, _, noisy = result["groups"]
+    assert (easy["slides"], easy["finished"], noisy["slides"]) == (6, 6, 3)
+    assert [reader["kappa"] for reader in easy["with_label"]] == [1, 1]
+    assert [reader["exact"] for reader in noisy["with_label"]] == [0, 0]
+    assert noisy["between_readers"][0]["kappa"] == 1
+
+
+def test_the_sealed_set_is_never_predicted_by_a_round_and_is_scored_once(lab, folder, rows):
+    study = lab.project(test_share=0.1, sealed_share=0.2)
+    study.import_rows(folder, rows)
+    study.run_round(informative=15)
+    assert "unread" in study.admin.refusal("POST", "sealed-set/score", {"round": 1})[1]
+    study.grade_queue(study.member("reader-1"))
+    study.run_round()
+    sealed = study.slides(split="sealed")
+    assert len(sealed) == 12
+    assert all(slide["label"] and not slide["model_label"] for slide in sealed.values())
+
+    assert "no model" in study.admin.refusal("POST", "sealed-set/score", {"round": 1})[1]
+    study.admin.post("sealed-set/score", round=2)
+    lab.work()
+    score = study.admin.get("sealed-set")["result"]["score"]
+    assert (score["slides"], score["value"] > 0.8) == (12, True)
+    assert study.admin.refusal("POST", "sealed-set/score", {"round": 2})[0] == 409
+    assert study.admin.get("audit", action="sealed-set.scored")["total"] == 1

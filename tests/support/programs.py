@@ -1,0 +1,32 @@
+"""Finding the programs that the tests run. As a script, it names the packages that are missing."""
+
+import os
+import shutil
+from pathlib import Path
+
+BROWSERS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+def postgres_folder():
+    """Debian keeps the server's programs off PATH."""
+    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    initdb = shutil.which("initdb", path=os.pathsep.join([*map(str, versions), os.environ["PATH"]]))
+    return Path(initdb).resolve().parent if initdb else None
+
+
+def redis_server():
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+def chromium():
+    return next(filter(None, map(shutil.which, BROWSERS)), None)
+
+
+if __name__ == "__main__":
+    finders = {"postgresql": postgres_folder, "redis-server": redis_server, "chromium": chromium}
+    print(*(package for package, find in finders.items() if not find()))

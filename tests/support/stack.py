@@ -1,0 +1,65 @@
+"""pathal as real processes, started by the commands that an operator would type."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import httpx2
+
+from pathal.database import Database
+from pathal.settings import Settings
+from tests.support.lab import Lab
+from tests.support.servers import Process, free_port, wait_until
+
+PATHAL = [sys.executable, "-m", "pathal"]
+
+
+def environment(**settings):
+    return os.environ | {f"PATHAL_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def run_pathal(env, *arguments, check=True):
+    done = subprocess.run([*PATHAL, *map(str, arguments)], env=env, capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+class Stack(Lab):
+    """`slides` is a folder from which admins may import."""
+
+    def __init__(self, folder, **settings):
+        self.slides = folder / "slides"
+        self.slides.mkdir(exist_ok=True)
+        settings |= {"home": folder / "home", "import_folders": str(self.slides)}
+        self.env = environment(**settings)
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.server = Process(
+            [*PATHAL, "serve", "--port", port], folder / "server.log", env=self.env
+        )
+        self.worker = Process([*PATHAL, "worker"], folder / "worker.log", env=self.env)
+        http = httpx2.Client(base_url=self.url, timeout=60, trust_env=False)
+        super().__init__(Database.open(Settings(**settings)), http)
+
+    def cli(self, *arguments, check=True):
+        return run_pathal(self.env, *arguments, check=check)
+
+    def wait_for_server(self):
+        wait_until(
+            lambda: self.http.get("/healthz").is_success, "the server", errors=[httpx2.HTTPError]
+        )
+
+
+@contextmanager
+def running_stack(folder, **settings):
+    """With a `broker_url` there is a Celery worker. Without, the server runs its own."""
+    stack = Stack(folder, **settings)
+    with ExitStack() as running:
+        running.callback(stack.database.engine.dispose)
+        running.enter_context(stack.http)
+        running.enter_context(stack.server)
+        if "broker_url" in settings:
+            running.enter_context(stack.worker)
+        stack.wait_for_server()
+        yield stack

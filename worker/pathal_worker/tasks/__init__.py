@@ -1,0 +1,1 @@
+"""Job bodies: load from the database, call the pure code, and store the result."""

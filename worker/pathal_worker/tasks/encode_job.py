@@ -1,0 +1,88 @@
+"""Check and encode one chunk of slides."""
+
+from uuid import UUID
+
+from sqlalchemy import exists, select
+
+from pathal.database import Session
+from pathal.grading.models import Reading
+from pathal.imaging.formats import file_signature
+from pathal.jobs import service as jobs
+from pathal.jobs.attempt import Attempt
+from pathal.jobs.models import Job, JobKind
+from pathal.slides.encoding import enqueue_encoding
+from pathal.slides.models import Override, QualityFinding, Slide
+from pathal.slides.service import FILE_CHANGED, mark
+from pathal_worker.encoding import pipeline
+from pathal_worker.encoding.pipeline import SlideFacts, SlideOutcome, SlideRequest, process_slides
+from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.tasks.duplicates import mark_duplicates
+
+
+def run(attempt: Attempt) -> None:
+    with attempt.reading() as (session, job):
+        spec = job.project.encoding
+        requests = {slide.id: request_for(slide) for slide in _stale_slides(session, job)}
+    # Taken first, so that a file that changes while it is read is noticed later.
+    signatures = {request.path: file_signature(request.path) for request in requests.values()}
+    outcomes: dict[UUID, SlideOutcome] = {}
+    store = FeatureStore(attempt.database.settings.features_folder)
+    asked = list(requests.values())
+    done = process_slides(asked, spec, store) if spec else pipeline.examine_slides(asked)
+    for slide_id, outcome in zip(requests, done, strict=True):
+        outcomes[slide_id] = outcome
+        attempt.progress("Encoding", len(outcomes) / len(requests))
+
+    with attempt.publishing() as (session, job):
+        project = job.project
+        overtaken = []
+        for slide in _stale_slides(session, job):
+            if project.encoding == spec and requests.get(slide.id) == request_for(slide):
+                _store(session, slide, outcomes[slide.id], signatures[slide.location])
+            else:
+                overtaken.append((slide.id, slide.path))
+        enqueue_encoding(session, job.user, project, overtaken)
+        if not jobs.unfinished(session, project, JobKind.ENCODE):
+            mark_duplicates(session, project)
+
+
+def request_for(slide: Slide) -> SlideRequest:
+    return SlideRequest(slide.location, slide.stated_mpp, force=slide.override == Override.USE)
+
+
+def _stale_slides(session: Session, job: Job) -> list[Slide]:
+    in_chunk = Slide.id.in_([UUID(slide_id) for slide_id in job.payload["slides"]])
+    return list(session.scalars(select(Slide).where(in_chunk, Slide.stale).order_by(Slide.file)))
+
+
+def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str) -> None:
+    slide.stale, slide.signature = False, signature
+    facts = outcome.facts
+    if facts is None:
+        slide.width = slide.height = None
+        mark(slide, outcome.problem)
+    elif slide.content_hash not in (None, facts.content_hash) and _was_read(session, slide):
+        mark(slide, FILE_CHANGED)  # The old hash stays, so that putting the file back mends this.
+    else:
+        slide.content_hash, slide.fingerprint = facts.content_hash, facts.fingerprint
+        slide.width, slide.height, slide.mpp = facts.width, facts.height, facts.mpp
+        if slide.project.encoding is None:
+            _fit_own_features(slide, facts)
+        else:
+            slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
+            slide.findings = [QualityFinding.model_validate(each) for each in facts.findings]
+            slide.feature_key, slide.picture = outcome.feature_key, outcome.picture
+            mark(slide, outcome.problem)
+        slide.origin = facts.bounds_offset
+
+
+def _fit_own_features(slide: Slide, facts: SlideFacts) -> None:
+    """The lab's patches count from the file's corner, which is known only now."""
+    right, down = (old - new for old, new in zip(slide.origin, facts.bounds_offset, strict=True))
+    slide.patches = [(x + right, y + down, size) for x, y, size in slide.patches]
+    slide.findings, slide.tissue_share = [], None
+    mark(slide, None if slide.feature_key else "It has no features. Import them with the slide.")
+
+
+def _was_read(session: Session, slide: Slide) -> bool:
+    return bool(session.scalar(select(exists().where(Reading.slide_id == slide.id))))

@@ -1,0 +1,28 @@
+"""Which function does which kind of job."""
+
+from importlib import import_module
+
+from pathal.database import Database
+from pathal.jobs.attempt import Attempt, run_job
+from pathal.jobs.models import JobKind
+
+# Named, not imported, so that registering slides does not wait for torch to load.
+_MODULES = {
+    JobKind.IMPORT: "pathal_worker.tasks.import_job",
+    JobKind.ENCODE: "pathal_worker.tasks.encode_job",
+    JobKind.ROUND: "pathal_worker.tasks.round_job",
+    JobKind.SEALED_SCORE: "pathal_worker.tasks.sealed_score_job",
+}
+
+
+def do_job(database: Database, job_id: int) -> None:
+    run_job(database, job_id, _dispatch)
+
+
+def _dispatch(attempt: Attempt) -> None:
+    import_module(_MODULES[attempt.kind]).run(attempt)
+
+
+def warm_up() -> None:
+    for module in _MODULES.values():
+        import_module(module)

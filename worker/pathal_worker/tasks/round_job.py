@@ -1,0 +1,139 @@
+"""A live round: snapshot the project, run the round, and publish all of its results at once."""
+
+import shutil
+import time
+from collections import Counter
+from pathlib import Path
+
+from sqlalchemy import select
+
+from pathal.audit import service as audit
+from pathal.files import make_durable
+from pathal.imaging.formats import content_hash, file_signature
+from pathal.jobs.attempt import Attempt
+from pathal.projects.models import Project
+from pathal.rounds.evidence_file import EVIDENCE_FILE, MODEL_FILE, RoundArrays, write_evidence
+from pathal.rounds.models import Round
+from pathal.rounds.results import RoundMetrics
+from pathal.rounds.service import require_features
+from pathal.rounds.settings import Decision
+from pathal.slides.encoding import schedule_encoding
+from pathal.slides.models import Slide, SlideState
+from pathal_worker.encoding.bags import open_bags
+from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.learning.progress import part_of
+from pathal_worker.learning.round import RoundResult, run_round
+from pathal_worker.learning.state import Standing
+from pathal_worker.tasks.duplicates import mark_duplicates
+from pathal_worker.tasks.round_results import RoundPublisher
+from pathal_worker.tasks.scoring import score_held_out
+from pathal_worker.tasks.snapshot import Snapshot, take_snapshot
+from pathal_worker.tasks.splitting import assign_splits
+
+
+def run(attempt: Attempt) -> None:
+    started = time.monotonic()
+    attempt.progress("Checking the slides", 0)
+    _set_changed_files_aside(attempt)
+    with attempt.writing() as (session, job):
+        round_ = session.scalars(select(Round).where(Round.job == job)).one()
+        project = job.project
+        require_features(session, project, round_.settings)
+        mark_duplicates(session, project)
+        assign_splits(session, project, round_.settings.seed)
+        snapshot = take_snapshot(session, project)
+
+    settings = attempt.database.settings
+    # Attempts share the checkpoint, and each has a folder of its own for what it makes.
+    home = settings.rounds_folder / str(project.id) / str(round_.number)
+    folder = home / attempt.claim.hex
+    home.mkdir(parents=True, exist_ok=True)
+    checkpoint = home / "checkpoint.safetensors"
+    store = FeatureStore(settings.features_folder)
+    result = run_round(
+        open_bags([slide.encoded for slide in snapshot.slides], store, round_.settings),
+        snapshot.cohort_state(project.scheme),
+        project.scheme,
+        round_.settings,
+        progress=part_of(attempt.progress, 0.02, 0.95),
+        checkpoint=checkpoint,
+    )
+    attempt.progress("Saving", 0.95)
+    _write_files(folder, project, round_.number, snapshot, result)
+    labels = result.predictions.label.tolist() if result.predictions else []
+    predicted = {slide.id: label for slide, label in zip(snapshot.slides, labels, strict=False)}
+    test = score_held_out(snapshot.test_slides, predicted, project.scheme)
+
+    with attempt.publishing() as (session, job):
+        round_ = session.get_one(Round, round_.id)
+        applied = RoundPublisher(session, round_, snapshot, result).publish()
+        decided = Counter(applied.decisions.values())
+        standings = Counter(snapshot.standings if result.model else ())
+        round_.encoding, round_.note = project.encoding, result.note
+        round_.folder = str(folder.relative_to(settings.rounds_folder)) if result.model else None
+        round_.metrics = RoundMetrics(
+            test=test,
+            training_slides=sum(each != Standing.HELD_OUT for each in snapshot.standings),
+            labels_used=standings[Standing.LABELLED] + standings[Standing.REVIEWED],
+            pseudo_labels_used=standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED],
+            readings_used=snapshot.readings_used,
+            informative=decided[Decision.INFORMATIVE],
+            confident=decided[Decision.CONFIDENT],
+            noisy=decided[Decision.NOISY],
+            returned=decided[Decision.RETURN_ORIGINAL] + decided[Decision.RETURN_PSEUDO],
+            dropped=len(result.decisions) - len(applied.decisions),
+            held_out_queued=applied.held_out_queued,
+            controls=applied.controls,
+            seconds=round(time.monotonic() - started, 2),
+        )
+        audit.record(session, None, "round.done", job.project, job.id, number=round_.number)
+    checkpoint.unlink(missing_ok=True)
+    for of_lost_attempt in set(home.iterdir()) - {folder}:
+        shutil.rmtree(of_lost_attempt, ignore_errors=True)
+
+
+def _set_changed_files_aside(attempt: Attempt) -> None:
+    """Features of a file that has since changed must not be used with the readings of the new."""
+    with attempt.reading() as (session, job):
+        ready = select(Slide.id, Slide.path, Slide.signature, Slide.content_hash).where(
+            Slide.project == job.project, Slide.state == SlideState.READY
+        )
+        slides = session.execute(ready).all()
+    touched = {}
+    for slide in slides:
+        path = Path(slide.path)
+        if (signature := file_signature(path)) not in ("", slide.signature):
+            attempt.progress("Checking files with new dates", 0)
+            touched[slide.id] = (signature, content_hash(path) != slide.content_hash)
+    if not touched:
+        return
+    with attempt.writing() as (session, job):
+        for slide_id, (signature, differs) in touched.items():
+            stored = session.get_one(Slide, slide_id)
+            stored.signature = signature
+            if differs:
+                stored.state, stored.stale = SlideState.PENDING, True
+        schedule_encoding(session, None, job.project)
+
+
+def _write_files(
+    folder: Path, project: Project, number: int, snapshot: Snapshot, result: RoundResult
+) -> None:
+    if not (result.model and result.predictions and result.evidence):
+        return
+    folder.mkdir()
+    about = {
+        "project": project.name,
+        "round": str(number),
+        "encoding": project.encoding.model_dump_json() if project.encoding else "null",
+    }
+    result.model.save(folder / MODEL_FILE, about)
+    arrays = RoundArrays(
+        probabilities=result.predictions.probabilities,
+        embedding=result.predictions.embedding,
+        loss_trace=result.evidence.loss_trace,
+        attention=result.predictions.attention,
+        patches=[slide.patches for slide in snapshot.slides],
+    )
+    write_evidence(folder / EVIDENCE_FILE, arrays)
+    make_durable(*folder.iterdir(), folder, *folder.parents[:3])

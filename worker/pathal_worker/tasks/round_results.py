@@ -1,0 +1,194 @@
+"""Turning a round's decisions into queue entries, pseudo-labels and stays in the noisy pool."""
+
+import math
+import random
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import insert, select, update
+
+from pathal.columns import now
+from pathal.database import Session
+from pathal.grading import queue
+from pathal.grading.models import Purpose, Reason
+from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
+from pathal.rounds.settings import Complexity, Decision
+from pathal.slides.models import LabelState, Patient, Slide, SlideState, Split
+from pathal_worker.learning.round import RoundResult
+from pathal_worker.learning.state import Standing
+from pathal_worker.tasks.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Applied:
+    decisions: dict[int, Decision]
+    held_out_queued: int
+    controls: int
+
+
+class RoundPublisher:
+    """Works inside the publishing transaction, which holds the project's lock."""
+
+    def __init__(
+        self, session: Session, round_: Round, snapshot: Snapshot, result: RoundResult
+    ) -> None:
+        self.session = session
+        self.round = round_
+        self.project = round_.project
+        self.snapshot = snapshot
+        self.result = result
+        self.rng = random.Random(f"queue {round_.settings.seed} {round_.number}")
+        self.queued = queue.queued_slides(session, self.project, Purpose.GRADING)
+        self.unchanged = self._unchanged_rows()
+        self.decisions = {
+            row: decision for row, decision in result.decisions.items() if row in self.unchanged
+        }
+        self.columns = _measurements(result, self.project.scheme.classes)
+
+    def publish(self) -> Applied:
+        self._record_slides()
+        informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
+        held_out = self._unread_held_out_slides()
+        self.session.add_all(
+            queue.grading_entry(self.project, slide_id, reason, self.round.id, self.rng)
+            for reason, slide_ids in {
+                Reason.INFORMATIVE: informative,
+                Reason.HELD_OUT: held_out,
+            }.items()
+            for slide_id in slide_ids
+        )
+        self._pseudo_label()
+        self._update_pool()
+        return Applied(self.decisions, len(held_out), controls=self._send_to_review())
+
+    def _unchanged_rows(self) -> set[int]:
+        """Grading went on while the round ran. Decisions about what it touched are dropped."""
+        ready = select(Slide.id, Slide.label_version).where(
+            Slide.project == self.project, Slide.state == SlideState.READY
+        )
+        versions = {slide.id: slide.label_version for slide in self.session.execute(ready)}
+        return {
+            row
+            for row, slide in enumerate(self.snapshot.slides)
+            if versions.get(slide.id) == slide.label_version and slide.id not in self.queued
+        }
+
+    def _rows(self, *wanted: Decision) -> list[int]:
+        return [row for row, decision in self.decisions.items() if decision in wanted]
+
+    def _id(self, row: int) -> UUID:
+        return self.snapshot.slides[row].id
+
+    def _record_slides(self) -> None:
+        rows = [
+            {
+                "round_id": self.round.id,
+                "slide_id": slide.id,
+                "row": row,
+                "standing": self.snapshot.standings[row].name.lower(),
+                "label": slide.label,
+                "target": self.snapshot.targets[row],
+                "decision": self.decisions.get(row),
+            }
+            | {name: values[row] for name, values in self.columns.items()}
+            for row, slide in enumerate(self.snapshot.slides)
+        ]
+        self.session.execute(insert(RoundSlide).execution_options(render_nulls=True), rows)
+
+    def _unread_held_out_slides(self) -> list[UUID]:
+        unread = (
+            select(Slide.path, Slide.id)
+            .join(Patient)
+            .where(Slide.project == self.project, Patient.split != Split.TRAIN)
+            .where(Slide.state == SlideState.READY, Slide.label_state == LabelState.UNLABELLED)
+        )
+        found = sorted(self.session.execute(unread))
+        return [slide_id for _, slide_id in found if slide_id not in self.queued]
+
+    def _pseudo_label(self) -> None:
+        self.session.add_all(
+            PseudoLabel(
+                project_id=self.project.id,
+                slide_id=self._id(row),
+                round_id=self.round.id,
+                label=self.columns["prediction"][row],
+                confidence=self.columns["confidence"][row],
+                from_pool=self.decisions[row] == Decision.RETURN_PSEUDO,
+            )
+            for row in self._rows(Decision.CONFIDENT, Decision.RETURN_PSEUDO)
+        )
+
+    def _update_pool(self) -> None:
+        for row in self._rows(Decision.RETURN_ORIGINAL, Decision.RETURN_PSEUDO):
+            self.session.execute(
+                update(PoolEntry)
+                .where(PoolEntry.slide_id == self._id(row), PoolEntry.exited_at.is_(None))
+                .values(exited_at=now(), exit_round=self.round.number)
+                .values(exit_reason=PoolExit(self.decisions[row].value))
+            )
+        self.session.add_all(
+            PoolEntry(
+                project_id=self.project.id,
+                slide_id=self._id(row),
+                round_id=self.round.id,
+                label=self.snapshot.slides[row].label,
+                reason=(
+                    f"Number {rank} by doubt: {self.columns['complexity'][row]} slide, with a "
+                    f"loss of {self.columns['loss'][row]:+.2f} against the mean."
+                ),
+            )
+            for rank, row in enumerate(self._rows(Decision.NOISY), 1)
+        )
+
+    def _send_to_review(self) -> int:
+        """Flags in order of doubt, with controls at random places. Returns how many controls."""
+        in_review = queue.queued_slides(self.session, self.project, Purpose.REVIEW)
+        flagged = [row for row in self._rows(Decision.NOISY) if self._id(row) not in in_review]
+        ever_flagged = set(
+            self.session.scalars(
+                select(PoolEntry.slide_id).where(PoolEntry.project_id == self.project.id)
+            )
+        )
+        unflagged = [
+            row
+            for row in sorted(self.unchanged)
+            if self.snapshot.standings[row] == Standing.LABELLED
+            and not (self._id(row) in ever_flagged or self._id(row) in in_review)
+        ]
+        wanted = math.ceil(len(flagged) * self.project.options.controls_per_flag)
+        controls = self.rng.sample(unflagged, min(wanted, len(unflagged)))
+        places = [
+            *((row, Reason.FLAGGED, (at + 0.5) / len(flagged)) for at, row in enumerate(flagged)),
+            *((row, Reason.CONTROL, self.rng.random()) for row in controls),
+        ]
+        self.session.add_all(
+            queue.new_entry(self.project, self._id(row), reason, position, self.round.id)
+            for row, reason, position in places
+        )
+        return len(controls)
+
+
+def _measurements(result: RoundResult, classes: tuple[str, ...]) -> dict[str, list[Any]]:
+    """The columns of `RoundSlide` that need a model."""
+    predictions, evidence = result.predictions, result.evidence
+    if predictions is None or evidence is None:
+        return {}
+    chosen = predictions.probabilities[np.arange(len(predictions.label)), predictions.label]
+    complexities = [*Complexity, None]  # -1 stands for none.
+    return {
+        "prediction": [classes[index] for index in predictions.label],
+        "confidence": _nullable(chosen),
+        "loss": _nullable(evidence.loss),
+        "entropy": _nullable(evidence.entropy),
+        "group": [None if group < 0 else group for group in evidence.group.tolist()],
+        "complexity": [complexities[index] for index in evidence.complexity],
+        "map_x": _nullable(evidence.map_xy[:, 0]),
+        "map_y": _nullable(evidence.map_xy[:, 1]),
+    }
+
+
+def _nullable(values: NDArray[np.floating[Any]]) -> list[float | None]:
+    return [round(value, 6) if math.isfinite(value) else None for value in values.tolist()]

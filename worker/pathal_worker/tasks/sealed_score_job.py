@@ -1,0 +1,40 @@
+"""Score one round's model on the sealed set."""
+
+from pathal.audit import service as audit
+from pathal.errors import PathalError
+from pathal.jobs.attempt import Attempt
+from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.service import require_features
+from pathal.slides.models import Split
+from pathal.studies.models import SealedScore
+from pathal_worker.encoding.bags import open_bags
+from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.learning.model import load_model
+from pathal_worker.tasks.scoring import score_held_out
+from pathal_worker.tasks.snapshot import slides_in
+
+
+def run(attempt: Attempt) -> None:
+    settings = attempt.database.settings
+    with attempt.writing() as (session, job):
+        project = job.project
+        round_ = session.get_one(SealedScore, project.id).round
+        require_features(session, project, round_.settings)
+        if round_.encoding != project.encoding:
+            raise PathalError(
+                f"Round {round_.number} used another encoder. Change back to it, "
+                "or choose a later round."
+            )
+        slides = slides_in(session, project, Split.SEALED)
+    usable = [slide for slide in slides if slide.usable]
+    if not usable:
+        raise PathalError("None of the sealed slides can be used.")
+    model = load_model(round_file(settings, round_, MODEL_FILE))
+    store = FeatureStore(settings.features_folder)
+    bags = open_bags([slide.encoded for slide in usable], store, model.settings)
+    labels = model.predict(bags, attempt.progress).label.tolist()
+    predicted = {slide.id: label for slide, label in zip(usable, labels, strict=True)}
+    result = score_held_out(slides, predicted, project.scheme)
+    with attempt.publishing() as (session, job):
+        session.get_one(SealedScore, project.id).result = result
+        audit.record(session, job.user, "sealed-set.scored", project, job.id, round=round_.number)

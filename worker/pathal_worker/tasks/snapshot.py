@@ -1,0 +1,150 @@
+"""What a round knows of each slide when it starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy import func, select
+
+from pathal.database import Session
+from pathal.grading.current_label import NO_ANSWER
+from pathal.grading.models import Purpose, Reading
+from pathal.grading.queue import queued_slides
+from pathal.labels import LabelScheme
+from pathal.projects.models import Project
+from pathal.rounds.models import PoolEntry, PseudoLabel
+from pathal.slides.models import (
+    SET_ASIDE,
+    LabelSource,
+    LabelState,
+    PatchBox,
+    Patient,
+    Slide,
+    SlideState,
+    Split,
+)
+from pathal_worker.encoding.bags import EncodedSlide
+from pathal_worker.learning.state import CohortState, Standing
+
+
+@dataclass(frozen=True, slots=True)
+class SlideRecord:
+    id: UUID
+    path: str
+    feature_key: str | None
+    patches: list[PatchBox]
+    patient_id: int
+    has_patient_id: bool
+    site: str | None
+    scanner: str | None
+    state: SlideState
+    label_state: LabelState
+    label_source: LabelSource | None
+    label: str | None
+    label_version: int
+
+    @property
+    def usable(self) -> bool:
+        return self.state == SlideState.READY and self.label_state not in SET_ASIDE
+
+    @property
+    def encoded(self) -> EncodedSlide:
+        assert self.feature_key is not None
+        return EncodedSlide(Path(self.path), self.feature_key, self.patches)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`slides`, `standings` and `targets` are in the order of the round's rows."""
+
+    slides: list[SlideRecord]
+    standings: list[Standing]
+    targets: list[str | None]
+    test_slides: list[SlideRecord]  # With those that cannot be used.
+    readings_used: int
+
+    def cohort_state(self, scheme: LabelScheme) -> CohortState:
+        index_of = {None: -1} | {name: index for index, name in enumerate(scheme.classes)}
+        # Numbered by first slide, so that the selection does not depend on the database's ids.
+        patients: dict[int, int] = {}
+        return CohortState(
+            standing=np.array(self.standings, dtype=np.int64),
+            target=np.array([index_of[target] for target in self.targets], dtype=np.int64),
+            patient=np.array(
+                [patients.setdefault(slide.patient_id, len(patients)) for slide in self.slides],
+                dtype=np.int64,
+            ),
+        )
+
+
+def slides_in(session: Session, project: Project, split: Split) -> list[SlideRecord]:
+    own_columns = (name for name in SlideRecord.__slots__ if name != "has_patient_id")
+    found = session.execute(
+        select(*(Slide.__table__.c[name] for name in own_columns))
+        .add_columns(Patient.identifier.is_not(None).label("has_patient_id"))
+        .join_from(Slide, Patient)
+        .where(Slide.project == project, Patient.split == split)
+    )
+    # Sorted here, because the two databases order text differently.
+    records = [SlideRecord(**row) for row in found.mappings()]
+    return sorted(records, key=lambda record: record.path)
+
+
+def take_snapshot(session: Session, project: Project) -> Snapshot:
+    """The caller holds the project's lock, so that the queries agree with each other."""
+    queued = queued_slides(session, project, Purpose.GRADING)
+    in_pool = select(PoolEntry.slide_id).where(
+        PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None)
+    )
+    pooled = set(session.scalars(in_pool))
+    in_force = select(PseudoLabel).where(
+        PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None)
+    )
+    guesses = {guess.slide_id: guess for guess in session.scalars(in_force)}
+
+    training = [slide for slide in slides_in(session, project, Split.TRAIN) if slide.usable]
+    test_slides = slides_in(session, project, Split.TEST)
+    held_out = [slide for slide in test_slides if slide.usable]
+    roles: Sequence[tuple[Standing, str | None]] = [
+        *(
+            training_target(slide, slide.id in queued, slide.id in pooled, guesses.get(slide.id))
+            for slide in training
+        ),
+        *[(Standing.HELD_OUT, None)] * len(held_out),
+    ]
+    return Snapshot(
+        slides=training + held_out,
+        standings=[standing for standing, _ in roles],
+        targets=[target for _, target in roles],
+        test_slides=test_slides,
+        readings_used=_readings_used(session, project),
+    )
+
+
+def training_target(
+    slide: SlideRecord, queued: bool, pooled: bool, guess: PseudoLabel | None
+) -> tuple[Standing, str | None]:
+    if queued or slide.label_state == LabelState.DISPUTED:
+        return Standing.WAITING, None
+    if slide.label_source == LabelSource.REVIEW:
+        return Standing.REVIEWED, slide.label
+    if guess and guess.from_pool:
+        return Standing.RETURNED, guess.label
+    if pooled:
+        return Standing.POOLED, None
+    if slide.label is not None:
+        return Standing.LABELLED, slide.label
+    return (Standing.PSEUDO_LABELLED, guess.label) if guess else (Standing.UNLABELLED, None)
+
+
+def _readings_used(session: Session, project: Project) -> int:
+    answers = (
+        select(func.count())
+        .join_from(Reading, Slide)
+        .join(Patient)
+        .where(Reading.project_id == project.id, Patient.split == Split.TRAIN, Reading.stands())
+        .where(Reading.purpose != Purpose.STUDY, Reading.outcome.not_in(NO_ANSWER))
+    )
+    return session.scalars(answers).one()

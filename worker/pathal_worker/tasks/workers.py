@@ -1,0 +1,78 @@
+"""The two ways in which a worker hears of jobs: from Celery, or by looking at the job table."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import OperationalError
+
+from pathal.columns import now
+from pathal.database import Database, Session
+from pathal.jobs import broker
+from pathal.jobs.attempt import next_job, worker_name
+from pathal.jobs.models import Worker
+from pathal.jobs.periodic import every
+from pathal.jobs.service import forget_worker, sweep
+from pathal_worker.tasks.registry import do_job, warm_up
+
+_POLL_SECONDS = 0.2
+
+logger = logging.getLogger(__name__)
+
+
+def work(database: Database) -> None:
+    """Until interrupted."""
+    with _known_to_be_alive(database):
+        warm_up()
+        if database.settings.broker_url:
+            _consume(database, database.settings.broker_url)
+        else:
+            _poll(database)
+
+
+@contextmanager
+def _known_to_be_alive(database: Database) -> Iterator[None]:
+    def upkeep(session: Session) -> None:
+        # First, so that the sweep never holds a project's lock while it waits for this row.
+        session.merge(Worker(name=worker_name(), seen_at=now()))
+        session.flush()
+        sweep(session)
+
+    with database.transaction() as session:
+        upkeep(session)
+    try:
+        with every(database.settings.heartbeat_seconds, database, upkeep):
+            yield
+    finally:
+        with database.transaction() as session:
+            forget_worker(session, worker_name())
+
+
+def _consume(database: Database, broker_url: str) -> None:
+    app = broker.celery_app(broker_url)
+    app.task(name=broker.TASK_NAME, shared=False)(lambda job_id: do_job(database, job_id))
+    # The solo pool, because CUDA fails after a fork. More workers are more processes.
+    app.worker_main(
+        ["--quiet", "worker", "--pool=solo", "--concurrency=1", "--loglevel=warning"]
+        + [f"--without-{chatter}" for chatter in ("gossip", "mingle", "heartbeat")]
+    )
+
+
+def _poll(database: Database) -> None:
+    while True:
+        try:
+            if do_next_job(database):
+                continue
+        except OperationalError as error:
+            logger.warning("The database failed, and will be tried again: %s", error.orig)
+        time.sleep(_POLL_SECONDS)
+
+
+def do_next_job(database: Database) -> bool:
+    """Whether there was one."""
+    with database.transaction() as session:
+        job_id = next_job(session)
+    if job_id is not None:
+        do_job(database, job_id)
+    return job_id is not None
