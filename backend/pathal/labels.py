@@ -156,7 +156,7 @@ def _class_key(text: str) -> str:
 
 
 def _compact(text: str) -> str:
-    return re.sub(r"[\s_:]", "", _class_key(text))
+    return re.sub(r"(?<!\d)[\s_:]|[\s_:](?!\d)", "", _class_key(text))
 
 
 def _is_plainly_isup(key: str) -> bool:

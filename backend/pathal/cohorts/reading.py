@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from pathal.cohorts import cells
 from pathal.cohorts.columns import ISUP_HEADINGS, describe_columns, find_columns, known_headings
@@ -92,7 +93,9 @@ class _Reader:
             self._headings_say_isup = "gleason" in positions
         records = []
         for number, row in islice(table.rows, MAX_SLIDES + 1):
-            record = _Record(number, {column: row[at] for column, at in positions.items()})
+            # Full-width letters and digits become plain ones, except in a file's name.
+            texts = {column: normalize("NFKC", row[at]) for column, at in positions.items()}
+            record = _Record(number, texts | {"file": row[positions["file"]]})
             if len(row) > len(table.header):
                 self._report(
                     record,

@@ -76,7 +76,8 @@ def read_table(
     best = max(tables, key=fit, default="")
     if not tables or not tables[best].header:
         raise PathalError(f"{path.name} is empty. It needs a header and a row for each slide.")
-    rivals = [name for name in tables if fit(name) == fit(best)]
+    # One known word may be chance, as on a sheet of notes.
+    rivals = [name for name in tables if fit(name)[0] >= min(2, fit(best)[0])]
     if is_workbook and len(rivals) > 1 and fit(best)[0]:
         raise PathalError(
             f"The sheets {', '.join(rivals)} of {path.name} all list slides. "
