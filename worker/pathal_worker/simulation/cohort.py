@@ -21,7 +21,6 @@ from pathal_worker.learning.progress import Progress, no_progress
 from pathal_worker.learning.seeding import at_most, stream
 from pathal_worker.learning.state import Integers
 from pathal_worker.patches.duplicates import group_duplicates
-from pathal_worker.simulation.folds import rows_by_key
 
 # A slide with its fingerprint, or the reason why it cannot be used.
 Outcome = tuple[EncodedSlide, str] | str
@@ -95,8 +94,7 @@ def load_cohort(
             slides.append(outcome[0])
             fingerprints.append(outcome[1])
     scheme = _require_labels(replace(cohort, entries=entries, problems=problems))
-    identical = [rows for rows in rows_by_key(s.feature_key for s in slides) if len(rows) > 1]
-    duplicates = group_duplicates(fingerprints) + identical
+    duplicates = group_duplicates(fingerprints, [slide.feature_key for slide in slides])
     return LabelledCohort(
         scheme, entries, slides, store, duplicates, [*cohort.notes, origin], problems
     )
