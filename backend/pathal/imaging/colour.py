@@ -44,7 +44,7 @@ def to_8_bit(samples: NDArray[Any], white: int) -> NDArray[np.uint8]:
     if samples.dtype == np.uint8 and white == 255:
         return samples
     scaled = np.multiply(samples, 255 / white, dtype=np.float32)
-    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+    return np.asarray(scaled.round(out=scaled).clip(0, 255, out=scaled), dtype=np.uint8)
 
 
 @lru_cache(maxsize=16)

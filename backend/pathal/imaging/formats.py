@@ -13,9 +13,11 @@ from pathal.imaging.slide import UnreadableSlideError
 SCANNER_SUFFIXES = frozenset(
     {".avs", ".bif", ".czi", ".dcm", ".mrxs", ".ndpi", ".scn", ".svs", ".svslide", ".vms", ".vmu"}
 )
-IMAGE_SUFFIXES = frozenset({".bmp", ".btf", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".btf", ".jpeg", ".jpg", ".png", ".qptiff", ".tif", ".tiff", ".webp"}
+)
 # Found so that importing them gives a message, where passing over them would give none.
-UNSUPPORTED_SUFFIXES = frozenset({".isyntax", ".kfb", ".qptiff", ".sdpc", ".vsi"})
+UNSUPPORTED_SUFFIXES = frozenset({".isyntax", ".kfb", ".sdpc", ".vsi"})
 SLIDE_SUFFIXES = SCANNER_SUFFIXES | IMAGE_SUFFIXES | UNSUPPORTED_SUFFIXES
 HAMAMATSU_INDEX_SUFFIXES = (".vms", ".vmu")
 

@@ -1,5 +1,6 @@
 """Choosing the reader for a file, and saying why a file cannot be read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,12 +9,20 @@ from openslide import OpenSlide
 from PIL import UnidentifiedImageError
 
 from pathal.errors import PathalError
+from pathal.imaging.formats import UNSUPPORTED_SUFFIXES
 from pathal.imaging.plain import open_plain_image
 from pathal.imaging.scanner import ScannerSlide
 from pathal.imaging.slide import Slide, UnreadableSlideError
 from pathal.imaging.tiff import needs_tifffile, open_tiff
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# Some of these hold a preview that Pillow or tifffile would take for the slide.
+REFUSALS = {
+    ".mrxs": "An MRXS file needs the folder of the same name beside it. Copy that folder too.",
+    ".dcm": "This is not a DICOM whole-slide image. Export other DICOM images as PNG or TIFF.",
+} | dict.fromkeys(
+    UNSUPPORTED_SUFFIXES, "This scanner's format is not supported. Export the slide as OME-TIFF."
+)
 
 
 def open_slide(path: Path) -> Slide:
@@ -27,15 +36,8 @@ def open_slide(path: Path) -> Slide:
         vendor = OpenSlide.detect_format(path)
         if vendor and not (vendor == "generic-tiff" and needs_tifffile(path)):
             return ScannerSlide(path)
-        if path.suffix.lower() == ".mrxs":
-            raise UnreadableSlideError(
-                "An MRXS file needs the folder of the same name, with Slidedat.ini, beside it. "
-                "Copy that folder too."
-            )
-        if path.suffix.lower() == ".dcm":
-            raise UnreadableSlideError(
-                "This is not a DICOM whole-slide image. Export other DICOM images as PNG or TIFF."
-            )
+        if refusal := REFUSALS.get(path.suffix.lower()):
+            raise UnreadableSlideError(refusal)
         return open_tiff(path) if magic in TIFF_MAGIC else open_plain_image(path)
 
 
@@ -61,8 +63,13 @@ def explaining_failures(path: Path) -> Iterator[None]:
             "The file is not in a supported format, or its header is damaged. Use a scanner "
             "format that OpenSlide reads, OME-TIFF, TIFF, JPEG, PNG, BMP or WebP."
         ) from error
+    except MemoryError as error:
+        raise UnreadableSlideError(
+            "There is not enough memory to read the file. Convert it to a tiled pyramid."
+        ) from error
     except Exception as error:  # Decoders raise errors of every type on damaged data.
-        detail = str(error).replace(str(path), "the file").replace(path.stem + ".", "the file.")
+        names = rf"{re.escape(f'{path.parent}/')}|(?<!\w){re.escape(path.stem)}(?!\w)"
+        detail = re.sub(names, "…", str(error))
         raise UnreadableSlideError(
             f"The file is damaged or uses an unsupported encoding ({detail or repr(error)}). "
             "Copy or export it again from its source."

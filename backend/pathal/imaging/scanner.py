@@ -28,15 +28,18 @@ class ScannerSlide(Slide):
         self._stored_downsamples = handle.level_downsamples
         mpp = properties.get(openslide.PROPERTY_NAME_MPP_X)
         profile = handle.color_profile
+        width = int(properties.get(openslide.PROPERTY_NAME_BOUNDS_WIDTH, handle.dimensions[0]))
+        height = int(properties.get(openslide.PROPERTY_NAME_BOUNDS_HEIGHT, handle.dimensions[1]))
+        uncropped = (width, height) == handle.dimensions
         super().__init__(
-            width=int(properties.get(openslide.PROPERTY_NAME_BOUNDS_WIDTH, handle.dimensions[0])),
-            height=int(properties.get(openslide.PROPERTY_NAME_BOUNDS_HEIGHT, handle.dimensions[1])),
+            width=width,
+            height=height,
             downsamples=tuple(
                 nominal_downsample(handle.dimensions, size) for size in handle.level_dimensions
             ),
             mpp=float(mpp) if mpp else None,
             scanned=vendor != "generic-tiff" or handle.level_count > 1,
-            tiles_on_grid=vendor in ("aperio", "generic-tiff"),
+            tiles_on_grid=uncropped and vendor in ("aperio", "generic-tiff"),
             bounds_offset=(
                 int(properties.get(openslide.PROPERTY_NAME_BOUNDS_X, 0)),
                 int(properties.get(openslide.PROPERTY_NAME_BOUNDS_Y, 0)),

@@ -5,9 +5,9 @@ the viewer and in QuPath. `bounds_offset` says where that corner lies in the fil
 """
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from PIL import Image, ImageCms
 
@@ -43,6 +43,8 @@ class Slide(ABC):
     to_srgb: ImageCms.ImageCmsTransform | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        self._overview: Image.Image | None = None
+        self._overview_lock = threading.Lock()
         if self.mpp is not None and not PLAUSIBLE_MPP[0] <= self.mpp <= PLAUSIBLE_MPP[1]:
             self.mpp = None
         if self._coarsest_level_pixels > MAX_COARSEST_LEVEL_PIXELS:
@@ -81,13 +83,15 @@ class Slide(ABC):
     def _lacks_small_level(self) -> bool:
         return self._coarsest_level_pixels > 4 * MAX_READ_PIXELS
 
-    @cached_property
-    def _overview(self) -> tuple[Image.Image, int]:
+    def _read_overview(self) -> Image.Image:
         """Stands in for a missing top of the pyramid, so that the file is read through once."""
-        step = self._overview_downsample
-        columns, rows = math.ceil(self.width / step), math.ceil(self.height / step)
-        box = (0, 0, columns * step, rows * step)
-        return self._read_stored(len(self.downsamples) - 1, box, (columns, rows)), step
+        with self._overview_lock:
+            if self._overview is None:
+                step = self._overview_downsample
+                columns, rows = math.ceil(self.width / step), math.ceil(self.height / step)
+                box = (0, 0, columns * step, rows * step)
+                self._overview = self._read_stored(len(self.downsamples) - 1, box, (columns, rows))
+            return self._overview
 
     @property
     def _overview_downsample(self) -> int:
@@ -97,9 +101,8 @@ class Slide(ABC):
         left, top, right, bottom = box_level0
         downsample = min((right - left) / size[0], (bottom - top) / size[1])
         if self._lacks_small_level and downsample >= self._overview_downsample:
-            overview, step = self._overview
-            box = _divide(box_level0, step)
-            return _resize(crop_onto_glass(overview, _enclose(box)), box, size)
+            box = _divide(box_level0, self._overview_downsample)
+            return _resize(crop_onto_glass(self._read_overview(), _enclose(box)), box, size)
         return self._read_stored(self.level_for(downsample), box_level0, size)
 
     def _read_stored(self, level: int, box_level0: Box, size: Size) -> Image.Image:

@@ -112,7 +112,7 @@ def _has_jpeg_tiles(page: TiffPage, side_px: int) -> bool:
     return (
         page.compression == COMPRESSION.JPEG
         and page.planarconfig == PLANARCONFIG.CONTIG
-        and (page.samplesperpixel, page.bitspersample) == (3, 8)
+        and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
         and page.tile == (side_px, side_px)
         and side_px in TILE_SIDES_PX
     )

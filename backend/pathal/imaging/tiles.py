@@ -62,7 +62,7 @@ class TileServer:
     reading it lets go.
     """
 
-    def __init__(self, max_slides: int = 128, max_bytes: int = 2**30) -> None:
+    def __init__(self, max_slides: int = 128, max_bytes: int = 2 * 2**30) -> None:
         self._max_slides = max_slides
         self._max_bytes = max_bytes
         self._slides: OrderedDict[Path, _OpenSlide] = OrderedDict()
@@ -81,12 +81,7 @@ class TileServer:
             step = pyramid.downsample(level)
             if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
                 return jpeg
-            box_level0 = (
-                left * step,
-                top * step,
-                min(right * step, slide.width),
-                min(bottom * step, slide.height),
-            )
+            box_level0 = left * step, top * step, right * step, bottom * step
             return encode_jpeg(slide.read(box_level0, (right - left, bottom - top)))
 
     def thumbnail(self, path: Path, max_side_px: int) -> bytes:
@@ -119,7 +114,8 @@ class TileServer:
             opened = _prepare(path, modified_ns)
             with self._lock:
                 self._slides[path] = opened
-                while len(self._slides) > 1 and self._is_over_budget():
+                # Two always stay: the one on screen and the one that is being fetched ahead.
+                while len(self._slides) > 2 and self._is_over_budget():
                     self._slides.popitem(last=False)
             return opened
 

@@ -19,7 +19,14 @@ from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
 from pathal_worker.patches.isolation import IsolatedReader
 from pathal_worker.patches.survey import Survey, patches_per_read
 
-__all__ = ["Finding", "SlideFacts", "SlideOutcome", "SlideRequest", "process_slides"]
+__all__ = [
+    "Finding",
+    "SlideFacts",
+    "SlideOutcome",
+    "SlideRequest",
+    "examine_slides",
+    "process_slides",
+]
 
 # Plain images wait until they fill a few batches. A whole slide's patches do that alone.
 WAITING_BYTES = 4 * 2**20
@@ -71,12 +78,27 @@ def process_slides(
     yield from _finish(waiting, spec, store)
 
 
+def examine_slides(requests: Sequence[SlideRequest]) -> Iterator[SlideOutcome]:
+    """Only each file's facts, or why it is unreadable: for slides whose features are imported."""
+    for request in requests:
+        try:
+            survey = _thread.reader.survey(request, None, _content_hash(request))
+        except UnreadableSlideError as error:
+            yield _unreadable(request, error)
+        else:
+            yield SlideOutcome(request, survey.facts, None, None, None)
+
+
+def _content_hash(request: SlideRequest) -> str:
+    with explaining_failures(request.path):
+        return content_hash(request.path)
+
+
 def _look_at(
     request: SlideRequest, spec: EncodingSpec, settings: object, store: FeatureStore
 ) -> SlideOutcome | _Unencoded:
     try:
-        with explaining_failures(request.path):
-            content = content_hash(request.path)
+        content = _content_hash(request)
         key = make_key(content, settings, request.mpp and float(request.mpp), request.force)
         if facts := store.facts(key):
             return _outcome(request, facts, key, store)

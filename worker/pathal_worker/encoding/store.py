@@ -17,6 +17,7 @@ from safetensors.numpy import save
 from pathal.errors import PathalError
 from pathal_worker.patches.facts import SlideFacts
 
+# Raise it when the same file and settings would give other patches or features.
 FORMAT_VERSION = 1
 
 Features = NDArray[np.float16]

@@ -29,21 +29,28 @@ def fingerprint(image: Image.Image) -> str:
     return np.packbits(spectrum > 0).tobytes().hex()
 
 
-def group_duplicates(fingerprints: Sequence[str]) -> list[list[int]]:
-    """Groups of two or more indices whose images are nearly the same."""
-    indices = [index for index, text in enumerate(fingerprints) if text]
-    if not indices:
-        return []
-    distinct, which = np.unique([fingerprints[index] for index in indices], return_inverse=True)
-    packed = np.frombuffer(bytes.fromhex("".join(distinct)), dtype=np.uint8)
+def group_duplicates(fingerprints: Sequence[str], content_hashes: Sequence[str]) -> list[list[int]]:
+    """Groups of two or more indices, in order, whose images are the same or nearly so.
+
+    An image without a fingerprint is grouped with those that have its hash.
+    """
+    alike = _components({text for text in fingerprints if text})
+    groups: dict[int | str, list[int]] = {}
+    for index, (text, content) in enumerate(zip(fingerprints, content_hashes, strict=True)):
+        groups.setdefault(alike.get(text, content), []).append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _components(fingerprints: set[str]) -> dict[str, int]:
+    """A number for each fingerprint, shared by those that a chain of close pairs links."""
+    if not fingerprints:
+        return {}
+    packed = np.frombuffer(bytes.fromhex("".join(fingerprints)), dtype=np.uint8)
     bits = np.unpackbits(packed).reshape(-1, FREQUENCIES, FREQUENCIES)
     first, second = np.concatenate(list(_close_pairs(bits)), axis=1)
     links = coo_array((np.ones(len(first)), (first, second)), shape=(len(bits), len(bits)))
     _, component = connected_components(links, directed=False)
-    groups: dict[int, list[int]] = {}
-    for index, number in zip(indices, component[which], strict=True):
-        groups.setdefault(number, []).append(index)
-    return [group for group in groups.values() if len(group) > 1]
+    return dict(zip(fingerprints, component.tolist(), strict=True))
 
 
 def _close_pairs(bits: NDArray[np.uint8]) -> Iterator[NDArray[np.intp]]:

@@ -35,7 +35,6 @@ class SlideFacts:
 
     @property
     def problem(self) -> str | None:
-        """Why the slide has no patches."""
-        if self.patches:
-            return None
-        return " ".join(finding.message for finding in self.findings if finding.blocking)
+        """Why the slide is unusable, if it is."""
+        causes = [finding.message for finding in self.findings if finding.blocking]
+        return " ".join(causes) if causes and not self.patches else None

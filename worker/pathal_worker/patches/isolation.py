@@ -47,12 +47,12 @@ class IsolatedReader:
         self._time_limit = time_limit_seconds
         self._child: _Child | None = None
 
-    def survey(self, request: SlideRequest, spec: EncodingSpec, content_hash: str) -> Survey:
+    def survey(self, request: SlideRequest, spec: EncodingSpec | None, content_hash: str) -> Survey:
         answer, pixels, picture = self._ask(
             request.path,
             mpp=request.mpp,
             force=request.force,
-            spec=spec.model_dump(),
+            spec=spec.model_dump() if spec else None,
             content_hash=content_hash,
         )
         assert answer.facts is not None
@@ -120,7 +120,8 @@ def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
             pixels = read_patches(path, job["patches"], job["size_px"])
             return _Answer(shape=pixels.shape), pixels.tobytes(), b""
         request = SlideRequest(path, job["mpp"], job["force"])
-        survey = survey_slide(request, EncodingSpec(**job["spec"]), job["content_hash"])
+        spec = EncodingSpec(**job["spec"]) if job["spec"] else None
+        survey = survey_slide(request, spec, job["content_hash"])
     except PathalError as error:
         return _Answer(error=str(error)), b"", b""
     answer = _Answer(survey.facts, survey.pixels.shape)

@@ -83,12 +83,13 @@ def _along_core(piece: Mask, mpp: float, side: float, step: float) -> Points:
     if solid.sum() > 1.5 * piece.sum():
         solid = piece  # a core that curls round to touch itself
     line = ndimage.gaussian_filter1d(mid_line(solid), max(side / 4, 1), axis=0, mode="nearest")
-    moves = np.abs(np.diff(line, axis=0))
-    length = np.linalg.norm(moves, axis=1).sum()
+    length = np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
     width = solid.sum() / max(length, 1)
     if length < MIN_CORE_ELONGATION * max(side, width) or width * mpp > MAX_CORE_WIDTH_UM:
         return np.empty((0, 2))
 
+    line = np.vstack([_tip(solid, line[::-1], width), line, _tip(solid, line, width)])
+    moves = np.abs(np.diff(line, axis=0))
     # Patches are upright, so steps are measured, and rows laid, along the nearer of the image's
     # axes. On a slanting core the rows then meet like bricks, where true perpendiculars overlap.
     distance = np.concatenate([[0], moves.max(axis=1).cumsum()])
@@ -98,14 +99,25 @@ def _along_core(piece: Mask, mpp: float, side: float, step: float) -> Points:
 
     span = max(side, width)
     centres = []
-    for position in distance[-1] / 2 + _spread(int(distance[-1] / step) + 1, step):
+    for position in _positions(distance[-1], side, step):
         centre = point_at(position)
         across = np.eye(2)[np.abs(point_at(position + span) - point_at(position - span)).argmin()]
         one, other = (_reach(solid, centre, way, 2 * width) for way in (across, -across))
-        count = max(1, round((one + other - side) / step) + 1)
-        centres += [centre + across * ((one - other) / 2 + s) for s in _spread(count, step)]
-    corners = np.array(centres) - side / 2
+        centres += [centre + across * (at - other) for at in _positions(one + other, side, step)]
+    corners: Points = np.array(centres) - side / 2
     return corners[patch_means(piece, corners, side) >= MIN_TISSUE_SHARE]
+
+
+def _tip(piece: Mask, line: Points, width: float) -> Points:
+    """Where the line would leave the piece: a skeleton stops half a width short of the end."""
+    direction = line[-1] - line[max(0, len(line) - 2 - int(width))]
+    direction /= max(np.linalg.norm(direction), 1e-9)
+    return np.asarray(line[-1] + direction * _reach(piece, line[-1], direction, width))
+
+
+def _positions(extent: float, side: float, step: float) -> Points:
+    """The centres of the patches that come nearest to filling 0 to `extent`."""
+    return extent / 2 + _spread(max(1, round((extent - side) / step) + 1), step)
 
 
 def _without_repeats(corners: Points, step: float) -> Points:

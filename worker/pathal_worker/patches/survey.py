@@ -18,6 +18,7 @@ from pathal_worker.patches.selection import select_patches
 from pathal_worker.patches.tissue import Pixels, TissueMap, blue_ratio, map_tissue
 
 MAX_PLAIN_SIDE_PX = 2048
+THUMBNAIL_PX = 256
 OVERVIEW_MPP = 16
 OVERVIEW_SIDE_PX = (768, 4096)
 MAX_SLIDE_MM = 250
@@ -33,38 +34,48 @@ class Survey:
     picture: bytes | None  # a JPEG, for whole slides only
 
 
-def survey_slide(request: SlideRequest, spec: EncodingSpec, content_hash: str) -> Survey:
+def survey_slide(request: SlideRequest, spec: EncodingSpec | None, content_hash: str) -> Survey:
+    """Without a spec the slide is only described: no patches are chosen and nothing is checked."""
     with explaining_failures(request.path):
         slide = open_slide(request.path)
-        mpp = slide.mpp if request.mpp is None else request.mpp
-        if mpp is not None and not 0 < mpp * _longest_side(slide) <= MAX_SLIDE_MM * 1000:
-            raise PathalError(
-                f"At {mpp:g} µm a pixel the image would be {mpp * _longest_side(slide) / 1000:.0f} "
-                "mm across, which no slide is. Correct the manifest's `mpp`."
-            )
+        mpp = _scale(slide, request)
         facts = SlideFacts(
             content_hash=content_hash,
             fingerprint="",
             width=slide.width,
             height=slide.height,
             mpp=mpp,
-            whole_slide=_is_whole_slide(slide, mpp, spec),
+            whole_slide=_is_whole_slide(slide, mpp, spec or EncodingSpec()),
             patches=[],
             tissue_share=0.0,
             findings=[],
             bounds_offset=slide.bounds_offset,
         )
-        survey = _survey_whole_slide if facts.whole_slide else _survey_plain_image
-        return survey(slide, facts, spec, force=request.force)
+        if spec and facts.whole_slide:
+            return _survey_whole_slide(slide, facts, spec, force=request.force)
+        facts = replace(facts, fingerprint=fingerprint(slide.thumbnail(THUMBNAIL_PX)))
+        if spec:
+            return _survey_plain_image(slide, facts, spec, force=request.force)
+        return Survey(facts, np.empty((0, 0, 0, 3), dtype=np.uint8), None)
 
 
 def patches_per_read(size_px: int) -> int:
     return PIXELS_PER_READ // size_px**2
 
 
-def plain_input_px(longest_side_px: int, spec: EncodingSpec) -> int:
+def _plain_input_px(longest_side_px: int, spec: EncodingSpec) -> int:
     """Networks see more in a small image once it is enlarged by half; beyond that, little."""
     return min(spec.patch_size_px, max(96, 32 * round(1.5 * longest_side_px / 32)))
+
+
+def _scale(slide: Slide, request: SlideRequest) -> float | None:
+    mpp = slide.mpp if request.mpp is None else request.mpp
+    if mpp is not None and not 0 < (side_mm := mpp * _longest_side(slide) / 1000) <= MAX_SLIDE_MM:
+        raise PathalError(
+            f"At {mpp:g} µm a pixel the image would be {side_mm:.0f} mm across, which no slide is. "
+            "Give the right scale in the manifest's `mpp` column."
+        )
+    return mpp
 
 
 def _is_whole_slide(slide: Slide, mpp: float | None, spec: EncodingSpec) -> bool:
@@ -76,9 +87,9 @@ def _survey_plain_image(
     slide: Slide, facts: SlideFacts, spec: EncodingSpec, *, force: bool
 ) -> Survey:
     patches = [whole_image_patch(slide)]
-    pixels = cut_patches(slide, patches, plain_input_px(_longest_side(slide), spec))
+    pixels = cut_patches(slide, patches, _plain_input_px(_longest_side(slide), spec))
     findings = list(quality.check_plain_image(pixels[0], _longest_side(slide)))
-    facts = replace(facts, fingerprint=fingerprint(slide.thumbnail(256)), findings=findings)
+    facts = replace(facts, findings=findings)
     if _is_blocked(findings) and not force:
         return Survey(facts, pixels[:0], None)
     return Survey(replace(facts, patches=patches, tissue_share=1.0), pixels, None)

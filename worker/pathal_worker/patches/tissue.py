@@ -61,7 +61,7 @@ def blue_ratio(
 ) -> NDArray[np.float32]:
     """High where nuclei are dense (Li et al., 2022)."""
     ratio = 100 * blue / (1 + red + green) * 256 / (1 + red + green + blue)
-    return ratio.astype(np.float32, copy=False)
+    return np.asarray(ratio, dtype=np.float32)
 
 
 def glass_colour(overview: Pixels) -> NDArray[np.float32]:

@@ -1,0 +1,178 @@
+import json
+
+import huggingface_hub
+import numpy as np
+import pytest
+import timm
+import torch
+from pydantic import ValidationError
+from safetensors.torch import save_file
+from torch.nn.functional import cosine_similarity
+
+from pathal.encoders.presets import PRESETS, find_preset
+from pathal.encoders.spec import EncodingSpec
+from pathal.errors import PathalError
+from pathal_worker.encoding.encoder import Encoder, pool, warm_encoder
+from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
+from tests.imaging.synthetic_files import tissue
+
+# The timm architecture that each preset's configuration names, and its millions of parameters.
+ARCHITECTURES = {
+    "efficientnet-b0": ("efficientnet_b0", 4),
+    "dinov2-small": ("vit_small_patch14_dinov2", 22),
+    "dinov2-base": ("vit_base_patch14_dinov2", 86),
+    "dinov2-large": ("vit_large_patch14_dinov2", 303),
+    "uni": ("vit_large_patch16_224", 303),
+    "uni2-h": ("vit_giant_patch14_224", 681),
+    "virchow": ("vit_huge_patch14_224", 631),
+    "virchow2": ("vit_huge_patch14_224", 631),
+    "h-optimus-0": ("vit_giant_patch14_reg4_dinov2", 1135),
+    "h-optimus-1": ("vit_giant_patch14_reg4_dinov2", 1135),
+    "prov-gigapath": ("vit_giant_patch14_dinov2", 1135),
+    "lunit-s16": ("vit_small_patch16_224", 22),
+    "lunit-s8": ("vit_small_patch8_224", 22),
+    "kaiko-s16": ("vit_small_patch16_224", 22),
+    "kaiko-s8": ("vit_small_patch8_224", 22),
+    "kaiko-b16": ("vit_base_patch16_224", 86),
+    "kaiko-b8": ("vit_base_patch8_224", 86),
+}
+
+
+def patches(side, count=3):
+    return np.stack([tissue(side, side, seed, grain_px=6) for seed in range(count)])
+
+
+def normalised(pixels, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)):
+    return torch.tensor((pixels / 255 - mean) / std, dtype=torch.float32).permute(0, 3, 1, 2)
+
+
+def agreement(features, expected):
+    return cosine_similarity(torch.tensor(features).float(), expected).min().item()
+
+
+def save_model(folder, architecture, *, seed=0, omit=None, classes=10):
+    torch.manual_seed(seed)
+    network = timm.create_model(architecture, num_classes=classes).eval()
+    folder.mkdir(exist_ok=True)
+    config = {"architecture": architecture, "num_classes": classes}
+    (folder / "config.json").write_text(
+        json.dumps(config | {"pretrained_cfg": network.pretrained_cfg})
+    )
+    weights = {name: value for name, value in network.state_dict().items() if name != omit}
+    save_file(weights, folder / "model.safetensors")
+    return network
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_presets_arguments_build_its_published_architecture(name):
+    architecture, millions = ARCHITECTURES[name]
+    with torch.device("meta"):
+        network = timm.create_model(architecture, **network_arguments(name) | {"num_classes": 0})
+        features = pool(network.eval(), torch.empty(2, 3, 224, 224), PRESETS[name].pooling)
+    assert features.shape == (2, PRESETS[name].dimension)
+    assert round(sum(weight.numel() for weight in network.parameters()) / 1e6) == millions
+
+
+@torch.no_grad()
+def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_gives_them():
+    network = timm.create_model("efficientnet_b0.ra_in1k", pretrained=True).eval()
+    values, expected = network.bn1(network.conv_stem(normalised(patches(256)))), []
+    for stage in network.blocks:
+        values = stage(values)
+        expected += [values.mean((2, 3)), values.std((2, 3), correction=0)]
+    features = warm_encoder("efficientnet-b0").encode(patches(256))
+    assert agreement(features, torch.cat(expected, dim=1)) > 0.998
+
+
+@torch.no_grad()
+def test_dinov2_loads_its_real_weights_and_takes_an_image_of_any_size():
+    name = "vit_small_patch14_dinov2.lvd142m"
+    tokens = timm.create_model(name, pretrained=True, img_size=224).forward_features(
+        normalised(patches(224))
+    )
+    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+    encoder = warm_encoder("dinov2-small")
+    assert agreement(encoder.encode(patches(224)), expected) > 0.995
+    assert encoder.encode(patches(96)).shape == (3, 768)
+
+
+def test_a_timm_name_and_its_hub_id_give_the_same_features():
+    one, other = (
+        warm_encoder(name).encode(patches(96))
+        for name in ("densenet121.ra_in1k", "timm/densenet121.ra_in1k")
+    )
+    assert np.array_equal(one, other)
+
+
+@pytest.mark.parametrize(
+    "architecture", ["convnext_atto", "swin_tiny_patch4_window7_224", "levit_128s", "test_vit"]
+)
+def test_other_families_of_network_are_pooled_to_a_row(architecture):
+    network = timm.create_model(architecture, num_classes=0)
+    features = Encoder(network).encode(patches(96, count=1))
+    assert features.ndim == 2
+    assert features.shape[1] >= network.num_features
+
+
+@torch.no_grad()
+def test_a_preset_runs_local_weights_with_its_own_normalisation(tmp_path):
+    network = save_model(tmp_path, "vit_small_patch16_224", classes=0)
+    preset = PRESETS["lunit-s16"]
+    features = warm_encoder(f"lunit-s16@{tmp_path}").encode(patches(224))
+    assert agreement(features, network(normalised(patches(224), preset.mean, preset.std))) > 0.998
+    assert agreement(features, network(normalised(patches(224)))) < 0.9
+
+
+def test_new_weights_in_a_folder_are_a_new_encoder(tmp_path):
+    seen = []
+    for seed in (0, 1):
+        save_model(tmp_path, "test_resnet", seed=seed)
+        seen.append(
+            (weights_identity(str(tmp_path)), warm_encoder(str(tmp_path)).encode(patches(96)))
+        )
+    assert seen[0][0] != seen[1][0]
+    assert not np.array_equal(seen[0][1], seen[1][1])
+
+
+def test_weights_that_do_not_fill_the_network_are_refused(tmp_path):
+    save_model(tmp_path, "test_resnet", omit="layer1.0.conv1.weight")
+    with pytest.raises(PathalError, match="weights that belong to it"):
+        load_network(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "message"),
+    [
+        ("uni2-h", "access at https://huggingface.co/MahmoodLab/UNI2-h, then set HF_TOKEN"),
+        ("kaiko-b8", "huggingface.co can be reached"),
+        ("resnet18.no_such_weights", "could not be loaded"),
+        ("efficientnet_b8", "published weights"),
+        ("/no/such/folder", "absolute path of a folder"),
+        ("./relative", "absolute path of a folder"),
+    ],
+)
+def test_an_encoder_that_cannot_be_had_says_what_to_do(monkeypatch, encoder, message):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(PathalError, match=message):
+        load_network(encoder)
+
+
+def test_a_presets_hub_id_gets_the_presets_treatment():
+    for name in ("paige-ai/Virchow2", "hf_hub:paige-ai/virchow2", "Virchow2", "virchow2@/weights"):
+        assert find_preset(name) is PRESETS["virchow2"]
+    assert find_preset("resnet50") is None
+
+
+def test_a_preset_brings_its_scale_unless_another_is_given():
+    spec = EncodingSpec(encoder="virchow2")
+    assert (spec.patch_mpp, spec.patch_size_px, spec.max_patches) == (0.5, 224, 512)
+    assert EncodingSpec(encoder="virchow2", patch_mpp=2).patch_size_um == 448
+    assert EncodingSpec.model_validate_json(spec.model_dump_json()) == spec
+
+
+@pytest.mark.parametrize(
+    "settings", [{"patch_mpp": 0}, {"max_patches": 0}, {"overlap": 1}, {"patch_size": 256}]
+)
+def test_impossible_settings_are_refused(settings):
+    with pytest.raises(ValidationError):
+        EncodingSpec(**settings)

@@ -1,0 +1,61 @@
+import os
+import threading
+
+import pytest
+
+from pathal.errors import PathalError
+from pathal_worker.patches.isolation import IsolatedReader
+from tests.imaging.synthetic_files import save, tissue
+
+PIXELS = tissue(40, 40)
+
+
+@pytest.fixture
+def good(tmp_path):
+    return save(tmp_path / "good.png", PIXELS)
+
+
+@pytest.fixture
+def endless(tmp_path):
+    """Opening a pipe that nobody writes to never returns."""
+    os.mkfifo(tmp_path / "endless.svs")
+    return tmp_path / "endless.svs"
+
+
+def read(reader, path):
+    return reader.read(path, [(0, 0, 40)], 40)[0]
+
+
+def test_a_file_that_hangs_costs_only_itself(good, endless):
+    reader = IsolatedReader(time_limit_seconds=3)
+    with pytest.raises(PathalError, match="over 3 seconds"):
+        read(reader, endless)
+    assert (read(reader, good) == PIXELS).all()
+
+
+def test_a_reader_that_dies_costs_only_its_file(good, endless):
+    reader = IsolatedReader()
+    read(reader, good)
+    child = reader._child.process
+
+    def kill_once_it_reads():
+        with endless.open("wb"):
+            child.kill()
+            child.wait()
+
+    threading.Thread(target=kill_once_it_reads, daemon=True).start()
+    with pytest.raises(PathalError, match="crashed"):
+        read(reader, endless)
+    assert (read(reader, good) == PIXELS).all()
+
+
+def test_one_child_outlives_bad_files_and_ends_with_its_reader(good, tmp_path):
+    reader = IsolatedReader()
+    read(reader, good)
+    child = reader._child.process
+    with pytest.raises(PathalError, match="missing"):
+        read(reader, tmp_path / "gone.png")
+    read(reader, good)
+    assert reader._child.process is child
+    del reader
+    assert child.poll() is not None

@@ -1,0 +1,220 @@
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter
+
+from pathal.encoders.spec import EncodingSpec
+from pathal.errors import PathalError
+from pathal.imaging.formats import find_slides
+from pathal_worker.patches.facts import SlideRequest
+from pathal_worker.patches.reading import read_patches
+from pathal_worker.patches.survey import survey_slide
+from tests.imaging.synthetic_files import biopsy, mean_difference, save, tissue, write_pyramid
+
+# At 4 µm a pixel: a core 6 mm long and 0.4 mm wide, under patches of 128 px.
+SIZE, SIDE = (1800, 900), 128
+AXIS = [(150, 450), (1650, 450)]
+CORE = biopsy(SIZE, [AXIS], 100)
+
+
+def survey(path, mpp=None, force=False, **settings):
+    return survey_slide(SlideRequest(path, mpp, force), EncodingSpec(**settings), "hash")
+
+
+def codes(facts):
+    return {finding.code: finding.blocking for finding in facts.findings}
+
+
+@pytest.fixture
+def scan(tmp_path):
+    def facts(pixels, file_mpp=4.0, **options):
+        path = write_pyramid(tmp_path / "a.tif", np.asarray(pixels), mpp=file_mpp)
+        return survey(path, **options).facts
+
+    return facts
+
+
+def with_pen(pixels, colour, points, width=70):
+    """Ink filters the light, so the tissue shows through it."""
+    ink = Image.new("RGB", SIZE, "white")
+    ImageDraw.Draw(ink).line(points, colour, width)
+    return (pixels * (np.asarray(ink) / 255)).astype(np.uint8)
+
+
+def assert_on_the_core(facts):
+    assert len(facts.patches) in (11, 12, 13)
+    assert all(abs(y + side / 2 - 450) < 20 for _, y, side in facts.patches)
+    assert facts.tissue_share > 0.9
+
+
+def test_patches_follow_the_core_and_their_pixels_can_be_read_again(tmp_path):
+    path = write_pyramid(tmp_path / "a.tif", CORE)
+    result = survey(path)
+    assert_on_the_core(result.facts)
+    assert result.facts.findings == []
+    assert np.array_equal(read_patches(path, result.facts.patches, 256), result.pixels)
+    x, y, side = result.facts.patches[0]
+    expected = Image.fromarray(CORE[y : y + side, x : x + side]).resize((256, 256))
+    assert mean_difference(result.pixels[0], expected) < 3
+    assert Image.open(BytesIO(result.picture)).size == (1200, 600)
+
+
+@pytest.mark.parametrize("glass", [(215, 215, 215), (236, 228, 208)], ids=["grey", "yellowed"])
+@pytest.mark.parametrize("padding", [0, 255])
+def test_neither_dull_glass_nor_padding_is_tissue(scan, glass, padding):
+    pixels = biopsy(SIZE, [AXIS], 100, glass=glass)
+    pixels[:300] = pixels[640:] = padding
+    facts = scan(pixels)
+    assert_on_the_core(facts)
+    assert facts.findings == []
+
+
+def test_a_grey_scan_has_tissue_too(scan):
+    assert_on_the_core(scan(np.dstack([CORE[..., 1]] * 3)))
+
+
+def test_a_patch_covers_the_same_microns_on_any_scanner(scan):
+    fine = Image.fromarray(CORE).resize((3600, 1800))
+    assert {side for _, _, side in scan(CORE).patches} == {128}
+    assert {side for _, _, side in scan(fine, file_mpp=2.0).patches} == {256}
+
+
+def test_the_bluest_patches_are_kept_and_the_share_seen_is_recorded(scan):
+    pixels = CORE.copy()
+    pixels[402:498, 1000:1450] = pixels[402:498, 1000:1450] * (0.5, 0.4, 0.85)
+    facts = scan(pixels, max_patches=3)
+    assert len(facts.patches) == 3
+    assert all(1000 < x + SIDE / 2 < 1450 for x, _, _ in facts.patches)
+    assert facts.tissue_share == pytest.approx(3 * SIDE / 1500, abs=0.03)
+    assert scan(pixels, max_patches=None).tissue_share > 0.99
+
+
+def test_a_thread_of_tissue_and_a_crumb_are_kept_but_dust_is_not(scan):
+    thread, crumb, dust = (
+        biopsy(SIZE, [line], width)
+        for line, width in (
+            ([(150, 150), (1650, 150)], 20),
+            ([(400, 500), (440, 500)], 40),
+            ([(1200, 800), (1210, 800)], 10),
+        )
+    )
+    rows = [y + SIDE / 2 for _, y, _ in scan(np.minimum.reduce([thread, crumb, dust])).patches]
+    assert sum(abs(row - 150) < 20 for row in rows) >= 11
+    assert [row for row in rows if row > 200] == [pytest.approx(500, abs=10)]
+
+
+@pytest.mark.parametrize("colour", [(30, 70, 190), (40, 150, 110), (30, 30, 35)])
+def test_inked_patches_are_left_out(scan, colour):
+    facts = scan(with_pen(CORE, colour, [(900, 100), (900, 800)]))
+    assert codes(facts) == {"ink": False}
+    assert len(facts.patches) >= 8
+    assert all(x + side < 870 or x > 930 for x, _, side in facts.patches)
+
+
+def test_a_core_inked_all_over_is_held_back_unless_blue_is_its_stain(scan):
+    pixels = with_pen(CORE, (60, 140, 230), AXIS, width=100)
+    assert codes(scan(pixels)) == {"ink": True}
+    assert_on_the_core(scan(pixels, drop_ink=False))
+
+
+def test_a_blurred_slide_is_noted_and_still_used(scan):
+    facts = scan(Image.fromarray(CORE).filter(ImageFilter.GaussianBlur(4)))
+    assert codes(facts) == {"blur": False}
+    assert facts.patches
+
+
+@pytest.mark.parametrize(
+    ("pixels", "file_mpp", "code"),
+    [
+        (np.full_like(CORE, 235), 4, "blank"),
+        (np.zeros_like(CORE), 4, "blank"),
+        (biopsy(SIZE, [[(400, 400), (440, 400)]], 40), 4, "little-tissue"),
+        (((255 - CORE) * (0, 0, 2)).astype(np.uint8), 4, "not-brightfield"),
+        (CORE, None, "unknown-scale"),
+        (CORE, 352.8, "unknown-scale"),
+        (CORE, 16, "unfit-scale"),
+    ],
+    ids=lambda value: "" if isinstance(value, np.ndarray) else None,
+)
+def test_an_unfit_slide_has_no_patches_until_it_is_forced(scan, pixels, file_mpp, code):
+    facts = scan(pixels, file_mpp)
+    assert (codes(facts), facts.patches) == ({code: True}, [])
+    assert facts.problem == facts.findings[0].message
+    forced = scan(pixels, file_mpp, force=True)
+    assert forced.patches
+    assert (codes(forced), forced.problem) == ({code: True}, None)
+
+
+def test_the_manifests_scale_wins_over_the_files(scan):
+    facts = scan(CORE, file_mpp=16, mpp=4.0)
+    assert facts.mpp == 4
+    assert_on_the_core(facts)
+
+
+@pytest.mark.parametrize("mpp", [0, -1, 500, float("nan"), float("inf")])
+def test_an_impossible_scale_is_refused(scan, mpp):
+    with pytest.raises(PathalError, match="mpp"):
+        scan(CORE, mpp=mpp)
+
+
+def test_absurdly_many_patches_are_refused(scan):
+    with pytest.raises(PathalError, match="over 500,000 patches"):
+        scan(CORE, patch_mpp=0.1, patch_size_px=64, overlap=0.75)
+
+
+@pytest.mark.parametrize(
+    ("size", "side"), [((50, 50), 96), ((50, 1), 96), ((150, 150), 224), ((750, 500), 256)]
+)
+def test_a_plain_image_is_one_patch(tmp_path, size, side):
+    path = save(tmp_path / "a.png", tissue(*size))
+    result = survey(path)
+    assert (result.facts.patches, result.facts.findings) == ([(0, 0, size[0])], [])
+    assert (result.facts.whole_slide, result.picture) == (False, None)
+    assert mean_difference(result.pixels[0], Image.open(path).resize((side, side))) < 3
+    assert np.array_equal(read_patches(path, result.facts.patches, side), result.pixels)
+
+
+def test_a_large_plain_image_is_never_squeezed_in_silence(tmp_path):
+    medium = save(tmp_path / "medium.jpg", CORE)
+    assert codes(survey(medium).facts) == {"shrunk": False}
+    assert_on_the_core(survey(medium, mpp=4).facts)
+    large = save(tmp_path / "large.jpg", np.hstack([CORE, CORE]))
+    assert codes(survey(large).facts) == {"unknown-scale": True}
+
+
+def test_a_plain_image_of_one_colour_is_blank(tmp_path):
+    facts = survey(save(tmp_path / "a.png", np.full((60, 60), 255, np.uint8))).facts
+    assert (codes(facts), facts.patches) == ({"blank": True}, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "mpp", "expected"),
+    [
+        ("CMU-1-Small-Region.svs", None, {}),
+        ("TCGA-CR-7395-01A-01-TS1.svs", None, {"unknown-scale": True}),
+        ("TCGA-CR-7395-01A-01-TS1.svs", 2.0, {}),
+        ("openslide_small.svs", None, {"little-tissue": True}),
+        ("OS-1-detail.ome.tif", None, {"shrunk": False}),
+        ("test3-DAPI.ndpi", None, {"not-brightfield": True}),
+        ("dicom-camelyon-jpeg/camelyon_jpeg.dcm", None, {"unfit-scale": True}),
+        ("PANDA_0005f7aaab2800f6170c399693a96917_mask.tiff", None, {"blank": True}),
+    ],
+)
+def test_each_real_slide_gets_patches_or_its_reason(real_data, name, mpp, expected):
+    facts = survey(real_data / "slides" / name, mpp).facts
+    assert codes(facts) == expected
+    assert bool(facts.patches) != any(expected.values())
+
+
+def test_real_biopsy_shapes_are_covered_and_dark_stain_is_not_ink(real_data):
+    for path in find_slides(real_data / "panda-thumbnails"):
+        facts = survey(path, 24.0, patch_mpp=12, patch_size_px=64, max_patches=1000).facts
+        assert "ink" not in codes(facts)
+        assert facts.tissue_share > 0.8
+
+
+@pytest.mark.parametrize("name", ["breast", "colorectal", "prostate-patches", "oct"])
+def test_real_plain_images_are_not_blocked(real_data, name):
+    paths = find_slides(real_data / name)
+    assert all(survey(path).facts.patches for path in paths[:: max(1, len(paths) // 100)])
