@@ -1,4 +1,13 @@
-import { Button, Collapse, NativeSelect, type NativeSelectProps, Stack, Text, TextInput, type TextInputProps } from "@mantine/core";
+import {
+  Button,
+  Collapse,
+  NativeSelect,
+  type NativeSelectProps,
+  Stack,
+  Text,
+  TextInput,
+  type TextInputProps,
+} from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
 import type { ReactNode } from "react";
@@ -21,7 +30,13 @@ export function NumberField({ value, onChange, unit, optional, ...props }: Numbe
       onChange={(event) => onChange(event.currentTarget.valueAsNumber)}
       required={!optional}
       withAsterisk={false}
-      rightSection={unit && <Text size="sm" c="dimmed">{unit}</Text>}
+      rightSection={
+        unit && (
+          <Text size="sm" c="dimmed">
+            {unit}
+          </Text>
+        )
+      }
       rightSectionWidth={unit && 20 + 8 * unit.length}
       {...props}
     />

@@ -7,7 +7,7 @@ interface FormProps {
   /** The words on its button. */
   action: string;
   /** The call that the form makes, for its spinner and its error. */
-  request: { isPending: boolean; error: unknown };
+  request?: { isPending: boolean; error: unknown };
   onSubmit: () => void;
   disabled?: boolean;
   /** For what cannot be undone. */
@@ -29,13 +29,13 @@ export function Form(props: FormProps) {
     >
       <Stack>
         {children}
-        <ErrorAlert error={request.error} />
+        <ErrorAlert error={request?.error} />
         <Group justify="flex-end" gap="xs">
           {otherButton}
           <Button
             type="submit"
             color={drastic ? "red" : undefined}
-            loading={request.isPending}
+            loading={request?.isPending}
             disabled={disabled}
           >
             {action}

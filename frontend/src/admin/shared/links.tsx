@@ -1,15 +1,12 @@
 import { Anchor, Button, type ButtonProps } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { useProject } from "@/shell/project";
-
-export function adminPath(project: string, screen = ""): string {
-  return `/projects/${encodeURIComponent(project)}/admin${screen && "/"}${screen}`;
-}
+import { useProject } from "@/shell/context";
+import { projectPath } from "@/shell/roles";
 
 export function useAdminPath(): (screen: string) => string {
   const { name } = useProject();
-  return (screen) => adminPath(name, screen);
+  return (screen) => projectPath(name, `admin/${screen}`);
 }
 
 interface LinkProps {

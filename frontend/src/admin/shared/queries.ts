@@ -1,7 +1,7 @@
 /** The calls that several admin screens share. */
 
 import { api, queryClient, type Schemas } from "@/api/client";
-import { useProject } from "@/shell/project";
+import { useProject } from "@/shell/context";
 
 export type Round = Schemas["RoundView"];
 export type FinishedRound = Round & { metrics: Schemas["RoundMetrics"] };

@@ -1,6 +1,6 @@
 import { NativeSelect } from "@mantine/core";
-import { useAddressState } from "./useAddressState";
 import { isFinished, type Round } from "./queries";
+import { useAddressState } from "./useAddressState";
 
 /** One of the rounds that trained a model, at first the latest, and a select that changes it. */
 export function useRoundChoice(rounds: Round[]) {

@@ -27,7 +27,9 @@ export function FilterSelect({ filter, value = "", onChange }: FilterProps & { f
       value={value}
       data={[{ value: "", label: `${title}: ${unset}` }, ...choices(words)]}
       onChange={(event) => onChange(event.currentTarget.value)}
-      styles={{ input: value ? { background: "var(--mantine-color-brand-0)", fontWeight: 600 } : {} }}
+      styles={{
+        input: value ? { background: "var(--mantine-color-brand-0)", fontWeight: 600 } : {},
+      }}
     />
   );
 }

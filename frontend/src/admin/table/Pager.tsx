@@ -16,7 +16,13 @@ export function pageCount(total: number): number {
 export function Pager({ total, page, onChange }: PagerProps) {
   const [first, last] = [(page - 1) * PAGE_SIZE + 1, Math.min(page * PAGE_SIZE, total)];
   return (
-    <Group justify="space-between" px="sm" py="xs" mih={46} style={{ borderTop: "var(--hairline)" }}>
+    <Group
+      justify="space-between"
+      px="sm"
+      py="xs"
+      mih={46}
+      style={{ borderTop: "var(--hairline)" }}
+    >
       <Text size="sm" c="dimmed" role="status">
         {`${first.toLocaleString()} to ${last.toLocaleString()} of ${total.toLocaleString()}`}
       </Text>

@@ -12,20 +12,21 @@ import { type Columns, DataTable } from "./DataTable";
 import { type Filter, FilterSelect, SearchBox } from "./Filters";
 import { PAGE_SIZE, Pager, pageCount } from "./Pager";
 
-type Listing<Row, Query> = {
-  get: {
-    parameters: { query?: Query };
-    responses: { 200: { content: { "application/json": { items: Row[] } } } };
-  };
-};
-type Listed<Path extends keyof paths> = paths[Path] extends Listing<infer Row, unknown> ? Row : never;
-type ParameterOf<Path extends keyof paths> =
-  paths[Path] extends Listing<unknown, infer Query> ? keyof Query & string : never;
-
+type Get<Path extends keyof paths> = paths[Path]["get"];
+type Answer<Call> = Call extends {
+  responses: { 200: { content: { "application/json": infer Body } } };
+}
+  ? Body
+  : never;
+type Item<Page> = Page extends { items: (infer Row)[] } ? Row : never;
 /** Where admins and readers get different rows, the admins' are those that name the file. */
-export type RowOf<Path extends keyof paths> = [Extract<Listed<Path>, { file: string }>] extends [never]
-  ? Listed<Path>
-  : Extract<Listed<Path>, { file: string }>;
+type ForAdmins<Row> = [Extract<Row, { file: string }>] extends [never]
+  ? Row
+  : Extract<Row, { file: string }>;
+
+type RowOf<Path extends keyof paths> = ForAdmins<Item<Answer<Get<Path>>>>;
+type ParameterOf<Path extends keyof paths> =
+  Get<Path> extends { parameters: { query?: infer Query } } ? keyof Query & string : never;
 
 interface ServerTableProps<Path extends keyof paths> {
   label: string;
@@ -34,7 +35,7 @@ interface ServerTableProps<Path extends keyof paths> {
   columns: Columns<RowOf<Path>>;
   /** What the search box looks in. Without it there is none. */
   search?: string;
-  filters?: Filter<ParameterOf<Path>>[];
+  filters?: (Filter<ParameterOf<Path>> | false)[];
   /** Shown when the list is empty with no filter. */
   empty: ReactNode;
   /** While a row is busy, the list is fetched every second. */
@@ -45,7 +46,8 @@ interface ServerTableProps<Path extends keyof paths> {
 
 /** A list that the server searches, filters, pages and exports. */
 export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Path>) {
-  const { label, path, columns, search, filters = [], empty, isBusy, actions } = props;
+  const { label, path, columns, search, empty, isBusy, actions } = props;
+  const filters = props.filters?.filter((filter) => filter !== false) ?? [];
   const [state, change] = useAddressState();
   const [timesCleared, setTimesCleared] = useState(0);
   const top = useRef<HTMLDivElement>(null);
@@ -97,7 +99,14 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
 
   return (
     <Paper>
-      <Group ref={top} p="sm" gap="xs" align="flex-start" wrap="nowrap" style={{ scrollMargin: 160 }}>
+      <Group
+        ref={top}
+        p="sm"
+        gap="xs"
+        align="flex-start"
+        wrap="nowrap"
+        style={{ scrollMargin: 160 }}
+      >
         <Group gap="xs" flex={1}>
           {search && (
             <SearchBox
@@ -125,7 +134,13 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
       >
         <Loaded query={list}>
           {({ items }) =>
-            total === 0 ? (filtered ? nothingMatches : empty) : (
+            total === 0 ? (
+              filtered ? (
+                nothingMatches
+              ) : (
+                empty
+              )
+            ) : (
               <>
                 <DataTable label={label} columns={columns} rows={items} />
                 <Pager total={total} page={page} onChange={turnTo} />

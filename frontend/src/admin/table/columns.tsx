@@ -1,13 +1,15 @@
 /** Columns and filters that several tables have. */
 
-import { Button, type ButtonProps } from "@mantine/core";
+import { Badge, Button, type ButtonProps, Text } from "@mantine/core";
 import type { ComponentProps } from "react";
+import type { Schemas } from "@/api/client";
 import { formatTime } from "@/components/format";
-import { labelName } from "@/components/labels";
-import { useProject } from "@/shell/project";
+import { className } from "@/components/labels";
+import { useProject } from "@/shell/context";
 import classes from "../admin.module.css";
 import { CellLink } from "../shared/links";
 import { isFinished, useRounds } from "../shared/queries";
+import { SPLITS } from "../shared/words";
 import type { Column } from "./DataTable";
 import type { Filter } from "./Filters";
 
@@ -31,6 +33,11 @@ export const PATIENT: Column<{ patient: string | null }> = {
   cell: (row) => row.patient,
 };
 
+export const SET: Column<{ split: Schemas["Split"] | null }> = {
+  title: "Set",
+  cell: ({ split }) => split && SPLITS[split],
+};
+
 export const ROUND: Column<{ round: number | null }> = {
   title: "Round",
   kind: "number",
@@ -42,13 +49,43 @@ export const WHEN: Column<{ created_at: string }> = {
   cell: (row) => formatTime(row.created_at),
 };
 
+/** For a reading or a verdict that a later one has taken the place of. */
+export function Replaced({ superseded }: { superseded: boolean }) {
+  return (
+    superseded && (
+      <Badge color="gray" ml="xs">
+        Replaced
+      </Badge>
+    )
+  );
+}
+
+export const COMMENT: Column<{ comment: string | null }> = {
+  title: "Comment",
+  kind: "prose",
+  cell: ({ comment }) =>
+    comment && (
+      <Text inherit lineClamp={2} title={comment}>
+        {comment}
+      </Text>
+    ),
+};
+
+export const SUPERSEDED: Filter<"superseded"> = {
+  name: "superseded",
+  title: "Standing",
+  words: { false: "Still standing", true: "Replaced" },
+};
+
 export function RowButton(props: ButtonProps & ComponentProps<"button">) {
   return <Button variant="subtle" size="compact-xs" {...props} />;
 }
 
 export function useLabelFilter<Name extends string>(name: Name, title: string): Filter<Name> {
   const { scheme } = useProject();
-  const words = Object.fromEntries(scheme.classes.map((label) => [label, labelName(scheme, label)]));
+  const words = Object.fromEntries(
+    scheme.classes.map((label) => [label, className(scheme, label)]),
+  );
   return { name, title, words };
 }
 

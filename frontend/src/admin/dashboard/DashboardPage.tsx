@@ -1,0 +1,151 @@
+import { Paper, SimpleGrid } from "@mantine/core";
+import { IconFileImport, IconRefresh } from "@tabler/icons-react";
+import { Link } from "react-router";
+import type { Schemas } from "@/api/client";
+import { counted, formatPercent } from "@/components/format";
+import { Page } from "@/components/Page";
+import { Empty, Loaded } from "@/components/states";
+import classes from "../admin.module.css";
+import { LaunchButton } from "../rounds/LaunchRound";
+import { UnfinishedRound } from "../rounds/UnfinishedRound";
+import { HeldOutCards } from "../scores/HeldOutCards";
+import { CardPair } from "../shared/Card";
+import { Figure } from "../shared/figures";
+import { ButtonLink, useAdminPath } from "../shared/links";
+import { NoModel } from "../shared/NoModel";
+import { isFinished, type Round, slideCount, useOverview, useRounds } from "../shared/queries";
+import { useRoundChoice } from "../shared/useRoundChoice";
+import { WorkStatus } from "../shared/WorkStatus";
+import { LabelsCard, PoolCard, SetsCard } from "./countCards";
+import { ReviewCard } from "./ReviewCard";
+import { ScoreCurve } from "./ScoreCurve";
+
+type Overview = Schemas["Overview"];
+
+export function DashboardPage() {
+  const overview = useOverview();
+  const rounds = useRounds();
+  return (
+    <Page title="Dashboard" actions={<LaunchButton />}>
+      <WorkStatus />
+      <UnfinishedRound />
+      <Loaded query={overview}>
+        {(counts) =>
+          slideCount(counts) === 0 ? (
+            <NoSlides />
+          ) : (
+            <>
+              <Tiles overview={counts} />
+              <Loaded query={rounds}>{(all) => <Study overview={counts} rounds={all} />}</Loaded>
+            </>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function NoSlides() {
+  return (
+    <Paper>
+      <Empty
+        title="This project has no slides yet"
+        icon={IconFileImport}
+        action={<ButtonLink to="import">Import slides</ButtonLink>}
+      >
+        Import them and invite your readers. The first round then chooses what to grade.
+      </Empty>
+    </Paper>
+  );
+}
+
+function Tiles({ overview }: { overview: Overview }) {
+  const adminPath = useAdminPath();
+  const { ready = 0, unusable = 0 } = overview.slides;
+  const { labelled = 0, disputed = 0 } = overview.label_states;
+  const tiles = [
+    {
+      to: "slides",
+      name: "Slides ready",
+      value: ready,
+      note: unusable ? `${unusable.toLocaleString()} unusable` : describePatients(overview),
+    },
+    {
+      to: "slides?label_state=labelled",
+      name: "Labelled by people",
+      value: labelled,
+      note: `${formatPercent(labelled / (ready || 1))} of the slides`,
+    },
+    {
+      to: "queue?purpose=grading",
+      name: "Waiting to be graded",
+      value: overview.queued_for_grading,
+    },
+    {
+      to: "queue?purpose=review",
+      name: "Waiting for review",
+      value: overview.queued_for_review,
+      note: disputed > 0 && `${disputed.toLocaleString()} disputed`,
+    },
+    { to: "pseudo-labels?active=true", name: "Pseudo-labelled", value: overview.pseudo_labels },
+    { to: "noisy-pool?active=true", name: "In the noisy pool", value: overview.in_noisy_pool },
+  ];
+  return (
+    <SimpleGrid cols={{ base: 2, xs: 3, lg: 6 }}>
+      {tiles.map(({ to, ...figure }) => (
+        <Paper
+          key={to}
+          component={Link}
+          to={adminPath(to)}
+          className={classes.tile}
+          px="md"
+          py="sm"
+        >
+          <Figure {...figure} />
+        </Paper>
+      ))}
+    </SimpleGrid>
+  );
+}
+
+function describePatients({ patients, slides_without_patient_id: unknown }: Overview): string {
+  return unknown ? `${unknown.toLocaleString()} with no patient` : counted(patients, "patient");
+}
+
+function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
+  const [round, roundSelect] = useRoundChoice(rounds);
+  const finished = rounds.filter(isFinished);
+  if (finished.length === 0) {
+    return (
+      <Paper>
+        <Empty title="No round has finished yet" icon={IconRefresh}>
+          The first round draws the test set and queues the first slides for grading.
+        </Empty>
+      </Paper>
+    );
+  }
+  return (
+    <>
+      {round ? (
+        <HeldOutCards
+          title="Test score"
+          result={round.metrics.test}
+          set="test"
+          actions={roundSelect}
+        >
+          <ScoreCurve rounds={finished} />
+        </HeldOutCards>
+      ) : (
+        <Paper>
+          <NoModel />
+        </Paper>
+      )}
+      <CardPair>
+        <SetsCard rounds={finished} />
+        <PoolCard flow={overview.pool_flow} />
+        <LabelsCard counts={overview.labels} />
+        <ReviewCard />
+      </CardPair>
+    </>
+  );
+}

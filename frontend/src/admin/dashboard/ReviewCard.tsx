@@ -1,0 +1,62 @@
+import { api, type Schemas } from "@/api/client";
+import { counted, formatPercent } from "@/components/format";
+import { Loaded } from "@/components/states";
+import { Card, Hint } from "../shared/Card";
+import { EstimateFigure, EstimateText } from "../shared/figures";
+import { pollEvery, useProjectParams } from "../shared/queries";
+import { DataTable } from "../table/DataTable";
+
+export function ReviewCard() {
+  const summary = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/review/summary",
+    { params: useProjectParams() },
+    { refetchInterval: pollEvery(false) },
+  );
+  return (
+    <Card
+      title="Flags against controls"
+      description="Controls are unflagged labels, drawn at random and reviewed alike."
+    >
+      <Loaded query={summary}>{(loaded) => <Summary {...loaded} />}</Loaded>
+    </Card>
+  );
+}
+
+function Summary({ flagged, controls, error_rate, disputes_settled }: Schemas["ReviewSummary"]) {
+  const rows = [
+    { name: "Flagged", ...flagged },
+    { name: "Controls", ...controls },
+  ];
+  return (
+    <>
+      <DataTable
+        label="Flags against controls"
+        rows={rows}
+        columns={[
+          { title: "Labels", cell: (row) => row.name },
+          { title: "Reviewed", kind: "number", cell: (row) => row.reviewed },
+          { title: "Excluded", kind: "number", cell: (row) => row.excluded },
+          { title: "Corrected", kind: "number", cell: (row) => row.corrected },
+          {
+            title: "Wrong (95% interval)",
+            kind: "number",
+            cell: ({ rate }) => rate && <EstimateText estimate={rate} format={formatPercent} />,
+          },
+        ]}
+      />
+      {error_rate ? (
+        <EstimateFigure
+          name="Estimated share of training labels that were wrong before review"
+          estimate={error_rate}
+          format={(share) => formatPercent(share, 1)}
+        />
+      ) : (
+        <Hint>The error rate is estimated once both flags and controls have verdicts.</Hint>
+      )}
+      {disputes_settled > 0 && (
+        <Hint>Review also settled {counted(disputes_settled, "dispute")}.</Hint>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,55 @@
+import type { EChartsOption } from "echarts";
+import { Chart } from "@/components/Chart";
+import { counted } from "@/components/format";
+import { describeLeftOut } from "../scores/HeldOutScore";
+import { formatInterval, formatScore } from "../shared/figures";
+import type { FinishedRound } from "../shared/queries";
+
+/** Each round's test score against the readings that it had, with its interval as a bar. */
+export function ScoreCurve({ rounds }: { rounds: FinishedRound[] }) {
+  const points = rounds.flatMap(({ number, metrics: { test, readings_used: readings } }) => {
+    if (!test.score) return [];
+    const lines = [
+      `Round ${number}, ${counted(readings, "reading")}`,
+      `${formatScore(test.score.value)} (${formatInterval(test.score)})`,
+      `Test slides: ${describeLeftOut(test)}`,
+    ];
+    return { ...test.score, readings, lines };
+  });
+  if (points.length === 0) return null;
+
+  const option: EChartsOption = {
+    grid: { left: 4, right: 16, top: 10, bottom: 4 },
+    tooltip: { trigger: "item" },
+    xAxis: { name: "Readings used", minInterval: 1, splitLine: { show: false } },
+    yAxis: {
+      name: "Test score",
+      min: Math.ceil(5 * Math.min(...points.map(({ low }) => low)) - 1) / 5,
+      max: 1,
+      axisLine: { show: false },
+    },
+    series: {
+      type: "line",
+      symbol: "circle",
+      symbolSize: 9,
+      data: points.map(({ readings, value, lines }) => ({
+        value: [readings, value],
+        tooltip: { formatter: () => lines.join("\n") },
+      })),
+      markLine: {
+        silent: true,
+        symbol: "none",
+        precision: 4,
+        lineStyle: { type: "solid", width: 5, opacity: 0.25 },
+        data: points.map(({ readings, low, high }) => [
+          { coord: [readings, low] },
+          { coord: [readings, high] },
+        ]),
+      },
+    },
+  };
+  const spoken = points.map(({ lines }) => lines.join(". ")).join(". ");
+  return (
+    <Chart option={option} height={200} label={`Test score against readings used. ${spoken}`} />
+  );
+}

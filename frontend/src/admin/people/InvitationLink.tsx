@@ -1,0 +1,46 @@
+import { Button, CopyButton, Group, Modal, Stack, TextInput } from "@mantine/core";
+import { Hint } from "../shared/Card";
+
+export interface Invitation {
+  name: string;
+  link: string;
+}
+
+export function InvitationLink({ name, link, onClose }: Invitation & { onClose: () => void }) {
+  return (
+    <Modal
+      opened
+      title={`Send this link to ${name}`}
+      size="lg"
+      onClose={onClose}
+      closeOnClickOutside={false}
+    >
+      <Stack>
+        <Hint>
+          It lets them set their password. It works once, for seven days, and is not shown again.
+        </Hint>
+        <Group gap="xs">
+          <TextInput
+            aria-label="Link"
+            readOnly
+            flex={1}
+            value={link}
+            data-autofocus
+            onFocus={(event) => event.currentTarget.select()}
+          />
+          {/* Over plain HTTP, browsers keep the clipboard from scripts. */}
+          {window.isSecureContext && (
+            <CopyButton value={link}>
+              {({ copied, copy }) => (
+                <Button variant="default" w={90} onClick={copy}>
+                  {copied ? "Copied" : "Copy"}
+                </Button>
+              )}
+            </CopyButton>
+          )}
+          <Button onClick={onClose}>Done</Button>
+        </Group>
+      </Stack>
+    </Modal>
+  );
+}

@@ -1,0 +1,47 @@
+import { IconRobot } from "@tabler/icons-react";
+import { formatPercent, formatTime } from "@/components/format";
+import { Label } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { Empty } from "@/components/states";
+import { PATIENT, ROUND, SLIDE, useLabelFilter, useRoundFilter } from "../table/columns";
+import { ServerTable } from "../table/ServerTable";
+
+export function PseudoLabelsPage() {
+  return (
+    <Page
+      title="Pseudo-labels"
+      description="The model's surest guesses. They are trained on, and never count as a person's label."
+    >
+      <ServerTable
+        label="Pseudo-labels"
+        path="/api/v1/projects/{name}/pseudo-labels"
+        search="File or patient"
+        filters={[
+          { name: "active", title: "Standing", words: { true: "In use", false: "Ended" } },
+          useRoundFilter(),
+          useLabelFilter("label", "Pseudo-label"),
+        ]}
+        columns={[
+          SLIDE,
+          PATIENT,
+          { title: "Pseudo-label", cell: (row) => <Label label={row.pseudo_label} /> },
+          { title: "Confidence", kind: "number", cell: (row) => formatPercent(row.confidence) },
+          ROUND,
+          {
+            title: "Came from",
+            cell: (row) => (row.from_pool ? "The noisy pool" : "The confident set"),
+          },
+          {
+            title: "Standing",
+            cell: ({ ended_at }) => (ended_at ? `Ended ${formatTime(ended_at)}` : "In use"),
+          },
+        ]}
+        empty={
+          <Empty title="No pseudo-labels yet" icon={IconRobot}>
+            A round that has trained a model gives them to the easy slides that it is surest of.
+          </Empty>
+        }
+      />
+    </Page>
+  );
+}

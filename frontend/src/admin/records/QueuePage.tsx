@@ -1,0 +1,92 @@
+import { Text } from "@mantine/core";
+import { IconListNumbers } from "@tabler/icons-react";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { Page } from "@/components/Page";
+import { Empty } from "@/components/states";
+import { FormDialog } from "../shared/forms";
+import { TextLink } from "../shared/links";
+import { refresh, useProjectParams } from "../shared/queries";
+import { PURPOSES, REASONS } from "../shared/words";
+import { ROUND, RowButton, SLIDE, WHEN } from "../table/columns";
+import { ServerTable } from "../table/ServerTable";
+import { ReReadNamed } from "./ReRead";
+
+type Entry = Schemas["EntryRow"];
+
+export function QueuePage() {
+  const [withdrawing, setWithdrawing] = useState<Entry>();
+  return (
+    <Page
+      title="Queue"
+      description="What waits for readers and reviewers. They are not told why a slide is there."
+      actions={<ReReadNamed />}
+    >
+      <ServerTable
+        label="Queue"
+        path="/api/v1/projects/{name}/queue"
+        search="File"
+        filters={[
+          {
+            name: "state",
+            title: "State",
+            unset: "waiting",
+            words: { done: "Done", withdrawn: "Withdrawn" },
+          },
+          { name: "purpose", title: "For", words: PURPOSES },
+          { name: "reason", title: "Reason", words: REASONS },
+        ]}
+        columns={[
+          SLIDE,
+          { title: "For", cell: (row) => PURPOSES[row.purpose] },
+          { title: "Reason", cell: (row) => REASONS[row.reason] },
+          ROUND,
+          {
+            title: "Answers",
+            kind: "number",
+            cell: (row) => `${row.answers} of ${row.answers_needed}`,
+          },
+          { title: "Deferrals", kind: "number", cell: (row) => row.deferrals },
+          { ...WHEN, title: "Queued" },
+          {
+            title: "Action",
+            kind: "action",
+            // A disputed slide has no label until it has a verdict, so it stays.
+            cell: (row) =>
+              row.state === "open" &&
+              row.reason !== "disputed" && (
+                <RowButton onClick={() => setWithdrawing(row)}>Withdraw</RowButton>
+              ),
+          },
+        ]}
+        empty={
+          <Empty title="Nothing is waiting" icon={IconListNumbers}>
+            <TextLink to="rounds">Launch a round</TextLink> to choose the next slides, or queue some
+            for a re-read.
+          </Empty>
+        }
+      />
+      {withdrawing && <Withdraw entry={withdrawing} onClose={() => setWithdrawing(undefined)} />}
+    </Page>
+  );
+}
+
+function Withdraw({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+  const path = { ...useProjectParams().path, entry_id: entry.id };
+  const withdraw = api.useMutation("delete", "/api/v1/projects/{name}/queue/{entry_id}", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title="Withdraw from the queue"
+      action="Withdraw"
+      request={withdraw}
+      onSubmit={() => withdraw.mutate({ params: { path } })}
+      onClose={onClose}
+    >
+      <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+        Nobody else will be asked about <b>{entry.file}</b>. Answers already given still count.
+      </Text>
+    </FormDialog>
+  );
+}

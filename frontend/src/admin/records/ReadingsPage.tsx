@@ -1,0 +1,53 @@
+import { IconMicroscope } from "@tabler/icons-react";
+import { formatSeconds, sentenceCase } from "@/components/format";
+import { Label } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { Empty } from "@/components/states";
+import { TextLink } from "../shared/links";
+import { OUTCOMES, PURPOSES } from "../shared/words";
+import { COMMENT, Replaced, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
+import { ServerTable } from "../table/ServerTable";
+
+export function ReadingsPage() {
+  return (
+    <Page
+      title="Readings"
+      description="Every answer and imported label, newest first. A correction is a new row."
+    >
+      <ServerTable
+        label="Readings"
+        path="/api/v1/projects/{name}/readings"
+        search="File, patient or reader"
+        filters={[{ name: "outcome", title: "Outcome", words: OUTCOMES }, SUPERSEDED]}
+        columns={[
+          SLIDE,
+          { title: "Reader", cell: ({ reader }) => reader ?? "Imported" },
+          {
+            title: "Answer",
+            cell: (row) => (
+              <>
+                <Label label={row.label} gleason={row.gleason} otherwise={OUTCOMES[row.outcome]} />
+                <Replaced {...row} />
+              </>
+            ),
+          },
+          { title: "For", cell: ({ reader, purpose }) => reader && PURPOSES[purpose] },
+          { title: "Blind", cell: ({ reader, blind }) => reader && (blind ? "Yes" : "No") },
+          { title: "Confidence", cell: ({ confidence }) => confidence && sentenceCase(confidence) },
+          {
+            title: "Took",
+            kind: "number",
+            cell: ({ seconds }) => (seconds === null ? null : formatSeconds(seconds)),
+          },
+          WHEN,
+          COMMENT,
+        ]}
+        empty={
+          <Empty title="No readings yet" icon={IconMicroscope}>
+            They appear as people grade the <TextLink to="queue">queue</TextLink>.
+          </Empty>
+        }
+      />
+    </Page>
+  );
+}

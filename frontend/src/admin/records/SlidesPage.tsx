@@ -1,0 +1,100 @@
+import { Badge } from "@mantine/core";
+import { IconPhoto } from "@tabler/icons-react";
+import type { Schemas } from "@/api/client";
+import { formatPercent, sentenceCase } from "@/components/format";
+import { Label } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { Empty } from "@/components/states";
+import { ButtonLink } from "../shared/links";
+import { useAddressState } from "../shared/useAddressState";
+import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from "../shared/words";
+import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
+import type { Columns } from "../table/DataTable";
+import { ServerTable } from "../table/ServerTable";
+import { ReReadListed } from "./ReRead";
+
+type Slide = Schemas["SlideRow"];
+
+const COLUMNS: Columns<Slide> = [
+  { title: "Slide", cell: ({ id, file }) => <SlideLink id={id} file={file} /> },
+  PATIENT,
+  { title: "Site", cell: (row) => row.site },
+  SET,
+  {
+    title: "People's label",
+    cell: ({ label, gleason, label_state: state }) =>
+      state === "unlabelled" ? null : <Label label={label} gleason={gleason} otherwise={state} />,
+  },
+  { title: "Source", cell: ({ source }) => source && LABEL_SOURCES[source] },
+  {
+    title: "Model's label",
+    cell: ({ model_label }) => model_label && <Label label={model_label} />,
+  },
+  {
+    title: "Confidence",
+    kind: "number",
+    cell: ({ model_confidence }) => model_confidence && formatPercent(model_confidence),
+  },
+  { title: "Quality", cell: (row) => <Quality {...row} /> },
+];
+
+export function SlidesPage() {
+  // Links from other screens set these three.
+  const [{ patient_id: patientId, site, scanner }] = useAddressState();
+  return (
+    <Page title="Slides" description="People's labels, beside those of the last round's model.">
+      <ServerTable
+        label="Slides"
+        path="/api/v1/projects/{name}/slides"
+        columns={COLUMNS}
+        search="File, patient or site"
+        filters={[
+          { name: "split", title: "Set", words: SPLITS },
+          useLabelFilter("label", "Label"),
+          { name: "label_state", title: "Standing", words: LABEL_STATES },
+          { name: "source", title: "Source", words: LABEL_SOURCES },
+          useLabelFilter("model_label", "Model"),
+          { name: "complexity", title: "Complexity", words: COMPLEXITIES },
+          { name: "state", title: "Quality", words: SLIDE_STATES },
+          {
+            name: "has_findings",
+            title: "Findings",
+            words: { true: "With findings", false: "No findings" },
+          },
+          !!site && { name: "site", title: "Site", words: { [site]: site } },
+          !!scanner && { name: "scanner", title: "Scanner", words: { [scanner]: scanner } },
+          !!patientId && {
+            name: "patient_id",
+            title: "Patient",
+            words: { [patientId]: "One patient" },
+          },
+        ]}
+        actions={(address, total) => <ReReadListed address={address} total={total} />}
+        empty={
+          <Empty
+            title="No slides yet"
+            icon={IconPhoto}
+            action={<ButtonLink to="import">Import slides</ButtonLink>}
+          />
+        }
+      />
+    </Page>
+  );
+}
+
+function Quality({ state, problem, findings }: Slide) {
+  if (state === "pending") return <Badge color="gray">{SLIDE_STATES.pending}</Badge>;
+  if (state === "unusable") {
+    return (
+      <Badge color="red" title={problem ?? undefined}>
+        {SLIDE_STATES.unusable}
+      </Badge>
+    );
+  }
+  if (findings.length === 0) return SLIDE_STATES.ready;
+  return (
+    <Badge color="yellow" title={findings.map(({ message }) => message).join("\n")}>
+      {findings.map(({ code }) => sentenceCase(code)).join(", ")}
+    </Badge>
+  );
+}

@@ -1,0 +1,210 @@
+import { Button, Checkbox, Group, SimpleGrid } from "@mantine/core";
+import { useDisclosure, useSetState } from "@mantine/hooks";
+import { IconPlayerPlay } from "@tabler/icons-react";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { counted } from "@/components/format";
+import { Hint } from "../shared/Card";
+import { Choice, Folded, NumberField, toPercent } from "../shared/fields";
+import { FormDialog } from "../shared/forms";
+import {
+  isUnderWay,
+  type Round,
+  refresh,
+  useOverview,
+  useProjectParams,
+  useRounds,
+} from "../shared/queries";
+import { ENGINES, PATIENT_AWARENESS, RECIPES, STRATEGIES } from "./words";
+
+type Settings = Required<Schemas["RoundSettings-Output"]>;
+
+const FIRST_SETTINGS: Omit<Settings, "recipe"> = {
+  strategy: "auto",
+  informative: 0.1,
+  confident: null,
+  noisy: null,
+  patient_aware: "off",
+  o2u: true,
+  curriculum: true,
+  engine: "frozen",
+  seed: 0,
+};
+
+export function LaunchButton() {
+  const rounds = useRounds().data;
+  const overview = useOverview().data;
+  const [open, dialog] = useDisclosure();
+  return (
+    <>
+      <Button
+        leftSection={<IconPlayerPlay size={16} />}
+        disabled={!rounds || rounds.some(isUnderWay) || !overview?.slides.ready}
+        onClick={dialog.open}
+      >
+        Launch a round
+      </Button>
+      {open && overview && (
+        <LaunchDialog last={rounds?.at(-1)} overview={overview} onClose={dialog.close} />
+      )}
+    </>
+  );
+}
+
+interface LaunchDialogProps {
+  last: Round | undefined;
+  overview: Schemas["Overview"];
+  onClose: () => void;
+}
+
+/** It starts from the last round's settings. */
+function LaunchDialog({ last, overview, onClose }: LaunchDialogProps) {
+  const params = useProjectParams();
+  const [settings, change] = useSetState({ ...FIRST_SETTINGS, ...last?.settings });
+  const lastRecipe = last?.settings.engine === "finetune" && { last: `As in round ${last.number}` };
+  const [recipe, setRecipe] = useState(lastRecipe ? "last" : "pathal");
+  const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  const isPathal = settings.strategy === "auto" || settings.strategy === "pathal";
+  const { pending = 0 } = overview.slides;
+
+  return (
+    <FormDialog
+      title={`Launch round ${(last?.number ?? 0) + 1}`}
+      size="lg"
+      action="Launch"
+      request={launch}
+      onSubmit={() =>
+        launch.mutate({ params, body: recipe === "last" ? settings : { ...settings, recipe } })
+      }
+      onClose={onClose}
+    >
+      <Hint>
+        It trains a model on the labels so far, then chooses three sets. Percentages are of the
+        training set.
+        {overview.queued_for_grading > 0 &&
+          ` The queue still holds ${counted(overview.queued_for_grading, "slide")}, and keeps them.`}
+        {pending > 0 && ` It leaves out ${counted(pending, "slide")} not yet encoded.`}
+      </Hint>
+      <SimpleGrid cols={{ base: 1, xs: 3 }}>
+        <SetSize
+          label="To grade"
+          description="The informative set"
+          value={settings.informative}
+          onChange={(informative) => change({ informative })}
+        />
+        <SetSize
+          label="To pseudo-label"
+          description="The confident set"
+          usualPercent={isPathal ? 5 : 0}
+          value={settings.confident}
+          onChange={(confident) => change({ confident })}
+        />
+        <SetSize
+          label="To flag for review"
+          description="The noisy set"
+          usualPercent={isPathal ? 1 : 0}
+          value={settings.noisy}
+          onChange={(noisy) => change({ noisy })}
+        />
+      </SimpleGrid>
+      <SimpleGrid cols={{ base: 1, xs: 2 }}>
+        <Choice
+          label="Strategy"
+          words={STRATEGIES}
+          value={settings.strategy}
+          onChange={(strategy) => change({ strategy })}
+        />
+        <Choice
+          label="Slides to grade from one patient"
+          words={PATIENT_AWARENESS}
+          value={settings.patient_aware}
+          onChange={(patient_aware) => change({ patient_aware })}
+        />
+      </SimpleGrid>
+      <Folded title="Engine and seed">
+        <SimpleGrid cols={{ base: 1, xs: 2 }}>
+          <Choice
+            label="Engine"
+            description="Fine-tuning is far slower, and wants a GPU."
+            words={ENGINES}
+            value={settings.engine}
+            onChange={(engine) => change({ engine })}
+          />
+          <NumberField
+            label="Seed"
+            description="The same seed and labels give the same sets."
+            min={0}
+            value={settings.seed}
+            onChange={(seed) => change({ seed })}
+          />
+          {settings.engine === "finetune" && (
+            <Choice<string>
+              label="Recipe"
+              words={{ ...lastRecipe, ...RECIPES }}
+              value={recipe}
+              onChange={setRecipe}
+            />
+          )}
+        </SimpleGrid>
+        <Checkbox
+          label="Rank slides over cycles of over- and underfitting (O2U)"
+          checked={settings.o2u}
+          onChange={(event) => change({ o2u: event.currentTarget.checked })}
+        />
+        <Checkbox
+          label="Tell hard slides from noisy ones by their complexity (curriculum)"
+          checked={settings.curriculum}
+          onChange={(event) => change({ curriculum: event.currentTarget.checked })}
+        />
+      </Folded>
+    </FormDialog>
+  );
+}
+
+interface SetSizeProps {
+  label: string;
+  description: string;
+  /** A count of slides or, below 1, a share of the training set. */
+  value: number | null;
+  onChange: (size: number) => void;
+  /** What the server takes when the field is empty. Without it, the field is required. */
+  usualPercent?: number;
+}
+
+function SetSize({ label, description, value, onChange, usualPercent }: SetSizeProps) {
+  const [unit, setUnit] = useState<"percent" | "slides">(
+    value && value >= 1 ? "slides" : "percent",
+  );
+  const percent = unit === "percent";
+  const typed = value === null ? Number.NaN : percent ? toPercent(value) : value;
+  return (
+    <Group gap={4} align="flex-end" wrap="nowrap">
+      <NumberField
+        label={label}
+        description={description}
+        styles={{ label: { whiteSpace: "nowrap" }, description: { whiteSpace: "nowrap" } }}
+        optional={usualPercent !== undefined}
+        placeholder={usualPercent === undefined ? "" : `${usualPercent}${percent ? "" : "%"}`}
+        min={0}
+        max={percent ? 99 : undefined}
+        step={percent ? "any" : 1}
+        value={typed}
+        onChange={(number) => onChange(percent ? number / 100 : number)}
+        miw={0}
+      />
+      <Choice
+        aria-label={`${label}: unit`}
+        words={{ percent: "%", slides: "slides" }}
+        value={unit}
+        onChange={(other) => {
+          setUnit(other);
+          onChange(other === "percent" ? typed / 100 : typed);
+        }}
+        w={88}
+        flex="none"
+      />
+    </Group>
+  );
+}

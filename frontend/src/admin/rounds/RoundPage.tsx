@@ -1,0 +1,152 @@
+import { Title } from "@mantine/core";
+import { useParams } from "react-router";
+import { formatPercent, formatSeconds, formatTime } from "@/components/format";
+import { Label } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { Empty, ErrorAlert, Loaded } from "@/components/states";
+import { NotFound } from "@/shell/dead-ends";
+import { HeldOutCards } from "../scores/HeldOutCards";
+import { Card, CardPair } from "../shared/Card";
+import { toPercent } from "../shared/fields";
+import { Facts } from "../shared/figures";
+import { JobBadge } from "../shared/jobs";
+import { ButtonLink } from "../shared/links";
+import { type FinishedRound, isFinished, type Round, useRounds } from "../shared/queries";
+import { COMPLEXITIES, DECISIONS } from "../shared/words";
+import { PATIENT, SLIDE } from "../table/columns";
+import { ServerTable } from "../table/ServerTable";
+import { RoundNote } from "./RoundsPage";
+import { UnfinishedRound } from "./UnfinishedRound";
+import { ENGINES, PATIENT_AWARENESS, STRATEGIES } from "./words";
+
+export function RoundPage() {
+  const { number } = useParams();
+  return (
+    <Loaded query={useRounds()}>
+      {(rounds) => {
+        const round = rounds.find((each) => String(each.number) === number);
+        return round ? (
+          <RoundDetail round={round} isLast={round === rounds.at(-1)} />
+        ) : (
+          <NotFound />
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function RoundDetail({ round, isLast }: { round: Round; isLast: boolean }) {
+  return (
+    <Page
+      title={`Round ${round.number}`}
+      description={`Launched ${formatTime(round.created_at)}`}
+      actions={
+        round.has_model ? (
+          <>
+            <ButtonLink to={`map?round=${round.number}`} variant="default">
+              See its map
+            </ButtonLink>
+            <ButtonLink to={`results?round=${round.number}`} variant="default">
+              Get its model
+            </ButtonLink>
+          </>
+        ) : (
+          <JobBadge state={round.state} />
+        )
+      }
+    >
+      {isLast ? <UnfinishedRound /> : <ErrorAlert error={round.error} />}
+      <RoundNote round={round} />
+      <CardPair>
+        {isFinished(round) && <Outcome {...round} />}
+        <Settings {...round} />
+      </CardPair>
+      {isFinished(round) && (
+        <>
+          <HeldOutCards title="Test score" result={round.metrics.test} set="test" />
+          <Title order={2}>Slides in this round</Title>
+          <RoundSlides />
+        </>
+      )}
+    </Page>
+  );
+}
+
+function Outcome({ metrics }: FinishedRound) {
+  return (
+    <Card title="What it did">
+      <Facts
+        facts={{
+          "Slides in the training set": metrics.training_slides,
+          "Labels trained on": metrics.labels_used,
+          "Pseudo-labels trained on": metrics.pseudo_labels_used,
+          [DECISIONS.informative]: metrics.informative,
+          "Held-out slides queued": metrics.held_out_queued || null,
+          [DECISIONS.confident]: metrics.confident,
+          [DECISIONS.noisy]: metrics.noisy,
+          "Controls sent to review": metrics.controls || null,
+          "Returned from the pool": metrics.returned || null,
+          "Dropped, as their labels changed meanwhile": metrics.dropped || null,
+          Took: formatSeconds(metrics.seconds),
+        }}
+      />
+    </Card>
+  );
+}
+
+function Settings({ settings }: Round) {
+  const { strategy = "auto", engine = "frozen", patient_aware = "off" } = settings;
+  return (
+    <Card title="Settings">
+      <Facts
+        facts={{
+          Strategy: STRATEGIES[strategy],
+          "To grade": describeSize(settings.informative),
+          "To pseudo-label": describeSize(settings.confident),
+          "To flag": describeSize(settings.noisy),
+          "Slides from one patient": PATIENT_AWARENESS[patient_aware],
+          Engine: ENGINES[engine],
+          Network: engine === "finetune" && settings.recipe?.network,
+          O2U: !settings.o2u && "Off",
+          Curriculum: !settings.curriculum && "Off",
+          Seed: String(settings.seed),
+        }}
+      />
+    </Card>
+  );
+}
+
+function describeSize(size: number | null | undefined): string | number {
+  if (size == null) return "The strategy's usual share";
+  return 0 < size && size < 1 ? `${toPercent(size)}% of the training set` : size;
+}
+
+function RoundSlides() {
+  return (
+    <ServerTable
+      label="Slides in this round"
+      path="/api/v1/projects/{name}/rounds/{number}/slides"
+      search="File or patient"
+      filters={[
+        { name: "decision", title: "Decision", words: DECISIONS },
+        { name: "complexity", title: "Complexity", words: COMPLEXITIES },
+      ]}
+      columns={[
+        SLIDE,
+        PATIENT,
+        { title: "Decision", cell: ({ decision }) => decision && DECISIONS[decision] },
+        { title: "Label then", cell: ({ label }) => label && <Label label={label} /> },
+        { title: "Model", cell: ({ prediction }) => prediction && <Label label={prediction} /> },
+        {
+          title: "Confidence",
+          kind: "number",
+          cell: ({ confidence }) => confidence && formatPercent(confidence),
+        },
+        { title: "Complexity", cell: ({ complexity }) => complexity && COMPLEXITIES[complexity] },
+        { title: "Loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
+        { title: "Entropy", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
+      ]}
+      empty={<Empty title="This round recorded no slides" />}
+    />
+  );
+}

@@ -1,0 +1,89 @@
+import { Alert, Paper, Text } from "@mantine/core";
+import { IconInfoCircle, IconRefresh } from "@tabler/icons-react";
+import { formatSeconds, formatTime } from "@/components/format";
+import { Page } from "@/components/Page";
+import { Empty, Loaded } from "@/components/states";
+import { describeLeftOut, MayBeOptimistic } from "../scores/HeldOutScore";
+import { EstimateText } from "../shared/figures";
+import { JobBadge } from "../shared/jobs";
+import { CellLink, TextLink } from "../shared/links";
+import { isFinished, type Round, useRounds } from "../shared/queries";
+import { WorkStatus } from "../shared/WorkStatus";
+import { type Columns, DataTable } from "../table/DataTable";
+import { LaunchButton } from "./LaunchRound";
+import { UnfinishedRound } from "./UnfinishedRound";
+import { STRATEGIES } from "./words";
+
+const COLUMNS: Columns<Round> = [
+  {
+    title: "Round",
+    cell: ({ number }) => <CellLink to={`rounds/${number}`}>Round {number}</CellLink>,
+  },
+  { title: "State", cell: ({ state }) => <JobBadge state={state} /> },
+  {
+    title: "Test score (95% interval)",
+    cell: ({ metrics }) => metrics && <TestScore {...metrics} />,
+  },
+  { title: "Readings used", kind: "number", cell: ({ metrics }) => metrics?.readings_used },
+  { title: "To grade", kind: "number", cell: ({ metrics }) => metrics?.informative },
+  { title: "Pseudo-labelled", kind: "number", cell: ({ metrics }) => metrics?.confident },
+  { title: "Flagged", kind: "number", cell: ({ metrics }) => metrics?.noisy },
+  { title: "Strategy", cell: ({ settings }) => STRATEGIES[settings.strategy ?? "auto"] },
+  { title: "Launched", cell: ({ created_at }) => formatTime(created_at) },
+  {
+    title: "Took",
+    kind: "number",
+    cell: ({ metrics }) => metrics && formatSeconds(metrics.seconds),
+  },
+];
+
+export function RoundsPage() {
+  const rounds = useRounds();
+  const latest = rounds.data?.findLast(isFinished);
+  return (
+    <Page
+      title="Rounds"
+      description="A round trains a model, then chooses what to grade, pseudo-label and review."
+      actions={<LaunchButton />}
+    >
+      <WorkStatus />
+      <UnfinishedRound />
+      {latest && <RoundNote round={latest} />}
+      <Paper>
+        <Loaded query={rounds}>
+          {(all) =>
+            all.length > 0 ? (
+              <DataTable label="Rounds" columns={COLUMNS} rows={all.toReversed()} />
+            ) : (
+              <Empty title="No rounds yet" icon={IconRefresh}>
+                Launch one once your <TextLink to="import">slides are imported</TextLink>. The first
+                draws the test set and queues a varied batch for grading.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </Paper>
+      {latest?.metrics.test.score && <MayBeOptimistic result={latest.metrics.test} />}
+    </Page>
+  );
+}
+
+export function RoundNote({ round }: { round: Round }) {
+  if (!round.note) return null;
+  return (
+    <Alert role="note" p="sm" icon={<IconInfoCircle size={18} />}>
+      <b>Round {round.number}.</b> {round.note}
+    </Alert>
+  );
+}
+
+function TestScore({ test }: NonNullable<Round["metrics"]>) {
+  return (
+    <>
+      {test.score ? <EstimateText estimate={test.score} /> : "No score"}
+      <Text size="xs" c="dimmed">
+        {describeLeftOut(test)}
+      </Text>
+    </>
+  );
+}

@@ -1,0 +1,135 @@
+import { Button, Checkbox, Group, NativeSelect, Paper, Text } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconLock, IconLockOpen } from "@tabler/icons-react";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { counted, formatTime } from "@/components/format";
+import { Page } from "@/components/Page";
+import { Empty, ErrorAlert, Loaded } from "@/components/states";
+import { HeldOutCards } from "../scores/HeldOutCards";
+import { Card, Hint } from "../shared/Card";
+import { FormDialog } from "../shared/forms";
+import { JobProgress, ProgressBar } from "../shared/jobs";
+import { TextLink } from "../shared/links";
+import { isUnderWay, pollEvery, refresh, useProjectParams, useRounds } from "../shared/queries";
+import { WorkStatus } from "../shared/WorkStatus";
+
+export function SealedSetPage() {
+  const sealed = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/sealed-set",
+    { params: useProjectParams() },
+    { refetchInterval: ({ state }) => pollEvery(isUnderWay(state.data?.job)) },
+  );
+  return (
+    <Page
+      title="Sealed set"
+      description="A test set that is watched every round gets tuned to. This one is scored once."
+    >
+      <WorkStatus />
+      <Loaded query={sealed}>{(loaded) => <SealedSet {...loaded} />}</Loaded>
+    </Page>
+  );
+}
+
+function SealedSet(sealed: Schemas["SealedSet"]) {
+  const { slides, round, job, result } = sealed;
+  if (result) {
+    return (
+      <HeldOutCards title={`Sealed score of round ${round}`} result={result} set="sealed">
+        <Hint>
+          {job?.finished_at && `Scored ${formatTime(job.finished_at)}. `}
+          The step is in the <TextLink to="audit?search=sealed">audit log</TextLink>, and cannot be
+          repeated.
+        </Hint>
+      </HeldOutCards>
+    );
+  }
+  if (job && isUnderWay(job)) {
+    return (
+      <Card title={`Scoring the model of round ${round}`}>
+        <JobProgress job={job} />
+      </Card>
+    );
+  }
+  if (slides > 0) return <StillSealed {...sealed} />;
+  return (
+    <Paper>
+      <Empty title="No slides are sealed" icon={IconLock}>
+        Give the sealed set a share in the <TextLink to="settings">settings</TextLink>. The next
+        round draws it from the patients who are in no set yet, so do this before the first round,
+        or before importing more.
+      </Empty>
+    </Paper>
+  );
+}
+
+function StillSealed({ slides, unanswered, job }: Schemas["SealedSet"]) {
+  const [confirming, dialog] = useDisclosure();
+  const trained = useRounds().data?.filter((round) => round.has_model) ?? [];
+  const answered = slides - unanswered;
+  return (
+    <Card title="Still sealed" description="No round trains on these slides or predicts them.">
+      <ProgressBar
+        text={`${answered.toLocaleString()} of ${counted(slides, "slide")} answered`}
+        share={answered / slides}
+      />
+      <ErrorAlert error={job?.error && `The last try failed, and used nothing up. ${job.error}`} />
+      <Group justify="space-between">
+        <Hint>
+          {unanswered > 0
+            ? "It can be scored once none of its slides is unread or disputed."
+            : trained.length === 0
+              ? "It can be scored once a round has trained a model."
+              : "Score it when the study is over and you have settled on a model."}
+        </Hint>
+        <Button
+          leftSection={<IconLockOpen size={16} />}
+          disabled={unanswered > 0 || trained.length === 0}
+          onClick={dialog.open}
+        >
+          Score the sealed set
+        </Button>
+      </Group>
+      {confirming && (
+        <Confirm rounds={trained.map(({ number }) => number)} onClose={dialog.close} />
+      )}
+    </Card>
+  );
+}
+
+function Confirm({ rounds, onClose }: { rounds: number[]; onClose: () => void }) {
+  const params = useProjectParams();
+  const [round, setRound] = useState(Math.max(...rounds));
+  const [understood, setUnderstood] = useState(false);
+  const score = api.useMutation("post", "/api/v1/projects/{name}/sealed-set/score", {
+    onSuccess: refresh,
+  });
+  return (
+    <FormDialog
+      title="Score the sealed set"
+      action={`Score round ${round}`}
+      drastic
+      disabled={!understood}
+      request={score}
+      onSubmit={() => score.mutate({ params, body: { round } })}
+      onClose={onClose}
+    >
+      <Text size="sm">
+        One model gets one score, which then stands for good. Your name and the round go into the
+        audit log.
+      </Text>
+      <NativeSelect
+        label="Model"
+        data={rounds.map((number) => ({ value: String(number), label: `Round ${number}` }))}
+        value={round}
+        onChange={(event) => setRound(Number(event.currentTarget.value))}
+      />
+      <Checkbox
+        label="I understand that no other model can be scored on this set"
+        checked={understood}
+        onChange={(event) => setUnderstood(event.currentTarget.checked)}
+      />
+    </FormDialog>
+  );
+}

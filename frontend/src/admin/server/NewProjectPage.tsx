@@ -1,0 +1,97 @@
+import { Radio, Stack, TextInput } from "@mantine/core";
+import { useSetState } from "@mantine/hooks";
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import { api } from "@/api/client";
+import type { Scheme } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { projectPath } from "@/shell/roles";
+import { EncoderPicker, usePresets } from "../settings/EncoderPicker";
+import { HeldOutFields } from "../settings/HeldOutFields";
+import { Card } from "../shared/Card";
+import { Form } from "../shared/forms";
+import { refresh } from "../shared/queries";
+
+export function NewProjectPage() {
+  const navigate = useNavigate();
+  const [name, setName] = useState("");
+  const [kind, setKind] = useState<Scheme["kind"]>("isup");
+  const [classes, setClasses] = useState("");
+  const [options, changeOptions] = useSetState({
+    test_share: 0.1,
+    sealed_share: 0,
+    max_held_out_slides: 500,
+  });
+  const [chosenEncoder, setEncoder] = useState<string>();
+  const usualEncoder = usePresets().data?.[0]?.name;
+  const encoder = chosenEncoder ?? usualEncoder;
+  const create = api.useMutation("post", "/api/v1/projects", {
+    onSuccess: (project) =>
+      refresh().then(() => navigate(projectPath(project.name, "admin/import"))),
+  });
+
+  function submit() {
+    const scheme = { labels: kind === "isup" ? "isup" : classes, ordinal: kind === "ordinal" };
+    create.mutate({ body: { name: name.trim(), ...scheme, options, encoding: { encoder } } });
+  }
+
+  return (
+    <Page title="New project" width={760}>
+      <Form action="Create the project" request={create} onSubmit={submit}>
+        <Card title="Name and labels" description="Neither can be changed later.">
+          <TextInput
+            label="Name"
+            required
+            withAsterisk={false}
+            maxLength={63}
+            value={name}
+            onChange={(event) => setName(event.currentTarget.value)}
+          />
+          <Radio.Group
+            label="Labels"
+            value={kind}
+            onChange={(value) => setKind(value as typeof kind)}
+          >
+            <Stack gap="xs" mt={6}>
+              <Radio
+                value="isup"
+                label="ISUP grade groups"
+                description="For prostate biopsies. Readers type a Gleason score."
+              />
+              <Radio
+                value="ordinal"
+                label="Ordered grades"
+                description="A near miss counts for less than a wide one."
+              />
+              <Radio
+                value="nominal"
+                label="Unordered classes"
+                description="Every miss counts alike."
+              />
+            </Stack>
+          </Radio.Group>
+          {kind !== "isup" && (
+            <TextInput
+              label={kind === "ordinal" ? "Grades, lowest first" : "Classes"}
+              description="Separate them with commas."
+              placeholder={
+                kind === "ordinal" ? "normal, low grade, high grade" : "benign, carcinoma"
+              }
+              required
+              withAsterisk={false}
+              value={classes}
+              onChange={(event) => setClasses(event.currentTarget.value)}
+            />
+          )}
+        </Card>
+        <HeldOutFields options={options} onChange={changeOptions} />
+        <Card
+          title="Encoder"
+          description="The network that turns slides into features. It can be changed later."
+        >
+          <EncoderPicker value={encoder} onChange={setEncoder} />
+        </Card>
+      </Form>
+    </Page>
+  );
+}

@@ -1,0 +1,170 @@
+import { Badge, Button, Checkbox, Text, TextInput } from "@mantine/core";
+import { useDisclosure, useSetState } from "@mantine/hooks";
+import { IconUserPlus } from "@tabler/icons-react";
+import { useState } from "react";
+import { Link } from "react-router";
+import { api, type Schemas } from "@/api/client";
+import { Page } from "@/components/Page";
+import { Empty, notifyError } from "@/components/states";
+import { useMe } from "@/shell/context";
+import { type Invitation, InvitationLink } from "../people/InvitationLink";
+import { FormDialog } from "../shared/forms";
+import { refresh } from "../shared/queries";
+import { RowButton, WHEN } from "../table/columns";
+import { ServerTable } from "../table/ServerTable";
+
+interface Change {
+  name: string;
+  action: string;
+  effect: string;
+  body: Schemas["UserChange"];
+}
+
+export function UsersPage() {
+  const me = useMe();
+  const [adding, addDialog] = useDisclosure();
+  const [invitation, setInvitation] = useState<Invitation>();
+  const [change, setChange] = useState<Change>();
+  const reset = api.useMutation("post", "/api/v1/users/{user_name}/invitation", {
+    onSuccess: ({ link }, { params }) => setInvitation({ name: params.path.user_name, link }),
+    onError: notifyError,
+  });
+
+  function actions(user: Schemas["UserRow"]) {
+    return (
+      <>
+        {user.active && (
+          <RowButton onClick={() => reset.mutate({ params: { path: { user_name: user.name } } })}>
+            Password link
+          </RowButton>
+        )}
+        {user.id !== me.id &&
+          changesFor(user).map((offered) => (
+            <RowButton key={offered.action} onClick={() => setChange(offered)}>
+              {offered.action}
+            </RowButton>
+          ))}
+      </>
+    );
+  }
+
+  return (
+    <Page
+      title="Users"
+      description="Every account on this server. Roles are given in each project."
+      width={1000}
+      actions={
+        <>
+          <Button component={Link} to="/server/audit" variant="default">
+            Audit log
+          </Button>
+          <Button leftSection={<IconUserPlus size={16} />} onClick={addDialog.open}>
+            Add a user
+          </Button>
+        </>
+      }
+    >
+      <ServerTable
+        label="Users"
+        path="/api/v1/users"
+        columns={[
+          { title: "Name", cell: (user) => user.name },
+          { title: "Account", cell: account },
+          { ...WHEN, title: "Created" },
+          { title: "Actions", kind: "action", cell: actions },
+        ]}
+        empty={<Empty title="There are no users" />}
+      />
+      {adding && <AddUser onAdded={setInvitation} onClose={addDialog.close} />}
+      {invitation && <InvitationLink {...invitation} onClose={() => setInvitation(undefined)} />}
+      {change && <ConfirmChange {...change} onClose={() => setChange(undefined)} />}
+    </Page>
+  );
+}
+
+function account({ active, is_admin }: Schemas["UserRow"]) {
+  if (!active) return <Badge color="gray">Deactivated</Badge>;
+  return is_admin ? <Badge>Server admin</Badge> : "Active";
+}
+
+const ADMIN_POWERS = "create projects, manage users, and see everything in every project";
+
+function changesFor({ name, active, is_admin }: Schemas["UserRow"]): Change[] {
+  if (!active) {
+    return [
+      { name, action: "Reactivate", effect: "They can sign in again.", body: { active: true } },
+    ];
+  }
+  return [
+    {
+      name,
+      action: is_admin ? "Remove as server admin" : "Make server admin",
+      effect: `They can ${is_admin ? "no longer" : "then"} ${ADMIN_POWERS}.`,
+      body: { is_admin: !is_admin },
+    },
+    {
+      name,
+      action: "Deactivate",
+      effect: "Their sign-ins and API tokens end at once. Their readings and verdicts stay.",
+      body: { active: false },
+    },
+  ];
+}
+
+function ConfirmChange({ name, action, effect, body, onClose }: Change & { onClose: () => void }) {
+  const change = api.useMutation("patch", "/api/v1/users/{user_name}", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title={name}
+      action={action}
+      request={change}
+      onSubmit={() => change.mutate({ params: { path: { user_name: name } }, body })}
+      onClose={onClose}
+    >
+      <Text size="sm">{effect}</Text>
+    </FormDialog>
+  );
+}
+
+function AddUser({
+  onAdded,
+  onClose,
+}: {
+  onAdded: (invitation: Invitation) => void;
+  onClose: () => void;
+}) {
+  const [user, change] = useSetState({ name: "", is_admin: false });
+  const name = user.name.trim();
+  const add = api.useMutation("post", "/api/v1/users", {
+    onSuccess({ link }) {
+      refresh();
+      onClose();
+      onAdded({ name, link });
+    },
+  });
+  return (
+    <FormDialog
+      title="Add a user"
+      action="Add"
+      disabled={!name}
+      request={add}
+      onSubmit={() => add.mutate({ body: { ...user, name } })}
+      onClose={onClose}
+    >
+      <TextInput
+        label="User name"
+        data-autofocus
+        value={user.name}
+        onChange={(event) => change({ name: event.currentTarget.value })}
+      />
+      <Checkbox
+        label="Server admin"
+        description={`Can ${ADMIN_POWERS}.`}
+        checked={user.is_admin}
+        onChange={(event) => change({ is_admin: event.currentTarget.checked })}
+      />
+    </FormDialog>
+  );
+}

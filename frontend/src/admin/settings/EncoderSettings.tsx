@@ -1,0 +1,118 @@
+import { Checkbox, SimpleGrid, Text } from "@mantine/core";
+import { useDisclosure, useSetState } from "@mantine/hooks";
+import { api, type Schemas } from "@/api/client";
+import { counted } from "@/components/format";
+import { Card, Hint } from "../shared/Card";
+import { Folded, NumberField, PercentField } from "../shared/fields";
+import { Form, FormDialog, notifyDone } from "../shared/forms";
+import { refresh, slideCount, useOverview, useProjectParams } from "../shared/queries";
+import { EncoderPicker } from "./EncoderPicker";
+
+type Spec = Schemas["EncodingSpec"];
+
+/** `saved` is null where the project uses the lab's own features. */
+export function EncoderSettings({ saved }: { saved: Spec | null }) {
+  const [spec, change] = useSetState<Spec>(saved ?? {});
+  const [confirming, dialog] = useDisclosure();
+
+  function pick(encoder: string, preset?: Schemas["Preset"]) {
+    const { patch_mpp, patch_size_px, max_patches } = preset ?? spec;
+    change({ encoder, patch_mpp, patch_size_px, max_patches });
+  }
+
+  return (
+    <Card
+      title="Encoder"
+      description="The network that turns slides into features. It matters most for accuracy."
+    >
+      <Form
+        action="Change the encoder"
+        disabled={JSON.stringify(spec) === JSON.stringify(saved ?? {})}
+        onSubmit={dialog.open}
+      >
+        {!saved && (
+          <Hint>This project uses the lab's own features. An encoder would replace them.</Hint>
+        )}
+        <EncoderPicker value={spec.encoder} onChange={pick} />
+        {saved && (
+          <Folded title="How whole slides are cut into patches">
+            <Patches spec={spec} onChange={change} />
+          </Folded>
+        )}
+      </Form>
+      {confirming && <Confirm spec={spec} onClose={dialog.close} />}
+    </Card>
+  );
+}
+
+function Patches({ spec, onChange }: { spec: Spec; onChange: (changes: Spec) => void }) {
+  return (
+    <>
+      <SimpleGrid cols={{ base: 2, sm: 4 }}>
+        <NumberField
+          label="Scale"
+          unit="µm/px"
+          step="any"
+          min={0.1}
+          max={32}
+          value={spec.patch_mpp}
+          onChange={(patch_mpp) => onChange({ patch_mpp })}
+        />
+        <NumberField
+          label="Side"
+          unit="px"
+          min={64}
+          max={1024}
+          value={spec.patch_size_px}
+          onChange={(patch_size_px) => onChange({ patch_size_px })}
+        />
+        <NumberField
+          label="Most patches a slide"
+          placeholder="All tissue"
+          optional
+          min={1}
+          value={spec.max_patches}
+          onChange={(max_patches) => onChange({ max_patches })}
+        />
+        <PercentField
+          label="Overlap"
+          max={75}
+          value={spec.overlap ?? 0}
+          onChange={(overlap) => onChange({ overlap })}
+        />
+      </SimpleGrid>
+      <Checkbox
+        label="Leave out patches with pen ink"
+        description="Turn this off for blue or green stains."
+        checked={spec.drop_ink}
+        onChange={(event) => onChange({ drop_ink: event.currentTarget.checked })}
+      />
+    </>
+  );
+}
+
+function Confirm({ spec, onClose }: { spec: Spec; onClose: () => void }) {
+  const params = useProjectParams();
+  const overview = useOverview().data;
+  const save = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
+    onSuccess() {
+      notifyDone("The encoder is changed.");
+      return refresh().then(onClose);
+    },
+  });
+  return (
+    <FormDialog
+      title="Encode every slide again"
+      action="Encode again"
+      request={save}
+      onSubmit={() => save.mutate({ params, body: spec })}
+      onClose={onClose}
+    >
+      <Text size="sm">
+        The workers will encode {overview ? counted(slideCount(overview), "slide") : "the slides"}{" "}
+        with <b>{spec.encoder}</b>. Every label stays and grading goes on, but no round can start
+        until they have finished.
+      </Text>
+    </FormDialog>
+  );
+}

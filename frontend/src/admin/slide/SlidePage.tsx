@@ -1,0 +1,175 @@
+import { Button, Group, Image, SegmentedControl, Stack, Title } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconPhotoOff } from "@tabler/icons-react";
+import { useState } from "react";
+import { useParams } from "react-router";
+import { api, type Schemas } from "@/api/client";
+import { formatPercent } from "@/components/format";
+import { LossTrace } from "@/components/LossTrace";
+import { Label } from "@/components/labels";
+import { Probabilities } from "@/components/Probabilities";
+import { SlideTimeline } from "@/components/SlideTimeline";
+import { Empty, Loaded } from "@/components/states";
+import type { Point } from "@/viewer/scale";
+import { Viewer } from "@/viewer/Viewer";
+import { ReReadDialog } from "../records/ReRead";
+import { Hint } from "../shared/Card";
+import { Facts } from "../shared/figures";
+import { CellLink } from "../shared/links";
+import { ALL, pollEvery, useProjectParams } from "../shared/queries";
+import { COMPLEXITIES, LABEL_SOURCES, SPLITS } from "../shared/words";
+import { QualityCheck } from "./QualityCheck";
+import { Section } from "./Section";
+import classes from "./SlidePage.module.css";
+
+type Slide = Schemas["SlideDetail"];
+
+export function SlidePage() {
+  const { slide_id = "" } = useParams();
+  const slide = api.useQuery(
+    "get",
+    "/api/v1/slides/{slide_id}",
+    { params: { path: { slide_id } } },
+    { refetchInterval: ({ state }) => state.data?.stale === true && pollEvery(true) },
+  );
+  return (
+    <Loaded query={slide}>
+      {(loaded) => (
+        <div className={classes.page}>
+          <title>Slide · pathal</title>
+          <Stage slide={loaded} />
+          <Panel slide={loaded} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+function Stage({ slide }: { slide: Slide }) {
+  const [view, setView] = useState("slide");
+  const regions = useMarkedRegions(slide.id);
+  if (slide.width === null) {
+    return (
+      <Empty title="There is no picture to show" icon={IconPhotoOff}>
+        {slide.stale ? "A worker has not opened this file yet." : "This file could not be opened."}
+      </Empty>
+    );
+  }
+  return (
+    <div className={classes.stage}>
+      {slide.has_picture && (
+        <Group className={classes.views} gap="md">
+          <SegmentedControl
+            aria-label="View"
+            size="xs"
+            value={view}
+            onChange={setView}
+            data={[
+              { value: "slide", label: "Slide" },
+              { value: "patches", label: "Tissue and patches" },
+            ]}
+          />
+          {view === "patches" && <Hint>Green: tissue. Blue: patches used. Orange: ink.</Hint>}
+        </Group>
+      )}
+      <div className={classes.picture}>
+        {view === "patches" && slide.has_picture ? (
+          <Image
+            // The address changes when a new check may have drawn a new picture.
+            src={`/api/v1/slides/${slide.id}/picture?${slide.patches}-${slide.mpp}-${slide.stale}`}
+            alt="The slide with its tissue outlined and the chosen patches boxed"
+            fit="contain"
+            h="100%"
+          />
+        ) : (
+          <Viewer slideId={slide.id} attention={slide.model?.attention} regions={regions} />
+        )}
+      </div>
+    </div>
+  );
+}
+
+function useMarkedRegions(slide_id: string) {
+  const readings = api.useQuery("get", "/api/v1/projects/{name}/readings", {
+    params: { ...useProjectParams(), query: { slide_id, superseded: false, ...ALL } },
+  });
+  return readings.data?.items.flatMap(({ regions }) =>
+    regions.map(({ points }) => points as Point[]),
+  );
+}
+
+function Panel({ slide }: { slide: Slide }) {
+  const [reReading, reRead] = useDisclosure();
+  const { model, training, patient } = slide;
+  return (
+    <Stack component="aside" aria-label="About this slide" className={classes.panel} gap="lg">
+      <Stack gap="sm">
+        <Title order={1} fz="md" style={{ overflowWrap: "anywhere" }}>
+          {slide.file}
+        </Title>
+        <Facts
+          facts={{
+            "People's label": (
+              <Label label={slide.label} gleason={slide.gleason} otherwise={slide.label_state} />
+            ),
+            Source: slide.source && LABEL_SOURCES[slide.source],
+            Patient: patient && (
+              <CellLink to={`slides?search=${encodeURIComponent(patient)}`}>{patient}</CellLink>
+            ),
+            Set: slide.split && SPLITS[slide.split],
+            Site: slide.site,
+            Scanner: slide.scanner,
+            Complexity: slide.complexity && COMPLEXITIES[slide.complexity],
+          }}
+        />
+        <Group gap="xs">
+          <Button
+            variant="default"
+            size="xs"
+            disabled={slide.state !== "ready"}
+            onClick={reRead.open}
+          >
+            Queue a re-read
+          </Button>
+        </Group>
+      </Stack>
+      <QualityCheck slide={slide} />
+      {model && (
+        <Section title={`Prediction in round ${model.round}`}>
+          <Probabilities opinion={model} />
+        </Section>
+      )}
+      {training && (
+        <Section title={`Loss in round ${training.round}`}>
+          <LossTrace training={training} />
+        </Section>
+      )}
+      <Section title="Timeline">
+        <SlideTimeline events={slide.timeline} />
+      </Section>
+      <Section title="File">
+        <Facts
+          facts={{
+            Path: slide.path,
+            Size:
+              slide.width &&
+              `${slide.width.toLocaleString()} × ${slide.height?.toLocaleString()} px`,
+            Scale: slide.mpp && `${Number(slide.mpp.toPrecision(4))} µm a pixel`,
+            Patches: slide.has_picture && describePatches(slide),
+          }}
+        />
+      </Section>
+      {reReading && (
+        <ReReadDialog
+          title="Queue this slide for a blind re-read"
+          slides={() => [slide.id]}
+          onClose={reRead.close}
+        />
+      )}
+    </Stack>
+  );
+}
+
+function describePatches({ patches, tissue_share: share }: Slide): string {
+  return patches && share ? `${patches}, covering ${formatPercent(share)} of the tissue` : "None";
+}

@@ -1,0 +1,141 @@
+import { Button, Paper, SimpleGrid } from "@mantine/core";
+import { useDisclosure, useSetState } from "@mantine/hooks";
+import { IconFlask, IconPlus } from "@tabler/icons-react";
+import { api, type Schemas } from "@/api/client";
+import { counted, formatTime, sentenceCase } from "@/components/format";
+import { Page } from "@/components/Page";
+import { Empty, Loaded } from "@/components/states";
+import { useProject } from "@/shell/context";
+import { AGREEMENT_COLUMNS } from "../readers/agreement";
+import { Card, Hint } from "../shared/Card";
+import { NumberField } from "../shared/fields";
+import { FormDialog } from "../shared/forms";
+import { ProgressBar } from "../shared/jobs";
+import { NoModel } from "../shared/NoModel";
+import { pollEvery, refresh, useProjectParams, useRounds } from "../shared/queries";
+import { kappaName } from "../shared/words";
+import { DataTable } from "../table/DataTable";
+
+export function ReaderStudyPage() {
+  const studies = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/reader-studies",
+    { params: useProjectParams() },
+    { refetchInterval: pollEvery(false) },
+  );
+  const hasModel = useRounds().data?.some((round) => round.has_model);
+  const [starting, dialog] = useDisclosure();
+  const none = (
+    <Empty title="No reader study yet" icon={IconFlask}>
+      Start one to mix easy, hard and noisy slides into the grading queue. Readers cannot tell them
+      from the rest, and their answers change no label.
+    </Empty>
+  );
+  return (
+    <Page
+      title="Reader study"
+      description="Do readers agree less on the slides that the model calls hard or noisy?"
+      actions={
+        <Button leftSection={<IconPlus size={16} />} disabled={!hasModel} onClick={dialog.open}>
+          Start a study
+        </Button>
+      }
+    >
+      <Loaded query={studies}>
+        {({ items }) =>
+          items.length > 0 ? (
+            items.map((study, at) => (
+              <Study
+                key={study.id}
+                number={items.length - at}
+                study={study as Schemas["StudyView"]}
+              />
+            ))
+          ) : (
+            <Paper>{hasModel === false ? <NoModel /> : none}</Paper>
+          )
+        }
+      </Loaded>
+      {starting && <StartStudy onClose={dialog.close} />}
+    </Page>
+  );
+}
+
+function StartStudy({ onClose }: { onClose: () => void }) {
+  const params = useProjectParams();
+  const [body, change] = useSetState({ slides_per_group: 100, readers: 2, seed: 0 });
+  const start = api.useMutation("post", "/api/v1/projects/{name}/reader-studies", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title="Start a reader study"
+      action="Queue the slides"
+      request={start}
+      onSubmit={() => start.mutate({ params, body })}
+      onClose={onClose}
+    >
+      <Hint>
+        Labelled slides are drawn from the last round's easy and hard ones, and from all that were
+        ever flagged. Each goes to people who have not read it.
+      </Hint>
+      <NumberField
+        label="Slides in each group"
+        description="A group that has fewer gives all that it has."
+        min={1}
+        value={body.slides_per_group}
+        onChange={(slides_per_group) => change({ slides_per_group })}
+      />
+      <NumberField
+        label="Readers for each slide"
+        min={1}
+        max={10}
+        value={body.readers}
+        onChange={(readers) => change({ readers })}
+      />
+      <NumberField label="Seed" min={0} value={body.seed} onChange={(seed) => change({ seed })} />
+    </FormDialog>
+  );
+}
+
+function Study({ study, number }: { study: Schemas["StudyView"]; number: number }) {
+  const { scheme } = useProject();
+  const rows = study.groups.flatMap(({ group, with_label, between_readers }) =>
+    [
+      ...with_label.map((row) => ({ ...row, between: `${row.reader} and the label` })),
+      ...between_readers.map((row) => ({ ...row, between: row.readers.join(" and ") })),
+    ].map((row) => ({ ...row, group })),
+  );
+  return (
+    <Card
+      title={`Study ${number}`}
+      description={`Started ${formatTime(study.created_at)} from round ${study.round}, with ${counted(study.readers, "reader")} a slide.`}
+    >
+      <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="xl">
+        {study.groups.map(({ group, slides, finished }) => (
+          <ProgressBar
+            key={group}
+            text={`${sentenceCase(group)}: ${finished} of ${slides} read`}
+            share={finished / (slides || 1)}
+          />
+        ))}
+      </SimpleGrid>
+      {rows.length > 0 ? (
+        <>
+          <DataTable
+            label={`Agreement in study ${number}`}
+            rows={rows}
+            columns={[
+              { title: "Group", cell: (row) => <b>{sentenceCase(row.group)}</b> },
+              { title: "Between", cell: (row) => row.between },
+              ...AGREEMENT_COLUMNS,
+            ]}
+          />
+          <Hint>{kappaName(scheme)}. The label is the one that the round judged.</Hint>
+        </>
+      ) : (
+        <Hint>Kappas appear here as the slides are graded.</Hint>
+      )}
+    </Card>
+  );
+}
