@@ -2,6 +2,7 @@ import {
   Badge,
   type CSSVariablesResolver,
   createTheme,
+  Kbd,
   Modal,
   Paper,
   Tooltip,
@@ -42,6 +43,10 @@ export const theme = createTheme({
   },
   components: {
     Badge: Badge.extend({ defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600 } }),
+    Kbd: Kbd.extend({
+      defaultProps: { ff: "text", fw: 600, miw: 19, px: 5, py: 0, lh: "17px" },
+      styles: { root: { borderBottomWidth: 1 } },
+    }),
     Modal: Modal.extend({
       defaultProps: {
         centered: true,

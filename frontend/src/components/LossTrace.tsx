@@ -9,8 +9,8 @@ export function LossTrace({ training }: { training: Schemas["TrainingRecord"] })
     const line = (name: string, data: number[], color: string) =>
       ({ type: "line", name, data, color, showSymbol: false }) as const;
     return {
-      grid: { left: 0, right: 4, top: 26, bottom: 0 },
-      legend: { top: 0, left: 0, padding: 0, icon: "rect", itemHeight: 3, itemWidth: 14 },
+      grid: { left: 0, right: 4, top: 30, bottom: 0 },
+      legend: { top: 0, left: 0, padding: [4, 0], icon: "rect", itemHeight: 3, itemWidth: 14 },
       tooltip: { trigger: "axis", valueFormatter: (loss: unknown) => Number(loss).toFixed(2) },
       xAxis: {
         type: "category",

@@ -13,10 +13,22 @@ export const SERIES_COLOURS = [
   "#6b7580",
 ];
 
-/** Ordered grades run from teal through amber to dark red; unordered classes just differ. */
+/** From blue through amber to wine, which stays ordered for people who confuse red and green. */
+const GRADE_RAMP = [
+  [47, 127, 163],
+  [120, 184, 181],
+  [222, 193, 88],
+  [232, 146, 58],
+  [205, 82, 60],
+  [133, 35, 74],
+];
+
 export function classColour(scheme: Scheme, index: number): string {
   if (scheme.kind === "nominal") return SERIES_COLOURS[index % SERIES_COLOURS.length] as string;
-  const share = index / (scheme.classes.length - 1);
-  const hue = 185 - 190 * share ** 0.6;
-  return `hsl(${Math.round(hue + 360) % 360}, 62%, ${Math.round(48 - 8 * share ** 3)}%)`;
+  const place = (index / (scheme.classes.length - 1)) * (GRADE_RAMP.length - 1);
+  const [from = [], to = from] = GRADE_RAMP.slice(Math.floor(place));
+  const mixed = from.map(
+    (level, channel) => level + ((to[channel] ?? level) - level) * (place % 1),
+  );
+  return `rgb(${mixed.map(Math.round).join(", ")})`;
 }

@@ -32,17 +32,18 @@ interface LabelProps {
   gleason?: string | null;
   /** Shown where there is no label: an outcome or a state, such as "second_opinion". */
   otherwise?: string | null;
+  short?: boolean;
 }
 
 /** A label in the current project's scheme. */
-export function Label({ label, gleason, otherwise }: LabelProps) {
+export function Label({ label, gleason, otherwise, short }: LabelProps) {
   const { scheme } = useProject();
   if (label == null) return otherwise && <Badge color="gray">{sentenceCase(otherwise)}</Badge>;
   return (
     <Group component="span" display="inline-flex" gap={6} wrap="nowrap">
       <ClassDot label={label} />
       <Text span inherit fw={500}>
-        {describeLabel(scheme, label, gleason)}
+        {short && !gleason ? shortClassName(scheme, label) : describeLabel(scheme, label, gleason)}
       </Text>
     </Group>
   );

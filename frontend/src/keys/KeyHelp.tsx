@@ -8,7 +8,6 @@ const KEY_CAPS: Record<string, string> = {
   ArrowRight: "→",
   ArrowUp: "↑",
   ArrowDown: "↓",
-  Escape: "Esc",
 };
 
 export function KeyCap({ name }: { name: string }) {
@@ -41,10 +40,9 @@ export function KeyHelp() {
 }
 
 function KeyList() {
-  const groups = keyGroupsInForce().filter(({ bindings }) => bindings.length > 0);
   return (
     <div style={{ columns: "20rem", columnGap: "2.5rem" }}>
-      {groups.map(({ title, bindings }) => (
+      {keyGroupsInForce().map(({ title, bindings }) => (
         <section key={title} style={{ breakInside: "avoid", paddingBottom: "1rem" }}>
           <Title order={3} mb={4}>
             {title}

@@ -12,22 +12,26 @@ export interface KeyBinding {
   run: (key: string, event: KeyboardEvent) => void;
 }
 
+/** In the order of the help overlay. */
+const TITLES = ["Answer", "Verdict", "Details", "Finish", "Slide", "Help"] as const;
+
 export interface KeyGroup {
-  title: string;
+  title: (typeof TITLES)[number];
   bindings: KeyBinding[];
 }
 
 const groups = new Set<{ current: KeyGroup }>();
 
 export function keyGroupsInForce(): KeyGroup[] {
-  const merged = new Map<string, KeyBinding[]>();
-  for (const { current } of groups) {
-    merged.set(current.title, [...(merged.get(current.title) ?? []), ...current.bindings]);
-  }
-  return [...merged].map(([title, bindings]) => ({ title, bindings }));
+  return TITLES.map((title) => ({
+    title,
+    bindings: [...groups].flatMap(({ current }) =>
+      current.title === title ? current.bindings : [],
+    ),
+  })).filter(({ bindings }) => bindings.length > 0);
 }
 
-export function useKeys(title: string, bindings: KeyBinding[]): void {
+export function useKeys(title: KeyGroup["title"], bindings: KeyBinding[]): void {
   const group = useRef({ title, bindings });
   group.current = { title, bindings };
 

@@ -22,7 +22,7 @@ export function labelKeys(scheme: Scheme, typed: string, onType: (typed: string)
     does: "Benign",
     run: () => onType("0"),
   };
-  const clear: KeyBinding = { keys: ["Backspace", "Escape"], does: "Clear", run: () => onType("") };
+  const clear: KeyBinding = { keys: ["Backspace"], does: "Clear", run: () => onType("") };
   return isup ? [digits, benign, clear] : [digits, clear];
 }
 

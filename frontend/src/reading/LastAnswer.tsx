@@ -31,7 +31,7 @@ interface LastAnswerProps {
 }
 
 export function LastAnswer({ letter, action, onTakeBack }: LastAnswerProps) {
-  useKeys("Submit", [{ keys: ["Ctrl+z"], does: `${action} the last answer`, run: onTakeBack }]);
+  useKeys("Finish", [{ keys: ["Ctrl+z"], does: `${action} the last answer`, run: onTakeBack }]);
   return (
     <Group gap={4} wrap="nowrap">
       <Text size="xs" c="dimmed" truncate role="status">

@@ -79,7 +79,7 @@ interface PanelFormProps {
 
 /** The body of the panel, with the one button that Enter presses. */
 export function PanelForm({ children, pinned, action, onSubmit }: PanelFormProps) {
-  useKeys("Submit", [{ keys: ["Enter"], does: action, run: () => onSubmit?.() }]);
+  useKeys("Finish", [{ keys: ["Enter"], does: action, run: () => onSubmit?.() }]);
 
   function onKeyInField(event: KeyboardEvent) {
     const field = event.target as HTMLElement;

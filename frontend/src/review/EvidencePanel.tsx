@@ -30,13 +30,14 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
               label={evidence.label}
               gleason={evidence.gleason}
               otherwise={evidence.label_state}
+              short
             />
           </Opinion>
           <Opinion of="You, blind">
-            <Label label={own?.label} gleason={own?.gleason} otherwise={own?.outcome} />
+            <Label label={own?.label} gleason={own?.gleason} otherwise={own?.outcome} short />
           </Opinion>
           <Opinion of="Model">
-            <Label label={model?.prediction} otherwise="not shown" />
+            <Label label={model?.prediction} otherwise="none" short />
           </Opinion>
         </SimpleGrid>
         <Text size="xs" c="dimmed">

@@ -86,7 +86,7 @@ export function Controls({ microscope, slideId, attention, regions, onMark }: Co
   return (
     <>
       <Overlay microscope={microscope}>
-        {patches && showAttention && <Attention patches={patches} />}
+        {patches && showAttention && <Attention microscope={microscope} patches={patches} />}
         {regions?.map((region) => (
           <Outline key={region.join()} points={region} closed />
         ))}

@@ -44,30 +44,33 @@ export function Overlay({ microscope, children }: { microscope: Microscope; chil
   );
 }
 
-export const Attention = memo(function Attention({
-  patches,
-}: {
-  patches: Schemas["AttendedPatch"][];
-}) {
-  const strongest = patches.reduce((most, { weight }) => Math.max(most, weight), Number.MIN_VALUE);
+/** The tint gives way as the reader zooms in on a patch, and only its frame remains. */
+export function Attention(props: { microscope: Microscope; patches: Schemas["AttendedPatch"][] }) {
+  const zoom = useStore(props.microscope.pose)?.zoom ?? 0;
+  const patchOnScreenPx = zoom * (props.patches[0]?.size_level0 ?? 0);
   return (
-    <g data-testid="attention">
-      {patches.map(({ x_level0: x, y_level0: y, size_level0: size, weight }) => (
-        <rect
-          key={`${x},${y}`}
-          x={x}
-          y={y}
-          width={size}
-          height={size}
-          fill="#ffc400"
-          fillOpacity={(0.5 * weight) / strongest}
-          stroke="#b36b00"
-          strokeOpacity={0.2 + (0.8 * weight) / strongest}
-          vectorEffect="non-scaling-stroke"
-        />
-      ))}
+    <g data-testid="attention" fillOpacity={Math.min(1, (150 / patchOnScreenPx) ** 2)}>
+      <Patches patches={props.patches} />
     </g>
   );
+}
+
+const Patches = memo(function Patches({ patches }: { patches: Schemas["AttendedPatch"][] }) {
+  const strongest = patches.reduce((most, { weight }) => Math.max(most, weight), Number.MIN_VALUE);
+  return patches.map(({ x_level0: x, y_level0: y, size_level0: size, weight }) => (
+    <rect
+      key={`${x},${y}`}
+      x={x}
+      y={y}
+      width={size}
+      height={size}
+      fill={`rgb(255 196 0 / ${(0.5 * weight) / strongest})`}
+      stroke="#b36b00"
+      strokeWidth={1 + (2 * weight) / strongest}
+      strokeOpacity={0.2 + (0.8 * weight) / strongest}
+      vectorEffect="non-scaling-stroke"
+    />
+  ));
 });
 
 export function Outline({ points, closed }: { points: Point[]; closed?: boolean }) {

@@ -4,10 +4,11 @@ import type { Microscope } from "./Microscope";
 import { zoomSteps } from "./scale";
 import classes from "./Viewer.module.css";
 
-const LONGEST_SIDE_PX = 190;
+const MAX_WIDTH_PX = 260;
+const MAX_HEIGHT_PX = 170;
 /** Brightness of what has not been seen, then of what was seen at each of the lowest steps. */
-const UNSEEN = 150;
-const SEEN = [190, 230, 255];
+const UNSEEN = 175;
+const SEEN = [205, 232, 255];
 
 interface OverviewProps {
   microscope: Microscope;
@@ -18,7 +19,7 @@ interface OverviewProps {
 /** The whole slide, dimmed where the reader has not yet looked closely. */
 export function Overview({ microscope, slideId, hidden }: OverviewProps) {
   const { width, height, mpp } = microscope.pyramid;
-  const shrink = LONGEST_SIDE_PX / Math.max(width, height);
+  const shrink = Math.min(MAX_WIDTH_PX / width, MAX_HEIGHT_PX / height);
   const size = { width: Math.ceil(width * shrink), height: Math.ceil(height * shrink) };
   const canvas = useRef<HTMLCanvasElement>(null);
   const pose = useStore(microscope.pose);
@@ -35,6 +36,8 @@ export function Overview({ microscope, slideId, hidden }: OverviewProps) {
     const steps = zoomSteps(mpp);
     return microscope.pose.subscribe(() => {
       const { zoom = 0, field = [] } = microscope.pose.get() ?? {};
+      // What flashes past during a change of objective has not been seen.
+      if (Math.abs(zoom / microscope.targetZoom - 1) > 0.02) return;
       const brightness = SEEN.findLast((_, step) => zoom >= 0.98 * (steps[step]?.zoom ?? 0));
       context.fillStyle = grey(brightness ?? UNSEEN);
       context.fill(new Path2D(`M${field.join(" ")}Z`));
@@ -67,7 +70,7 @@ export function Overview({ microscope, slideId, hidden }: OverviewProps) {
 }
 
 export function thumbnailUrl(slideId: string): string {
-  return `/api/v1/slides/${slideId}/thumbnail`;
+  return `/api/v1/slides/${slideId}/thumbnail?size=320`;
 }
 
 function grey(level: number): string {
