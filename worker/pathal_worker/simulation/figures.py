@@ -76,7 +76,7 @@ def maps(result: StrategyResult, scheme: LabelScheme) -> Figure | None:
         x, y, truth = np.array(result.snapshots[index].map_points).T
         axes.scatter(x, y, s=9, lw=0, c=[colours[int(label)] for label in truth])
         axes.set(title=f"{percent(result.curve[index].fraction)} read", xticks=[], yticks=[])
-        axes.spines[:].set_visible(False)
+        axes.spines[:].set(visible=True, color="#d9d9e0")
     for name, colour in zip(scheme.classes, colours, strict=True):
         panels[0].scatter([], [], color=colour, label=name)
     legend_beside(figure, panels[0])

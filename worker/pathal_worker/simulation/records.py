@@ -37,28 +37,30 @@ class Step(BaseModel):
     seconds: float
 
 
-class RunCache:
-    """A folder for each replay, named by everything that decides it, and a file for each round."""
+class StoredStep:
+    """A round's file, named by everything that decides the round."""
 
-    def __init__(self, root: Path, *parts: object) -> None:
-        self.folder = root / hashlib.sha256(repr((_code_version(), parts)).encode()).hexdigest()
+    def __init__(self, folder: Path, *parts: object) -> None:
+        self.key = hashlib.sha256(repr((_code_version(), parts)).encode()).hexdigest()
+        self.path = folder / f"{self.key}.json"
+        self.checkpoint = self.path.with_suffix(".checkpoint")
 
-    def load(self, number: int) -> Step | None:
+    def load(self) -> Step | None:
         with suppress(OSError, ValidationError):
-            return Step.model_validate_json((self.folder / f"{number}.json").read_bytes())
+            return Step.model_validate_json(self.path.read_bytes())
         return None
 
-    def save(self, number: int, step: Step) -> None:
-        partial = self.folder / f".{uuid.uuid4().hex}.partial"
+    def save(self, step: Step) -> None:
+        partial = self.path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
             partial.write_text(step.model_dump_json())
-            partial.replace(self.folder / f"{number}.json")
+            partial.replace(self.path)
         except OSError as error:
             raise PathalError(
-                f"Cannot write to {self.folder}: {error.strerror}. "
+                f"Cannot write to {self.path.parent}: {error.strerror}. "
                 "Check the free space and the permissions."
             ) from error
+        self.checkpoint.unlink(missing_ok=True)
 
 
 @cache

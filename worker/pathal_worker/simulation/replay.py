@@ -19,7 +19,7 @@ from pathal_worker.learning.progress import Progress, part_of
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.seeding import at_most, draw_seed, stream
 from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
-from pathal_worker.simulation.records import RunCache, Snapshot, Step
+from pathal_worker.simulation.records import Snapshot, Step, StoredStep
 
 MAP_POINTS = 1000
 # As in the paper's figure 3: the highest 40%, the next 40%, and the rest.
@@ -62,36 +62,32 @@ class Fold:
 def replay(
     fold: Fold,
     rounds: Sequence[RoundSettings],
-    cache_root: Path,
+    cache_folder: Path,
     progress: Progress,
     *,
     all_read: bool = False,
 ) -> list[Step]:
     """Run the rounds in turn, from no labels or from `all_read`. Finished rounds are not rerun."""
-    cache = RunCache(cache_root, fold.key, all_read, [each.model_dump_json() for each in rounds])
     standing = np.full(len(fold.truth), Standing.HELD_OUT, dtype=np.int64)
     standing[fold.training_rows] = Standing.LABELLED if all_read else Standing.UNLABELLED
     target = np.where(standing == Standing.LABELLED, fold.answers, -1)
     state = CohortState(standing, target, fold.patient)
     steps = []
+    # Each key builds on the last, so a longer curve reuses the rounds of a shorter one.
+    key = f"{fold.key} {all_read}"
     for number, settings in enumerate(rounds):
-        report = part_of(progress, number / len(rounds), (number + 1) / len(rounds))
-        step = cache.load(number)
+        stored = StoredStep(cache_folder, key, settings.model_dump_json())
+        step = stored.load()
         if step is None:
-            seed = draw_seed(stream(settings.seed, f"round {number}"))
-            checkpoint = cache.folder / f"{number}.checkpoint"
-            checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            step = _play(
-                fold, state, settings.model_copy(update={"seed": seed}), checkpoint, report
-            )
-            cache.save(number, step)
-            checkpoint.unlink(missing_ok=True)
-        state = advance(state, step, fold.answers)
+            report = part_of(progress, number / len(rounds), (number + 1) / len(rounds))
+            step = _play(fold, state, settings, stored.checkpoint, report)
+            stored.save(step)
+        key, state = stored.key, _advance(state, step, fold.answers)
         steps.append(step)
     return steps
 
 
-def advance(state: CohortState, step: Step, answers: Integers) -> CohortState:
+def _advance(state: CohortState, step: Step, answers: Integers) -> CohortState:
     """Apply a round's decisions, with the reader answering at once."""
     standing, target = state.standing.copy(), state.target.copy()
     for decision, slides in step.decided.items():
@@ -107,13 +103,15 @@ def advance(state: CohortState, step: Step, answers: Integers) -> CohortState:
 def _play(
     fold: Fold, state: CohortState, settings: RoundSettings, checkpoint: Path, progress: Progress
 ) -> Step:
-    bags = fold.bags
+    read = state.rows(Standing.LABELLED, Standing.POOLED, Standing.RETURNED)
+    # Seeded by the count of readings, a curve that reads everything ends at full supervision.
+    seed = draw_seed(stream(settings.seed, f"{len(read)} read"))
+    bags, settings = fold.bags, settings.model_copy(update={"seed": seed})
     started = time.perf_counter()
     result = run_round(
         bags, state, fold.scheme, settings, progress=progress, checkpoint=checkpoint, explain=False
     )
     seconds = time.perf_counter() - started
-    read = state.rows(Standing.LABELLED, Standing.POOLED, Standing.RETURNED)
     predicted = result.predictions.label if result.predictions else np.full(len(fold.truth), -1)
     decided: dict[Decision, list[tuple[int, int]]] = {}
     for row, decision in result.decisions.items():

@@ -48,7 +48,9 @@ class StrategyResult(BaseModel):
     mean_score: float
     """The mean over the curve."""
     gain_over_random: Estimate | None
-    """In `mean_score`, paired by fold."""
+    """In `mean_score`, paired by fold and seed."""
+    gain_over_plain: Estimate | None
+    """Likewise, of a patient-aware variant over its strategy alone."""
     seeds: int
     seconds_per_round: float
     snapshots: list[Snapshot] = Field(exclude=True)

@@ -40,7 +40,8 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
     jobs = [(each, repeat) for each in (full, *plan.variants) for repeat in range(each.seeds)]
     open_bags = partial(cohort.open_bags, full.settings)
 
-    cache_root = Settings().home / "simulations"
+    cache_folder = Settings().home / "simulations"
+    cache_folder.mkdir(parents=True, exist_ok=True)
     runs: dict[str, list[Run]] = defaultdict(list)
     for number, test_rows in enumerate(folds.test_rows):
         fold = Fold(scheme, truth, answers, cohort.patient, test_rows, open_bags, cohort.key)
@@ -55,11 +56,11 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
             steps = replay(
                 fold,
                 [sized_for(settings, readings) for readings in batches],
-                cache_root,
+                cache_folder,
                 partial(_report, progress, stage, done, total),
                 all_read=variant is full,
             )
-            runs[variant.name].append(Run(number, steps))
+            runs[variant.name].append(Run(number, repeat, steps))
     return summarise(cohort, plan, folds, answers, fractions, runs.pop(FULL_SUPERVISION), runs)
 
 

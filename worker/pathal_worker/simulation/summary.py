@@ -30,6 +30,7 @@ RETURNS = (Decision.RETURN_ORIGINAL, Decision.RETURN_PSEUDO)
 @dataclass(frozen=True)
 class Run:
     fold: int
+    repeat: int
     steps: list[Step]
 
     @property
@@ -58,14 +59,15 @@ def summarise(
             judge.point(own, index, fraction, _estimate(scores[:, index]))
             for index, fraction in enumerate(fractions)
         ]
-        gain = None
-        if baseline and variant.name.casefold() != "random":
-            gain = _estimate((scores - judge.scores(baseline)).mean(axis=1))
+        plain = runs[variant.settings.strategy] if variant.settings.patient_aware != "off" else None
         (ablation if variant.in_ablation else strategies)[variant.name] = StrategyResult(
             curve=curve,
             labels_to_match=labels_to_match(curve, full.mean),
             mean_score=scores.mean(),
-            gain_over_random=gain,
+            gain_over_random=judge.gain(own, baseline)
+            if baseline and variant.name.casefold() != "random"
+            else None,
+            gain_over_plain=judge.gain(own, plain) if plain else None,
             seeds=variant.seeds,
             seconds_per_round=_mean(
                 step.seconds for run in own for step in run.steps[1:-1] or run.steps
@@ -111,6 +113,14 @@ class _Judge:
         by_fold = scores.reshape(runs[-1].fold + 1, -1, scores.shape[1])
         return np.asarray(by_fold.mean(axis=1) if len(by_fold) > 1 else scores)
 
+    def gain(self, runs: Sequence[Run], baseline: Sequence[Run]) -> Estimate:
+        """Only seeds that both were run with count, so each pair starts from one first batch."""
+        last = min(runs[-1].repeat, baseline[-1].repeat)
+        own, base = (
+            self.scores([r for r in each if r.repeat <= last]) for each in (runs, baseline)
+        )
+        return _estimate((own - base).mean(axis=1))
+
     def point(self, runs: Sequence[Run], index: int, fraction: float, score: Estimate) -> Point:
         steps = [run.scored[index] for run in runs]
         concentrations = [step.snapshot.grade_concentration for step in steps]
@@ -144,6 +154,8 @@ class _Judge:
 
 def _came_back(steps: Sequence[Step]) -> list[bool]:
     """For each label that the first of these rounds flagged, whether a later one returned it."""
+    if len(steps) < 3:
+        return []  # The last round only trains, so nothing could have come back.
     returned = {row for s in steps[1:] for kind in RETURNS for row, _ in s.decided.get(kind, [])}
     return [row in returned for row, _ in steps[0].decided.get(Decision.NOISY, [])]
 
