@@ -1,10 +1,12 @@
 import json
+from unittest.mock import Mock
 
 import huggingface_hub
 import numpy as np
 import pytest
 import timm
 import torch
+from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 from pydantic import ValidationError
 from safetensors.torch import save_file
 from torch.nn.functional import cosine_similarity
@@ -155,6 +157,19 @@ def test_an_encoder_that_cannot_be_had_says_what_to_do(monkeypatch, encoder, mes
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(PathalError, match=message):
         load_network(encoder)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message"),
+    [(GatedRepoError, "ask for access at"), (RepositoryNotFoundError, "spelling")],
+)
+def test_the_hubs_refusal_of_any_model_is_explained(monkeypatch, refusal, message):
+    def refuse(*_, **__):
+        raise refusal("401", response=Mock())
+
+    monkeypatch.setattr("timm.models._hub.hf_hub_download", refuse)
+    with pytest.raises(PathalError, match=message):
+        load_network("owner/model")
 
 
 def test_a_presets_hub_id_gets_the_presets_treatment():

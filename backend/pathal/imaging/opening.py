@@ -9,11 +9,11 @@ from openslide import OpenSlide
 from PIL import UnidentifiedImageError
 
 from pathal.errors import PathalError
-from pathal.imaging.formats import UNSUPPORTED_SUFFIXES
+from pathal.imaging.formats import SCANNER_SUFFIXES, UNSUPPORTED_SUFFIXES
 from pathal.imaging.plain import open_plain_image
 from pathal.imaging.scanner import ScannerSlide
 from pathal.imaging.slide import Slide, UnreadableSlideError
-from pathal.imaging.tiff import needs_tifffile, open_tiff
+from pathal.imaging.tiff import INCOMPLETE, needs_tifffile, open_tiff
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Some of these hold a preview that Pillow or tifffile would take for the slide.
@@ -38,7 +38,11 @@ def open_slide(path: Path) -> Slide:
             return ScannerSlide(path)
         if refusal := REFUSALS.get(path.suffix.lower()):
             raise UnreadableSlideError(refusal)
-        return open_tiff(path) if magic in TIFF_MAGIC else open_plain_image(path)
+        if magic not in TIFF_MAGIC:
+            return open_plain_image(path)
+        if not vendor and path.suffix.lower() in SCANNER_SUFFIXES:
+            raise UnreadableSlideError(INCOMPLETE)
+        return open_tiff(path)
 
 
 @contextmanager

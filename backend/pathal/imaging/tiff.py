@@ -1,5 +1,6 @@
 """The TIFFs that OpenSlide refuses or misreads: OME-TIFF, untiled, 16-bit."""
 
+import logging
 import os
 import weakref
 from collections.abc import Sequence
@@ -21,6 +22,10 @@ MICRONS_PER_TIFF_UNIT = {RESUNIT.INCH: 25_400, RESUNIT.CENTIMETER: 10_000}
 MICRONS_PER_NAMED_UNIT = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, r"\u00B5m": 1, "mm": 1e3}
 # A TIFF can hold small pictures beside the image: a thumbnail, the label, the whole glass slide.
 SIDE_PICTURE_SHARE = 0.5
+INCOMPLETE = "The file is incomplete or damaged. Copy it again from its source."
+
+# Its warnings quote the file's metadata, which may name the patient.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class _Plane:
 
     def samples(self) -> NDArray[Any]:
         """[height, width, channels]"""
-        # The squeezed axes are: separate samples, depth, height, width, interleaved samples.
+        # Unsqueezed, the axes are: separate samples, depth, height, width, interleaved samples.
         parts = [part[0] for page in self.pages for part in page.asarray(squeeze=False)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
@@ -65,8 +70,9 @@ class _Plane:
         pixels = to_8_bit(samples, white)
         if first.photometric == PHOTOMETRIC.MINISWHITE:
             pixels = 255 - pixels
-        size = pixels.shape[1], pixels.shape[0]
-        return to_rgb(Image.frombytes(self._mode(pixels.shape[2]), size, pixels.tobytes()))
+        height, width, channels = pixels.shape
+        data = cast(bytes, np.ascontiguousarray(pixels).data)  # a view: the image may be huge
+        return to_rgb(Image.frombytes(self._mode(channels), (width, height), data))
 
     def _mode(self, channels: int) -> str:
         photometric = self.first.photometric
@@ -153,6 +159,8 @@ def _main_series(tiff: TiffFile) -> TiffPageSeries:
     def longest_side(series: TiffPageSeries) -> int:
         return max(series.keyframe.imagewidth, series.keyframe.imagelength)
 
+    if not tiff.series:
+        raise UnreadableSlideError(INCOMPLETE)
     main, *others = sorted(tiff.series, key=longest_side, reverse=True)
     if any(longest_side(other) > SIDE_PICTURE_SHARE * longest_side(main) for other in others):
         raise UnreadableSlideError(

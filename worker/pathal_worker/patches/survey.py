@@ -99,9 +99,8 @@ def _survey_whole_slide(
     slide: Slide, facts: SlideFacts, spec: EncodingSpec, *, force: bool
 ) -> Survey:
     longest = _longest_side(slide)
-    mpp = facts.mpp or spec.patch_size_um / max(
-        spec.patch_size_px, longest / UNSCALED_PATCHES_ACROSS
-    )
+    unscaled_side_level0 = max(spec.patch_size_px, longest / UNSCALED_PATCHES_ACROSS)
+    mpp = facts.mpp or spec.patch_size_um / unscaled_side_level0
     wanted_px = longest * mpp / min(OVERVIEW_MPP, spec.patch_size_um / 4)
     overview = slide.thumbnail(int(np.clip(wanted_px, *OVERVIEW_SIDE_PX)))
     downsample = longest / max(overview.size)
@@ -109,8 +108,10 @@ def _survey_whole_slide(
 
     tissue_map = map_tissue(colours, mpp * downsample, find_ink=spec.drop_ink)
     selection = select_patches(tissue_map, spec)
-    content = list(quality.check_content(colours, tissue_map, selection))
-    findings = [*content, *quality.check_scale(facts.mpp, spec)]
+    findings = [
+        *quality.check_content(colours, tissue_map, selection),
+        *quality.check_scale(facts.mpp, spec),
+    ]
     if _is_blocked(findings) and not force:
         selection = replace(selection, chosen=selection.chosen[:0], tissue_share=0.0)
     elif not len(selection.chosen):

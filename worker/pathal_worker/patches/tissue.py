@@ -12,6 +12,7 @@ Pixels = NDArray[np.uint8]
 TISSUE_THRESHOLD = 0.9  # of the glass's intensity, as in the paper
 MIN_STAIN_CHROMA = 12  # shadows, bubbles and the coverslip's edge are darker than glass, but grey
 CLOSING_UM = 80
+MAX_LUMEN_MM2 = 0.05
 # A tenth of a millimetre square: dust goes, and a fragment with a few glands stays.
 MIN_PIECE_MM2 = 0.01
 # Pen strokes are wider than this. Nuclei, pigment and the dye on a surgical margin are not.
@@ -52,7 +53,8 @@ def map_tissue(overview: Pixels, mpp: float, *, find_ink: bool = True) -> Tissue
 
     closing = _window(CLOSING_UM, mpp)
     closed = ndimage.minimum_filter(ndimage.maximum_filter(stained & ~ink, closing), closing)
-    tissue = _without_debris(closed & ~ink, mpp)
+    filled = ~_pieces_over(MAX_LUMEN_MM2, ~closed, mpp)
+    tissue = _pieces_over(MIN_PIECE_MM2, filled & ~ink, mpp)
     return TissueMap(mpp, tissue, ink, blue_ratio(red, green, blue) * tissue)
 
 
@@ -86,9 +88,9 @@ def _strokes(pen: Mask, mpp: float) -> Mask:
     return np.asarray(ndimage.maximum_filter(centres, width + 2 * _window(30, mpp)))
 
 
-def _without_debris(mask: Mask, mpp: float) -> Mask:
+def _pieces_over(area_mm2: float, mask: Mask, mpp: float) -> Mask:
     pieces, _ = ndimage.label(mask, structure=np.ones((3, 3)))
-    large = np.bincount(pieces.ravel()) * (mpp / 1000) ** 2 >= MIN_PIECE_MM2
+    large = np.bincount(pieces.ravel()) * (mpp / 1000) ** 2 >= area_mm2
     return np.asarray(large[pieces] & mask)
 
 
