@@ -5,7 +5,7 @@ export default defineConfig({
   plugins: [react()],
   resolve: { tsconfigPaths: true },
   build: {
-    outDir: process.env.PATHAL_STATIC_FOLDER ?? "../backend/pathal/static",
+    outDir: process.env.PATHAL_STATIC_FOLDER || "../backend/pathal/static",
     emptyOutDir: true,
     // The content security policy refuses fonts in data: addresses.
     assetsInlineLimit: 0,
