@@ -13,11 +13,13 @@ from pathal.accounts import routes as accounts
 from pathal.audit import routes as audit
 from pathal.dashboard import routes as dashboard
 from pathal.database import Database
+from pathal.exports import routes as exports
 from pathal.grading import routes as grading
 from pathal.imaging.tiles import TileServer
 from pathal.jobs import routes as jobs
 from pathal.jobs.periodic import every
 from pathal.jobs.service import sweep
+from pathal.predictions import routes as predictions
 from pathal.projects import routes as projects
 from pathal.review import routes as review
 from pathal.rounds import routes as rounds
@@ -42,6 +44,8 @@ _FEATURES = (
     rounds,
     dashboard,
     studies,
+    exports,
+    predictions,
     jobs,
     audit,
 )

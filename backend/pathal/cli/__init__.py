@@ -10,7 +10,9 @@ from pathal.cli import (
     export,
     importing,
     inspect,
+    predict,
     projects,
+    results,
     rounds,
     running,
     simulate,
@@ -33,6 +35,10 @@ app.command()(importing.relink)
 app.command()(inspect.inspect)
 app.command("round")(rounds.launch_round)
 app.command()(export.export)
+app.command("report")(results.study_report)
+app.command()(results.geojson)
+app.command()(results.model)
+app.command()(predict.predict)
 app.command()(simulate.simulate)
 app.command()(simulate.simulate)
 app.command()(compose.compose)

@@ -5,7 +5,6 @@ import typer
 
 from pathal.cli.common import ProjectArgument, transaction
 from pathal.cli.output import JsonFlag, report
-from pathal.errors import PathalError
 
 TableName = Literal["labels", "final", "readings", "pseudo-labels", "pool", "reviews"]
 
@@ -20,7 +19,7 @@ def export(
 ) -> None:
     """Write the labels with their sources, or another table."""
     from pathal.audit import service as audit
-    from pathal.exports.writers import MEDIA_TYPES, write_table
+    from pathal.exports.writers import format_of, write_table
     from pathal.files import replacing
     from pathal.grading.tables import readings_table
     from pathal.projects.service import get_project
@@ -28,9 +27,7 @@ def export(
     from pathal.rounds.tables import pool_table, pseudo_labels_table
     from pathal.slides.tables import labels_table, slides_table
 
-    file_format = next((name for name in MEDIA_TYPES if out.suffix.lower() == f".{name}"), None)
-    if file_format is None:
-        raise PathalError(f"Cannot tell the format of {out.name}. End it in .csv, .xlsx or .json.")
+    file_format = format_of(out)
     with transaction() as session:
         found = get_project(session, project)
         chosen = {

@@ -3,10 +3,14 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import IO, Literal
 
 from pydantic import BaseModel
+
+from pathal.errors import PathalError
 
 Format = Literal["csv", "xlsx", "json"]
 MEDIA_TYPES: dict[Format, str] = {
@@ -14,7 +18,17 @@ MEDIA_TYPES: dict[Format, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "json": "application/json",
 }
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+TOO_LONG = "Too long for a cell. Export as CSV or JSON."
+
+# Where Excel expects semicolons, it also starts a cell after one, and after a line break.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+@-])""")
+
+
+def format_of(path: Path) -> Format:
+    for name in MEDIA_TYPES:
+        if path.suffix.lower() == f".{name}":
+            return name
+    raise PathalError(f"Cannot tell the format of {path.name}. End it in .csv, .xlsx or .json.")
 
 
 def write_table(
@@ -51,7 +65,7 @@ def _write_csv(rows: Iterable[list[object]], file: IO[bytes]) -> None:
 
 
 def _defused(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    return _FORMULA_START.sub("'", value) if isinstance(value, str) else value
 
 
 def _write_xlsx(rows: Iterable[list[object]], file: IO[bytes]) -> None:
@@ -62,7 +76,12 @@ def _write_xlsx(rows: Iterable[list[object]], file: IO[bytes]) -> None:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         for row_index, row in enumerate(rows):
+            if row_index == sheet.xls_rowmax:
+                raise PathalError("There are more rows than a sheet holds. Export as CSV or JSON.")
             for column_index, value in enumerate(row):
                 # `write` would still make an array formula of "{=...}".
-                write = sheet.write_string if isinstance(value, str) else sheet.write
-                write(row_index, column_index, value)
+                if isinstance(value, str):
+                    fits = len(value) <= sheet.xls_strmax
+                    sheet.write_string(row_index, column_index, value if fits else TOO_LONG)
+                else:
+                    sheet.write(row_index, column_index, value)

@@ -12,6 +12,7 @@ _MODULES = {
     JobKind.ENCODE: "pathal_worker.tasks.encode_job",
     JobKind.ROUND: "pathal_worker.tasks.round_job",
     JobKind.SEALED_SCORE: "pathal_worker.tasks.sealed_score_job",
+    JobKind.PREDICT: "pathal_worker.tasks.predict_job",
 }
 
 

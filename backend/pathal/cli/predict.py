@@ -1,0 +1,117 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathal.cli import cohort_options as cohort
+from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.cli.results import RoundOption
+from pathal.errors import PathalError
+
+if TYPE_CHECKING:
+    from pathal.cli.waiting import Progress
+    from pathal.predictions.schemas import PredictionRequest, PredictionResult
+
+
+def predict(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="SLIDES", help="A manifest, or folders and files of slides."),
+    ] = None,
+    project: Annotated[str | None, typer.Option(help="Use a model of this project.")] = None,
+    number: RoundOption = None,
+    model: Annotated[Path | None, typer.Option(help="Use this file, and no project.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A .csv, .xlsx or .json file.")] = None,
+    features: Annotated[
+        Path | None, typer.Option(help="The slides' features, for a model trained on a lab's own.")
+    ] = None,
+    manifest: cohort.ManifestOption = None,
+    column: cohort.ColumnOption = None,
+    patient_pattern: cohort.PatientPatternOption = None,
+    sheet: cohort.SheetOption = None,
+    encoding: cohort.EncodingOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Grade new slides with a round's model. They join no project."""
+    from pathal.exports.writers import format_of
+    from pathal.files import replacing
+    from pathal.predictions.files import write_predictions
+    from pathal.predictions.schemas import PredictionRequest
+
+    if (project is None) == (model is None) or (model and number):
+        raise PathalError("Give either --project, perhaps with --round, or --model.")
+    file_format = out and format_of(out)
+    request = PredictionRequest(
+        round=number,
+        features=str(features.absolute()) if features else None,
+        options=cohort.cohort_options(column, False, patient_pattern, sheet, encoding),
+        **_slides(sources or [], manifest),
+    )
+    with progress_bar() as progress:
+        if model:
+            result = _with_file(model, request, progress)
+        else:
+            result = _in_project(str(project), request, progress)
+    if out and file_format:
+        with replacing(out) as file:
+            write_predictions(result, file_format, file)
+    _show(result, out, as_json=as_json)
+
+
+def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
+    from pathal.imaging.formats import find_slides
+    from pathal.slides.folders import MANIFEST_SUFFIXES
+
+    if len(sources) == 1 and sources[0].suffix.lower() in MANIFEST_SUFFIXES and not manifest:
+        return {"manifest": str(sources[0].absolute())}
+    listed = str(manifest.absolute()) if manifest else None
+    if len(sources) == 1 and sources[0].is_dir():
+        return {"folder": str(sources[0].absolute()), "manifest": listed}
+    files = [path for one in sources for path in (find_slides(one) if one.is_dir() else [one])]
+    folder = str(Path.cwd()) if files else None
+    return {"folder": folder, "manifest": listed, "files": [str(path) for path in files]}
+
+
+def _with_file(
+    model: Path, request: "PredictionRequest", progress: "Progress"
+) -> "PredictionResult":
+    from pathal.settings import Settings
+    from pathal_worker import predicting
+    from pathal_worker.encoding.store import FeatureStore
+
+    settings = Settings()
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return predicting.predict(model, request, FeatureStore(settings.features_folder), progress)
+
+
+def _in_project(
+    name: str, request: "PredictionRequest", progress: "Progress"
+) -> "PredictionResult":
+    from pathal.cli.waiting import wait_for
+    from pathal.database import Database
+    from pathal.predictions.service import prediction_result, start_prediction
+    from pathal.projects.service import get_project
+
+    database = Database.open()
+    with database.transaction() as session:
+        job = start_prediction(session, None, get_project(session, name), request)
+    wait_for(database, [job.id], progress)
+    with database.transaction() as session:
+        return prediction_result(session, get_project(session, name), job.id)
+
+
+def _show(result: "PredictionResult", out: Path | None, *, as_json: bool) -> None:
+    from pathal.cohorts import Cohort, Problem
+
+    summary, slides = result.summary, result.slides
+    problems = [Problem(each.problem, each.file, each.row) for each in slides if each.problem]
+    cohort.echo_remarks(Cohort(None, [], problems, summary.notes))
+    graded = [] if out else [slide for slide in slides if not slide.problem]
+    lines = [f"{each.file}: {each.model_label} ({each.model_confidence:.2f})" for each in graded]
+    lines.append(f"Graded: {summary.graded:,}. Problems: {summary.problems:,}.")
+    if out:
+        lines.append(f"Wrote {out}.")
+    everything = summary.model_dump() | result.model_dump(include={"slides"})
+    report(everything, "\n".join(lines), as_json=as_json)
+    if not summary.graded:
+        raise PathalError("No slide could be graded. The causes are listed above.")

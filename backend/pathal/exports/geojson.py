@@ -1,0 +1,155 @@
+"""Attention and marked regions as QuPath imports them.
+
+QuPath counts full-resolution pixels from the corner of the slide's bounds, as the viewer does.
+"""
+
+import colorsys
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+from uuid import UUID
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from pydantic_core import to_json
+from sqlalchemy import String, cast, select
+
+from pathal.database import Session
+from pathal.exports.tables import matching
+from pathal.exports.wording import class_name
+from pathal.grading.models import Reading
+from pathal.grading.schemas import ReadingRow
+from pathal.grading.tables import ReadingFilter, readings_table
+from pathal.projects.models import Project
+from pathal.rounds.evidence_file import EvidenceFile
+from pathal.rounds.models import Round, RoundSlide
+from pathal.slides.models import Slide
+
+Feature = dict[str, object]
+
+_ATTENTION = {"name": "Attention", "color": [255, 128, 0]}
+_UNGRADED = {"name": "Marked region", "color": [90, 90, 90]}
+_PART_BYTES = 2**16
+
+
+class _Slide(NamedTuple):
+    id: UUID
+    file: str
+    width: int | None
+    height: int | None
+    row: int | None  # In the round's evidence.
+
+
+class Overlays:
+    """A project's slides, or one of them. The database is read only here, at the start."""
+
+    def __init__(
+        self, session: Session, project: Project, round_: Round | None, slide_id: UUID | None = None
+    ) -> None:
+        self._scheme = project.scheme
+        self._evidence = EvidenceFile(session.settings, round_) if round_ else None
+        self._round = round_.number if round_ else None
+        in_round = RoundSlide.round_id == (round_ and round_.id)
+        slides = (
+            select(Slide.id, Slide.file, Slide.width, Slide.height, RoundSlide.row)
+            .outerjoin(RoundSlide, in_round & (RoundSlide.slide_id == Slide.id))
+            .where(Slide.project == project, *matching((Slide.id, slide_id)))
+        )
+        self._slides = [_Slide._make(row) for row in session.execute(slides.order_by(Slide.file))]
+        standing = readings_table(project, ReadingFilter(slide_id=slide_id, superseded=False))
+        marked = standing.query.where(cast(Reading.regions, String) != "[]")
+        self._readings = defaultdict(list)
+        for row in session.execute(marked):
+            self._readings[row.slide_id].append(ReadingRow.model_validate(row))
+
+    def only(self) -> bytes:
+        [slide] = self._slides
+        return _collection(self._features(slide))
+
+    def zipped(self) -> Iterator[bytes]:
+        pipe, names = _Pipe(), set[str]()
+        with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for slide in self._slides:
+                if features := self._features(slide):
+                    archive.writestr(_member_name(slide, names), _collection(features))
+                if len(pipe.waiting) >= _PART_BYTES:
+                    yield pipe.drain()
+        yield pipe.drain()
+
+    def _features(self, slide: _Slide) -> list[Feature]:
+        readings = self._readings.get(slide.id, [])
+        return [*self._tiles(slide), *(each for one in readings for each in self._regions(one))]
+
+    def _tiles(self, slide: _Slide) -> Iterator[Feature]:
+        if self._evidence is None or slide.row is None or not (slide.width and slide.height):
+            return
+        patches = self._evidence.attended_patches(slide.row)
+        highest = max((weight for _, weight in patches), default=1)
+        for (x, y, size), weight in patches:
+            left, right = max(x, 0), min(x + size, slide.width)
+            top, bottom = max(y, 0), min(y + size, slide.height)
+            share = weight / highest
+            yield _polygon(
+                [(left, top), (right, top), (right, bottom), (left, bottom)],
+                objectType="tile",
+                classification=_ATTENTION,
+                color=[255, round(255 * (1 - share)), 0],
+                measurements={
+                    "Attention": round(weight, 8),
+                    "Attention / highest": round(share, 4),
+                    "Round": self._round,
+                },
+            )
+
+    def _regions(self, reading: ReadingRow) -> Iterator[Feature]:
+        classification = _UNGRADED
+        if reading.label is not None:
+            place = self._scheme.classes.index(reading.label) / (len(self._scheme.classes) - 1)
+            colour = colorsys.hsv_to_rgb(0.33 + 0.55 * place, 0.9, 0.8)  # Not attention's hues.
+            classification = {
+                "name": class_name(self._scheme, reading.label),
+                "color": [round(255 * channel) for channel in colour],
+            }
+        for region in reading.regions:
+            yield _polygon(
+                region.points,
+                objectType="annotation",
+                classification=classification,
+                name=": ".join(filter(None, (reading.reader, region.note))),
+                measurements={"Reading": reading.id},
+            )
+
+
+def _polygon(points: Sequence[tuple[float, float]], **properties: object) -> Feature:
+    geometry = {"type": "Polygon", "coordinates": [[*points, points[0]]]}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def _collection(features: list[Feature]) -> bytes:
+    return to_json({"type": "FeatureCollection", "features": features})
+
+
+def _member_name(slide: _Slide, taken: set[str]) -> str:
+    """The slide's own name, kept inside the folder that the archive is unpacked in."""
+    parts = PurePosixPath(slide.file.replace("\\", "_").lstrip("/")).parts
+    name = "/".join(part for part in parts if part != "..")
+    if name.casefold() in taken:
+        name = f"{name}.{slide.id}"
+    taken.add(name.casefold())
+    return f"{name}.geojson"
+
+
+class _Pipe(io.RawIOBase):
+    """It cannot seek, so the archive writes each byte once and can be sent as it grows."""
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+
+    def write(self, data: Any) -> int:
+        self.waiting += data
+        return len(data)
+
+    def drain(self) -> bytes:
+        part, self.waiting = bytes(self.waiting), bytearray()
+        return part

@@ -1,0 +1,76 @@
+"""Each export, with its audit event. Without a round's number, the last model is meant."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import select
+
+from pathal.accounts.models import User
+from pathal.audit import service as audit
+from pathal.database import Session
+from pathal.errors import NotFoundError
+from pathal.exports import geojson
+from pathal.exports.model_card import model_card
+from pathal.projects.models import Project
+from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.models import Round
+from pathal.rounds.service import last_trained_round, trained_round
+from pathal.slides.models import Slide
+
+
+def export_report(
+    session: Session, actor: User | None, project: Project, number: int | None
+) -> str:
+    from pathal.exports.report.page import study_report  # Matplotlib is slow to import.
+
+    page = study_report(session, project, _round_if_any(session, project, number))
+    audit.record(session, actor, "export", project, "report", round=number)
+    return page
+
+
+def export_project_geojson(
+    session: Session, actor: User | None, project: Project, number: int | None
+) -> Iterator[bytes]:
+    """The parts of a zip file. Making them needs no session."""
+    overlays = geojson.Overlays(session, project, _round_if_any(session, project, number))
+    audit.record(session, actor, "export", project, "geojson", round=number)
+    return overlays.zipped()
+
+
+def export_slide_geojson(
+    session: Session, actor: User | None, slide: Slide, number: int | None
+) -> bytes:
+    round_ = _round_if_any(session, slide.project, number)
+    overlays = geojson.Overlays(session, slide.project, round_, slide.id)
+    audit.record(session, actor, "export", slide.project, slide.id, format="geojson", round=number)
+    return overlays.only()
+
+
+def find_slide(session: Session, project: Project, file: str) -> Slide:
+    slide = session.scalar(select(Slide).where(Slide.project == project, Slide.file == file))
+    if slide is None:
+        raise NotFoundError(f"The project has no slide '{file}'. Write it as `pathal export` does.")
+    return slide
+
+
+def export_model(
+    session: Session, actor: User | None, project: Project, number: int | None
+) -> Path:
+    round_ = trained_round(session, project, number)
+    audit.record(session, actor, "export", project, "model", round=round_.number)
+    return round_file(session.settings, round_, MODEL_FILE)
+
+
+def export_model_card(
+    session: Session, actor: User | None, project: Project, number: int | None
+) -> str:
+    round_ = trained_round(session, project, number)
+    card = model_card(session, round_)
+    audit.record(session, actor, "export", project, "model-card", round=round_.number)
+    return card
+
+
+def _round_if_any(session: Session, project: Project, number: int | None) -> Round | None:
+    if number is None:
+        return last_trained_round(session, project)
+    return trained_round(session, project, number)

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from pathal.cohorts.schemas import CohortOptions
+from pathal.errors import PathalError
+from pathal.jobs.schemas import JobRow
+from pathal.schemas import Id, Input, Line, Output
+
+MAX_SLIDES = 200_000
+
+
+class PredictionRequest(Input):
+    round: Id | None = Field(default=None, description="Unset: the last that has a model.")
+    folder: Line | None = Field(default=None, description="A folder on the server.")
+    manifest: Line | None = Field(default=None, description="Absolute, or within the folder.")
+    files: list[Line] = Field(
+        default=[], max_length=MAX_SLIDES, description="Only these, of the folder's slides."
+    )
+    features: Line | None = Field(
+        default=None, description="For a model that was trained on the lab's own features."
+    )
+    options: CohortOptions = Field(default_factory=CohortOptions)
+
+    @model_validator(mode="after")
+    def _names_slides(self) -> Self:
+        if not (self.folder or self.manifest or self.features):
+            raise PathalError("Give a folder of slides, a manifest or features.")
+        if self.files and (self.manifest or not self.folder):
+            raise PathalError("A list of files needs their folder, and takes no manifest.")
+        return self
+
+    def locate(self, name: str) -> Path:
+        return Path(self.folder or "", name)
+
+
+class PredictedSlide(Output):
+    """It has either the model's grade or a problem."""
+
+    file: str | None
+    patient: str | None = None
+    model_label: str | None = None
+    model_confidence: float | None = Field(default=None, description="That label's probability.")
+    problem: str | None = None
+    warnings: str | None = Field(default=None, description="Quality findings that did not block.")
+    row: int | None = Field(default=None, description="In the manifest.")
+    probabilities: dict[str, float] = Field(default_factory=dict)
+
+
+class PredictionSummary(Output):
+    graded: int
+    problems: int
+    labels: dict[str, int] = Field(description="How many slides the model gave each label.")
+    notes: list[str]
+
+
+class PredictionResult(Output):
+    summary: PredictionSummary
+    slides: list[PredictedSlide]
+
+
+class PredictionView(JobRow):
+    round: int
+    source: str = Field(description="The manifest, folder or features that were named.")
+    summary: PredictionSummary | None
