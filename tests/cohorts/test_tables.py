@@ -80,6 +80,13 @@ def test_two_sheets_of_slides_need_a_choice(tmp_path):
     assert cells_of(path, sheet="new")[1] == ["b", "1"]
 
 
+def test_a_rare_sign_in_utf_8_is_not_read_as_windows_text(tmp_path):
+    names = ["µ" if row == 200 else "3+4" for row in range(400)]
+    text = "file;patient\n" + "".join(f"a_{row}.svs;{name}\n" for row, name in enumerate(names))
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    assert [cells[1] for cells in cells_of(tmp_path / "t.csv")[1:]] == names
+
+
 def test_another_encoding_can_be_named(tmp_path):
     (tmp_path / "t.csv").write_text("file,patient\na,Пациент\n", encoding="cp1251")
     assert cells_of(tmp_path / "t.csv", encoding="windows-1251")[1] == ["a", "Пациент"]

@@ -143,7 +143,9 @@ def _split_text(path: Path, encoding: str | None) -> dict[str, Iterator[Row]]:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise PathalError(f"{path.name} is over {MAX_TEXT_BYTES >> 30} GiB. Split it.")
     allowed = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_path(path, cp_isolation=allowed, threshold=1).best()
+    matches = charset_normalizer.from_path(path, cp_isolation=allowed, threshold=math.inf)
+    # Whatever is valid Unicode is Unicode: by looks alone, Âµ can beat µ.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise PathalError(
             f"{path.name} is not text in {' or '.join(allowed)}. "
