@@ -4,6 +4,7 @@ import { Empty } from "@/components/states";
 import { useMe } from "@/shell/context";
 import { NotFound } from "@/shell/dead-ends";
 import { AdminLayout } from "./AdminLayout";
+import { PredictionPage } from "./predictions/PredictionPage";
 import { ServerAuditPage } from "./records/AuditPage";
 import { RoundPage } from "./rounds/RoundPage";
 import { SCREENS } from "./screens";
@@ -20,6 +21,7 @@ export function ProjectAdmin() {
           <Route key={path} path={path} element={<Screen />} />
         ))}
         <Route path="rounds/:number" element={<RoundPage />} />
+        <Route path="predictions/:job_id" element={<PredictionPage />} />
         <Route path="slides/:slide_id" element={<SlidePage />} />
         <Route path="*" element={<NotFound />} />
       </Routes>

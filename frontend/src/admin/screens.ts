@@ -18,11 +18,13 @@ import {
   IconSettings,
   IconUser,
   IconUsers,
+  IconWand,
 } from "@tabler/icons-react";
 import { DashboardPage } from "./dashboard/DashboardPage";
 import { ImportPage } from "./import/ImportPage";
 import { MapPage } from "./map/MapPage";
 import { PeoplePage } from "./people/PeoplePage";
+import { PredictionsPage } from "./predictions/PredictionsPage";
 import { ReadersPage } from "./readers/ReadersPage";
 import { AuditPage } from "./records/AuditPage";
 import { JobsPage } from "./records/JobsPage";
@@ -48,6 +50,7 @@ export const SECTIONS = {
     { path: "readers", title: "Readers", icon: IconChecklist, Screen: ReadersPage },
     { path: "reader-study", title: "Reader study", icon: IconFlask, Screen: ReaderStudyPage },
     { path: "sealed-set", title: "Sealed set", icon: IconLock, Screen: SealedSetPage },
+    { path: "predictions", title: "Predictions", icon: IconWand, Screen: PredictionsPage },
     { path: "results", title: "Results", icon: IconFileExport, Screen: ResultsPage },
   ],
   Records: [

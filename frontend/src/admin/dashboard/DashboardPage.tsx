@@ -9,16 +9,16 @@ import classes from "../admin.module.css";
 import { LaunchButton } from "../rounds/LaunchRound";
 import { UnfinishedRound } from "../rounds/UnfinishedRound";
 import { HeldOutCards } from "../scores/HeldOutCards";
+import { ScoreCurve } from "../scores/ScoreCurve";
 import { CardPair } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { ButtonLink, useAdminPath } from "../shared/links";
 import { NoModel } from "../shared/NoModel";
 import { isFinished, type Round, slideCount, useOverview, useRounds } from "../shared/queries";
-import { useRoundChoice } from "../shared/useRoundChoice";
+import { useRoundChoice } from "../shared/RoundSelect";
 import { WorkStatus } from "../shared/WorkStatus";
 import { LabelsCard, PoolCard, SetsCard } from "./countCards";
 import { ReviewCard } from "./ReviewCard";
-import { ScoreCurve } from "./ScoreCurve";
 
 type Overview = Schemas["Overview"];
 
@@ -113,7 +113,7 @@ function describePatients({ patients, slides_without_patient_id: unknown }: Over
 }
 
 function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
-  const [round, roundSelect] = useRoundChoice(rounds);
+  const [round, roundSelect] = useRoundChoice();
   const finished = rounds.filter(isFinished);
   if (finished.length === 0) {
     return (

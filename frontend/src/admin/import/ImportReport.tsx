@@ -1,12 +1,10 @@
-import { Alert, Group, Paper } from "@mantine/core";
-import { useDidUpdate } from "@mantine/hooks";
-import { IconInfoCircle } from "@tabler/icons-react";
-import { useState } from "react";
+import { Group, Paper } from "@mantine/core";
+import { useEffect, useState } from "react";
 import { api, type Schemas } from "@/api/client";
-import { ErrorAlert, Loaded } from "@/components/states";
-import { Card, Hint } from "../shared/Card";
+import { Loaded } from "@/components/states";
+import { Card, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
-import { CancelJob, JobProgress } from "../shared/jobs";
+import { UnfinishedJob } from "../shared/jobs";
 import { TextLink } from "../shared/links";
 import { isUnderWay, pollEvery, refresh, useProjectParams } from "../shared/queries";
 import { DataTable } from "../table/DataTable";
@@ -20,25 +18,19 @@ export function ImportReport({ jobId }: { jobId: number }) {
     { refetchInterval: ({ state }) => isUnderWay(state.data) && pollEvery(true) },
   );
   const done = job.data?.state === "done";
-  useDidUpdate(() => void refresh(), [done]);
+  useEffect(() => {
+    if (done) refresh();
+  }, [done]);
 
   return (
     <Loaded query={job}>
-      {(loaded) => {
-        if (loaded.result) return <Report {...loaded.result} />;
-        if (isUnderWay(loaded)) {
-          return (
-            <Card title="Reading the folder">
-              <JobProgress job={loaded} action={<CancelJob id={jobId} />} />
-            </Card>
-          );
-        }
-        return (
-          <Card title="Nothing was imported">
-            {loaded.error ? <ErrorAlert error={loaded.error} /> : <Hint>It was cancelled.</Hint>}
-          </Card>
-        );
-      }}
+      {(loaded) =>
+        loaded.result ? (
+          <Report {...loaded.result} />
+        ) : (
+          <UnfinishedJob job={loaded} working="Reading the folder" stopped="Nothing was imported" />
+        )
+      }
     </Loaded>
   );
 }
@@ -67,9 +59,7 @@ function Report(report: Schemas["ImportReport"]) {
         <Figure name="Problems" value={report.problems.length} />
       </Group>
       {report.notes.map((note) => (
-        <Alert key={note} role="note" p="xs" icon={<IconInfoCircle size={18} />}>
-          {note}
-        </Alert>
+        <Note key={note}>{note}</Note>
       ))}
       {report.problems.length > 0 && <Problems problems={report.problems} />}
     </Card>

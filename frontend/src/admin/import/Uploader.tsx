@@ -75,8 +75,7 @@ function Status({ batch, onRetry }: { batch: Upload; onRetry: (files: File[]) =>
   return (
     <>
       <Text size="sm" role="status">
-        {state === "stopped" ? "Stopped after" : "Uploaded"} {stored}. They join the project when
-        you import them.
+        {state === "stopped" ? "Stopped after" : "Uploaded"} {stored}.
       </Text>
       {failures.length > 0 && (
         <Alert

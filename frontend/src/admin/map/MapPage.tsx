@@ -15,8 +15,8 @@ import { Hint } from "../shared/Card";
 import { TextLink, useAdminPath } from "../shared/links";
 import { NoModel } from "../shared/NoModel";
 import { useProjectParams, useRounds } from "../shared/queries";
+import { useRoundChoice } from "../shared/RoundSelect";
 import { useAddressState } from "../shared/useAddressState";
-import { useRoundChoice } from "../shared/useRoundChoice";
 import { COMPLEXITIES, choices, DECISIONS } from "../shared/words";
 import { type Colouring, groupPoints, type PointGroup } from "./groups";
 
@@ -31,7 +31,7 @@ const COLOURINGS: Record<Colouring, string> = {
 
 export function MapPage() {
   const rounds = useRounds();
-  const [round, roundSelect] = useRoundChoice(rounds.data ?? []);
+  const [round, roundSelect] = useRoundChoice();
   const [state, change] = useAddressState();
   const by = Object.hasOwn(COLOURINGS, state.by ?? "") ? (state.by as Colouring) : "label";
   return (

@@ -36,7 +36,7 @@ export function JobsPage() {
           {
             title: "Action",
             kind: "action",
-            cell: (job) => isUnderWay(job) && <CancelJob id={job.id} />,
+            cell: (job) => isUnderWay(job) && job.kind !== "erase" && <CancelJob id={job.id} />,
           },
         ]}
         empty={

@@ -1,8 +1,12 @@
 import { Divider, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Page } from "@/components/Page";
+import { Loaded } from "@/components/states";
 import { Card, Hint } from "../shared/Card";
-import { type Address, ExportMenu } from "../shared/download";
+import { type Address, DownloadButton, ExportMenu } from "../shared/download";
+import { NoModel } from "../shared/NoModel";
+import { useRounds } from "../shared/queries";
+import { useRoundChoice } from "../shared/RoundSelect";
 
 const TABLES: [title: string, description: string, path: Address["path"]][] = [
   [
@@ -34,8 +38,15 @@ const TABLES: [title: string, description: string, path: Address["path"]][] = [
 ];
 
 export function ResultsPage() {
+  const rounds = useRounds();
+  const [round, roundSelect] = useRoundChoice();
   return (
     <Page title="Results" description="Each download is recorded in the audit log." width={900}>
+      <Card title="Report and model" actions={roundSelect}>
+        <Loaded query={rounds}>
+          {() => (round ? <RoundFiles number={round.number} /> : <NoModel />)}
+        </Loaded>
+      </Card>
       <Card title="Tables" description="They hold file names and patient identifiers.">
         {TABLES.map(([title, description, path]) => (
           <Offer key={path} title={title} description={description}>
@@ -44,6 +55,42 @@ export function ResultsPage() {
         ))}
       </Card>
     </Page>
+  );
+}
+
+function RoundFiles({ number }: { number: number }) {
+  const file = (name: string, path: Address["path"]) => (
+    <DownloadButton
+      size="xs"
+      address={
+        path.includes("{number}") ? { path, of: { number } } : { path, query: { round: number } }
+      }
+    >
+      {name}
+    </DownloadButton>
+  );
+  return (
+    <>
+      <Offer
+        title="Study report"
+        description="The flow of slides, cohort, settings and scores that a paper needs, in one file."
+      >
+        {file("HTML", "/api/v1/projects/{name}/report")}
+      </Offer>
+      <Offer
+        title="Model"
+        description="Its weights, and a card that states its data, settings and test score."
+      >
+        {file("Weights", "/api/v1/projects/{name}/rounds/{number}/model")}
+        {file("Card", "/api/v1/projects/{name}/rounds/{number}/model-card")}
+      </Offer>
+      <Offer
+        title="Attention and marked regions"
+        description="A GeoJSON file for each slide, to open in QuPath."
+      >
+        {file("Zip", "/api/v1/projects/{name}/geojson")}
+      </Offer>
+    </>
   );
 }
 

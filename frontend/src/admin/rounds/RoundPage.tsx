@@ -6,6 +6,7 @@ import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded } from "@/components/states";
 import { NotFound } from "@/shell/dead-ends";
 import { HeldOutCards } from "../scores/HeldOutCards";
+import { ScoreCurve } from "../scores/ScoreCurve";
 import { Card, CardPair } from "../shared/Card";
 import { toPercent } from "../shared/fields";
 import { Facts } from "../shared/figures";
@@ -25,17 +26,14 @@ export function RoundPage() {
     <Loaded query={useRounds()}>
       {(rounds) => {
         const round = rounds.find((each) => String(each.number) === number);
-        return round ? (
-          <RoundDetail round={round} isLast={round === rounds.at(-1)} />
-        ) : (
-          <NotFound />
-        );
+        return round ? <RoundDetail round={round} rounds={rounds} /> : <NotFound />;
       }}
     </Loaded>
   );
 }
 
-function RoundDetail({ round, isLast }: { round: Round; isLast: boolean }) {
+function RoundDetail({ round, rounds }: { round: Round; rounds: Round[] }) {
+  const soFar = rounds.filter(isFinished).filter(({ number }) => number <= round.number);
   return (
     <Page
       title={`Round ${round.number}`}
@@ -55,7 +53,7 @@ function RoundDetail({ round, isLast }: { round: Round; isLast: boolean }) {
         )
       }
     >
-      {isLast ? <UnfinishedRound /> : <ErrorAlert error={round.error} />}
+      {round === rounds.at(-1) ? <UnfinishedRound /> : <ErrorAlert error={round.error} />}
       <RoundNote round={round} />
       <CardPair>
         {isFinished(round) && <Outcome {...round} />}
@@ -63,7 +61,9 @@ function RoundDetail({ round, isLast }: { round: Round; isLast: boolean }) {
       </CardPair>
       {isFinished(round) && (
         <>
-          <HeldOutCards title="Test score" result={round.metrics.test} set="test" />
+          <HeldOutCards title="Test score" result={round.metrics.test} set="test">
+            {round.metrics.test.score && <ScoreCurve rounds={soFar} />}
+          </HeldOutCards>
           <Title order={2}>Slides in this round</Title>
           <RoundSlides />
         </>
@@ -143,8 +143,8 @@ function RoundSlides() {
           cell: ({ confidence }) => confidence && formatPercent(confidence),
         },
         { title: "Complexity", cell: ({ complexity }) => complexity && COMPLEXITIES[complexity] },
-        { title: "Loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
-        { title: "Entropy", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
+        { title: "Relative loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
+        { title: "Uncertainty", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
       ]}
       empty={<Empty title="This round recorded no slides" />}
     />

@@ -1,9 +1,10 @@
-import { Alert, Paper, Text } from "@mantine/core";
-import { IconInfoCircle, IconRefresh } from "@tabler/icons-react";
+import { Paper, Text } from "@mantine/core";
+import { IconRefresh } from "@tabler/icons-react";
 import { formatSeconds, formatTime } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { describeLeftOut, MayBeOptimistic } from "../scores/HeldOutScore";
+import { Note } from "../shared/Card";
 import { EstimateText } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
 import { CellLink, TextLink } from "../shared/links";
@@ -71,9 +72,9 @@ export function RoundsPage() {
 export function RoundNote({ round }: { round: Round }) {
   if (!round.note) return null;
   return (
-    <Alert role="note" p="sm" icon={<IconInfoCircle size={18} />}>
+    <Note>
       <b>Round {round.number}.</b> {round.note}
-    </Alert>
+    </Note>
   );
 }
 

@@ -16,7 +16,7 @@ export function ConfusionCard({ score }: { score: Schemas["Score"] }) {
             <tr>
               <td />
               {names.map((name) => (
-                <th key={name} scope="col">
+                <th key={name} scope="col" style={{ width: `${100 / names.length}%` }}>
                   {name}
                 </th>
               ))}

@@ -1,4 +1,4 @@
-import { Button, Checkbox, Group, NativeSelect, Paper, Text } from "@mantine/core";
+import { Button, Checkbox, Group, Paper, Text } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { IconLock, IconLockOpen } from "@tabler/icons-react";
 import { useState } from "react";
@@ -11,7 +11,14 @@ import { Card, Hint } from "../shared/Card";
 import { FormDialog } from "../shared/forms";
 import { JobProgress, ProgressBar } from "../shared/jobs";
 import { TextLink } from "../shared/links";
-import { isUnderWay, pollEvery, refresh, useProjectParams, useRounds } from "../shared/queries";
+import {
+  isUnderWay,
+  pollEvery,
+  refresh,
+  useProjectParams,
+  useTrainedRounds,
+} from "../shared/queries";
+import { RoundSelect } from "../shared/RoundSelect";
 import { WorkStatus } from "../shared/WorkStatus";
 
 export function SealedSetPage() {
@@ -39,8 +46,11 @@ function SealedSet(sealed: Schemas["SealedSet"]) {
       <HeldOutCards title={`Sealed score of round ${round}`} result={result} set="sealed">
         <Hint>
           {job?.finished_at && `Scored ${formatTime(job.finished_at)}. `}
-          The step is in the <TextLink to="audit?search=sealed">audit log</TextLink>, and cannot be
-          repeated.
+          The step is in the{" "}
+          <TextLink to="audit" search="sealed">
+            audit log
+          </TextLink>
+          , and cannot be repeated.
         </Hint>
       </HeldOutCards>
     );
@@ -66,7 +76,7 @@ function SealedSet(sealed: Schemas["SealedSet"]) {
 
 function StillSealed({ slides, unanswered, job }: Schemas["SealedSet"]) {
   const [confirming, dialog] = useDisclosure();
-  const trained = useRounds().data?.filter((round) => round.has_model) ?? [];
+  const latest = useTrainedRounds()?.at(-1);
   const answered = slides - unanswered;
   return (
     <Card title="Still sealed" description="No round trains on these slides or predicts them.">
@@ -79,28 +89,26 @@ function StillSealed({ slides, unanswered, job }: Schemas["SealedSet"]) {
         <Hint>
           {unanswered > 0
             ? "It can be scored once none of its slides is unread or disputed."
-            : trained.length === 0
+            : !latest
               ? "It can be scored once a round has trained a model."
               : "Score it when the study is over and you have settled on a model."}
         </Hint>
         <Button
           leftSection={<IconLockOpen size={16} />}
-          disabled={unanswered > 0 || trained.length === 0}
+          disabled={unanswered > 0 || !latest}
           onClick={dialog.open}
         >
           Score the sealed set
         </Button>
       </Group>
-      {confirming && (
-        <Confirm rounds={trained.map(({ number }) => number)} onClose={dialog.close} />
-      )}
+      {confirming && latest && <Confirm latest={latest.number} onClose={dialog.close} />}
     </Card>
   );
 }
 
-function Confirm({ rounds, onClose }: { rounds: number[]; onClose: () => void }) {
+function Confirm({ latest, onClose }: { latest: number; onClose: () => void }) {
   const params = useProjectParams();
-  const [round, setRound] = useState(Math.max(...rounds));
+  const [round, setRound] = useState(latest);
   const [understood, setUnderstood] = useState(false);
   const score = api.useMutation("post", "/api/v1/projects/{name}/sealed-set/score", {
     onSuccess: refresh,
@@ -119,12 +127,7 @@ function Confirm({ rounds, onClose }: { rounds: number[]; onClose: () => void })
         One model gets one score, which then stands for good. Your name and the round go into the
         audit log.
       </Text>
-      <NativeSelect
-        label="Model"
-        data={rounds.map((number) => ({ value: String(number), label: `Round ${number}` }))}
-        value={round}
-        onChange={(event) => setRound(Number(event.currentTarget.value))}
-      />
+      <RoundSelect label="Model" value={round} onChange={setRound} />
       <Checkbox
         label="I understand that no other model can be scored on this set"
         checked={understood}

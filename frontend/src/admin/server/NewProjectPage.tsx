@@ -37,7 +37,7 @@ export function NewProjectPage() {
 
   return (
     <Page title="New project" width={760}>
-      <Form action="Create the project" request={create} onSubmit={submit}>
+      <Form action="Create the project" request={create} sticky onSubmit={submit}>
         <Card title="Name and labels" description="Neither can be changed later.">
           <TextInput
             label="Name"

@@ -1,4 +1,4 @@
-import { ActionIcon, Button, Group, TextInput } from "@mantine/core";
+import { ActionIcon, Button, Group, Text, TextInput } from "@mantine/core";
 import { IconPlus, IconTrash } from "@tabler/icons-react";
 import type { Schemas } from "@/api/client";
 import { Card } from "../shared/Card";
@@ -83,14 +83,19 @@ function FieldRow({ field, number, onChange, onRemove }: FieldRowProps) {
         value={field.title}
         onChange={(event) => onChange({ title: event.currentTarget.value })}
       />
-      <Choice
-        aria-label="Kind"
-        w={120}
-        words={KINDS}
-        disabled={field.key !== ""}
-        value={field.kind}
-        onChange={(kind) => onChange({ kind, unit: null, minimum: null, maximum: null })}
-      />
+      {field.key ? (
+        <Text size="sm" w={120} px="sm">
+          {KINDS[field.kind]}
+        </Text>
+      ) : (
+        <Choice
+          aria-label="Kind"
+          w={120}
+          words={KINDS}
+          value={field.kind}
+          onChange={(kind) => onChange({ kind, unit: null, minimum: null, maximum: null })}
+        />
+      )}
       <Group gap="xs" w={270}>
         {field.kind === "number" && (
           <>

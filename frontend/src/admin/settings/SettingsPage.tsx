@@ -20,7 +20,7 @@ export function SettingsPage() {
     <Page
       title="Settings"
       description="Changes apply to the slides that are queued, and the patients who are split, from now on."
-      width={820}
+      width={900}
     >
       <WorkStatus />
       <Loaded query={settings}>
@@ -57,6 +57,7 @@ function OptionsForm({ saved }: { saved: Options }) {
     <Form
       action="Save the settings"
       request={save}
+      sticky
       disabled={Object.keys(changes).length === 0}
       onSubmit={() =>
         save.mutate({

@@ -1,4 +1,5 @@
-import { Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { Alert, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { IconInfoCircle } from "@tabler/icons-react";
 import { type ReactNode, useId } from "react";
 
 interface CardProps {
@@ -35,6 +36,14 @@ export function Card({ title, description, actions, children }: CardProps) {
 /** Two cards side by side, where there is room. */
 export function CardPair({ children }: { children: ReactNode }) {
   return <SimpleGrid cols={{ base: 1, lg: 2 }}>{children}</SimpleGrid>;
+}
+
+export function Note({ children }: { children: ReactNode }) {
+  return (
+    <Alert role="note" p="xs" icon={<IconInfoCircle size={18} />}>
+      {children}
+    </Alert>
+  );
 }
 
 export function Hint({ children }: { children: ReactNode }) {

@@ -13,13 +13,16 @@ export interface Address {
   /** Path parameters, beyond those that the screen's own address has. */
   of?: Record<string, string | number>;
   query?: Record<string, string | number | boolean | undefined>;
+  /** Sent as a header, which servers do not log. */
+  search?: string;
 }
 
 /** A GET whose path is known only at run time, so its caller states the type of the answer. */
 export function useGet() {
   const route = useParams();
-  return async <Answer,>({ path, of, query }: Address, options: object = {}) => {
-    const init = { params: { path: { ...route, ...of }, query }, ...options };
+  return async <Answer,>({ path, of, query, search }: Address, options: object = {}) => {
+    const headers = search ? { "X-Search": encodeURIComponent(search) } : {};
+    const init = { params: { path: { ...route, ...of }, query }, headers, ...options };
     const answer = await client.GET(path as never, init as never);
     return answer as { data: Answer; response: Response };
   };

@@ -2,6 +2,7 @@ import { Button, Group, Modal, Stack } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
 import type { ReactNode } from "react";
 import { ErrorAlert } from "@/components/states";
+import classes from "../admin.module.css";
 
 interface FormProps {
   /** The words on its button. */
@@ -13,11 +14,13 @@ interface FormProps {
   /** For what cannot be undone. */
   drastic?: boolean;
   otherButton?: ReactNode;
+  /** Keeps the buttons of a long form in sight. */
+  sticky?: boolean;
   children: ReactNode;
 }
 
 export function Form(props: FormProps) {
-  const { action, request, onSubmit, disabled, drastic, otherButton, children } = props;
+  const { action, request, onSubmit, disabled, drastic, otherButton, sticky, children } = props;
   return (
     <form
       onSubmit={(event) => {
@@ -29,26 +32,28 @@ export function Form(props: FormProps) {
     >
       <Stack>
         {children}
-        <ErrorAlert error={request?.error} />
-        <Group justify="flex-end" gap="xs">
-          {otherButton}
-          <Button
-            type="submit"
-            color={drastic ? "red" : undefined}
-            loading={request?.isPending}
-            disabled={disabled}
-          >
-            {action}
-          </Button>
-        </Group>
+        <Stack gap="xs" className={sticky ? classes.stickyButtons : undefined}>
+          <ErrorAlert error={request?.error} />
+          <Group justify="flex-end" gap="xs">
+            {otherButton}
+            <Button
+              type="submit"
+              color={drastic ? "red" : undefined}
+              loading={request?.isPending}
+              disabled={disabled}
+            >
+              {action}
+            </Button>
+          </Group>
+        </Stack>
       </Stack>
     </form>
   );
 }
 
-interface FormDialogProps extends Omit<FormProps, "otherButton"> {
+interface FormDialogProps extends Omit<FormProps, "otherButton" | "sticky"> {
   title: string;
-  size?: "md" | "lg";
+  size?: "lg" | "xl";
   onClose: () => void;
 }
 

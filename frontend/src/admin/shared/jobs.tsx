@@ -2,8 +2,9 @@ import { Badge, Button, Group, Progress, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
-import { notifyError } from "@/components/states";
-import { refresh, useProjectParams } from "./queries";
+import { ErrorAlert, notifyError } from "@/components/states";
+import { Card, Hint } from "./Card";
+import { isUnderWay, refresh, useProjectParams } from "./queries";
 import { JOB_STATES } from "./words";
 
 const COLOURS = {
@@ -42,9 +43,9 @@ export function ProgressBar({ text, share, action }: ProgressBarProps) {
   );
 }
 
-export function JobProgress({ job, action }: { job: Schemas["JobStatus"]; action?: ReactNode }) {
+export function JobProgress({ job }: { job: Schemas["JobStatus"] }) {
   const text = job.state === "queued" ? "Waiting for a worker" : job.stage || "Starting";
-  return <ProgressBar text={text} share={job.progress} action={action} />;
+  return <ProgressBar text={text} share={job.progress} />;
 }
 
 export function CancelJob({ id }: { id: number }) {
@@ -57,5 +58,28 @@ export function CancelJob({ id }: { id: number }) {
     <Button variant="subtle" size="compact-xs" onClick={() => cancel.mutate({ params: { path } })}>
       Cancel
     </Button>
+  );
+}
+
+interface UnfinishedJobProps {
+  job: Schemas["JobRow"];
+  /** Its title while it runs. */
+  working: string;
+  /** Its title once it has failed or been cancelled. */
+  stopped: string;
+}
+
+export function UnfinishedJob({ job, working, stopped }: UnfinishedJobProps) {
+  if (isUnderWay(job)) {
+    return (
+      <Card title={working} actions={<CancelJob id={job.id} />}>
+        <JobProgress job={job} />
+      </Card>
+    );
+  }
+  return (
+    <Card title={stopped}>
+      {job.error ? <ErrorAlert error={job.error} /> : <Hint>It was cancelled.</Hint>}
+    </Card>
   );
 }

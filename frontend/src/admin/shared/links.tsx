@@ -1,4 +1,4 @@
-import { Anchor, Button, type ButtonProps } from "@mantine/core";
+import { Anchor, Button } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { useProject } from "@/shell/context";
@@ -12,26 +12,24 @@ export function useAdminPath(): (screen: string) => string {
 interface LinkProps {
   /** One of the project's admin screens, such as `rounds/2`. */
   to: string;
+  /** Text for the search box of the table there. */
+  search?: string;
   children: ReactNode;
 }
 
+function useLink({ to, search, children }: LinkProps) {
+  return { component: Link, to: useAdminPath()(to), state: { search }, children };
+}
+
 /** Underlined, so that it stands out inside a sentence. */
-export function TextLink({ to, children }: LinkProps) {
-  return (
-    <Anchor component={Link} to={useAdminPath()(to)} inherit underline="always">
-      {children}
-    </Anchor>
-  );
+export function TextLink(props: LinkProps) {
+  return <Anchor {...useLink(props)} inherit underline="always" />;
 }
 
-export function CellLink({ to, children }: LinkProps) {
-  return (
-    <Anchor component={Link} to={useAdminPath()(to)} inherit fw={500}>
-      {children}
-    </Anchor>
-  );
+export function CellLink(props: LinkProps) {
+  return <Anchor {...useLink(props)} inherit fw={500} />;
 }
 
-export function ButtonLink({ to, ...props }: LinkProps & ButtonProps) {
-  return <Button component={Link} to={useAdminPath()(to)} {...props} />;
+export function ButtonLink({ variant, ...props }: LinkProps & { variant?: "default" }) {
+  return <Button {...useLink(props)} variant={variant} />;
 }

@@ -45,6 +45,13 @@ export function useRounds() {
   );
 }
 
+/** Those that trained a model. */
+export function useTrainedRounds(): FinishedRound[] | undefined {
+  return useRounds()
+    .data?.filter(isFinished)
+    .filter((round) => round.has_model);
+}
+
 export function useOverview() {
   return api.useQuery(
     "get",

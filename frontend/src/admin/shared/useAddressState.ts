@@ -1,17 +1,28 @@
-import { useSearchParams } from "react-router";
+import { useLocation, useNavigate } from "react-router";
 
 type State = Record<string, string | undefined>;
 
-/** Choices kept in the page's address, so that they last through a reload and the back button. */
+/**
+ * Choices that last through a reload and the back button. They are kept in the page's address,
+ * except `search`: it may name a patient, so it goes in the history entry's state.
+ */
 export function useAddressState(): [State, (changes: State) => void] {
-  const [params, setParams] = useSearchParams();
+  const location = useLocation();
+  const navigate = useNavigate();
+  const state: State = {
+    ...Object.fromEntries(new URLSearchParams(location.search)),
+    search: location.state?.search,
+  };
 
   function change(changes: State) {
-    // The address itself, because `params` lags behind a change that has just been made.
-    const now = Object.fromEntries(new URLSearchParams(location.search));
-    const kept = Object.entries({ ...now, ...changes }).filter(([, value]) => value);
-    setParams(kept as [string, string][], { replace: true, flushSync: true });
+    const { search, ...others } = { ...state, ...changes };
+    const kept = Object.entries(others).filter(([, value]) => value) as [string, string][];
+    navigate(`?${new URLSearchParams(kept)}`, {
+      replace: true,
+      state: { search },
+      flushSync: true,
+    });
   }
 
-  return [Object.fromEntries(params), change];
+  return [state, change];
 }

@@ -20,6 +20,7 @@ export const JOB_KINDS: Words<"JobKind"> = {
   round: "Round",
   predict: "Prediction",
   "sealed-score": "Sealed score",
+  erase: "Erasure",
 };
 
 export const JOB_STATES: Words<"JobState"> = {

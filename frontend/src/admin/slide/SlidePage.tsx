@@ -14,6 +14,7 @@ import type { Point } from "@/viewer/scale";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
 import { Hint } from "../shared/Card";
+import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
 import { ALL, pollEvery, useProjectParams } from "../shared/queries";
@@ -69,7 +70,7 @@ function Stage({ slide }: { slide: Slide }) {
               { value: "patches", label: "Tissue and patches" },
             ]}
           />
-          {view === "patches" && <Hint>Green: tissue. Blue: patches used. Orange: ink.</Hint>}
+          {view === "patches" && <Hint>Blue: tissue. Green: patches used. Orange: ink.</Hint>}
         </Group>
       )}
       <div className={classes.picture}>
@@ -101,6 +102,7 @@ function useMarkedRegions(slide_id: string) {
 function Panel({ slide }: { slide: Slide }) {
   const [reReading, reRead] = useDisclosure();
   const { model, training, patient } = slide;
+  const regions = useMarkedRegions(slide.id);
   return (
     <Stack component="aside" aria-label="About this slide" className={classes.panel} gap="lg">
       <Stack gap="sm">
@@ -114,7 +116,9 @@ function Panel({ slide }: { slide: Slide }) {
             ),
             Source: slide.source && LABEL_SOURCES[slide.source],
             Patient: patient && (
-              <CellLink to={`slides?search=${encodeURIComponent(patient)}`}>{patient}</CellLink>
+              <CellLink to="slides" search={patient}>
+                {patient}
+              </CellLink>
             ),
             Set: slide.split && SPLITS[slide.split],
             Site: slide.site,
@@ -129,8 +133,15 @@ function Panel({ slide }: { slide: Slide }) {
             disabled={slide.state !== "ready"}
             onClick={reRead.open}
           >
-            Queue a re-read
+            Queue a re-read{" "}
           </Button>
+          <DownloadButton
+            address={{ path: "/api/v1/slides/{slide_id}/geojson" }}
+            size="xs"
+            disabled={!model && !regions?.length}
+          >
+            GeoJSON for QuPath
+          </DownloadButton>
         </Group>
       </Stack>
       <QualityCheck slide={slide} />

@@ -12,7 +12,7 @@ import { NumberField } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
 import { NoModel } from "../shared/NoModel";
-import { pollEvery, refresh, useProjectParams, useRounds } from "../shared/queries";
+import { pollEvery, refresh, useProjectParams, useTrainedRounds } from "../shared/queries";
 import { kappaName } from "../shared/words";
 import { DataTable } from "../table/DataTable";
 
@@ -23,7 +23,7 @@ export function ReaderStudyPage() {
     { params: useProjectParams() },
     { refetchInterval: pollEvery(false) },
   );
-  const hasModel = useRounds().data?.some((round) => round.has_model);
+  const trained = useTrainedRounds();
   const [starting, dialog] = useDisclosure();
   const none = (
     <Empty title="No reader study yet" icon={IconFlask}>
@@ -36,7 +36,11 @@ export function ReaderStudyPage() {
       title="Reader study"
       description="Do readers agree less on the slides that the model calls hard or noisy?"
       actions={
-        <Button leftSection={<IconPlus size={16} />} disabled={!hasModel} onClick={dialog.open}>
+        <Button
+          leftSection={<IconPlus size={16} />}
+          disabled={!trained?.length}
+          onClick={dialog.open}
+        >
           Start a study
         </Button>
       }
@@ -52,7 +56,7 @@ export function ReaderStudyPage() {
               />
             ))
           ) : (
-            <Paper>{hasModel === false ? <NoModel /> : none}</Paper>
+            <Paper>{trained?.length === 0 ? <NoModel /> : none}</Paper>
           )
         }
       </Loaded>

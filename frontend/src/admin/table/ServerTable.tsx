@@ -53,17 +53,17 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
   const top = useRef<HTMLDivElement>(null);
   const get = useGet();
 
-  const names = ["search", ...filters.map(({ name }) => name)];
-  const query = Object.fromEntries(names.map((name) => [name, state[name]]));
-  const filtered = Object.values(query).some(Boolean);
+  const query = Object.fromEntries(filters.map(({ name }) => [name, state[name]]));
+  const address = { path, query, search: state.search };
+  const filtered = Boolean(state.search) || Object.values(query).some(Boolean);
   const page = Math.max(1, Number.parseInt(state.page ?? "", 10) || 1);
 
   const list = useQuery({
-    queryKey: ["table", path, useParams(), query, page],
+    queryKey: ["table", address, useParams(), page],
     async queryFn({ signal }) {
       const rows = { ...query, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
       type Page = { items: RowOf<Path>[]; total: number };
-      return (await get<Page>({ path, query: rows }, { signal })).data;
+      return (await get<Page>({ ...address, query: rows }, { signal })).data;
     },
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => pollEvery(isBusy && state.data?.items.some(isBusy)),
@@ -81,7 +81,7 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
   }
 
   function clearFilters() {
-    change(Object.fromEntries([...names, "page"].map((name) => [name, ""])));
+    change(Object.fromEntries([...Object.keys(query), "search", "page"].map((name) => [name, ""])));
     setTimesCleared(timesCleared + 1);
   }
 
@@ -125,8 +125,8 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
             />
           ))}
         </Group>
-        {actions?.({ path, query }, list.isPlaceholderData ? 0 : total)}
-        <ExportMenu address={{ path, query }} size="xs" disabled={total === 0} />
+        {actions?.(address, list.isPlaceholderData ? 0 : total)}
+        <ExportMenu address={address} size="xs" disabled={total === 0} />
       </Group>
       <Box
         style={{ borderTop: "var(--hairline)", cursor: list.isPlaceholderData ? "progress" : "" }}

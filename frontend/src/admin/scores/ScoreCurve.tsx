@@ -1,9 +1,9 @@
 import type { EChartsOption } from "echarts";
 import { Chart } from "@/components/Chart";
 import { counted } from "@/components/format";
-import { describeLeftOut } from "../scores/HeldOutScore";
 import { formatInterval, formatScore } from "../shared/figures";
 import type { FinishedRound } from "../shared/queries";
+import { describeLeftOut } from "./HeldOutScore";
 
 /** Each round's test score against the readings that it had, with its interval as a bar. */
 export function ScoreCurve({ rounds }: { rounds: FinishedRound[] }) {

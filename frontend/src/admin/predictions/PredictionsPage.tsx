@@ -1,0 +1,107 @@
+import { Button, Paper } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconWand } from "@tabler/icons-react";
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import { api, type Schemas } from "@/api/client";
+import { Page } from "@/components/Page";
+import { Empty, Loaded } from "@/components/states";
+import { FeaturesField, FolderFields, ManifestFields, useSlideSource } from "../import/SlideSource";
+import { FormDialog } from "../shared/forms";
+import { JobBadge } from "../shared/jobs";
+import { CellLink, useAdminPath } from "../shared/links";
+import { NoModel } from "../shared/NoModel";
+import {
+  ALL,
+  isUnderWay,
+  pollEvery,
+  useProjectParams,
+  useSettings,
+  useTrainedRounds,
+} from "../shared/queries";
+import { RoundSelect } from "../shared/RoundSelect";
+import { WorkStatus } from "../shared/WorkStatus";
+import { ROUND, WHEN } from "../table/columns";
+import { type Columns, DataTable } from "../table/DataTable";
+
+const COLUMNS: Columns<Schemas["PredictionView"]> = [
+  {
+    title: "Slides from",
+    kind: "prose",
+    cell: ({ id, source }) => <CellLink to={`predictions/${id}`}>{source}</CellLink>,
+  },
+  { title: "State", cell: ({ state }) => <JobBadge state={state} /> },
+  { ...ROUND, title: "Model of round" },
+  { title: "Graded", kind: "number", cell: ({ summary }) => summary?.graded },
+  { title: "Problems", kind: "number", cell: ({ summary }) => summary?.problems },
+  WHEN,
+];
+
+export function PredictionsPage() {
+  const predictions = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/predictions",
+    { params: { ...useProjectParams(), query: ALL } },
+    { refetchInterval: ({ state }) => pollEvery(state.data?.items.some(isUnderWay)) },
+  );
+  const trained = useTrainedRounds();
+  const latest = trained?.at(-1);
+  const [starting, dialog] = useDisclosure();
+  return (
+    <Page
+      title="Predictions"
+      description="A round's model grades new slides. They do not join the project."
+      actions={
+        <Button leftSection={<IconWand size={16} />} disabled={!latest} onClick={dialog.open}>
+          Grade new slides
+        </Button>
+      }
+    >
+      <WorkStatus />
+      <Paper>
+        <Loaded query={predictions}>
+          {({ items }) => {
+            if (items.length > 0)
+              return <DataTable label="Predictions" columns={COLUMNS} rows={items} />;
+            if (trained?.length === 0) return <NoModel />;
+            return (
+              <Empty title="No predictions yet" icon={IconWand}>
+                Choose a folder of new slides, or upload some. The model's labels are for research,
+                and no person has checked them.
+              </Empty>
+            );
+          }}
+        </Loaded>
+      </Paper>
+      {starting && latest && <Start latest={latest.number} onClose={dialog.close} />}
+    </Page>
+  );
+}
+
+function Start({ latest, onClose }: { latest: number; onClose: () => void }) {
+  const params = useProjectParams();
+  const navigate = useNavigate();
+  const adminPath = useAdminPath();
+  const source = useSlideSource();
+  const [round, setRound] = useState(latest);
+  const needsFeatures = useSettings().data?.encoding === null;
+  const start = api.useMutation("post", "/api/v1/projects/{name}/predictions", {
+    onSuccess: ({ id }) => navigate(adminPath(`predictions/${id}`)),
+  });
+  return (
+    <FormDialog
+      title="Grade new slides"
+      size="xl"
+      action="Grade them"
+      disabled={!source.request}
+      request={start}
+      onSubmit={() => start.mutate({ params, body: { ...source.request, round } })}
+      onClose={onClose}
+    >
+      <FolderFields source={source} />
+      <ManifestFields source={source} />
+      {needsFeatures && <FeaturesField source={source} />}
+      <RoundSelect label="Model" value={round} onChange={setRound} />
+    </FormDialog>
+  );
+}
