@@ -38,11 +38,22 @@ class Cohort:
 
 @pytest.fixture(scope="session")
 def make_cohort():
-    def make(slides=200, labelled=60, held_out=0, classes=3, ordered=False, signal=1.0, patches=1):
+    def make(
+        slides=200,
+        labelled=60,
+        held_out=0,
+        classes=3,
+        ordered=False,
+        signal=1.0,
+        patches=1,
+        width=24,
+    ):
         rng = np.random.default_rng(0)
         truth = np.arange(slides) % classes
-        centres = signal * rng.normal(size=(classes, 24))
-        features = [centres[k] + rng.normal(size=(rng.integers(1, patches + 1), 24)) for k in truth]
+        centres = signal * rng.normal(size=(classes, width))
+        features = [
+            centres[k] + rng.normal(size=(rng.integers(1, patches + 1), width)) for k in truth
+        ]
         standing = np.full(slides, Standing.UNLABELLED)
         standing[:labelled] = Standing.LABELLED
         standing[slides - held_out :] = Standing.HELD_OUT

@@ -54,6 +54,15 @@ def test_planted_wrong_labels_are_the_ones_flagged(make_cohort, chosen):
     assert set(flagged) <= set(wrong)
 
 
+def test_a_wrong_label_that_the_head_has_memorised_can_still_be_flagged(make_cohort, chosen):
+    cohort = make_cohort(slides=600, labelled=60, width=300, signal=0.5)
+    wrong = np.arange(0, 60, 5)
+    cohort.labels[wrong] = (cohort.truth[wrong] + 1) % 3
+    result = cohort.run(noisy=3)
+    assert (result.predictions.label == cohort.labels)[wrong].all()
+    assert len(set(chosen(result, Decision.NOISY)) & set(wrong)) == 3
+
+
 @pytest.mark.parametrize(
     "standing", [Standing.REVIEWED, Standing.RETURNED, Standing.PSEUDO_LABELLED, Standing.WAITING]
 )

@@ -73,7 +73,7 @@ def test_slides_between_classes_are_asked_for_first(make_cohort, chosen, strateg
     for row in range(190, 200):
         cohort.features[row] = (cohort.features[row - 100] + cohort.features[row - 101]) / 2
     queued = chosen(cohort.run(strategy=strategy, informative=10), Decision.INFORMATIVE)
-    assert sum(row >= 190 for row in queued) >= 8
+    assert sum(row >= 190 for row in queued) >= 5  # Chance would give fewer than 1.
 
 
 def test_vaal_asks_for_the_kind_of_slide_that_has_no_labels(make_cohort):

@@ -1,5 +1,7 @@
 """The finetune engine's backbone: any timm network, from bytes to one vector a patch."""
 
+from typing import Any, cast
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -21,7 +23,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.augment = recipe.augment
         self.body = _create(recipe, pretrained=pretrained)
-        colours = timm.data.resolve_model_data_config(self.body)
+        colours = cast(dict[str, Any], self.body.pretrained_cfg)
         self.register_buffer("mean", 255 * torch.tensor(colours["mean"]))
         self.register_buffer("deviation", 255 * torch.tensor(colours["std"]))
         self.width = self._try_out(recipe)
@@ -59,9 +61,10 @@ class Backbone(nn.Module):
 def augmented(patches: Tensor) -> Tensor:
     """Each patch in one of its eight orientations, with its own slight change of stain."""
     count, device = len(patches), patches.device
-    for mirrored in (lambda p: p.flip(1), lambda p: p.flip(2), lambda p: p.transpose(1, 2)):
-        chosen = torch.rand(count, 1, 1, 1, device=device) < 0.5
-        patches = torch.where(chosen, mirrored(patches), patches)
+    coins = torch.rand(3, count, 1, 1, 1, device=device) < 0.5
+    patches = torch.where(coins[0], patches.flip(1), patches)
+    patches = torch.where(coins[1], patches.flip(2), patches)
+    patches = torch.where(coins[2], patches.transpose(1, 2), patches)
     # Scaling the distance from white changes the stain's strength, and leaves glass as it is.
     strength = torch.empty(count, 1, 1, 3, device=device).uniform_(1 - TINT, 1 + TINT)
     return (255 - (255 - patches.contiguous().float()) * strength).clamp(min=0)
@@ -72,7 +75,8 @@ def _create(recipe: Recipe, *, pretrained: bool) -> nn.Module:
         raise PathalError(f"timm has no network called '{recipe.network}'. Try efficientnet_b0.")
     try:
         config = timm.models.get_pretrained_cfg(recipe.network)
-        sized = {"img_size": recipe.patch_size_px} if config and config.fixed_input_size else {}
+        is_fixed = config and config.fixed_input_size
+        sized: dict[str, Any] = {"img_size": recipe.patch_size_px} if is_fixed else {}
         return timm.create_model(recipe.network, pretrained=pretrained, num_classes=0, **sized)
     except (OSError, RuntimeError) as error:
         raise PathalError(

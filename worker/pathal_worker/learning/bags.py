@@ -6,6 +6,7 @@ epochs read at memory speed while a cohort larger than memory still trains.
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -89,7 +90,7 @@ class FeatureBags:
         rng = np.random.default_rng(0)
         rows = at_most(rows, SAMPLE_PATCHES, rng)
         share = SAMPLE_PATCHES // len(rows)
-        sample = [np.array(at_most(bag, share, rng)) for bag in self._checked(rows)]
+        sample = [at_most(bag, share, rng) for bag in self._checked(rows)]
         packed = self.packed(fit_projection(np.concatenate(sample)), progress)
         return replace(packed, fitted_on=frozenset(rows.tolist()))
 
@@ -148,23 +149,38 @@ def _pack(
 ) -> tuple[torch.Tensor, Integers, Integers]:
     counts: list[int] = []
     # The file has no name, so no tissue outlives the round, even after a crash.
-    with tempfile.TemporaryFile(dir=scratch) as file:
+    with ExitStack() as stack:
+        with _explaining_disk_errors(scratch):
+            file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
         for chunk in _chunks(bags):
             counts += map(len, chunk)
             converted = convert(np.concatenate(chunk))
-            file.write(converted.data)
-        file.flush()
-        shape = (sum(counts), *converted.shape[1:])
-        patches = np.memmap(file, converted.dtype, mode="r+", shape=shape)
+            with _explaining_disk_errors(scratch):
+                file.write(converted.data)
+                file.flush()
+        if not counts:
+            raise PathalError("There are no usable slides to work on.")
+        patches = np.memmap(file, converted.dtype, shape=(sum(counts), *converted.shape[1:]))
     lengths = np.array(counts)
     return torch.from_numpy(patches), lengths.cumsum() - lengths, lengths
+
+
+@contextmanager
+def _explaining_disk_errors(scratch: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PathalError(
+            f"Cannot write a temporary file in {scratch or tempfile.gettempdir()}: "
+            f"{error.strerror}. Check the free space and the permissions."
+        ) from error
 
 
 def _chunks(bags: Iterable[Patches]) -> Iterator[list[Patches]]:
     chunk: list[Patches] = []
     size = 0
     for bag in bags:
-        chunk.append(np.array(bag))
+        chunk.append(bag)
         size += bag.size
         if size >= CHUNK_VALUES:
             yield chunk

@@ -1,10 +1,12 @@
-"""All that differs between the two engines: their network, and how long and fast it trains."""
+"""How the two engines differ: their network, its schedule and the threads that they use."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.learning.backbone import Backbone
@@ -13,12 +15,12 @@ from pathal_worker.learning.objectives import Objective
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.state import Integers
 
-STEPS = 200
+# The frozen engine's recipe.
+STEPS = 300
 MIN_EPOCHS = 12
-BATCH_SLIDES = 64
+BATCH_SLIDES = 32
 BATCH_PATCHES = 2**15
 LEARNING_RATE = 0.01
-PRIOR = 3.0
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,9 @@ def schedule_for(settings: RoundSettings, lengths: Integers) -> Schedule:
         batch_size=batch_size,
         learning_rate=LEARNING_RATE,
         shape=cosine,
-        # A fixed prior on the weights, as in logistic regression: it fades as labels come in.
-        weight_decay=PRIOR / len(lengths),
+        # A prior that fades as labels come in, as in logistic regression. The 100 keeps it from
+        # drowning the very first labels.
+        weight_decay=30 / (len(lengths) + 100),
     )
 
 
@@ -66,6 +69,22 @@ def new_network(
     backbone = Backbone(settings.recipe, pretrained=settings.recipe.pretrained and not loading)
     network = Network(objective, backbone.width, backbone)
     return network.to("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def threads_for(settings: RoundSettings) -> Iterator[None]:
+    """Keep the frozen engine to one thread.
+
+    Its steps are too small to share out, and sums then add up alike on any number of cores.
+    """
+    before = torch.get_num_threads()
+    if settings.engine == "frozen":
+        torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1 if settings.engine == "frozen" else None):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _slides_in(patches: int, lengths: Integers) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from pathal_worker.learning import curriculum, o2u
@@ -43,7 +44,8 @@ def gather_evidence(
 ) -> Evidence:
     rows = state.training_set
 
-    def spread(values: NDArray[Any]) -> NDArray[Any]:
+    def widen(values: NDArray[Any]) -> NDArray[Any]:
+        """From a row for each slide of the training set to a row for each of the cohort."""
         blank = np.nan if values.dtype.kind == "f" else -1
         every = np.full((len(state.standing), *values.shape[1:]), blank, values.dtype)
         every[rows] = values
@@ -57,12 +59,22 @@ def gather_evidence(
     if with_curriculum:
         progress("Mapping the cohort", 0.8)
         rng = stream(trainer.settings.seed, "curriculum")
-        map_xy, group, complexity = curriculum.classify(output.embedding.numpy()[rows], rng)
+        # To fit a wrong label the head moves its slide somewhere odd. By the head's embedding
+        # alone that slide would be hard, and so could never be flagged.
+        points = torch.cat([output.embedding[rows], output.appearance[rows]], dim=1)
+        map_xy, group, complexity = curriculum.classify(points.numpy(), rng)
     else:
         map_xy = np.full((len(rows), 2), np.nan, np.float32)
         group = complexity = np.full(len(rows), -1)
-    measures = (_centred_mean(loss), _centred_mean(entropy), loss, entropy)
-    return Evidence(*map(spread, (*measures, group, complexity, map_xy)))
+    return Evidence(
+        loss=widen(_centred_mean(loss)),
+        entropy=widen(_centred_mean(entropy)),
+        loss_trace=widen(loss),
+        entropy_trace=widen(entropy),
+        group=widen(group),
+        complexity=widen(complexity),
+        map_xy=widen(map_xy),
+    )
 
 
 def _centred_mean(trace: Floats) -> Floats:

@@ -32,14 +32,14 @@ class Projection:
 
 
 def fit_projection(sample: NDArray[np.floating]) -> Projection:
-    """Fit on a sample of patches, scaled so that a projected feature's mean square is 1."""
+    """Fit on a sample of patches, scaled so that any encoder's output has the same spread."""
     mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
     deviation = sample.astype(np.float32).std(axis=0)
     deviation[deviation <= 1e-4 * np.abs(mean)] = np.inf
     standard = _standardise(sample, mean, deviation)
     width = min(WIDTH, *sample.shape)
     _, strengths, directions = randomized_svd(standard, width, n_iter=2, random_state=0)
-    scale = np.sqrt(np.mean(strengths**2) / len(sample)) or 1
+    scale = np.sqrt(np.sum(strengths**2) / len(sample) / WIDTH) or 1
     return Projection(mean, deviation, np.ascontiguousarray(directions.T / scale, np.float32))
 
 

@@ -11,6 +11,7 @@ from pathal.labels import LabelScheme
 from pathal.rounds.settings import Decision, RoundSettings
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Checkpoint
+from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.evidence import Evidence, gather_evidence
 from pathal_worker.learning.first_batch import rank_for_diversity
 from pathal_worker.learning.model import Predictions, TrainedModel, predictions_from
@@ -18,7 +19,6 @@ from pathal_worker.learning.network import infer
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.progress import Progress, no_progress, part_of
 from pathal_worker.learning.ranking import Ranking
-from pathal_worker.learning.seeding import stream
 from pathal_worker.learning.selection import Selection
 from pathal_worker.learning.state import TRAINED_ON, CohortState, Integers
 from pathal_worker.learning.strategies.query import Query
@@ -56,27 +56,39 @@ def run_round(
     """
     if not len(state.training_set):
         raise PathalError("There is no slide outside the test set. Import more slides first.")
-    selection = Selection(state, settings, stream(settings.seed, "selection"))
+    with threads_for(settings):
+        if obstacle := _obstacle_to_training(state, scheme):
+            return _first_round(bags, state, settings, progress, obstacle)
+        packed = bags.fitted(state.training_set, part_of(progress, 0, 0.2))
+        target = np.where(np.isin(state.standing, TRAINED_ON), state.target, -1)
+        trainer = Trainer(packed, target, objective_for(scheme), settings)
+        if checkpoint and settings.engine == "finetune":
+            fingerprint = _fingerprint(packed, state, scheme, settings)
+            trainer = replace(trainer, checkpoint=Checkpoint(checkpoint, fingerprint))
+        return _trained_round(trainer, state, scheme, progress, explain=explain)
+
+
+def _first_round(
+    bags: Bags, state: CohortState, settings: RoundSettings, progress: Progress, note: str
+) -> RoundResult:
+    selection = Selection(state, settings, notes=[note])
+    informative, _, _ = settings.set_sizes(len(state.training_set))
+    selection.queue(
+        informative,
+        lambda rows: rank_for_diversity(bags, rows, state, selection.rng, progress),
+        with_pool=False,
+    )
+    return RoundResult(selection.decisions, selection.note)
+
+
+def _trained_round(
+    trainer: Trainer, state: CohortState, scheme: LabelScheme, progress: Progress, *, explain: bool
+) -> RoundResult:
+    bags, settings, labelled = trainer.bags, trainer.settings, state.trained_on
+    selection = Selection(state, settings, notes=_absent_classes(state, scheme))
     informative, confident, noisy = settings.set_sizes(len(state.training_set))
-    labelled = state.trained_on
-
-    if obstacle := _obstacle_to_training(state, scheme):
-        selection.notes.append(obstacle)
-        selection.queue(
-            informative,
-            lambda rows: rank_for_diversity(bags, rows, state, selection.rng, progress),
-            with_pool=False,
-        )
-        return RoundResult(selection.decisions, " ".join(selection.notes))
-
-    packed = bags.fitted(state.training_set, part_of(progress, 0, 0.2))
-    target = np.where(np.isin(state.standing, TRAINED_ON), state.target, -1)
-    trainer = Trainer(packed, target, objective_for(scheme), settings)
-    if checkpoint and settings.engine == "finetune":
-        fingerprint = _fingerprint(packed, state, scheme, settings)
-        trainer = replace(trainer, checkpoint=Checkpoint(checkpoint, fingerprint))
     network = trainer.train(labelled, "Training", part_of(progress, 0.2, 0.5))
-    output = infer(network, packed, np.arange(len(packed)))
+    output = infer(network, bags, np.arange(len(bags)))
 
     needs_all = explain or bool(confident or noisy)
     evidence = gather_evidence(
@@ -109,9 +121,9 @@ def run_round(
     selection.flag(noisy, evidence)
     return RoundResult(
         selection.decisions,
-        " ".join(_absent_classes(state, scheme) + selection.notes) or None,
-        TrainedModel(network, packed.projection, scheme, settings),
-        predictions_from(output, trainer.objective, packed),
+        selection.note,
+        TrainedModel(network, bags.projection, scheme, settings),
+        predictions_from(output, trainer.objective, bags),
         evidence,
     )
 

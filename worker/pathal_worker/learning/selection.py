@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from pathal.rounds.settings import Decision, RoundSettings
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.ranking import Ranking, picks
+from pathal_worker.learning.seeding import stream
 from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
 
 # Sizes are shares of the whole training set, which can dwarf the first few labels.
@@ -23,9 +25,16 @@ class Selection:
 
     state: CohortState
     settings: RoundSettings
-    rng: np.random.Generator
     decisions: dict[int, Decision] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return stream(self.settings.seed, "selection")
+
+    @property
+    def note(self) -> str | None:
+        return " ".join(self.notes) or None
 
     def queue(self, count: int, rank: RankRows, *, with_pool: bool) -> None:
         """Pick `count` slides to read: unlabelled ones while they last, then pseudo-labelled."""

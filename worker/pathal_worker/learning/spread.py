@@ -16,14 +16,15 @@ DistancesTo = Callable[[int], Scores]
 
 def distances_among(points: Floats) -> DistancesTo:
     norms = np.square(points).sum(axis=1)
-    return lambda position: norms + norms[position] - 2 * (points @ points[position])
+    return lambda position: np.asarray(norms + norms[position] - 2 * (points @ points[position]))
 
 
 def gaps_to(points: Floats, covered: Floats) -> Scores:
     """The squared distance from each point to the nearest covered one."""
     if not len(covered):
         return np.full(len(points), FAR)
-    return np.square(pairwise_distances_argmin_min(points, covered)[1])
+    _, distances = pairwise_distances_argmin_min(points, covered)
+    return np.asarray(distances**2)
 
 
 def farthest_first(

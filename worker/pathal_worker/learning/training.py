@@ -124,6 +124,6 @@ class _Run:
 
 
 def _groups(network: Network, schedule: Schedule) -> list[dict[str, object]]:
-    weights = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-    biases = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
-    return [{"params": weights, "weight_decay": schedule.weight_decay}, {"params": biases}]
+    decayed = [network.embed.weight, network.attend.weight]
+    free = [p for p in network.parameters() if all(p is not other for other in decayed)]
+    return [{"params": decayed, "weight_decay": schedule.weight_decay}, {"params": free}]
