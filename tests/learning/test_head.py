@@ -85,3 +85,9 @@ def test_unusable_features_are_refused_by_slide(make_cohort, bag):
     cohort.features[9] = bag
     with pytest.raises(PathalError, match="Slide 10 of 200"):
         cohort.run()
+
+
+def test_a_folder_that_cannot_be_written_to_is_named(tmp_path):
+    bags = FeatureBags(2, lambda row: np.eye(2)[[row]], scratch=tmp_path / "gone")
+    with pytest.raises(PathalError, match=r"temporary file in .*gone"):
+        bags.fitted(np.arange(2))

@@ -3,6 +3,8 @@ import random
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pathal.errors import PathalError
 from pathal.rounds.settings import ABLATION, Decision, RoundSettings
@@ -233,3 +235,28 @@ def test_progress_only_moves_forward_and_can_cancel(make_cohort):
 
     with pytest.raises(InterruptedError):
         run_round(*arguments, progress=cancel)
+
+
+@settings(max_examples=20)
+@given(
+    standings=st.lists(st.sampled_from(Standing), min_size=3, max_size=60),
+    strategy=st.sampled_from(["pathal", "badge", "core-set"]),
+    size=st.integers(0, 8),
+)
+def test_any_mix_of_standings_gets_only_the_decisions_open_to_it(
+    make_cohort, chosen, standings, strategy, size
+):
+    cohort = make_cohort(slides=len(standings) + 6, labelled=6, ordered=True, patches=2)
+    cohort.standing[6:] = standings
+    result = cohort.run(strategy=strategy, informative=size, confident=size, noisy=size)
+    open_to = {
+        Standing.UNLABELLED: {Decision.INFORMATIVE, Decision.CONFIDENT},
+        Standing.PSEUDO_LABELLED: {Decision.INFORMATIVE},
+        Standing.LABELLED: {Decision.NOISY},
+        Standing.POOLED: {Decision.RETURN_ORIGINAL, Decision.RETURN_PSEUDO},
+    }
+    for row, decision in result.decisions.items():
+        assert decision in open_to[cohort.standing[row]]
+    queueable = len(cohort.state.rows(Standing.UNLABELLED, Standing.PSEUDO_LABELLED))
+    assert len(chosen(result, Decision.INFORMATIVE)) == min(size, queueable)
+    assert len(chosen(result, Decision.CONFIDENT)) <= size >= len(chosen(result, Decision.NOISY))
