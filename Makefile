@@ -5,7 +5,7 @@ PAGES := backend/pathal/static/index.html
 PAGE_SOURCES := $(shell find frontend -name node_modules -prune -o -type f \
 	! -name '*.gen.ts' ! -name openapi.json ! -name '*.tsbuildinfo' -print)
 
-.PHONY: demo setup test lint client pins
+.PHONY: demo setup test lint client pins faults
 
 demo: setup  ## Serve a ready project of synthetic biopsies
 	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
@@ -15,6 +15,11 @@ setup: .venv/installed $(PAGES)  ## Install into .venv and build the pages
 test: setup lint  ## Every check, on throwaway PostgreSQL, Redis and Chromium
 	scripts/test-programs.sh
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+faults: setup  ## Kill processes 100 times while 20 readers grade, in each way of running
+	scripts/test-programs.sh
+	$(BIN)/python -m tests.faults.storm
+	$(BIN)/python -m tests.faults.storm --one-machine
 
 lint: .venv/installed client
 	$(BIN)/ruff check .

@@ -24,11 +24,13 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("oidc_subject", sa.String(), nullable=True),
         sa.Column("is_admin", sa.Boolean(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_users"),
         sa.UniqueConstraint("name", name="uq_users_name"),
+        sa.UniqueConstraint("oidc_subject", name="uq_users_oidc_subject"),
     )
     op.create_table(
         "workers",
@@ -67,6 +69,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_credentials_user_id", "credentials", ["user_id"])
 
+    op.create_table(
+        "erased",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_erased_project_id"),
+        sa.PrimaryKeyConstraint("project_id", "digest", name="pk_erased"),
+    )
     op.create_table(
         "jobs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -159,13 +168,18 @@ def upgrade() -> None:
         sa.Column("patches", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("feature_key", sa.String(), nullable=True),
         sa.Column("picture", sa.String(), nullable=True),
+        sa.Column("stored_keys", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("label_state", sa.String(32), nullable=False),
         sa.Column("label", sa.String(), nullable=True),
         sa.Column("gleason", sa.String(), nullable=True),
         sa.Column("label_source", sa.String(32), nullable=True),
         sa.Column("label_version", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["duplicate_of_id"], ["slides.id"], name="fk_slides_duplicate_of_id"
+            ["duplicate_of_id"],
+            ["slides.id"],
+            name="fk_slides_duplicate_of_id",
+            initially="DEFERRED",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(["patient_id"], ["patients.id"], name="fk_slides_patient_id"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_slides_project_id"),
@@ -404,7 +418,7 @@ def _make_audit_log_append_only() -> None:
             )
     else:
         op.execute(
-            "CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql "
+            "CREATE OR REPLACE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql "
             f"AS $$ BEGIN RAISE EXCEPTION {refusal}; END $$"
         )
         op.execute(

@@ -8,17 +8,20 @@ from typing import Any
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import FileResponse
 
-from pathal.accounts import demo
+from pathal.accounts import demo, single_sign_on
 from pathal.accounts import routes as accounts
 from pathal.audit import routes as audit
 from pathal.dashboard import routes as dashboard
 from pathal.database import Database
+from pathal.erasure import routes as erasure
 from pathal.exports import routes as exports
 from pathal.grading import routes as grading
 from pathal.imaging.tiles import TileServer
 from pathal.jobs import routes as jobs
 from pathal.jobs.periodic import every
 from pathal.jobs.service import sweep
+from pathal.operations import routes as operations
+from pathal.operations.requests import ObserveRequests, request_histogram
 from pathal.predictions import routes as predictions
 from pathal.projects import routes as projects
 from pathal.review import routes as review
@@ -31,7 +34,6 @@ from pathal.web.access import CurrentUser, Db
 from pathal.web.browser_safety import BrowserSafety
 
 API = "/api/v1"
-MAX_BODY_BYTES = 4 * 2**20
 
 _FEATURES = (
     viewer_routes,
@@ -48,6 +50,9 @@ _FEATURES = (
     predictions,
     jobs,
     audit,
+    erasure,
+    single_sign_on,
+    operations,
 )
 
 _reference = APIRouter(include_in_schema=False)
@@ -64,10 +69,6 @@ def openapi_page(session: Db, _: CurrentUser) -> FileResponse:
     return FileResponse(session.settings.static_folder / "docs.html")
 
 
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
-
-
 def create_api(*, with_demo: bool) -> FastAPI:
     """The routes alone, which is enough to describe them."""
     app = FastAPI(
@@ -75,14 +76,13 @@ def create_api(*, with_demo: bool) -> FastAPI:
         version=version("pathal"),
         openapi_url=None,  # Served by routes that need sign-in.
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=MAX_BODY_BYTES,
         responses={"default": {"model": problems.ProblemDocument, "description": "A problem."}},
         lifespan=_sweeping,
     )
     for feature in (*_FEATURES, *([demo] if with_demo else [])):
-        app.include_router(feature.router, prefix=API)
+        app.include_router(feature.router, prefix=API, max_body_size=problems.MAX_BODY_BYTES)
     app.include_router(_reference, prefix=API)
-    app.add_api_route("/healthz", health, tags=["health"])
+    app.include_router(operations.probes)
     problems.answer_errors_with_problems(app)
     return app
 
@@ -93,7 +93,10 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
     app.state.database = database
     app.state.tiles = TileServer()
     app.state.demo_token = demo_token
+    app.state.request_seconds = request_histogram()
+    single_sign_on.set_up(app, settings)
     app.add_middleware(BrowserSafety, public_url=settings.public_url)
+    app.add_middleware(ObserveRequests, histogram=app.state.request_seconds)
     app.frontend("/", directory=settings.static_folder, fallback="index.html", check_dir=False)
     return app
 

@@ -1,19 +1,18 @@
-"""Connections, transactions and migrations."""
+"""Connections and transactions."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url, orm, text
+from sqlalchemy import URL, Engine, create_engine, event, make_url, orm
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 import pathal.tables  # noqa: F401 (foreign keys resolve only once every table is known)
 from pathal.errors import PathalError
+from pathal.migrating import migrate
 from pathal.settings import Settings
 
 MAX_CONNECTIONS = 24
-_MIGRATION_LOCK = 0x70617468
 
 
 class Session(orm.Session):
@@ -33,7 +32,8 @@ class Database:
         """Connect, and bring the tables up to date."""
         database = cls(settings or Settings())
         try:
-            database._migrate()
+            with database.engine.begin() as connection:
+                migrate(connection)
         except OperationalError as error:
             raise PathalError(f"Cannot open the database: {error.orig}") from error
         return database
@@ -43,36 +43,6 @@ class Database:
         with Session(self.engine, self.settings) as session:
             yield session
             session.commit()
-
-    def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.runtime.migration import MigrationContext
-        from alembic.script import ScriptDirectory
-
-        config = Config()
-        config.set_main_option("script_location", str(_migrations_folder()).replace("%", "%%"))
-        scripts = ScriptDirectory.from_config(config)
-        with self.engine.begin() as connection:
-            stored = MigrationContext.configure(connection).get_current_revision()
-            if stored == scripts.get_current_head():
-                return
-            if stored and stored not in {script.revision for script in scripts.walk_revisions()}:
-                raise PathalError(
-                    f"The database has format {stored}, from a newer pathal. Upgrade pathal."
-                )
-            # Processes that start together take turns; the later ones find nothing to do.
-            if connection.dialect.name == "sqlite":
-                connection.execute(text("BEGIN IMMEDIATE"))
-            else:
-                connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-
-
-def _migrations_folder() -> Path:
-    in_wheel = Path(__file__).with_name("migrations")
-    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / "alembic"
 
 
 def _create_engine(settings: Settings) -> Engine:
@@ -105,6 +75,5 @@ def _database_url(settings: Settings) -> URL:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-    )
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -21,6 +21,11 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(default=900, gt=0)
     heartbeat_seconds: float = Field(default=5, gt=0)
     max_upload_bytes: int = Field(default=20 * 2**30, gt=0)
+    log_level: Literal["info", "warning", "error"] = "warning"
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_name_claim: str = "email"
 
     @field_validator("home")
     @classmethod

@@ -2,6 +2,7 @@
 
 import pathal.accounts.models
 import pathal.audit.models
+import pathal.erasure.models
 import pathal.grading.models
 import pathal.jobs.models
 import pathal.projects.models

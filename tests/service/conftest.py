@@ -1,5 +1,7 @@
 """The real application on each database. Jobs run in the test's own process, when it asks."""
 
+from contextlib import ExitStack
+
 import pytest
 from fastapi.testclient import TestClient
 
@@ -35,13 +37,23 @@ def database(settings):
 
 
 @pytest.fixture
-def lab(database):
-    def work():
-        while do_next_job(database):
-            pass
+def open_lab():
+    with ExitStack() as opened:
 
-    with TestClient(create_app(database)) as http:
-        yield Lab(database, http, work)
+        def open_(database):
+            def work():
+                while do_next_job(database):
+                    pass
+
+            opened.callback(database.engine.dispose)
+            return Lab(database, opened.enter_context(TestClient(create_app(database))), work)
+
+        yield open_
+
+
+@pytest.fixture
+def lab(open_lab, database):
+    return open_lab(database)
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_a_failure_while_publishing_publishes_nothing(job):
 
 def test_a_round_passes_an_import_and_the_import_can_be_cancelled(queued, folder, database):
     study = queued()
-    write_cohort(folder, 9)
+    write_cohort(folder, 3, first=6)
     study.admin.post("imports", folder=str(folder))
     do_next_job(database)
     study.admin.post("rounds")

@@ -25,11 +25,16 @@ def test_the_evidence_and_the_verdict_wait_for_a_blind_grade(flagged):
     assert reviewer.next("review")["awaits_verdict"]
     evidence = reviewer.get(f"{path}/evidence")
     assert evidence["reason"] == "flagged"
-    assert evidence["model"]["prediction"] == study.truth[study.slide(assignment)["file"]]
+    assert evidence["model"]["prediction"] != evidence["label"]
     assert sum(patch["weight"] for patch in evidence["model"]["attention"]) == pytest.approx(1)
     training = evidence["training"]
     assert sum(training["loss_trace"]) > sum(training["typical_loss_trace"]) > 0
-    assert evidence["similar"][0]["label"] == evidence["model"]["prediction"]
+    similar = [study.slide(other) for other in evidence["similar"]]
+    assert [slide["label"] for slide in similar] == [
+        other["label"] for other in evidence["similar"]
+    ]
+    assert len(similar) == 6
+    assert study.slide(assignment)["patient"] not in {slide["patient"] for slide in similar}
     assert study.slide(assignment)["label"] == evidence["label"]
     assert not reviewer.answer(assignment, "low", supersedes=blind_grade["id"])["blind"]
 

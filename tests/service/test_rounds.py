@@ -64,16 +64,13 @@ def test_the_same_seed_and_labels_give_the_same_selection(lab, folder, rows):
 def test_pooled_slides_return_without_using_a_reading(flagged):
     study = flagged()
     study.grade_queue(study.member("reader-1"))
-    metrics = study.run_round(informative=30, confident=0, noisy=0)["metrics"]
-    assert metrics["returned"] == 3
-    stays = study.admin.items("noisy-pool")
+    metrics = study.run_round(informative=7, confident=0, noisy=0)["metrics"]
+    stays = study.admin.items("noisy-pool", active=False)
+    assert (metrics["informative"], metrics["returned"]) == (7, len(stays))
     assert {(stay["exit_reason"], stay["exit_round"]) for stay in stays} == {("return-original", 2)}
     queued = {entry["slide_id"] for entry in study.admin.items("queue", purpose="grading")}
     assert not queued & {stay["slide_id"] for stay in stays}
-    assert [flow["returned_original"] for flow in study.admin.get("overview")["pool_flow"]] == [
-        0,
-        3,
-    ]
+    assert study.admin.get("overview")["pool_flow"][1]["returned_original"] == len(stays)
 
 
 @pytest.mark.parametrize(

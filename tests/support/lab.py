@@ -29,6 +29,8 @@ class Caller:
     def send(self, method, path, body=None, headers=None, content=None, **params):
         path = path if path.startswith("/") else f"/projects/{quote(self.project)}/{path}"
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
+        if "search" in params:
+            headers["X-Search"] = quote(params.pop("search"))
         return self.http.request(
             method, f"/api/v1{path}", json=body, content=content, params=params, headers=headers
         )
@@ -41,7 +43,7 @@ class Caller:
     def get(self, path, **params):
         return self.call("GET", path, **params)
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return self.call("POST", path, body)
 
     def items(self, path, **params):

@@ -22,15 +22,20 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=180, errors=()):
+def wait_until(condition, what, seconds=180, errors=(), pause=0.05):
     """Return the condition's first true value."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(*errors):
             if value := condition():
                 return value
-        time.sleep(0.05)
+        time.sleep(pause)
     raise TimeoutError(f"Gave up waiting for {what}")
+
+
+def children(pid):
+    listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout
+    return [int(child) for child in listed.split()]
 
 
 class Process:

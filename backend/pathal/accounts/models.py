@@ -15,6 +15,7 @@ class User(Base):
     id: Mapped[Key]
     name: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str | None]
+    oidc_subject: Mapped[str | None] = mapped_column(unique=True)
     is_admin: Mapped[bool] = mapped_column(default=False)
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[CreatedAt]

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from pathal.accounts.models import User
 from pathal.audit.models import AuditEvent
 from pathal.exports.tables import Table, matching, mentioning
-from pathal.schemas import Line, Output, Page
+from pathal.schemas import Line, Output, Page, Search
 from pathal.web.access import Admin, ServerAdmin
 from pathal.web.listing import Lister
 
@@ -36,14 +36,14 @@ def _events(project_id: int | None, search: str | None, action: str | None) -> T
 
 @router.get("/projects/{name}/audit", response_model=Page[AuditRow])
 def list_project_events(
-    admin: Admin, lister: Lister, search: Line | None = None, action: Line | None = None
+    admin: Admin, lister: Lister, search: Search = None, action: Line | None = None
 ) -> Response:
     return lister.answer(_events(admin.project.id, search, action), admin.project)
 
 
 @router.get("/audit", response_model=Page[AuditRow])
 def list_server_events(
-    _: ServerAdmin, lister: Lister, search: Line | None = None, action: Line | None = None
+    _: ServerAdmin, lister: Lister, search: Search = None, action: Line | None = None
 ) -> Response:
     """Events that belong to no project: sign-ins, accounts and tokens."""
     return lister.answer(_events(None, search, action), None)

@@ -7,9 +7,11 @@ from pathal.cli import (
     accounts,
     compose,
     demo,
+    doctor,
     export,
     importing,
     inspect,
+    operations,
     predict,
     projects,
     results,
@@ -42,6 +44,11 @@ app.command()(predict.predict)
 app.command()(simulate.simulate)
 app.command()(simulate.simulate)
 app.command()(compose.compose)
+app.command()(operations.erase)
+app.command()(operations.backup)
+app.command()(operations.restore)
+app.command()(operations.migrate)
+app.command()(doctor.doctor)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """The commands that run until they are stopped."""
 
-import logging
 import os
 import signal
 import socket
@@ -39,11 +38,12 @@ def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None
     from pathal.database import Database
     from pathal_worker.tasks.workers import work
 
-    _prepare_process()
+    database = Database.open()
+    _prepare_process(database)
     if embedded:
         os.nice(10)  # Readers come first.
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    work(Database.open())
+    work(database)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -69,11 +69,11 @@ def run_server(
     from pathal.app import create_app
     from pathal.jobs.supervisor import embedded_worker
 
-    _prepare_process()
-    # No access log: a query string can hold what an admin searched for.
+    _prepare_process(database)
+    # The application logs requests itself, without their addresses.
     config = uvicorn.Config(
         create_app(database, demo_token),
-        log_level="warning",
+        log_config=None,
         access_log=False,
         timeout_graceful_shutdown=5,
     )
@@ -81,8 +81,10 @@ def run_server(
         uvicorn.Server(config).run([listener])
 
 
-def _prepare_process() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+def _prepare_process(database: "Database") -> None:
+    from pathal.operations.logs import configure_logs
+
+    configure_logs(database.settings.log_level)
     # As an exception, so that jobs are handed back and children are stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 

@@ -19,7 +19,7 @@ from pathal.grading.schemas import EntryRow, HistoryRow, ReadingRow
 from pathal.projects.models import Project
 from pathal.projects.service import Member
 from pathal.rounds.models import Round
-from pathal.schemas import Line
+from pathal.schemas import Search
 from pathal.slides.models import Patient, Slide
 
 
@@ -28,7 +28,7 @@ class ReadingFilter:
     slide_id: UUID | None = None
     outcome: Outcome | None = None
     superseded: bool | None = None
-    search: Line | None = None
+    search: Search = None
 
 
 def readings_table(project: Project, wanted: ReadingFilter | None = None) -> Table[ReadingRow]:
@@ -60,7 +60,7 @@ class EntryFilter:
     state: EntryState = EntryState.OPEN
     purpose: Purpose | None = None
     reason: Reason | None = None
-    search: Line | None = None
+    search: Search = None
 
 
 def entries_table(project: Project, wanted: EntryFilter) -> Table[EntryRow]:

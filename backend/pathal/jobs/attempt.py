@@ -118,4 +118,5 @@ def run_job(database: Database, job_id: int, body: Body) -> None:
     with database.transaction() as session:
         kind = session.scalar(take.returning(Job.kind))
     if kind is not None:
+        logger.info("job started", extra={"job": job_id, "kind": kind})
         Attempt(database, job_id, kind, claim).run(body)

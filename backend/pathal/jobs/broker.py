@@ -25,6 +25,7 @@ def celery_app(broker_url: str) -> "Celery":
         worker_disable_prefetch=True,
         broker_connection_max_retries=None,
         broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
+        worker_hijack_root_logger=False,
         worker_enable_remote_control=False,
     )
     return app

@@ -17,6 +17,7 @@ class JobKind(StrEnum):
     ROUND = "round"
     PREDICT = "predict"
     SEALED_SCORE = "sealed-score"
+    ERASE = "erase"
 
 
 class JobState(StrEnum):

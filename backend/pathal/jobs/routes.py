@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
+from pathal.errors import ConflictError
 from pathal.exports.tables import Table, matching
 from pathal.jobs import service
 from pathal.jobs.models import Job, JobKind, JobState
@@ -33,4 +34,14 @@ def get_job(session: Db, admin: Admin, job_id: Id) -> JobView:
 def cancel_job(session: Db, admin: Admin, job_id: Id) -> JobView:
     job = service.get_job(session, admin.project, job_id)
     service.cancel(session, admin.user, job)
+    return JobView.model_validate(job)
+
+
+@router.post("/{job_id}/retry", status_code=202)
+def retry_job(session: Db, admin: Admin, job_id: Id) -> JobView:
+    """Run a failed or cancelled job again."""
+    job = service.get_job(session, admin.project, job_id)
+    if job.kind in (JobKind.ROUND, JobKind.SEALED_SCORE):
+        raise ConflictError("Retry a round, or score the sealed set, from its own page or call.")
+    service.retry(session, admin.user, job)
     return JobView.model_validate(job)

@@ -56,6 +56,8 @@ def cancel(session: Session, actor: User | None, job: Job) -> None:
     session.refresh(job, with_for_update=True)
     if job.state not in UNFINISHED:
         raise ConflictError(f"It cannot be cancelled: its state is {job.state}.")
+    if job.kind == JobKind.ERASE:
+        raise ConflictError("An erasure cannot be cancelled.")
     finish(job, JobState.CANCELLED)
     audit.record(session, actor, f"{job.kind}.cancelled", job.project, job.id)
 

@@ -9,7 +9,7 @@ from pathal.grading.models import Assignment, QueueEntry, Reason
 from pathal.projects.models import Project
 from pathal.review.models import Review, Verdict
 from pathal.review.schemas import ReviewRow
-from pathal.schemas import Line
+from pathal.schemas import Search
 from pathal.slides.models import Patient, Slide
 
 
@@ -18,7 +18,7 @@ class ReviewFilter:
     verdict: Verdict | None = None
     reason: Reason | None = None
     superseded: bool | None = None
-    search: Line | None = None
+    search: Search = None
 
 
 def reviews_table(project: Project, wanted: ReviewFilter | None = None) -> Table[ReviewRow]:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save
 
 from pathal.errors import PathalError
+from pathal.files import replacing
 from pathal.rounds.models import Round
 from pathal.settings import Settings
 from pathal.slides.models import PatchBox
@@ -58,7 +59,23 @@ def write_evidence(path: Path, arrays: RoundArrays) -> None:
         name: np.ascontiguousarray(values, dtype=np.float32) for name, values in floats.items()
     }
     tensors["attended_starts"] = np.cumsum([0, *map(len, attended)])
-    save_file(tensors, path, metadata={"format_version": str(FORMAT_VERSION)})
+    _save(path, tensors)
+
+
+def blank_rows(path: Path, rows: Sequence[int]) -> None:
+    """Overwrite all that the file says about these slides. The other rows keep their numbers."""
+    tensors = load_file(path)
+    starts = tensors["attended_starts"]
+    for row in rows:
+        tensors["attended"][starts[row] : starts[row + 1]] = 0
+    for name in ("probabilities", "direction", "loss_trace"):
+        tensors[name][rows] = 0
+    _save(path, tensors)
+
+
+def _save(path: Path, tensors: dict[str, NDArray[Any]]) -> None:
+    with replacing(path) as file:
+        file.write(save(tensors, metadata={"format_version": str(FORMAT_VERSION)}))
 
 
 class EvidenceFile:

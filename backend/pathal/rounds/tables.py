@@ -9,7 +9,7 @@ from pathal.projects.models import Project
 from pathal.rounds.models import PoolEntry, PseudoLabel, Round, RoundSlide
 from pathal.rounds.schemas import PoolRow, PseudoLabelRow, RoundMap, RoundSlideRow
 from pathal.rounds.settings import Complexity, Decision
-from pathal.schemas import Id, Line
+from pathal.schemas import Id, Line, Search
 from pathal.slides.models import Patient, Slide
 
 
@@ -28,7 +28,7 @@ def _with_slides(
 
 @dataclass(frozen=True)
 class RoundSlideFilter:
-    search: Line | None = None
+    search: Search = None
     decision: Decision | None = None
     complexity: Complexity | None = None
 
@@ -62,7 +62,7 @@ def round_map(session: Session, round_: Round) -> RoundMap:
 class LogFilter:
     """`active` keeps what still holds, or with false what has ended. Without it: the whole log."""
 
-    search: Line | None = None
+    search: Search = None
     round: Id | None = None
     label: Line | None = None
     active: bool | None = None

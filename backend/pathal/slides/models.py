@@ -61,6 +61,9 @@ class LabelSource(StrEnum):
     IMPORTED = "imported"
 
 
+DUPLICATE = "duplicate"  # The code of a finding.
+
+
 class QualityFinding(BaseModel, from_attributes=True):
     code: str
     message: str
@@ -90,7 +93,9 @@ class Slide(Base):
     signature: Mapped[str | None]
     content_hash: Mapped[str | None]
     fingerprint: Mapped[str | None]
-    duplicate_of_id: Mapped[UUID | None] = mapped_column(ForeignKey("slides.id"), index=True)
+    duplicate_of_id: Mapped[UUID | None] = mapped_column(
+        ForeignKey("slides.id", deferrable=True, initially="DEFERRED"), index=True
+    )
     width: Mapped[int | None]
     height: Mapped[int | None]
     # Where the viewer's (0, 0) lies in the file.
@@ -105,6 +110,8 @@ class Slide(Base):
     )
     feature_key: Mapped[str | None]
     picture: Mapped[str | None]
+    # All that it ever had in the feature store, so that an erasure finds them.
+    stored_keys: Mapped[set[str]] = mapped_column(Document(set[str]), default=set)
 
     # Derived from readings and verdicts, and written only by `grading.current_label`.
     label_state: Mapped[LabelState] = mapped_column(default=LabelState.UNLABELLED)
@@ -119,6 +126,11 @@ class Slide(Base):
     @property
     def location(self) -> Path:
         return Path(self.path)
+
+    def use_features(self, key: str | None, picture: str | None = None) -> None:
+        self.feature_key, self.picture = key, picture
+        keys = (key, picture and Path(picture).stem)
+        self.stored_keys = self.stored_keys | {each for each in keys if each}
 
 
 SlideKey = Annotated[UUID, mapped_column(ForeignKey("slides.id"), index=True)]

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from pathal.cohorts import Cohort, Entry, Problem, read_cohort
 from pathal.database import Session
+from pathal.erasure.models import Erased, digest_of
 from pathal.errors import PathalError
 from pathal.grading import current_label
 from pathal.grading.models import Outcome, Purpose, Reading
@@ -45,10 +46,15 @@ def survey(
         cohort = read_cohort(folder, manifest, project.scheme, request.options)
         if not cohort.entries and not cohort.problems:
             raise PathalError(f"There are no slides or images in {folder}.")
+    erased = set(session.scalars(select(Erased.digest).where(Erased.project_id == project.id)))
     found = Survey([], list(cohort.problems), cohort.notes, {}, {})
     for entry in cohort.entries:
         fault = None
         earlier = lost.get(entry.file)
+        if erased and erased & {digest_of(entry.path), digest_of(entry.patient or "")}:
+            # By its row alone, or the report would store the name again.
+            found.problems.append(Problem("An erased patient's slide is left out.", row=entry.row))
+            continue
         if allowed is not None and not is_within(entry.path, allowed):
             fault = "This leads outside the folders that imports may use."
         elif entry.path in found.signatures:

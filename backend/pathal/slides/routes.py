@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Response
 from pathal.projects.models import Role
 from pathal.review.evidence import model_opinion, training_record
 from pathal.review.timeline import timeline
-from pathal.schemas import Line, Page
+from pathal.schemas import Page, Search
 from pathal.slides import service
 from pathal.slides.models import Slide, Split
 from pathal.slides.schemas import PatientRow, SlideChange, SlideDetail, SlideReference, SlideRow
@@ -43,7 +43,7 @@ def list_labels(admin: Admin, lister: Lister) -> Response:
 
 @router.get("/projects/{name}/patients", response_model=Page[PatientRow])
 def list_patients(
-    admin: Admin, lister: Lister, search: Line | None = None, split: Split | None = None
+    admin: Admin, lister: Lister, search: Search = None, split: Split | None = None
 ) -> Response:
     return lister.answer(patients_table(admin.project, search, split), admin.project)
 

@@ -9,14 +9,14 @@ from pathal.projects.models import Project
 from pathal.rounds.models import RoundSlide
 from pathal.rounds.service import last_trained_round
 from pathal.rounds.settings import Complexity
-from pathal.schemas import Id, Line, Output
+from pathal.schemas import Id, Line, Output, Search
 from pathal.slides.models import LabelSource, LabelState, Patient, Slide, SlideState, Split
 from pathal.slides.schemas import PatientRow, SlideReference, SlideRow
 
 
 @dataclass(frozen=True)
 class SlideFilter:
-    search: Line | None = None
+    search: Search = None
     state: SlideState | None = None
     label_state: LabelState | None = None
     label: Line | None = None

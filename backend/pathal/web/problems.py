@@ -8,11 +8,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pathal.errors import PathalError, describe_invalid
 
 MEDIA_TYPE = "application/problem+json"
+MAX_BODY_BYTES = 4 * 2**20
+_DISK_FULL = "53100"  # PostgreSQL's code. SQLite says it in words.
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +34,31 @@ def problem(status: int, detail: str) -> JSONResponse:
     return JSONResponse(document.model_dump(), status, challenge, MEDIA_TYPE)
 
 
+class _ExplainLargeBodies:
+    """Starlette refuses a large body in plain text, past every exception handler."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        replaced = False
+
+        async def send_or_replace(message: Message) -> None:
+            nonlocal replaced
+            too_large = message.get("status") == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+            if too_large and Headers(scope=message).get("content-type") != MEDIA_TYPE:
+                replaced = True
+                detail = f"A request's body can have at most {MAX_BODY_BYTES >> 20} MiB."
+                await problem(message["status"], detail)(scope, receive, send)
+            elif not replaced:
+                await send(message)
+
+        await self.app(scope, receive, send_or_replace)
+
+
 def answer_errors_with_problems(app: FastAPI) -> None:
+    app.add_middleware(_ExplainLargeBodies)
+
     @app.exception_handler(PathalError)
     async def explained(_: Request, error: PathalError) -> JSONResponse:
         return problem(error.status, str(error))
@@ -48,7 +76,11 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     @app.exception_handler(OperationalError)
     async def database_away(_: Request, error: OperationalError) -> JSONResponse:
         logger.error("The database failed: %s", error.orig)
-        return problem(HTTPStatus.SERVICE_UNAVAILABLE, "The database is not available. Try again.")
+        full = getattr(error.orig, "sqlstate", None) == _DISK_FULL or "disk is full" in str(
+            error.orig
+        )
+        cause = "The database's disk is full" if full else "The database is not available"
+        return problem(HTTPStatus.SERVICE_UNAVAILABLE, f"{cause}. Try again later.")
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, error: Exception) -> JSONResponse:

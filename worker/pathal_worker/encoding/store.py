@@ -52,7 +52,7 @@ class FeatureStore:
 
     def facts(self, feature_key: str) -> SlideFacts | None:
         metadata = self._metadata(feature_key)
-        return _FACTS.validate_json(metadata["facts"]) if metadata else None
+        return _FACTS.validate_json(metadata["facts"]) if metadata and "facts" in metadata else None
 
     def write(self, feature_key: str, features: Features, facts: SlideFacts | None = None) -> None:
         metadata = {"format_version": str(FORMAT_VERSION)}
@@ -67,6 +67,15 @@ class FeatureStore:
 
     def write_picture(self, feature_key: str, jpeg: bytes) -> None:
         self._write_atomically(self._path(feature_key, ".jpg"), jpeg)
+
+    def keys_of(self, content_hashes: set[str]) -> set[str]:
+        """Every key made from one of these files, with any settings. Reads all headers."""
+        keys = (path.stem for path in self.root.glob(f"v{FORMAT_VERSION}/*/*.safetensors"))
+        return {
+            key
+            for key in keys
+            if (facts := self.facts(key)) and facts.content_hash in content_hashes
+        }
 
     def delete(self, feature_key: str) -> None:
         self._path(feature_key).unlink(missing_ok=True)

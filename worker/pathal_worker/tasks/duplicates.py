@@ -4,10 +4,8 @@ from sqlalchemy import select
 
 from pathal.database import Session
 from pathal.projects.models import Project
-from pathal.slides.models import QualityFinding, Slide
+from pathal.slides.models import DUPLICATE, QualityFinding, Slide
 from pathal_worker.patches.duplicates import group_duplicates
-
-_CODE = "duplicate"
 
 
 def mark_duplicates(session: Session, project: Project) -> None:
@@ -26,9 +24,9 @@ def mark_duplicates(session: Session, project: Project) -> None:
         if original is None and row.duplicate_of_id is None:
             continue
         slide = session.get_one(Slide, row.id)
-        findings = [finding for finding in slide.findings if finding.code != _CODE]
+        findings = [finding for finding in slide.findings if finding.code != DUPLICATE]
         if original is not None:
             how = "identical to" if original.content_hash == row.content_hash else "very like"
             message = f"The image is {how} {original.file}. They share a side of every split."
-            findings.append(QualityFinding(code=_CODE, message=message, blocking=False))
+            findings.append(QualityFinding(code=DUPLICATE, message=message, blocking=False))
         slide.duplicate_of_id, slide.findings = original.id if original else None, findings

@@ -71,7 +71,7 @@ def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str
         else:
             slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
             slide.findings = [QualityFinding.model_validate(each) for each in facts.findings]
-            slide.feature_key, slide.picture = outcome.feature_key, outcome.picture
+            slide.use_features(outcome.feature_key, outcome.picture)
             mark(slide, outcome.problem)
         slide.origin = facts.bounds_offset
 

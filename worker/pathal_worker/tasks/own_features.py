@@ -68,7 +68,8 @@ def attach_features(
         features = matched.get(slide.location)
         if features and features.feature_key != slide.feature_key:
             left, top = slide.origin
-            slide.feature_key, slide.stale = features.feature_key, True
+            slide.use_features(features.feature_key)
+            slide.stale = True
             slide.patches = [(x - left, y - top, size) for x, y, size in features.patches]
 
 

@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from sqlalchemy import exists, select
+from sqlalchemy.orm import contains_eager
 
 from pathal.cohorts import Entry
 from pathal.database import Session
 from pathal.jobs import service as jobs
 from pathal.jobs.attempt import Attempt
 from pathal.jobs.models import Job, JobKind, JobState
-from pathal.predictions.schemas import PredictedSlide, PredictionRequest
+from pathal.predictions.schemas import PredictedSlide, PredictionRequest, storable
 from pathal.projects.models import Project
 from pathal.rounds.evidence_file import MODEL_FILE, round_file
 from pathal.rounds.service import trained_round
@@ -25,8 +26,8 @@ from pathal_worker.predicting import Candidate, Predictor, Rules
 from pathal_worker.tasks.encode_job import request_for
 
 SEALED = (
-    "This slide, its image or its patient is in the project's sealed set. "
-    "It can be graded once that set has been scored."
+    "This slide, its image or its patient is in the project's sealed set, or the next round may "
+    "put it there. Sealed slides can be graded once the set has been scored."
 )
 OUTSIDE = "This leads outside the folders that imports may use."
 _BEHIND_ROUNDS = 5
@@ -47,7 +48,7 @@ def run(attempt: Attempt) -> None:
 
     done = {row.file for row in rows}
     entries: list[Entry] = []
-    for entry in (entry for entry in predictor.cohort.entries if entry.file not in done):
+    for entry in (entry for entry in predictor.cohort.entries if storable(entry.file) not in done):
         if allowed and not request.features and not is_within(entry.path, allowed):
             rows.append(PredictedSlide(file=entry.file, row=entry.row, problem=OUTSIDE))
         else:
@@ -79,7 +80,10 @@ def _rules(session: Session, project: Project, predictor: Predictor) -> Rules:
     slides = select(Slide).join(Patient).where(Slide.project == project)
     adjusted = slides.where(Slide.stated_mpp.is_not(None) | (Slide.override == Override.USE))
     requests = {slide.location: request_for(slide) for slide in session.scalars(adjusted)}
-    sealed = session.scalars(slides.where(Patient.split == Split.SEALED)).all()
+    secret = Patient.split == Split.SEALED
+    if project.options.sealed_share:
+        secret |= Patient.split.is_(None)
+    sealed = session.scalars(slides.where(secret).options(contains_eager(Slide.patient))).all()
     if not sealed or sealed_set(session, project).result:
         return Rules(requests)
     marks = {

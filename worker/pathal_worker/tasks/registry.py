@@ -11,6 +11,7 @@ _MODULES = {
     JobKind.IMPORT: "pathal_worker.tasks.import_job",
     JobKind.ENCODE: "pathal_worker.tasks.encode_job",
     JobKind.ROUND: "pathal_worker.tasks.round_job",
+    JobKind.ERASE: "pathal_worker.tasks.erase_job",
     JobKind.SEALED_SCORE: "pathal_worker.tasks.sealed_score_job",
     JobKind.PREDICT: "pathal_worker.tasks.predict_job",
 }

@@ -1,0 +1,138 @@
+"""What `pathal doctor` looks at. A check returns what it found, or raises what is wrong."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from pathal.database import Database
+from pathal.encoders.presets import DEFAULT_ENCODER
+from pathal.errors import PathalError
+from pathal.jobs import broker
+from pathal.jobs.service import live_workers
+from pathal.projects.models import Project
+from pathal.settings import Settings
+from pathal.slides.models import Slide
+
+_MIN_FREE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    detail: str
+    fix: str | None = None
+
+
+def examine(settings: Settings, only: list[str] | None) -> Iterator[Finding]:
+    for name in only or _CHECKS:
+        if name not in _CHECKS:
+            raise PathalError(
+                f"There is no check called '{name}'. Choose from {', '.join(_CHECKS)}."
+            )
+        check, fix = _CHECKS[name]
+        try:
+            yield Finding(name, check(settings))
+        except Exception as error:  # noqa: BLE001 (whatever a library raises is the finding)
+            yield Finding(name, str(error).strip().partition("\n")[0] or repr(error), fix)
+
+
+def _storage(settings: Settings) -> str:
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=settings.home):
+        free = shutil.disk_usage(settings.home).free
+    found = f"{settings.home} has {free / 2**30:.1f} GiB free."
+    if free < _MIN_FREE_BYTES:
+        raise PathalError(found)
+    return found
+
+
+def _database(settings: Settings) -> str:
+    dialect = Database.open(settings).engine.dialect
+    version = ".".join(map(str, dialect.server_version_info or ()))
+    return f"{dialect.name} {version}, up to date."
+
+
+def _broker(settings: Settings) -> str:
+    if settings.broker_url is None:
+        return "None is set, so `pathal serve` runs its own worker."
+    with broker.celery_app(settings.broker_url).connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+    return "It answers."
+
+
+def _workers(settings: Settings) -> str:
+    with Database.open(settings).transaction() as session:
+        alive = live_workers(session)
+    if settings.broker_url and not alive:
+        raise PathalError("None is alive, so imports and rounds over REST will wait.")
+    return f"{alive} alive."
+
+
+def _slides(settings: Settings) -> str:
+    for folder in settings.import_folders:
+        next(folder.iterdir(), None)
+    with Database.open(settings).transaction() as session:
+        paths = session.scalars(select(Slide.path)).all()
+    if missing := [path for path in paths if not Path(path).exists()]:
+        place = Path(missing[0]).parent
+        raise PathalError(f"{len(missing):,} of {len(paths):,} files are missing, some in {place}.")
+    return f"All {len(paths):,} files are in place."
+
+
+def _openslide(_: Settings) -> str:
+    import openslide
+
+    return f"Version {openslide.__library_version__}."
+
+
+def _gpu(_: Settings) -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        torch.ones(1, device="cuda").sum().item()
+        return f"{torch.cuda.get_device_name()}."
+    tool = shutil.which("nvidia-smi")
+    if tool and subprocess.run([tool, "-L"], capture_output=True, check=False).returncode == 0:
+        raise PathalError(f"There is an NVIDIA card, but torch {torch.__version__} cannot use it.")
+    return "None, so the CPU does the work."
+
+
+def _weights(settings: Settings) -> str:
+    from pathal_worker.encoding.networks import load_network
+
+    with Database.open(settings).transaction() as session:
+        specs = session.scalars(select(Project.encoding)).all()
+    names = sorted({spec.encoder for spec in specs if spec}) or [DEFAULT_ENCODER]
+    for name in names:
+        load_network(name)
+    return f"Loaded {', '.join(names)}."
+
+
+def _pages(settings: Settings) -> str:
+    (settings.static_folder / "index.html").stat()
+    return "They are built."
+
+
+_NEEDS_DATABASE = " If the database is at fault, mend that first."
+_CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
+    "storage": (_storage, "Set PATHAL_HOME to a writable folder with 1 GiB or more free."),
+    "database": (_database, "Start PostgreSQL, and check PATHAL_DATABASE_URL."),
+    "broker": (_broker, "Start Redis, and check PATHAL_BROKER_URL: redis://host:6379/0"),
+    "workers": (_workers, "Run `pathal worker` with the same settings." + _NEEDS_DATABASE),
+    "slides": (
+        _slides,
+        "Mount the storage, check PATHAL_IMPORT_FOLDERS, or run `pathal relink`." + _NEEDS_DATABASE,
+    ),
+    "openslide": (_openslide, "Run: pip install --force-reinstall openslide-bin openslide-python"),
+    "gpu": (_gpu, "Update the driver, or install the build of torch that fits it."),
+    "weights": (
+        _weights,
+        "Allow access to huggingface.co, or copy its cache to HF_HOME." + _NEEDS_DATABASE,
+    ),
+    "pages": (_pages, "Run `make setup`, or install a built wheel."),
+}

@@ -1,0 +1,1 @@
+"""What an operator needs: backups, health checks, metrics and logs."""

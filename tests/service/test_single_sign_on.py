@@ -1,0 +1,70 @@
+"""Against a real OpenID Connect provider on loopback."""
+
+from urllib.parse import unquote
+
+import httpx2
+import pytest
+from oidc_provider_mock import run_server_in_thread
+
+from pathal.settings import Settings
+
+EMAIL = "reader-1@lab.example"
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with (
+        run_server_in_thread(require_nonce=True) as server,
+        httpx2.Client(base_url=f"http://localhost:{server.server_port}", trust_env=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def settings(tmp_path, provider):
+    return Settings(
+        home=tmp_path,
+        public_url="http://testserver",
+        oidc_issuer=str(provider.base_url),
+        oidc_client_id="pathal",
+        oidc_client_secret="a secret for tests",
+    )
+
+
+@pytest.fixture
+def sign_on(lab, provider):
+    """Returns where the browser ends up, and whom it is signed in as."""
+
+    def go(subject, email=EMAIL, verified=True, tamper=lambda address: address):
+        lab.http.cookies.clear()
+        provider.put(f"/users/{subject}", json={"email": email, "email_verified": verified})
+        away = lab.http.get("/api/v1/sso/start", follow_redirects=False).headers["location"]
+        back = provider.post(away, data={"sub": subject}).headers["location"]
+        landing = lab.http.get(tamper(back), follow_redirects=False).headers["location"]
+        return unquote(landing), lab.http.get("/api/v1/me").json().get("name")
+
+    return go
+
+
+def test_an_account_is_found_by_email_and_then_belongs_to_that_subject(lab, sign_on):
+    lab.user(EMAIL)
+    assert lab.http.get("/api/v1/sso").json() == {"enabled": True}
+    assert sign_on("first", email=EMAIL.upper()) == ("/", EMAIL)
+    assert sign_on("first", email="renamed@lab.example") == ("/", EMAIL)
+    assert sign_on("second")[1] is None
+
+
+def test_strangers_unverified_addresses_and_removed_users_stay_out(lab, sign_on):
+    landing, name = sign_on("first")
+    assert ("no account" in landing, name) == (True, None)
+    lab.user(EMAIL)
+    landing, name = sign_on("first", verified=False)
+    assert ("not verified" in landing, name) == (True, None)
+    lab.user("owner", is_admin=True).call("PATCH", f"/users/{EMAIL}", {"active": False})
+    assert sign_on("first")[1] is None
+
+
+def test_an_answer_that_this_browser_did_not_ask_for_is_refused(lab, sign_on):
+    lab.user(EMAIL)
+    landing, name = sign_on("first", tamper=lambda back: back.replace("state=", "state=x"))
+    assert ("failed" in landing, name) == (True, None)

@@ -1,0 +1,17 @@
+"""The command line, run in the test's own process to spare it torch's start-up."""
+
+import json
+
+from typer.testing import CliRunner
+
+from pathal.cli import app
+
+
+def run_command(settings, *arguments):
+    """What it prints with --json. An error is raised as it is."""
+    env = {"PATHAL_HOME": str(settings.home), "PATHAL_DATABASE_URL": settings.database_url}
+    done = CliRunner().invoke(
+        app, [*map(str, arguments), "--json"], env=env, catch_exceptions=False
+    )
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
