@@ -21,6 +21,7 @@ SPLITS: dict[str, Split] = {
     "training": "train",
     "test": "test",
     "testing": "test",
+    "sealed": "test",  # As exports write it. Another project must not train on it either.
 }
 
 

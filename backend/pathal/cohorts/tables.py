@@ -126,6 +126,8 @@ def _tidy_cell(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).replace("\xa0", " ")
     cell = cell.strip()
+    if cell.startswith(("'=", "'+", "'-", "'@")):  # Exports mark text that looks like a formula.
+        return cell[1:]
     # ="007" is how exporters keep a spreadsheet from dropping the zeros.
     formula = _TEXT_FORMULA.fullmatch(cell) if cell.startswith("=") else None
     return formula[1] if formula else cell
