@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
 from typer.testing import CliRunner
 
 from pathal.cli import app
+
+# For what no database has a part in.
+on_sqlite_only = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def run_command(settings, *arguments):

@@ -1,7 +1,7 @@
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pathal.cohorts.schemas import CohortOptions
 from pathal.errors import PathalError
@@ -35,14 +35,22 @@ class PredictionRequest(Input):
         return Path(self.folder or "", name)
 
 
+def storable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+_Text = Annotated[str, AfterValidator(storable)]
+
+
 class PredictedSlide(Output):
     """It has either the model's grade or a problem."""
 
-    file: str | None
-    patient: str | None = None
+    file: _Text | None
+    patient: _Text | None = None
     model_label: str | None = None
     model_confidence: float | None = Field(default=None, description="That label's probability.")
-    problem: str | None = None
+    problem: _Text | None = None
     warnings: str | None = Field(default=None, description="Quality findings that did not block.")
     row: int | None = Field(default=None, description="In the manifest.")
     probabilities: dict[str, float] = Field(default_factory=dict)

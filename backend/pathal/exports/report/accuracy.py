@@ -70,18 +70,21 @@ def accuracy_sections(session: Session, round_: Round) -> Iterator[Section]:
     assert round_.metrics is not None
     scheme, test = round_.project.scheme, round_.metrics.test
     held_out = session.execute(
-        select(RoundSlide.label, RoundSlide.prediction, Slide.patient_id, Slide.label.label("now"))
+        select(RoundSlide.label, RoundSlide.prediction, Slide.label.label("now"))
+        .add_columns(Slide.patient_id.label("patient"))
         .join(Slide)
         .where(RoundSlide.round_id == round_.id, RoundSlide.standing == "held_out")
     ).all()
     scored = [
-        (scheme.classes.index(slide.label), scheme.classes.index(slide.prediction), slide[2])
+        (scheme.classes.index(slide.label), scheme.classes.index(slide.prediction), slide.patient)
         for slide in held_out
         if slide.label
     ]
     title, text = f"Round {round_.number}'s model on the test set", test.describe()
     if changed := sum(slide.label != slide.now for slide in held_out):
         text += f" Test labels given or changed since, which the next round will use: {changed:,}."
+    if test.score and (erased := test.score.slides - len(scored)):
+        text += f" Scored slides erased since, and so left out of the agreement below: {erased:,}."
     if not scored:
         yield Section(title, text)
         return

@@ -84,8 +84,8 @@ def cohort_sections(session: Session, project: Project) -> list[Section]:
     ]
     flow = Section(
         "Flow of slides",
-        "As the project stands now. Manifest rows that import refused are not counted. A patient's "
-        "slides, and copies of one image, share a side.",
+        "As the project stands now. Manifest rows that import refused, and erased patients, are "
+        "not counted. A patient's slides, and copies of one image, share a side.",
         flow_diagram(steps, [_box(name, on_side) for name, on_side in sides.items()]),
     )
     return [flow, _cohort(sides | {"All": kept}, project.scheme)]
