@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import contains_eager
@@ -20,6 +18,7 @@ from pathal.rounds.service import trained_round
 from pathal.slides.folders import allowed_folders, is_within
 from pathal.slides.models import Override, Patient, Slide, Split
 from pathal.studies.sealed_set import sealed_set
+from pathal_worker.encoding.pipeline import SlideFacts
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.patches.duplicates import group_duplicates
 from pathal_worker.predicting import Candidate, Predictor, Rules
@@ -86,34 +85,36 @@ def _rules(session: Session, project: Project, predictor: Predictor) -> Rules:
     sealed = session.scalars(slides.where(secret).options(contains_eager(Slide.patient))).all()
     if not sealed or sealed_set(session, project).result:
         return Rules(requests)
-    marks = {
-        mark
-        for slide in sealed
-        for mark in (
-            slide.location,
-            slide.feature_key,
-            predictor.features_of(slide.file).feature_key,
-            slide.patient.identifier and slide.patient.identifier.casefold(),
-        )
-        if mark
-    }
-    images = [(slide.fingerprint or "", slide.content_hash or "") for slide in sealed]
-    return Rules(requests, partial(_withhold, marks, images))
+    return Rules(requests, _Seal(sealed, predictor).withhold)
 
 
-def _withhold(
-    marks: set[Path | str], images: Sequence[tuple[str, str]], candidates: list[Candidate]
-) -> list[Candidate]:
-    """A sealed slide is known by its path, patient or features, and by its look if it is a copy."""
-    seen = {at: each.facts for at, each in enumerate(candidates) if each.facts}
-    both = [*((facts.fingerprint, facts.content_hash) for facts in seen.values()), *images]
-    groups = group_duplicates([look for look, _ in both], [content for _, content in both])
-    alike = {index for group in groups if max(group) >= len(seen) for index in group}
-    copies = {at for index, at in enumerate(seen) if index in alike}
-    return [
-        replace(each, problem=SEALED)
-        if at in copies
-        or marks & {each.entry.path, each.feature_key, (each.entry.patient or "").casefold()}
-        else each
-        for at, each in enumerate(candidates)
-    ]
+class _Seal:
+    """Knows a sealed slide by its path, patient or features, and a copy of it by its look."""
+
+    def __init__(self, slides: Sequence[Slide], predictor: Predictor) -> None:
+        self._paths = {slide.location for slide in slides}
+        self._patients = {(slide.patient.identifier or "").casefold() for slide in slides} - {""}
+        keys = {slide.feature_key for slide in slides}
+        named_alike = {predictor.features_of(slide.file).feature_key for slide in slides}
+        self._feature_keys = (keys | named_alike) - {None}
+        self._fingerprints = [slide.fingerprint or "" for slide in slides]
+        self._hashes = [slide.content_hash or "" for slide in slides]
+
+    def withhold(self, candidates: list[Candidate]) -> list[Candidate]:
+        copied = self._copied([each.facts for each in candidates if each.facts])
+        return [
+            replace(each, problem=SEALED)
+            if each.entry.path in self._paths
+            or (each.entry.patient or "").casefold() in self._patients
+            or each.feature_key in self._feature_keys
+            or (each.facts and each.facts.content_hash in copied)
+            else each
+            for each in candidates
+        ]
+
+    def _copied(self, images: Sequence[SlideFacts]) -> set[str]:
+        """The hashes of all images that share a group with a sealed one."""
+        hashes = self._hashes + [image.content_hash for image in images]
+        fingerprints = self._fingerprints + [image.fingerprint for image in images]
+        groups = group_duplicates(fingerprints, hashes)
+        return {hashes[at] for group in groups if group[0] < len(self._hashes) for at in group}

@@ -68,6 +68,7 @@ def learning_curves(rounds: Mapping[int, RoundMetrics], metric: str) -> Markup:
     for number, x, y in zip(scored, readings, values, strict=True):
         scores.annotate(str(number), (x, y), xytext=(5, -11), textcoords="offset points")
     scores.set(xlabel="Readings of training slides", ylabel=f"Test {metric}")
+    scores.set_ylim(top=min(scores.get_ylim()[1], 1.005))
 
     people = [each.labels_used for each in rounds.values()]
     guessed = [each.pseudo_labels_used for each in rounds.values()]
