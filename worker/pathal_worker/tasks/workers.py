@@ -51,7 +51,11 @@ def _known_to_be_alive(database: Database) -> Iterator[None]:
 
 def _consume(database: Database, broker_url: str) -> None:
     app = broker.celery_app(broker_url)
-    app.task(name=broker.TASK_NAME, shared=False)(lambda job_id: do_job(database, job_id))
+
+    def run_job(job_id: int) -> None:
+        do_job(database, job_id)
+
+    app.task(name=broker.TASK_NAME, shared=False)(run_job)
     # The solo pool, because CUDA fails after a fork. More workers are more processes.
     app.worker_main(
         ["--quiet", "worker", "--pool=solo", "--concurrency=1", "--loglevel=warning"]
