@@ -91,3 +91,7 @@ services:
         reservations:
           devices:
             - { driver: nvidia, count: 1, capabilities: [gpu] }
+
+volumes:
+  data:
+  database:

@@ -314,6 +314,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", name="pk_sealed_scores"),
     )
     op.create_table(
+        "spot_checks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("round_id", sa.Integer(), nullable=False),
+        sa.Column("model_graded", sa.Integer(), nullable=False),
+        sa.Column("benign", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_spot_checks_project_id"),
+        sa.ForeignKeyConstraint(["round_id"], ["rounds.id"], name="fk_spot_checks_round_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_spot_checks"),
+    )
+    op.create_table(
         "assignments",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("entry_id", sa.Integer(), nullable=False),
@@ -329,6 +341,21 @@ def upgrade() -> None:
     )
     op.create_index("ix_assignments_slide_id", "assignments", ["slide_id"])
     op.create_index("ix_assignments_user_id_state", "assignments", ["user_id", "state"])
+
+    op.create_table(
+        "spot_check_slides",
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("check_id", sa.Integer(), nullable=False),
+        sa.Column("prediction", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["check_id"], ["spot_checks.id"], name="fk_spot_check_slides_check_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["entry_id"], ["queue_entries.id"], name="fk_spot_check_slides_entry_id"
+        ),
+        sa.PrimaryKeyConstraint("entry_id", name="pk_spot_check_slides"),
+    )
+    op.create_index("ix_spot_check_slides_check_id", "spot_check_slides", ["check_id"])
 
     op.create_table(
         "study_slides",

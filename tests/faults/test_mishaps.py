@@ -106,7 +106,7 @@ def test_a_full_disk_and_vanished_slides_are_explained_and_lose_nothing(tmp_path
         acknowledged.append(reader.call("POST", path, answer)["id"])
         assert sorted(row["id"] for row in reader.items("readings")) == acknowledged
 
-        fill(small_disk, leaving=2**19)
+        fill(small_disk, leaving=2**17)
         study.admin.post("rounds")
         assert "space" in study.follow("rounds/2")["error"]
         assert study.admin.items("rounds/2/slides") == []

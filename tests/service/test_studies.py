@@ -35,3 +35,32 @@ def test_the_sealed_set_is_never_predicted_by_a_round_and_is_scored_once(lab, fo
     assert (score["slides"], score["value"] > 0.8) == (12, True)
     assert study.admin.refusal("POST", "sealed-set/score", {"round": 2})[0] == 409
     assert study.admin.get("audit", action="sealed-set.scored")["total"] == 1
+
+
+def test_a_spot_check_counts_the_models_errors_and_missed_cancers(lab, folder, rows):
+    study = lab.project(test_share=0)
+    study.import_rows(folder, rows, labelled=45)
+    assert "No round" in study.admin.refusal("POST", "spot-checks", {})[1]
+    study.run_round(informative=0, noisy=0)
+    check = study.admin.post("spot-checks", slides=12)
+    assert (check["model_graded"], check["unanswered"], check["errors"]["rate"]) == (15, 12, None)
+
+    reader, guessed = study.member("reader-1"), []
+    while assignment := reader.next():
+        guessed.append(study.slide(assignment)["model_label"])
+        reader.answer(assignment, "high")
+    [check] = study.admin.items("spot-checks")
+    assert check["errors"]["count"] == 12 - guessed.count("high")
+    assert check["missed_cancers"]["rate"]["value"] == guessed.count("low") / 12 > 0
+    assert check["wrongly_cleared"]["rate"]["value"] == 1
+    assert len(study.admin.items("labels")) == 45 + 12
+
+
+def test_an_audit_of_the_labels_fills_the_review_queue_and_asks_for_no_reading(lab, folder, rows):
+    study = lab.project(test_share=0.2)
+    swapped = [row | {"label": "high"} for row in rows[:18:3]]
+    study.import_rows(folder, swapped + rows[18:], labelled=36)
+    study.run_round(informative=0, confident=0, noisy=2)
+    overview = study.admin.get("overview")
+    assert (overview["queued_for_grading"], overview["pseudo_labels"]) == (0, 0)
+    assert len(study.admin.items("queue", reason="flagged")) == 2

@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 import httpx2
+import redis
 
 from pathal.database import Database
 from pathal.settings import Settings
@@ -45,6 +46,14 @@ class Stack(Lab):
     def cli(self, *arguments, check=True):
         return run_pathal(self.env, *arguments, check=check)
 
+    def wait_for_worker(self):
+        def is_alive():
+            assert self.worker.popen.poll() is None, self.worker.log.read_text()
+            with redis.Redis.from_url(self.database.settings.broker_url) as client:
+                return any(each["cmd"] == "brpop" for each in client.client_list())
+
+        wait_until(is_alive, "the worker")
+
     def wait_for_server(self):
         wait_until(
             lambda: self.http.get("/healthz").is_success, "the server", errors=[httpx2.HTTPError]
@@ -61,5 +70,6 @@ def running_stack(folder, **settings):
         running.enter_context(stack.server)
         if "broker_url" in settings:
             running.enter_context(stack.worker)
+            stack.wait_for_worker()
         stack.wait_for_server()
         yield stack

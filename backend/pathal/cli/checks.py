@@ -1,7 +1,6 @@
 """What `pathal doctor` looks at. A check returns what it found, or raises what is wrong."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -91,15 +90,9 @@ def _openslide(_: Settings) -> str:
 
 
 def _gpu(_: Settings) -> str:
-    import torch
+    from pathal_worker.gpu import describe_gpu
 
-    if torch.cuda.is_available():
-        torch.ones(1, device="cuda").sum().item()
-        return f"{torch.cuda.get_device_name()}."
-    tool = shutil.which("nvidia-smi")
-    if tool and subprocess.run([tool, "-L"], capture_output=True, check=False).returncode == 0:
-        raise PathalError(f"There is an NVIDIA card, but torch {torch.__version__} cannot use it.")
-    return "None, so the CPU does the work."
+    return describe_gpu()
 
 
 def _weights(settings: Settings) -> str:

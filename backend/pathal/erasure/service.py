@@ -17,7 +17,7 @@ from pathal.projects.service import lock
 from pathal.review.models import Review
 from pathal.rounds.models import PoolEntry, PseudoLabel, RoundSlide
 from pathal.slides.models import DUPLICATE, Patient, Slide
-from pathal.studies.models import StudySlide
+from pathal.studies.models import SpotCheckSlide, StudySlide
 
 # Each comes before the tables that it points to.
 _ABOUT_SLIDES = (
@@ -70,7 +70,8 @@ def erase_patient(session: Session, actor: User | None, project: Project, patien
 
     ids = [slide.id for slide in slides]
     entries = select(QueueEntry.id).where(QueueEntry.slide_id.in_(ids))
-    session.execute(delete(StudySlide).where(StudySlide.entry_id.in_(entries)))
+    for sampled in (StudySlide, SpotCheckSlide):
+        session.execute(delete(sampled).where(sampled.entry_id.in_(entries)))
     for table in _ABOUT_SLIDES:
         session.execute(delete(table).where(table.slide_id.in_(ids)))
     for copy in session.scalars(select(Slide).where(Slide.duplicate_of_id.in_(ids))).all():

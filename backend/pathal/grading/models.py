@@ -25,6 +25,7 @@ class Reason(StrEnum):
     INFORMATIVE = "informative"
     HELD_OUT = "held-out"
     RE_READ = "re-read"
+    SPOT_CHECK = "spot-check"
     FLAGGED = "flagged"
     DISPUTED = "disputed"
     CONTROL = "control"

@@ -50,7 +50,7 @@ def new_entry(
 
 
 def grading_entry(
-    project: Project, slide_id: UUID, reason: Reason, round_id: int, rng: random.Random
+    project: Project, slide_id: UUID, reason: Reason, round_id: int | None, rng: random.Random
 ) -> QueueEntry:
     """At a random place, so that the order says nothing of why a slide was chosen."""
     options = project.options

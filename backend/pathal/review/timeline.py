@@ -16,6 +16,7 @@ _QUEUED = {
     Reason.INFORMATIVE: "Queued as informative",
     Reason.HELD_OUT: "Queued as a held-out slide",
     Reason.RE_READ: "Queued for a re-read",
+    Reason.SPOT_CHECK: "Queued at random, to check the model",
     Reason.FLAGGED: "Sent to review as flagged",
     Reason.DISPUTED: "Sent to review, with no agreed answer",
     Reason.CONTROL: "Sent to review as a random control",

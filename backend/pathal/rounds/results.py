@@ -23,10 +23,11 @@ class HeldOutResult(Output):
         if (score := self.score) is None:
             return f"No score yet. Of {self.slides} held-out slides there are {left_out}."
         caution = " Without patient ids it may be optimistic." if self.without_patient_id else ""
+        interval = f"95% interval {score.low:.3f} to {score.high:.3f}"
         return (
-            f"{'QWK' if score.metric == 'qwk' else 'Accuracy'} {score.value:.3f} (95% interval "
-            f"{score.low:.3f} to {score.high:.3f}) on {score.slides} held-out slides, "
-            f"with {left_out}.{caution}"
+            f"{'QWK' if score.metric == 'qwk' else 'Accuracy'} {score.value:.3f} "
+            f"({interval if score.low < score.high else 'no interval'}) on {score.slides} "
+            f"held-out slides, with {left_out}.{caution}"
         )
 
 

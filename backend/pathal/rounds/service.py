@@ -88,7 +88,9 @@ def launch_if_queue_is_finished(session: Session, project: Project, entry: Queue
     waiting = open_entries(project, Purpose.GRADING).where(QueueEntry.round_id.is_not(None))
     if entry.purpose != Purpose.GRADING or session.scalar(select(exists(waiting))):
         return
-    settings = session.scalars(newest_first(project).limit(1)).one().settings
+    # Not an audit's settings, with which nothing would be queued again.
+    rounds = session.scalars(newest_first(project)).all()
+    settings = next(each.settings for each in rounds if each.settings.informative)
     try:
         launch(session, None, project, settings)
     except ConflictError as error:  # The reader's answer must be kept all the same.

@@ -1,1 +1,1 @@
-"""One-off measurements: the reader study and the sealed set."""
+"""One-off measurements: the reader study, spot checks and the sealed set."""

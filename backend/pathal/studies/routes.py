@@ -2,10 +2,18 @@ from fastapi import APIRouter
 from sqlalchemy import select
 
 from pathal.schemas import Page
-from pathal.studies.models import ReaderStudy
+from pathal.studies.models import ReaderStudy, SpotCheck
 from pathal.studies.reader_study import start_study, study_view
-from pathal.studies.schemas import NewStudy, ScoreSealedSet, SealedSet, StudyView
+from pathal.studies.schemas import (
+    NewSpotCheck,
+    NewStudy,
+    ScoreSealedSet,
+    SealedSet,
+    SpotCheckView,
+    StudyView,
+)
 from pathal.studies.sealed_set import sealed_set, start_scoring
+from pathal.studies.spot_check import spot_check_view, start_spot_check
 from pathal.web.access import Admin, Db
 from pathal.web.listing import Window
 
@@ -34,3 +42,16 @@ def get_sealed_set(session: Db, admin: Admin) -> SealedSet:
 def score_sealed_set(session: Db, admin: Admin, body: ScoreSealedSet) -> SealedSet:
     start_scoring(session, admin, body.round)
     return sealed_set(session, admin.project)
+
+
+@router.post("/spot-checks", status_code=201)
+def start_checking_the_model(session: Db, admin: Admin, body: NewSpotCheck) -> SpotCheckView:
+    """Queue a random sample of the slides that only the model has graded, for blind reading."""
+    return spot_check_view(session, start_spot_check(session, admin, body))
+
+
+@router.get("/spot-checks")
+def list_spot_checks(session: Db, admin: Admin, window: Window) -> Page[SpotCheckView]:
+    checks = select(SpotCheck).where(SpotCheck.project_id == admin.project.id)
+    newest_first = session.scalars(checks.order_by(SpotCheck.id.desc())).all()
+    return window.of([spot_check_view(session, check) for check in newest_first])

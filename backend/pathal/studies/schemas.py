@@ -2,10 +2,10 @@ from datetime import datetime
 
 from pydantic import Field
 
-from pathal.dashboard.schemas import Agreement, ReaderPair
+from pathal.dashboard.schemas import Agreement, Rate, ReaderPair
 from pathal.jobs.schemas import JobStatus
 from pathal.rounds.results import HeldOutResult
-from pathal.schemas import Id, Input, Output
+from pathal.schemas import Id, Input, Line, Output
 from pathal.studies.models import StudyGroup
 
 
@@ -45,3 +45,30 @@ class SealedSet(Output):
     round: int | None
     job: JobStatus | None
     result: HeldOutResult | None
+
+
+class NewSpotCheck(Input):
+    slides: int = Field(default=100, ge=1, le=5000)
+    benign: Line | None = Field(
+        default=None, description="The class that is not cancer. Unset: the lowest grade, if any."
+    )
+    seed: int = Field(default=0, ge=0)
+
+
+class Tally(Output):
+    count: int
+    of: int
+    rate: Rate | None
+
+
+class SpotCheckView(Output):
+    id: int
+    round: int
+    created_at: datetime
+    model_graded: int = Field(description="How many slides the sample stands for.")
+    sampled: int
+    unanswered: int = Field(description="Unread or disputed. The rates leave them out.")
+    benign: str | None
+    errors: Tally = Field(description="Of the slides that people labelled.")
+    missed_cancers: Tally | None = Field(description="Of those that people found not benign.")
+    wrongly_cleared: Tally | None = Field(description="Of those that the model called benign.")

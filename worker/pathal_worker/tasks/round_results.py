@@ -51,7 +51,8 @@ class RoundPublisher:
     def publish(self) -> Applied:
         self._record_slides()
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
-        held_out = self._unread_held_out_slides()
+        # A round that queues nothing is an audit of the labels, and asks for no reading.
+        held_out = self._unread_held_out_slides() if self.round.settings.informative else []
         self.session.add_all(
             queue.grading_entry(self.project, slide_id, reason, self.round.id, self.rng)
             for reason, slide_ids in {
