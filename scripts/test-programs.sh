@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install whichever of PostgreSQL, Redis and Chromium the tests cannot find. They start their own.
+# Install the programs that the tests cannot find: PostgreSQL, Redis, Chromium and small tools.
 set -eu
 
 missing=$(.venv/bin/python -m tests.support.programs)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 BROWSERS = (
@@ -29,4 +30,6 @@ def chromium():
 
 if __name__ == "__main__":
     finders = {"postgresql": postgres_folder, "redis-server": redis_server, "chromium": chromium}
+    finders |= {name: partial(shutil.which, name) for name in ("curl", "jq")}
+    finders["procps"] = partial(shutil.which, "pgrep")
     print(*(package for package, find in finders.items() if not find()))
