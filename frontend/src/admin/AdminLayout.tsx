@@ -1,17 +1,17 @@
 import { Button, Drawer, Stack, Text } from "@mantine/core";
-import { useDisclosure, usePrevious } from "@mantine/hooks";
+import { useDisclosure } from "@mantine/hooks";
 import { IconMenu2 } from "@tabler/icons-react";
-import { type ReactNode, useEffect } from "react";
+import type { ReactNode } from "react";
 import { NavLink, useLocation } from "react-router";
 import classes from "./admin.module.css";
 import { SECTIONS } from "./screens";
 import { useAdminPath } from "./shared/links";
-import { isUnderWay, refresh, useRounds } from "./shared/queries";
+import { isUnderWay, useRefreshWhenDone, useRounds } from "./shared/queries";
 
 export function AdminLayout({ children }: { children: ReactNode }) {
   const { pathname } = useLocation();
   const [menuOpen, menu] = useDisclosure();
-  useRefreshAfterRounds();
+  useRefreshWhenDone(useRounds().data?.some(isUnderWay));
   return (
     <div className={classes.layout}>
       <div className={classes.sidebar}>
@@ -64,13 +64,4 @@ function Navigation({ onChoose }: { onChoose?: () => void }) {
       ))}
     </Stack>
   );
-}
-
-/** A round that finishes changes almost every figure. */
-function useRefreshAfterRounds() {
-  const running = useRounds().data?.some(isUnderWay);
-  const wasRunning = usePrevious(running);
-  useEffect(() => {
-    if (wasRunning && !running) refresh();
-  }, [running, wasRunning]);
 }

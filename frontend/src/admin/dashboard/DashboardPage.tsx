@@ -26,7 +26,11 @@ export function DashboardPage() {
   const overview = useOverview();
   const rounds = useRounds();
   return (
-    <Page title="Dashboard" actions={<LaunchButton />}>
+    <Page
+      title="Dashboard"
+      description="How far the grading has come, and how good the model is."
+      actions={<LaunchButton />}
+    >
       <WorkStatus />
       <UnfinishedRound />
       <Loaded query={overview}>

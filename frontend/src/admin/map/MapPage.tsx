@@ -111,7 +111,8 @@ function Scatter({ map, by }: { map: RoundMap; by: Colouring }) {
 }
 
 function scatterOption(map: RoundMap, groups: PointGroup[], scheme: Scheme): EChartsOption {
-  const size = Math.min(Math.max(250 / Math.sqrt(map.x.length), 4), 12);
+  const coloured = groups.reduce((sum, { rest, rows }) => sum + (rest ? 0 : rows.length), 0);
+  const sizeAmong = (count: number) => Math.min(Math.max(200 / Math.sqrt(count), 4.5), 11);
   const axis = { show: false, min: "dataMin", max: "dataMax" } as const;
   return {
     grid: { left: 12, right: 12, top: 36, bottom: 12 },
@@ -127,7 +128,7 @@ function scatterOption(map: RoundMap, groups: PointGroup[], scheme: Scheme): ECh
       type: "scatter",
       name: `${name} (${rows.length.toLocaleString()})`,
       data: rows.map((row) => [map.x[row] as number, map.y[row] as number]),
-      symbolSize: size,
+      symbolSize: sizeAmong(rest ? map.x.length : coloured),
       itemStyle: { color: colour, opacity: rest ? 0.6 : 0.85 },
       large: true,
       largeThreshold: 500,

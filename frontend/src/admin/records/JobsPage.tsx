@@ -3,7 +3,7 @@ import type { Schemas } from "@/api/client";
 import { formatSeconds } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
-import { CancelJob, JobBadge, JobProgress } from "../shared/jobs";
+import { JobAction, JobBadge, JobProgress } from "../shared/jobs";
 import { CellLink } from "../shared/links";
 import { isUnderWay } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
@@ -36,7 +36,7 @@ export function JobsPage() {
           {
             title: "Action",
             kind: "action",
-            cell: (job) => isUnderWay(job) && job.kind !== "erase" && <CancelJob id={job.id} />,
+            cell: (job) => <JobAction job={job} />,
           },
         ]}
         empty={

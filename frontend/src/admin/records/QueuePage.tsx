@@ -61,8 +61,8 @@ export function QueuePage() {
         ]}
         empty={
           <Empty title="Nothing is waiting" icon={IconListNumbers}>
-            <TextLink to="rounds">Launch a round</TextLink> to choose the next slides, or queue some
-            for a re-read.
+            <TextLink to="rounds">Launch a round</TextLink> to choose the next slides, or have some
+            read again.
           </Empty>
         }
       />

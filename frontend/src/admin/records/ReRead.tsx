@@ -47,7 +47,7 @@ export function ReReadDialog({ title, slides, onClose, children }: ReReadDialogP
     >
       <Hint>
         Each goes to people who have not read it, who see no earlier answer. Rounds leave it out of
-        training while it waits.
+        training while it waits. Choosing test slides by the model's answer would flatter its score.
       </Hint>
       {children}
       <NumberField

@@ -83,18 +83,20 @@ export function SlidesPage() {
 }
 
 function Quality({ state, problem, findings }: Slide) {
+  const [finding] = findings.toSorted((a, b) => Number(b.blocking) - Number(a.blocking));
   if (state === "pending") return <Badge color="gray">{SLIDE_STATES.pending}</Badge>;
   if (state === "unusable") {
+    const cause = finding?.blocking ? `: ${finding.code.replaceAll("-", " ")}` : "";
     return (
       <Badge color="red" title={problem ?? undefined}>
-        {SLIDE_STATES.unusable}
+        {SLIDE_STATES.unusable + cause}
       </Badge>
     );
   }
-  if (findings.length === 0) return SLIDE_STATES.ready;
+  if (!finding) return SLIDE_STATES.ready;
   return (
-    <Badge color="yellow" title={findings.map(({ message }) => message).join("\n")}>
-      {findings.map(({ code }) => sentenceCase(code)).join(", ")}
+    <Badge color="yellow" title={finding.message}>
+      {sentenceCase(finding.code)}
     </Badge>
   );
 }

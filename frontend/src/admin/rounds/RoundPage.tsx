@@ -7,7 +7,7 @@ import { Empty, ErrorAlert, Loaded } from "@/components/states";
 import { NotFound } from "@/shell/dead-ends";
 import { HeldOutCards } from "../scores/HeldOutCards";
 import { ScoreCurve } from "../scores/ScoreCurve";
-import { Card, CardPair } from "../shared/Card";
+import { Card, CardPair, Hint } from "../shared/Card";
 import { toPercent } from "../shared/fields";
 import { Facts } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
@@ -64,7 +64,10 @@ function RoundDetail({ round, rounds }: { round: Round; rounds: Round[] }) {
           <HeldOutCards title="Test score" result={round.metrics.test} set="test">
             {round.metrics.test.score && <ScoreCurve rounds={soFar} />}
           </HeldOutCards>
-          <Title order={2}>Slides in this round</Title>
+          <div>
+            <Title order={2}>Slides in this round</Title>
+            <Hint>O2U measures loss and entropy against their means, so they can be negative.</Hint>
+          </div>
           <RoundSlides />
         </>
       )}
@@ -143,8 +146,8 @@ function RoundSlides() {
           cell: ({ confidence }) => confidence && formatPercent(confidence),
         },
         { title: "Complexity", cell: ({ complexity }) => complexity && COMPLEXITIES[complexity] },
-        { title: "Relative loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
-        { title: "Uncertainty", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
+        { title: "Loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
+        { title: "Entropy", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
       ]}
       empty={<Empty title="This round recorded no slides" />}
     />

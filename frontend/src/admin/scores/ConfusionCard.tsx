@@ -1,3 +1,4 @@
+import { Box } from "@mantine/core";
 import type { Schemas } from "@/api/client";
 import { shortClassName } from "@/components/labels";
 import { useProject } from "@/shell/context";
@@ -11,12 +12,12 @@ export function ConfusionCard({ score }: { score: Schemas["Score"] }) {
   return (
     <Card title="Confusion matrix" description="Rows are people's labels, and columns the model's.">
       <Scrolling label="Confusion matrix">
-        <table className={classes.matrix}>
+        <Box component="table" className={classes.matrix} style={{ "--classes": names.length }}>
           <thead>
             <tr>
               <td />
               {names.map((name) => (
-                <th key={name} scope="col" style={{ width: `${100 / names.length}%` }}>
+                <th key={name} scope="col">
                   {name}
                 </th>
               ))}
@@ -34,7 +35,7 @@ export function ConfusionCard({ score }: { score: Schemas["Score"] }) {
               </tr>
             ))}
           </tbody>
-        </table>
+        </Box>
       </Scrolling>
     </Card>
   );

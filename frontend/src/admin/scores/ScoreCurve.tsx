@@ -11,20 +11,22 @@ export function ScoreCurve({ rounds }: { rounds: FinishedRound[] }) {
     if (!test.score) return [];
     const lines = [
       `Round ${number}, ${counted(readings, "reading")}`,
-      `${formatScore(test.score.value)} (${formatInterval(test.score)})`,
+      `${formatScore(test.score.value)} (${formatInterval(test.score) ?? "no interval"})`,
       `Test slides: ${describeLeftOut(test)}`,
     ];
     return { ...test.score, readings, lines };
   });
   if (points.length === 0) return null;
 
+  const bottom = Math.ceil(5 * Math.min(...points.map(({ low }) => low)) - 1) / 5;
   const option: EChartsOption = {
     grid: { left: 4, right: 16, top: 10, bottom: 4 },
     tooltip: { trigger: "item" },
     xAxis: { name: "Readings used", minInterval: 1, splitLine: { show: false } },
     yAxis: {
       name: "Test score",
-      min: Math.ceil(5 * Math.min(...points.map(({ low }) => low)) - 1) / 5,
+      min: bottom,
+      interval: bottom < 0.5 ? 0.2 : 0.1,
       max: 1,
       axisLine: { show: false },
     },

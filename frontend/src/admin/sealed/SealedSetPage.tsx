@@ -8,6 +8,7 @@ import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded } from "@/components/states";
 import { HeldOutCards } from "../scores/HeldOutCards";
 import { Card, Hint } from "../shared/Card";
+import { toPercent } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { JobProgress, ProgressBar } from "../shared/jobs";
 import { TextLink } from "../shared/links";
@@ -16,6 +17,7 @@ import {
   pollEvery,
   refresh,
   useProjectParams,
+  useSettings,
   useTrainedRounds,
 } from "../shared/queries";
 import { RoundSelect } from "../shared/RoundSelect";
@@ -62,13 +64,18 @@ function SealedSet(sealed: Schemas["SealedSet"]) {
       </Card>
     );
   }
-  if (slides > 0) return <StillSealed {...sealed} />;
+  return slides > 0 ? <StillSealed {...sealed} /> : <NothingSealed />;
+}
+
+function NothingSealed() {
+  const share = useSettings().data?.options.sealed_share;
   return (
     <Paper>
       <Empty title="No slides are sealed" icon={IconLock}>
-        Give the sealed set a share in the <TextLink to="settings">settings</TextLink>. The next
-        round draws it from the patients who are in no set yet, so do this before the first round,
-        or before importing more.
+        A round draws them from the patients who are in no set yet: all of them before the first
+        round, and later only new ones. Their share in the{" "}
+        <TextLink to="settings">settings</TextLink>
+        {share !== undefined && ` is ${toPercent(share)}%`}.
       </Empty>
     </Paper>
   );

@@ -1,8 +1,9 @@
 import { Alert, Button, Code, Group, Paper, Stack, Text } from "@mantine/core";
 import { IconAlertTriangle } from "@tabler/icons-react";
 import { api, type Schemas } from "@/api/client";
+import { messageOf } from "@/api/errors";
 import { counted } from "@/components/format";
-import { notifyError } from "@/components/states";
+import { ErrorAlert, notifyError } from "@/components/states";
 import { ProgressBar } from "./jobs";
 import {
   pollEvery,
@@ -13,10 +14,11 @@ import {
   useSettings,
 } from "./queries";
 
-/** What may hold a project up: no worker, or slides that are not encoded yet. */
+/** What may hold a project up: no server, no worker, or slides that are not encoded yet. */
 export function WorkStatus() {
-  const overview = useOverview().data;
+  const { data: overview, error } = useOverview();
   if (!overview) return null;
+  if (error) return <ErrorAlert error={`This page may be out of date. ${messageOf(error)}`} />;
   return (
     <>
       {overview.live_workers === 0 && (

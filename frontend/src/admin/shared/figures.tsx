@@ -52,8 +52,9 @@ type Format = (value: number) => string;
 
 export const formatScore: Format = (value) => value.toFixed(3).replace("-", "−");
 
+/** Resamples that all agree give an interval of no width, which says nothing. */
 export function formatInterval({ low, high }: Estimate, format = formatScore): string | null {
-  return low === null || high === null ? null : `${format(low)} to ${format(high)}`;
+  return low === null || high === null || low === high ? null : `${format(low)} to ${format(high)}`;
 }
 
 /** A large estimate, with its interval below. */

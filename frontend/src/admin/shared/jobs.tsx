@@ -48,16 +48,27 @@ export function JobProgress({ job }: { job: Schemas["JobStatus"] }) {
   return <ProgressBar text={text} share={job.progress} />;
 }
 
-export function CancelJob({ id }: { id: number }) {
-  const path = { ...useProjectParams().path, job_id: id };
-  const cancel = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/cancel", {
-    onSettled: refresh,
-    onError: notifyError,
-  });
+/** Cancels a job that is under way, or runs one again that failed or was cancelled. */
+export function JobAction({ job }: { job: Schemas["JobRow"] }) {
+  const params = { path: { ...useProjectParams().path, job_id: job.id } };
+  const outcome = { onSettled: refresh, onError: notifyError };
+  const cancel = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/cancel", outcome);
+  const retry = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/retry", outcome);
+  const underWay = isUnderWay(job);
+  // An erasure has to finish. Rounds and the sealed score are run again from their own screens.
+  const offered = underWay
+    ? job.kind !== "erase"
+    : job.state !== "done" && job.kind !== "round" && job.kind !== "sealed-score";
   return (
-    <Button variant="subtle" size="compact-xs" onClick={() => cancel.mutate({ params: { path } })}>
-      Cancel
-    </Button>
+    offered && (
+      <Button
+        variant="subtle"
+        size="compact-xs"
+        onClick={() => (underWay ? cancel : retry).mutate({ params })}
+      >
+        {underWay ? "Cancel" : "Try again"}
+      </Button>
+    )
   );
 }
 
@@ -70,16 +81,12 @@ interface UnfinishedJobProps {
 }
 
 export function UnfinishedJob({ job, working, stopped }: UnfinishedJobProps) {
-  if (isUnderWay(job)) {
-    return (
-      <Card title={working} actions={<CancelJob id={job.id} />}>
-        <JobProgress job={job} />
-      </Card>
-    );
-  }
+  const underWay = isUnderWay(job);
   return (
-    <Card title={stopped}>
-      {job.error ? <ErrorAlert error={job.error} /> : <Hint>It was cancelled.</Hint>}
+    <Card title={underWay ? working : stopped} actions={<JobAction job={job} />}>
+      {underWay && <JobProgress job={job} />}
+      {job.state === "cancelled" && <Hint>It was cancelled.</Hint>}
+      <ErrorAlert error={job.error} />
     </Card>
   );
 }

@@ -1,5 +1,7 @@
 /** The calls that several admin screens share. */
 
+import { usePrevious } from "@mantine/hooks";
+import { useEffect } from "react";
 import { api, queryClient, type Schemas } from "@/api/client";
 import { useProject } from "@/shell/context";
 
@@ -17,6 +19,14 @@ export function pollEvery(busy: boolean | undefined): number {
 /** After a change, every figure on the screen is fetched again. */
 export function refresh(): Promise<void> {
   return queryClient.invalidateQueries();
+}
+
+/** For work that the page follows, and whose end changes other figures. */
+export function useRefreshWhenDone(busy: boolean | undefined): void {
+  const wasBusy = usePrevious(busy);
+  useEffect(() => {
+    if (wasBusy && !busy) refresh();
+  }, [busy, wasBusy]);
 }
 
 export function isUnderWay(job: { state: Schemas["JobState"] } | null | undefined): boolean {

@@ -7,22 +7,19 @@ type State = Record<string, string | undefined>;
  * except `search`: it may name a patient, so it goes in the history entry's state.
  */
 export function useAddressState(): [State, (changes: State) => void] {
-  const location = useLocation();
+  const rendered = useLocation();
   const navigate = useNavigate();
-  const state: State = {
-    ...Object.fromEntries(new URLSearchParams(location.search)),
-    search: location.state?.search,
-  };
 
   function change(changes: State) {
-    const { search, ...others } = { ...state, ...changes };
+    // From the browser, because what is rendered lags behind a change that has just been made.
+    const { search, ...others } = { ...read(location.search, history.state?.usr), ...changes };
     const kept = Object.entries(others).filter(([, value]) => value) as [string, string][];
-    navigate(`?${new URLSearchParams(kept)}`, {
-      replace: true,
-      state: { search },
-      flushSync: true,
-    });
+    navigate(`?${new URLSearchParams(kept)}`, { replace: true, state: { search } });
   }
 
-  return [state, change];
+  return [read(rendered.search, rendered.state), change];
+}
+
+function read(query: string, hidden: State | null | undefined): State {
+  return { ...Object.fromEntries(new URLSearchParams(query)), search: hidden?.search };
 }

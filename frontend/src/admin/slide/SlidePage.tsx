@@ -17,7 +17,7 @@ import { Hint } from "../shared/Card";
 import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
-import { ALL, pollEvery, useProjectParams } from "../shared/queries";
+import { ALL, pollEvery, useProjectParams, useRefreshWhenDone } from "../shared/queries";
 import { COMPLEXITIES, LABEL_SOURCES, SPLITS } from "../shared/words";
 import { QualityCheck } from "./QualityCheck";
 import { Section } from "./Section";
@@ -33,6 +33,7 @@ export function SlidePage() {
     { params: { path: { slide_id } } },
     { refetchInterval: ({ state }) => state.data?.stale === true && pollEvery(true) },
   );
+  useRefreshWhenDone(slide.data?.stale);
   return (
     <Loaded query={slide}>
       {(loaded) => (

@@ -1,0 +1,14 @@
+"""Finding and pressing things on the admin's screens."""
+
+
+def rows_of(page, table):
+    return page.get_by_role("table", name=table, exact=True).locator("tbody tr")
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def open_folder(page, stack, name):
+    press(page, str(stack.slides))
+    press(page, name)

@@ -1,0 +1,239 @@
+"""An admin sets a project up with no terminal: creation, people, import, settings and quality."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.accessibility import assert_accessible
+from tests.browser.admin.steps import open_folder, press, rows_of
+from tests.imaging.synthetic_files import biopsy, write_pyramid
+from tests.support.images import write_cohort, write_manifest
+from tests.support.lab import PASSWORD
+
+
+def test_a_project_is_created_and_its_empty_screens_say_what_to_do(stack, open_page):
+    owner = stack.user("owner", is_admin=True)
+    page = open_page(owner, "/projects")
+    page.get_by_role("link", name="New project").click()
+    page.get_by_label("Name", exact=True).fill("Colon 2.b")
+    page.get_by_label("Ordered grades").check()
+    page.get_by_label("Grades, lowest first").fill("normal")
+    page.get_by_label("Test set").fill("15")
+    page.get_by_label("Sealed set").fill("7")
+    page.get_by_label("Model", exact=True).select_option("uni")
+    expect(page.get_by_text("CC-BY-NC-ND-4.0")).to_be_visible()
+    press(page, "Create the project")
+    expect(page.get_by_role("alert")).to_contain_text("between 2 and")
+    assert_accessible(page)
+    page.get_by_label("Grades, lowest first").fill("normal, low, high")
+    press(page, "Create the project")
+
+    expect(page.get_by_role("heading", name="Import", level=1)).to_be_visible()
+    scheme = owner.get("/projects/Colon 2.b")["scheme"]
+    assert scheme == {"kind": "ordinal", "classes": ["normal", "low", "high"]}
+    settings = owner.get("/projects/Colon 2.b/settings")
+    assert (settings["options"]["test_share"], settings["options"]["sealed_share"]) == (0.15, 0.07)
+    assert (settings["encoding"]["encoder"], settings["encoding"]["patch_mpp"]) == ("uni", 0.5)
+    empty = {
+        "Dashboard": "This project has no slides yet",
+        "Map": "No model yet",
+        "Readers": "Nobody has read a slide yet",
+        "Sealed set": "No slides are sealed",
+        "Slides": "No slides yet",
+        "Noisy pool": "No label has been flagged",
+        "People": "Nobody has a role here yet",
+    }
+    for title, text in empty.items():
+        page.get_by_role("navigation", name="Manage").get_by_text(title, exact=True).click()
+        expect(page.get_by_text(text)).to_be_visible()
+
+
+def test_someone_is_invited_by_a_link_and_given_another_role(new_study, manage, open_page):
+    study = new_study()
+    page = manage(study, "people")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Invite someone")
+    page.get_by_label("User name").fill("newcomer")
+    press(page, "Invite")
+    press(page, "Copy")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    link = page.evaluate("navigator.clipboard.readText()")
+    assert_accessible(page)
+    press(page, "Done")
+    newcomer = rows_of(page, "People").filter(has_text="newcomer")
+    expect(newcomer).to_contain_text("No password yet")
+
+    theirs = open_page(path=link)
+    expect(theirs.locator("[type=password]").first).to_be_visible()
+    for field in theirs.locator("[type=password]").all():
+        field.fill(PASSWORD)
+    theirs.keyboard.press("Enter")
+    expect(theirs.get_by_text("Nothing to grade")).to_be_visible()
+    for path in (f"/projects/{study.name}/admin/slides", "/server/users"):
+        theirs.goto(path)
+        expect(theirs.get_by_text(re.compile("This page is for (server )?admins"))).to_be_visible()
+
+    page.get_by_label("Role of newcomer").select_option("reviewer")
+    expect(page.get_by_label("Role of newcomer")).to_have_value("reviewer")
+    page.get_by_label("Role of admin").select_option("pathologist")
+    expect(page.get_by_text("You cannot take away your own admin role")).to_be_visible()
+    assert [member["role"] for member in study.admin.items("members")] == ["admin", "reviewer"]
+    press(newcomer, "Remove")
+    press(page.get_by_role("dialog"), "Remove")
+    expect(newcomer).to_have_count(0)
+
+
+def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
+    leaver = stack.user("leaver")
+    page = open_page(stack.user("owner", is_admin=True), "/server/users")
+    press(page, "Add a user")
+    page.get_by_label("User name").fill("deputy")
+    page.get_by_label("Server admin").check()
+    press(page, "Add")
+    first_link = page.get_by_label("Link", exact=True).input_value()
+    press(page, "Done")
+    deputy = rows_of(page, "Users").filter(has_text="deputy")
+    expect(deputy.get_by_text("Server admin", exact=True)).to_be_visible()
+    press(deputy, "Password link")
+    assert page.get_by_label("Link", exact=True).input_value() != first_link
+    press(page, "Done")
+
+    press(rows_of(page, "Users").filter(has_text="leaver"), "Deactivate")
+    press(page.get_by_role("dialog"), "Deactivate")
+    expect(rows_of(page, "Users").filter(has_text="leaver")).to_contain_text("Deactivated")
+    assert leaver.refusal("GET", "/me")[0] == 401
+    assert_accessible(page)
+    page.get_by_role("link", name="Audit log").click()
+    page.get_by_label("Search").fill("user.changed")
+    expect(rows_of(page, "Audit log").first).to_contain_text("active: false")
+
+
+def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, new_study, manage):
+    folder = stack.slides / "to import"
+    rows = [{"file": row["file"], "Dx": row["label"]} for row in write_cohort(folder, 6, first=200)]
+    rows[1]["Dx"] = "unheard of"
+    write_manifest(folder / "cases.csv", [*rows, {"file": "missing.png", "Dx": "low"}])
+    study = new_study()
+    page = manage(study, "import")
+    open_folder(page, stack, folder.name)
+    expect(page.get_by_text("It holds 6 slide files")).to_be_visible()
+    press(page, "Columns, sheet and text encoding")
+    page.get_by_label("Label column").fill("Dx")
+    expect(page.locator("main")).not_to_contain_text(re.compile("µm|micron|Gleason", re.I))
+    press(page, "Labels and patients from names")
+    page.get_by_label("Patient pattern").fill(r"slide-(\d\d)")
+    press(page, "Dry run")
+    problems = [re.compile("^3slide-201.png.*unheard of"), re.compile("^8missing.png")]
+    expect(rows_of(page, "Problems")).to_have_text(problems)
+    assert not study.slides()
+    assert_accessible(page)
+
+    press(page, "Import")
+    expect(page.get_by_role("region", name="Imported")).to_contain_text("Slides6New6Patients1")
+    study.wait_for_encoding()
+    assert len(study.slides(state="ready", label_state="labelled")) == 5
+
+    folder.rename(stack.slides / "moved")
+    page.reload()
+    open_folder(page, stack, "moved")
+    page.get_by_label("slides have moved").check()
+    press(page, "Relink")
+    expect(page.get_by_role("region", name="Imported")).to_contain_text("Relinked6")
+
+
+def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage, tmp_path):
+    folder = tmp_path / "Biópsias 1"
+    write_manifest(folder / "manifest.csv", write_cohort(folder, 5, first=300))
+    (folder / ".DS_Store").write_text("hidden")
+    study = new_study()
+    page = manage(study, "import")
+    held = []
+    page.route("**/uploads", lambda route: held.append(route))
+    with page.expect_file_chooser() as chooser:
+        press(page, "Upload a folder")
+    chooser.value.set_files(folder)
+    expect(page.get_by_text("Uploading: 0 of 6 files")).to_be_visible()
+    assert_accessible(page)
+    assert len(held) == 2
+
+    held[0].abort()
+    page.unroute("**/uploads")
+    expect(page.get_by_text("1 file could not be uploaded")).to_be_visible()
+    press(page, "Try those again")
+    expect(page.get_by_text("Uploaded 1 of 1 file")).to_be_visible()
+    expect(page.get_by_text("It holds 5 slide files")).to_be_visible()
+    expect(page.get_by_label("Manifest")).to_have_value(re.compile("manifest.csv$"))
+    press(page, "Import")
+    expect(page.get_by_role("region", name="Imported")).to_contain_text("Labels5Problems0")
+
+
+def test_settings_and_optional_fields_are_saved(new_study, manage):
+    study = new_study(labels="isup")
+    page = manage(study, "settings")
+    page.get_by_label("Share read twice").fill("12.5")
+    page.get_by_label("Launch the next round").check()
+    press(page.get_by_role("group", name="Field 2"), "Remove the field")
+    press(page, "Add a field")
+    added = page.get_by_role("group", name="Field 3")
+    added.get_by_label("Title").fill("Invasión perineural")
+    added.get_by_label("Kind").select_option("flag")
+    assert_accessible(page)
+    press(page, "Save the settings")
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+
+    options = study.admin.get("settings")["options"]
+    assert (options["double_read_share"], options["launch_next_round"]) == (0.125, True)
+    assert [(field["key"], field["kind"]) for field in options["fields"]] == [
+        ("percent_pattern_4", "number"),
+        ("tumour_length_mm", "number"),
+        ("invasion_perineural", "flag"),
+    ]
+
+
+def test_an_encoder_that_cannot_be_had_says_why_and_is_changed_back(new_study, images, manage):
+    folder, rows = images
+    study = new_study()
+    study.import_rows(folder, rows[:3], labelled=3)
+    page = manage(study, "settings")
+    page.get_by_label("Model", exact=True).select_option(label="Another timm model…")
+    page.get_by_label("Model name").fill("no_such_network")
+    press(page, "Change the encoder")
+    expect(page.get_by_role("dialog")).to_contain_text("3 slides")
+    press(page, "Encode again")
+    stopped = page.get_by_role("alert").filter(has_text="Encoding stopped with 3 slides to go")
+    expect(stopped).to_contain_text("no_such_network")
+
+    page.get_by_label("Model", exact=True).select_option("efficientnet-b0")
+    press(page, "Change the encoder")
+    press(page, "Encode again")
+    expect(stopped).to_have_count(0)
+    study.wait_for_encoding()
+    assert len(study.slides(state="ready", label_state="labelled")) == 3
+
+
+def test_a_slide_is_given_its_scale_then_excluded_and_included(stack, new_study, manage):
+    folder = stack.slides / "unscaled"
+    folder.mkdir()
+    pixels = biopsy((4500, 1200), [[(200, 600), (4300, 600)]], 300)
+    write_pyramid(folder / "core.tiff", pixels, mpp=None)
+    study = new_study(labels="isup")
+    study.import_folder(folder)
+    page = manage(study, "slides?state=unusable")
+    page.get_by_role("link", name="core.tiff").click()
+    check = page.get_by_role("region", name="Quality check")
+    expect(check).to_contain_text("Not used")
+
+    press(check, "Give the scale")
+    page.get_by_label("Microns per pixel").fill("4")
+    press(page, "Save")
+    expect(check).to_contain_text("It found nothing wrong.")
+    expect(page.get_by_text("4 µm a pixel")).to_be_visible()
+    page.get_by_text("Tissue and patches").click()
+    expect(page.get_by_alt_text("tissue outlined")).to_have_js_property("naturalWidth", 1200)
+    assert_accessible(page)
+
+    press(check, "Exclude it")
+    expect(check).to_contain_text("An admin has excluded this slide.")
+    press(check, "Include it again")
+    expect(check).to_contain_text("It found nothing wrong.")
+    assert len(study.slides(state="ready")) == 1
