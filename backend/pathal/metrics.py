@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from pathal.labels import LabelScheme
 
 RESAMPLES = 1000
+# Resampling fewer gives an interval that is far too narrow.
+MIN_PATIENTS = 5
 
 Confusion = NDArray[np.int64]
 Statistic = Callable[[Confusion], float | None]
@@ -18,7 +20,7 @@ Statistic = Callable[[Confusion], float | None]
 class Score(BaseModel):
     metric: Literal["qwk", "accuracy"]
     value: float
-    low: float
+    low: float  # Both ends equal `value` where there is no interval.
     high: float
     balanced_accuracy: float | None
     slides: int
@@ -64,12 +66,12 @@ def bootstrap_interval(
 ) -> tuple[float, float] | None:
     """The 95% interval of `statistic(confusion)` over seeded resamples of whole patients.
 
-    None if the statistic is undefined on every resample.
+    None with too few patients, or if the statistic is undefined on every resample.
     """
     cells = _cells(truth, predicted, class_count)
-    if not len(cells):
-        return None
     names, patient_of_slide = np.unique(np.asarray(patients), return_inverse=True)
+    if len(names) < MIN_PATIENTS:
+        return None
     rng = np.random.default_rng(0)
     values = []
     for _ in range(RESAMPLES):

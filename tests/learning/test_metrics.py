@@ -37,6 +37,13 @@ def test_there_is_no_score_without_slides_or_with_one_grade_throughout():
     assert score([2, 2], [2, 2], [0, 1], ISUP) is None
 
 
+def test_a_handful_of_patients_gives_no_interval():
+    truth, predicted, patients = np.arange(40) % 3, np.arange(40) % 2, np.arange(40) // 10
+    assert bootstrap_interval(accuracy, truth, predicted, patients, 3) is None
+    result = score(truth, predicted, patients, ISUP)
+    assert result.low == result.value == result.high
+
+
 def test_more_slides_of_the_same_patients_do_not_narrow_the_interval():
     truth, predicted, patients = np.zeros(40, int), np.arange(40) % 4 == 0, np.arange(40)
     once = bootstrap_interval(accuracy, truth, predicted, patients, 2)
