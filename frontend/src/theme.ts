@@ -3,6 +3,7 @@ import {
   type CSSVariablesResolver,
   createTheme,
   Kbd,
+  Menu,
   Modal,
   Paper,
   Tooltip,
@@ -47,6 +48,8 @@ export const theme = createTheme({
       defaultProps: { ff: "text", fw: 600, miw: 19, px: 5, py: 0, lh: "17px" },
       styles: { root: { borderBottomWidth: 1 } },
     }),
+    // The placeholder is a child that ARIA does not allow in a menu.
+    Menu: Menu.extend({ defaultProps: { withInitialFocusPlaceholder: false } }),
     Modal: Modal.extend({
       defaultProps: {
         centered: true,

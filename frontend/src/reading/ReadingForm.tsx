@@ -1,5 +1,4 @@
 import { Chip, Group, SimpleGrid, Stack } from "@mantine/core";
-import { useEffect } from "react";
 import { className, describeLabel, type Scheme } from "@/components/labels";
 import { useKeys } from "@/keys/useKeys";
 import { useProject } from "@/shell/context";
@@ -9,6 +8,7 @@ import { cycle, Details } from "./Details";
 import { type Answer, answerFrom, type Draft, type OtherOutcome } from "./draft";
 import { LabelPicker, labelKeys } from "./LabelPicker";
 import type { SavedForm } from "./useDraft";
+import { useStopwatch } from "./useStopwatch";
 import { ChoiceButton, PanelForm, Readout } from "./Workstation";
 
 const OUTCOMES: Record<OtherOutcome, { key: string; title: string; meaning: string }> = {
@@ -18,7 +18,6 @@ const OUTCOMES: Record<OtherOutcome, { key: string; title: string; meaning: stri
   second_opinion: { key: "s", title: "Second opinion", meaning: "It goes to a reviewer" },
 };
 const REASONS = ["Out of focus", "Too little tissue", "Artefact", "Poor staining"];
-const TICK_MS = 500;
 
 interface ReadingFormProps {
   form: SavedForm<Draft>;
@@ -51,7 +50,7 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
       },
     })),
   ]);
-  useStopwatch(form, drawn);
+  const stopwatch = useStopwatch(form, drawn);
 
   const answer = answerFrom(draft, choices, fields);
   const summary = choice
@@ -59,7 +58,9 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
     : draft.outcome && OUTCOMES[draft.outcome].title;
   // A slide that will not load can be set aside, but not graded.
   const ready = answer && summary && (drawn || !choice);
-  const submit = ready ? () => form.submit(() => onSubmit(answer, summary)) : undefined;
+  const submit = ready
+    ? () => form.submit(() => onSubmit({ ...answer, seconds: stopwatch() }, summary))
+    : undefined;
 
   return (
     <PanelForm action={action} onSubmit={submit}>
@@ -113,15 +114,4 @@ function describeDraft(scheme: Scheme, draft: Draft): { main?: string; detail?: 
   if (draft.typed && isup) return { main: `${draft.typed}+…`, detail: "Now the secondary pattern" };
   if (draft.typed) return { main: `${draft.typed}…` };
   return { detail: isup ? "Type both patterns, or B for benign" : "Type a label's number" };
-}
-
-/** Counts the time during which the slide is on the screen. */
-function useStopwatch(form: SavedForm<Draft>, running: boolean) {
-  useEffect(() => {
-    if (!running) return;
-    const timer = setInterval(() => {
-      if (!document.hidden) form.change({ seconds: form.get().seconds + TICK_MS / 1000 });
-    }, TICK_MS);
-    return () => clearInterval(timer);
-  }, [form, running]);
 }

@@ -1,6 +1,13 @@
 import { Button, Text, Title, UnstyledButton } from "@mantine/core";
 import { useSet } from "@mantine/hooks";
-import type { ComponentProps, CSSProperties, KeyboardEvent, MouseEvent, ReactNode } from "react";
+import {
+  type ComponentProps,
+  type CSSProperties,
+  type KeyboardEvent,
+  type MouseEvent,
+  type ReactNode,
+  useRef,
+} from "react";
 import { KeyCap, KeyHelp } from "@/keys/KeyHelp";
 import { useKeys } from "@/keys/useKeys";
 import type { Marks } from "@/viewer/Controls";
@@ -79,7 +86,16 @@ interface PanelFormProps {
 
 /** The body of the panel, with the one button that Enter presses. */
 export function PanelForm({ children, pinned, action, onSubmit }: PanelFormProps) {
+  const scroller = useRef<HTMLDivElement>(null);
   useKeys("Finish", [{ keys: ["Enter"], does: action, run: () => onSubmit?.() }]);
+  useKeys("Details", [
+    {
+      keys: ["PageUp", "PageDown"],
+      does: "Scroll the panel",
+      repeats: true,
+      run: (key) => scroller.current?.scrollBy({ top: key === "PageUp" ? -240 : 240 }),
+    },
+  ]);
 
   function onKeyInField(event: KeyboardEvent) {
     const field = event.target as HTMLElement;
@@ -97,7 +113,7 @@ export function PanelForm({ children, pinned, action, onSubmit }: PanelFormProps
       onSubmit={(event) => event.preventDefault()}
     >
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
-      <div className={classes.scroller} tabIndex={0}>
+      <div ref={scroller} className={classes.scroller} tabIndex={0}>
         {children}
       </div>
       {pinned}

@@ -53,7 +53,6 @@ export function answerFrom(draft: Draft, choices: Choice[], fields: Field[]): An
         return [key, kind === "number" ? Number(value) : value];
       }),
     ),
-    seconds: Math.round(10 * draft.seconds) / 10,
   };
 }
 

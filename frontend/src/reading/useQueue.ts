@@ -1,9 +1,9 @@
-import { useIdle } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { client } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
 import { useOutbox, useProject } from "@/shell/context";
+import { useAway } from "./useStopwatch";
 
 export type QueueName = "queue" | "review";
 
@@ -13,7 +13,7 @@ export interface Case extends Assignment {
 
 const RENEW_MS = 20_000;
 /** After this long away, a reader's slides are left to expire and go to someone else. */
-const IDLE_MS = 10 * 60_000;
+const RELEASE_AFTER_MS = 10 * 60_000;
 
 /**
  * The slide on the screen and the one after it. Only the reader moves on from a slide: the server
@@ -22,10 +22,7 @@ const IDLE_MS = 10 * 60_000;
 export function useQueue(queue: QueueName) {
   const { name } = useProject();
   const outbox = useOutbox();
-  const idle = useIdle(IDLE_MS, {
-    initialState: false,
-    events: ["keydown", "pointermove", "wheel"],
-  });
+  const away = useAway(RELEASE_AFTER_MS);
   const [held, setHeld] = useState({ turn: performance.now(), cases: [] as Case[] });
 
   const lease = useQuery({
@@ -37,7 +34,7 @@ export function useQueue(queue: QueueName) {
       return [data, data?.upcoming].filter((each) => each != null);
     },
     gcTime: 0,
-    refetchInterval: idle ? false : RENEW_MS,
+    refetchInterval: away ? false : RENEW_MS,
   });
 
   const leased = lease.data;

@@ -161,7 +161,10 @@ export class Microscope {
     const inView = this.viewer.viewport.getBounds().getBoundingBox();
     for (const tile of this.failedTiles.get()) tile.exists = true;
     this.failedTiles.set(this.failedTiles.get().filter((tile) => inView.intersection(tile.bounds)));
-    this.viewer.world.getItemAt(0).redraw();
+    const image = this.viewer.world.getItemAt(0);
+    image.update(true);
+    // A coarse tile is not asked for again once finer ones cover it.
+    if (image.getFullyLoaded()) this.forgetRecoveredTiles();
   }
 
   private forgetRecoveredTiles(): void {

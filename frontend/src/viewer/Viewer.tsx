@@ -1,11 +1,14 @@
 import { Center, Loader, Paper } from "@mantine/core";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { api, queryClient } from "@/api/client";
+import { isPassing } from "@/api/errors";
 import { Failed } from "@/components/states";
 import { useStore } from "@/store";
 import { Controls, type Marks } from "./Controls";
 import { Microscope } from "./Microscope";
 import classes from "./Viewer.module.css";
+
+const RETRY_MS = 3000;
 
 interface ViewerProps extends Marks {
   slideId: string;
@@ -28,8 +31,11 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
     "get",
     "/api/v1/slides/{slide_id}/pyramid",
     { params: { path: { slide_id: slideId } } },
-    // The server logs each call as a view.
-    { staleTime: Number.POSITIVE_INFINITY, gcTime: 0 },
+    {
+      // The server logs each call as a view.
+      staleTime: Number.POSITIVE_INFINITY,
+      refetchInterval: ({ state }) => (state.error && isPassing(state.error) ? RETRY_MS : false),
+    },
   );
   const announceDrawn = useEffectEvent((now: boolean) => {
     setDrawn(now);

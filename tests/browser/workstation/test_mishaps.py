@@ -1,0 +1,99 @@
+"""Whatever goes wrong between the key press and the database, an answer is stored exactly once."""
+
+from playwright.sync_api import expect
+
+from tests.browser.accessibility import assert_accessible
+from tests.browser.workstation.desk import READING
+from tests.support.lab import PASSWORD
+
+
+def test_grading_goes_on_through_a_dropped_connection(queued, sit):
+    desk = sit(queued(3))
+    upcoming = desk.wait_for_upcoming()
+    desk.page.context.set_offline(True)
+    desk.answer("33")
+    desk.expect_slide(upcoming)
+    desk.answer("44")
+    desk.press("Control+z")
+    desk.answer("55")
+    desk.expect_text("Waiting for the server")
+    desk.expect_text("answers waiting to be sent")
+    assert_accessible(desk.page)
+
+    desk.page.context.set_offline(False)
+    desk.answer("b")
+    assert [row["label"] for row in desk.stored(5)] == ["1", "4", None, "5", "0"]
+
+
+def test_an_answer_whose_reply_was_lost_is_not_stored_twice(queued, sit):
+    desk = sit(queued(2))
+
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    desk.page.route(READING, lose_the_reply, times=1)
+    desk.answer("34")
+    desk.expect_text("1 answer waiting to be sent")
+    desk.expect_text("Saved: 3+4")
+    desk.stored(1)
+
+
+def test_a_reload_keeps_the_draft_and_the_unsent_answer(queued, sit):
+    desk = sit(queued(2))
+    desk.wait_for_upcoming()
+    desk.page.route(READING, lambda route: route.abort())
+    desk.answer("34")
+    second = desk.slide()
+    desk.press("4", "3", "c", "h", "m")
+    desk.expect_text("1 answer waiting to be sent")
+
+    desk.page.on("dialog", lambda leaving: leaving.accept())
+    desk.page.reload()
+    desk.expect_text("Waiting for the server")
+    desk.page.unroute(READING)
+    desk.expect_slide(second)
+    desk.press("Enter")
+    answers = [(row["gleason"], row["comment"]) for row in desk.stored(2)]
+    assert answers == [("3+4", None), ("4+3", "hm")]
+
+
+def test_a_double_submit_answers_one_slide(queued, sit):
+    desk = sit(queued(3))
+    desk.wait_for_upcoming()
+    desk.answer(["3", "4", "Enter"])
+    desk.wait_for_upcoming()
+    desk.press("b")
+    desk.page.get_by_role("button", name="Submit").dblclick()
+    desk.expect_text("1 slide left")
+    assert [row["label"] for row in desk.stored(2)] == ["2", "0"]
+
+
+def test_an_expired_sign_in_asks_for_the_password_in_place(queued, sit):
+    desk = sit(queued(2))
+    upcoming = desk.wait_for_upcoming()
+    desk.page.context.clear_cookies()
+    desk.answer("45")
+    dialog = desk.page.get_by_role("dialog", name="Your sign-in has expired")
+    expect(dialog).to_be_visible()
+    assert_accessible(desk.page)
+
+    dialog.get_by_label("Password", exact=True).fill(PASSWORD)
+    desk.press("Enter")
+    expect(dialog).to_be_hidden()
+    assert desk.answer("b") == upcoming
+    assert [row["label"] for row in desk.stored(2)] == ["5", "0"]
+
+
+def test_a_refused_answer_stays_in_sight(queued, sit):
+    desk = sit(queued(1))
+    desk.slide()
+    desk.user.answer(desk.user.next(), "benign")  # As if on another computer.
+    desk.answer("55")
+    desk.expect_text("“5+5 · GG 5” was not saved")
+    desk.page.reload()
+    desk.expect_text("Nothing to grade")
+    assert_accessible(desk.page)
+    desk.click("Discard")
+    expect(desk.page.get_by_role("alert")).to_have_count(0)
+    assert desk.stored(1)[0]["label"] == "0"
