@@ -19,6 +19,7 @@ import {
   IconUser,
   IconUsers,
   IconWand,
+  IconZoomCheck,
 } from "@tabler/icons-react";
 import { DashboardPage } from "./dashboard/DashboardPage";
 import { ImportPage } from "./import/ImportPage";
@@ -40,6 +41,7 @@ import { RoundsPage } from "./rounds/RoundsPage";
 import { SealedSetPage } from "./sealed/SealedSetPage";
 import { SettingsPage } from "./settings/SettingsPage";
 import { ReaderStudyPage } from "./study/ReaderStudyPage";
+import { SpotCheckPage } from "./study/SpotCheckPage";
 
 /** The side navigation, and the routes behind it. */
 export const SECTIONS = {
@@ -49,6 +51,7 @@ export const SECTIONS = {
     { path: "map", title: "Map", icon: IconChartDots, Screen: MapPage },
     { path: "readers", title: "Readers", icon: IconChecklist, Screen: ReadersPage },
     { path: "reader-study", title: "Reader study", icon: IconFlask, Screen: ReaderStudyPage },
+    { path: "spot-check", title: "Spot check", icon: IconZoomCheck, Screen: SpotCheckPage },
     { path: "sealed-set", title: "Sealed set", icon: IconLock, Screen: SealedSetPage },
     { path: "predictions", title: "Predictions", icon: IconWand, Screen: PredictionsPage },
     { path: "results", title: "Results", icon: IconFileExport, Screen: ResultsPage },

@@ -173,7 +173,7 @@ def test_a_table_is_paged_searched_filtered_and_exported(trained, manage):
     page.get_by_label("Label", exact=True).select_option("high")
     wanted = [row["file"] for row in trained.slides(split="test", label="high").values()]
     expect(rows).to_contain_text(wanted)
-    expect(page.get_by_text("1 to 6 of 6")).to_be_visible()
+    expect(page.get_by_text("1 to 7 of 7")).to_be_visible()
     press(page, "Export")
     saved = download(page, page.get_by_role("menuitem", name="CSV").click)
     assert saved.suggested_filename == "slides.csv"
@@ -181,7 +181,7 @@ def test_a_table_is_paged_searched_filtered_and_exported(trained, manage):
         assert [row["file"] for row in csv.DictReader(file)] == wanted
 
     page.reload()
-    expect(rows).to_have_count(6)
+    expect(rows).to_have_count(7)
     page.get_by_label("Search").fill("nobody")
     press(page, "Clear the filters")
     expect(page.get_by_text("1 to 50 of 90")).to_be_visible()
@@ -349,3 +349,37 @@ def test_a_patient_is_erased_only_after_their_identifier_is_typed(labelled, mana
     press(page, "Erase for good")
     expect(page.get_by_text("1 to 19 of 19")).to_be_visible()
     assert not study.slides(search="MRN-0002")
+
+
+def test_an_audit_fills_the_review_queue_and_asks_for_no_readings(labelled, manage):
+    study = labelled(test_share=0)
+    page = manage(study, "rounds")
+    press(page, "Audit the labels")
+    page.get_by_label("Labels to flag").fill("4")
+    press(page, "Start the audit")
+    expect(rows_of(page, "Rounds")).to_contain_text(["Done"])
+    assert len(study.admin.items("queue", reason="flagged")) == 4
+    assert not study.admin.items("queue", purpose="grading")
+    press(page, "Launch a round")
+    expect(page.get_by_label("To grade", exact=True)).to_have_value("10")
+
+
+def test_a_spot_check_gives_the_models_error_rate_and_missed_cancers(labelled, manage):
+    study = labelled(30, test_share=0)
+    study.run_round(informative=0)
+    page = manage(study, "spot-check")
+    press(page, "Start a spot check")
+    page.get_by_role("dialog").get_by_label("Slides").fill("10")
+    press(page, "Queue the slides")
+    card = page.get_by_role("region", name="Spot check 1")
+    expect(card).to_contain_text("0 of 10 slides answered")
+
+    reader, slides, cleared = study.member("reader-1"), study.slides(), 0
+    while assignment := reader.next():
+        reader.answer(assignment, "high")
+        cleared += slides[assignment["slide_id"]]["model_label"] == "low"
+    page.reload()
+    expect(card).to_contain_text(f"Missed cancers{cleared / 10:.1%}")
+    expect(card).to_contain_text(f"{cleared} of 10 slides that people found not “low”")
+    assert cleared > 0
+    assert_accessible(page)

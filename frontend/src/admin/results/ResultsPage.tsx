@@ -4,7 +4,7 @@ import { Page } from "@/components/Page";
 import { Loaded } from "@/components/states";
 import { Card, Hint } from "../shared/Card";
 import { type Address, DownloadButton, ExportMenu } from "../shared/download";
-import { NoModel } from "../shared/NoModel";
+
 import { useRounds } from "../shared/queries";
 import { useRoundChoice } from "../shared/RoundSelect";
 
@@ -43,9 +43,7 @@ export function ResultsPage() {
   return (
     <Page title="Results" description="Each download is recorded in the audit log." width={900}>
       <Card title="Report and model" actions={roundSelect}>
-        <Loaded query={rounds}>
-          {() => (round ? <RoundFiles number={round.number} /> : <NoModel />)}
-        </Loaded>
+        <Loaded query={rounds}>{() => <RoundFiles number={round?.number} />}</Loaded>
       </Card>
       <Card title="Tables" description="They hold file names and patient identifiers.">
         {TABLES.map(([title, description, path]) => (
@@ -58,37 +56,54 @@ export function ResultsPage() {
   );
 }
 
-function RoundFiles({ number }: { number: number }) {
-  const file = (name: string, path: Address["path"]) => (
-    <DownloadButton
-      size="xs"
-      address={
-        path.includes("{number}") ? { path, of: { number } } : { path, query: { round: number } }
-      }
-    >
-      {name}
-    </DownloadButton>
-  );
+/** The report and the marked regions can be had before any round has a model. */
+function RoundFiles({ number }: { number: number | undefined }) {
+  const query = { round: number };
   return (
     <>
       <Offer
         title="Study report"
         description="The flow of slides, cohort, settings and scores that a paper needs, in one file."
       >
-        {file("HTML", "/api/v1/projects/{name}/report")}
+        <DownloadButton size="xs" address={{ path: "/api/v1/projects/{name}/report", query }}>
+          HTML
+        </DownloadButton>
       </Offer>
       <Offer
         title="Model"
-        description="Its weights, and a card that states its data, settings and test score."
+        description={
+          number
+            ? "Its weights, and a card that states its data, settings and test score."
+            : "No round has trained one yet."
+        }
       >
-        {file("Weights", "/api/v1/projects/{name}/rounds/{number}/model")}
-        {file("Card", "/api/v1/projects/{name}/rounds/{number}/model-card")}
+        {number && (
+          <>
+            <DownloadButton
+              size="xs"
+              address={{ path: "/api/v1/projects/{name}/rounds/{number}/model", of: { number } }}
+            >
+              Weights
+            </DownloadButton>
+            <DownloadButton
+              size="xs"
+              address={{
+                path: "/api/v1/projects/{name}/rounds/{number}/model-card",
+                of: { number },
+              }}
+            >
+              Card
+            </DownloadButton>
+          </>
+        )}
       </Offer>
       <Offer
         title="Attention and marked regions"
         description="A GeoJSON file for each slide, to open in QuPath."
       >
-        {file("Zip", "/api/v1/projects/{name}/geojson")}
+        <DownloadButton size="xs" address={{ path: "/api/v1/projects/{name}/geojson", query }}>
+          Zip
+        </DownloadButton>
       </Offer>
     </>
   );

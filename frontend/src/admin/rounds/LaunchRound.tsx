@@ -44,21 +44,22 @@ export function LaunchButton() {
       >
         Launch a round
       </Button>
-      {open && overview && (
-        <LaunchDialog last={rounds?.at(-1)} overview={overview} onClose={dialog.close} />
+      {open && rounds && overview && (
+        <LaunchDialog rounds={rounds} overview={overview} onClose={dialog.close} />
       )}
     </>
   );
 }
 
 interface LaunchDialogProps {
-  last: Round | undefined;
+  rounds: Round[];
   overview: Schemas["Overview"];
   onClose: () => void;
 }
 
-/** It starts from the last round's settings. */
-function LaunchDialog({ last, overview, onClose }: LaunchDialogProps) {
+/** It starts from the settings of the last round that was not an audit. */
+function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
+  const last = rounds.findLast(({ settings }) => settings.informative !== 0);
   const params = useProjectParams();
   const [settings, change] = useSetState({ ...FIRST_SETTINGS, ...last?.settings });
   const lastRecipe = last?.settings.engine === "finetune" && { last: `As in round ${last.number}` };
@@ -71,7 +72,7 @@ function LaunchDialog({ last, overview, onClose }: LaunchDialogProps) {
 
   return (
     <FormDialog
-      title={`Launch round ${(last?.number ?? 0) + 1}`}
+      title={`Launch round ${rounds.length + 1}`}
       size="lg"
       action="Launch"
       request={launch}

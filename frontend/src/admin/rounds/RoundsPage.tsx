@@ -11,6 +11,7 @@ import { CellLink, TextLink } from "../shared/links";
 import { isFinished, type Round, useRounds } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
 import { type Columns, DataTable } from "../table/DataTable";
+import { AuditButton } from "./AuditLabels";
 import { LaunchButton } from "./LaunchRound";
 import { UnfinishedRound } from "./UnfinishedRound";
 import { STRATEGIES } from "./words";
@@ -45,7 +46,12 @@ export function RoundsPage() {
     <Page
       title="Rounds"
       description="A round trains a model, then chooses what to grade, pseudo-label and review."
-      actions={<LaunchButton />}
+      actions={
+        <>
+          <AuditButton />
+          <LaunchButton />
+        </>
+      }
     >
       <WorkStatus />
       <UnfinishedRound />

@@ -1,6 +1,5 @@
 import {
   Button,
-  Collapse,
   NativeSelect,
   type NativeSelectProps,
   Stack,
@@ -94,11 +93,11 @@ export function Folded({ title, children }: { title: string; children: ReactNode
       >
         {title}
       </Button>
-      <Collapse expanded={open} transitionDuration={0}>
+      {open && (
         <Stack gap="sm" pt="xs">
           {children}
         </Stack>
-      </Collapse>
+      )}
     </div>
   );
 }

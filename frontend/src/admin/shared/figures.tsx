@@ -42,7 +42,7 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
   );
 }
 
-export interface Estimate {
+interface Estimate {
   value: number;
   low: number | null;
   high: number | null;

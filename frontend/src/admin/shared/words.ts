@@ -1,6 +1,7 @@
 /** The API's codes in plain words. */
 
 import type { Schemas } from "@/api/client";
+import { className, type Scheme } from "@/components/labels";
 
 type Words<Name extends keyof Schemas> = Record<Schemas[Name] & string, string>;
 
@@ -76,6 +77,7 @@ export const REASONS: Words<"Reason"> = {
   "re-read": "Re-read",
   ...REVIEW_REASONS,
   study: "Reader study",
+  "spot-check": "Spot check",
 };
 
 export const ROLES: Words<"Role"> = {
@@ -108,6 +110,10 @@ export function choices(words: Record<string, string>) {
   return Object.entries(words).map(([value, label]) => ({ value, label }));
 }
 
-export function kappaName(scheme: Schemas["LabelScheme"]): string {
+export function classWords(scheme: Scheme): Record<string, string> {
+  return Object.fromEntries(scheme.classes.map((label) => [label, className(scheme, label)]));
+}
+
+export function kappaName(scheme: Scheme): string {
   return scheme.kind === "nominal" ? "Cohen's kappa" : METRICS.qwk;
 }

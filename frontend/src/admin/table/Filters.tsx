@@ -1,6 +1,7 @@
 import { NativeSelect, TextInput } from "@mantine/core";
 import { useDebouncedCallback } from "@mantine/hooks";
 import { IconSearch } from "@tabler/icons-react";
+import { useEffect, useState } from "react";
 import { choices } from "../shared/words";
 
 export interface Filter<Name = string> {
@@ -35,7 +36,11 @@ export function FilterSelect({ filter, value = "", onChange }: FilterProps & { f
 }
 
 export function SearchBox({ hint, value, onChange }: FilterProps & { hint: string }) {
+  const [typed, setTyped] = useState(value ?? "");
   const search = useDebouncedCallback(onChange, 250);
+  useEffect(() => {
+    if (!value) setTyped("");
+  }, [value]);
   return (
     <TextInput
       type="search"
@@ -44,8 +49,11 @@ export function SearchBox({ hint, value, onChange }: FilterProps & { hint: strin
       size="xs"
       w={200}
       leftSection={<IconSearch size={14} />}
-      defaultValue={value}
-      onChange={(event) => search(event.currentTarget.value.trim())}
+      value={typed}
+      onChange={({ currentTarget: { value: text } }) => {
+        setTyped(text);
+        search(text.trim());
+      }}
     />
   );
 }

@@ -1,7 +1,7 @@
 import { Box, Button, Group, Paper } from "@mantine/core";
 import { IconSearch } from "@tabler/icons-react";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { useParams } from "react-router";
 import type { paths } from "@/api/schema.gen";
 import { Empty, Loaded } from "@/components/states";
@@ -49,7 +49,7 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
   const { label, path, columns, search, empty, isBusy, actions } = props;
   const filters = props.filters?.filter((filter) => filter !== false) ?? [];
   const [state, change] = useAddressState();
-  const [timesCleared, setTimesCleared] = useState(0);
+
   const top = useRef<HTMLDivElement>(null);
   const get = useGet();
 
@@ -82,10 +82,9 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
 
   function clearFilters() {
     change(Object.fromEntries([...Object.keys(query), "search", "page"].map((name) => [name, ""])));
-    setTimesCleared(timesCleared + 1);
   }
 
-  const nothingMatches = (
+  const noRows = filtered ? (
     <Empty
       title="Nothing matches"
       icon={IconSearch}
@@ -95,6 +94,8 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
         </Button>
       }
     />
+  ) : (
+    empty
   );
 
   return (
@@ -110,7 +111,6 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
         <Group gap="xs" flex={1}>
           {search && (
             <SearchBox
-              key={timesCleared}
               hint={search}
               value={state.search}
               onChange={(text) => change({ search: text, page: "" })}
@@ -135,11 +135,7 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
         <Loaded query={list}>
           {({ items }) =>
             total === 0 ? (
-              filtered ? (
-                nothingMatches
-              ) : (
-                empty
-              )
+              noRows
             ) : (
               <>
                 <DataTable label={label} columns={columns} rows={items} />

@@ -4,12 +4,11 @@ import { Badge, Button, type ButtonProps, Text } from "@mantine/core";
 import type { ComponentProps } from "react";
 import type { Schemas } from "@/api/client";
 import { formatTime } from "@/components/format";
-import { className } from "@/components/labels";
 import { useProject } from "@/shell/context";
 import classes from "../admin.module.css";
 import { CellLink } from "../shared/links";
 import { isFinished, useRounds } from "../shared/queries";
-import { SPLITS } from "../shared/words";
+import { classWords, SPLITS } from "../shared/words";
 import type { Column } from "./DataTable";
 import type { Filter } from "./Filters";
 
@@ -82,11 +81,7 @@ export function RowButton(props: ButtonProps & ComponentProps<"button">) {
 }
 
 export function useLabelFilter<Name extends string>(name: Name, title: string): Filter<Name> {
-  const { scheme } = useProject();
-  const words = Object.fromEntries(
-    scheme.classes.map((label) => [label, className(scheme, label)]),
-  );
-  return { name, title, words };
+  return { name, title, words: classWords(useProject().scheme) };
 }
 
 export function useRoundFilter(): Filter<"round"> {

@@ -1,0 +1,52 @@
+import { Button } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconListSearch } from "@tabler/icons-react";
+import { useState } from "react";
+import { api } from "@/api/client";
+import { Hint } from "../shared/Card";
+import { NumberField } from "../shared/fields";
+import { FormDialog } from "../shared/forms";
+import { isUnderWay, refresh, useOverview, useProjectParams, useRounds } from "../shared/queries";
+
+/** A round that only flags. */
+export function AuditButton() {
+  const rounds = useRounds().data;
+  const labelled = useOverview().data?.label_states.labelled ?? 0;
+  const [open, dialog] = useDisclosure();
+  return (
+    <>
+      <Button
+        variant="default"
+        leftSection={<IconListSearch size={16} />}
+        disabled={!rounds || rounds.some(isUnderWay) || labelled === 0}
+        onClick={dialog.open}
+      >
+        Audit the labels
+      </Button>
+      {open && <AuditDialog labelled={labelled} onClose={dialog.close} />}
+    </>
+  );
+}
+
+function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => void }) {
+  const params = useProjectParams();
+  const [noisy, setNoisy] = useState(Math.min(Math.ceil(labelled / 20), 100));
+  const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title="Audit the labels"
+      action="Start the audit"
+      request={launch}
+      onSubmit={() => launch.mutate({ params, body: { informative: 0, confident: 0, noisy } })}
+      onClose={onClose}
+    >
+      <Hint>
+        A round trains on the labels and sends the most doubtful to review, with random controls. It
+        chooses no training slides to grade, and gives no new pseudo-labels.
+      </Hint>
+      <NumberField label="Labels to flag" min={1} value={noisy} onChange={setNoisy} />
+    </FormDialog>
+  );
+}

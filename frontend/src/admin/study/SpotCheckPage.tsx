@@ -1,0 +1,152 @@
+import { Button, Paper, SimpleGrid } from "@mantine/core";
+import { useDisclosure, useSetState } from "@mantine/hooks";
+import { IconPlus, IconZoomCheck } from "@tabler/icons-react";
+import { api, type Schemas } from "@/api/client";
+import { counted, formatPercent, formatTime } from "@/components/format";
+import { className } from "@/components/labels";
+import { Page } from "@/components/Page";
+import { Empty, Loaded } from "@/components/states";
+import { useProject } from "@/shell/context";
+import { Card, Hint } from "../shared/Card";
+import { Choice, NumberField } from "../shared/fields";
+import { EstimateFigure, Figure } from "../shared/figures";
+import { FormDialog } from "../shared/forms";
+import { ProgressBar } from "../shared/jobs";
+import { NoModel } from "../shared/NoModel";
+import { pollEvery, refresh, useProjectParams, useTrainedRounds } from "../shared/queries";
+import { classWords } from "../shared/words";
+
+export function SpotCheckPage() {
+  const checks = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/spot-checks",
+    { params: useProjectParams() },
+    { refetchInterval: pollEvery(false) },
+  );
+  const trained = useTrainedRounds();
+  const [starting, dialog] = useDisclosure();
+  const none = (
+    <Empty title="No spot check yet" icon={IconZoomCheck}>
+      Before you rely on the model's labels, have a random sample of them read blind.
+    </Empty>
+  );
+  return (
+    <Page
+      title="Spot check"
+      description="How often is the model wrong about the slides that nobody has read?"
+      actions={
+        <Button
+          leftSection={<IconPlus size={16} />}
+          disabled={!trained?.length}
+          onClick={dialog.open}
+        >
+          Start a spot check
+        </Button>
+      }
+    >
+      <Loaded query={checks}>
+        {({ items }) =>
+          items.length > 0 ? (
+            items.map((check, at) => (
+              <SpotCheck key={check.id} number={items.length - at} check={check} />
+            ))
+          ) : (
+            <Paper>{trained?.length === 0 ? <NoModel /> : none}</Paper>
+          )
+        }
+      </Loaded>
+      {starting && <Start onClose={dialog.close} />}
+    </Page>
+  );
+}
+
+function Start({ onClose }: { onClose: () => void }) {
+  const params = useProjectParams();
+  const { scheme } = useProject();
+  const [body, change] = useSetState({ slides: 100, benign: "", seed: 0 });
+  const start = api.useMutation("post", "/api/v1/projects/{name}/spot-checks", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  const unset = scheme.kind === "nominal" ? "None" : "The lowest grade";
+  return (
+    <FormDialog
+      title="Start a spot check"
+      action="Queue the slides"
+      request={start}
+      onSubmit={() => start.mutate({ params, body: { ...body, benign: body.benign || null } })}
+      onClose={onClose}
+    >
+      <Hint>
+        The slides are drawn from those that only the last model has graded. Their readings are
+        ordinary ones, and become their labels.
+      </Hint>
+      <NumberField
+        label="Slides"
+        min={1}
+        value={body.slides}
+        onChange={(slides) => change({ slides })}
+      />
+      {scheme.kind !== "isup" && (
+        <Choice<string>
+          label="The class that is not cancer"
+          description="For the rate of missed cancers."
+          words={{ "": unset, ...classWords(scheme) }}
+          value={body.benign}
+          onChange={(benign) => change({ benign })}
+        />
+      )}
+      <NumberField label="Seed" min={0} value={body.seed} onChange={(seed) => change({ seed })} />
+    </FormDialog>
+  );
+}
+
+function SpotCheck({ check, number }: { check: Schemas["SpotCheckView"]; number: number }) {
+  const { scheme } = useProject();
+  const { sampled, unanswered } = check;
+  const benign = check.benign && `“${className(scheme, check.benign)}”`;
+  return (
+    <Card
+      title={`Spot check ${number}`}
+      description={`Drawn ${formatTime(check.created_at)} from ${counted(check.model_graded, "slide")} graded only by the model of round ${check.round}.`}
+    >
+      <ProgressBar
+        text={`${(sampled - unanswered).toLocaleString()} of ${counted(sampled, "slide")} answered`}
+        share={1 - unanswered / (sampled || 1)}
+      />
+      <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="xl">
+        <Rate name="Errors" tally={check.errors} of="that people labelled" />
+        <Rate
+          name="Missed cancers"
+          tally={check.missed_cancers}
+          of={`that people found not ${benign}`}
+        />
+        <Rate
+          name="Wrongly cleared"
+          tally={check.wrongly_cleared}
+          of={`that the model called ${benign}`}
+        />
+      </SimpleGrid>
+      {unanswered > 0 && <Hint>The rates leave out slides that are unread or disputed.</Hint>}
+    </Card>
+  );
+}
+
+function Rate({ name, tally, of }: { name: string; tally: Schemas["Tally"] | null; of: string }) {
+  if (!tally) return null;
+  return (
+    <div>
+      {tally.rate ? (
+        <EstimateFigure
+          name={name}
+          estimate={tally.rate}
+          format={(share) => formatPercent(share, 1)}
+        />
+      ) : (
+        <Figure name={name} value="–" />
+      )}
+      <Hint>
+        {tally.count.toLocaleString()} of {counted(tally.of, "slide")} {of}
+      </Hint>
+    </div>
+  );
+}
