@@ -16,10 +16,12 @@ from pathal.errors import PathalError
 def run(name: str = "", *options: str) -> None:
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     # Shared code starts with an underscore, and `results` has a command line of its own.
-    names = [each for each in names if not each.startswith("_") and each != "results"]
+    names = [
+        each.replace("_", "-") for each in names if not each.startswith("_") and each != "results"
+    ]
     if name not in names:
         raise PathalError(f"Name a benchmark: {', '.join(names)}.")
-    benchmark = importlib.import_module(f"benchmarks.{name}")
+    benchmark = importlib.import_module(f"benchmarks.{name.replace('-', '_')}")
     result = benchmark.main([option for option in options if option != "--json"])
     summary = result.pop("summary", None) or json.dumps(result, indent=2)
     print(json.dumps(result, allow_nan=False) if "--json" in options else summary)

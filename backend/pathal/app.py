@@ -28,6 +28,7 @@ from pathal.review import routes as review
 from pathal.rounds import routes as rounds
 from pathal.slides import import_routes, viewer_routes
 from pathal.slides import routes as slides
+from pathal.slides.viewing import RecentPermits
 from pathal.studies import routes as studies
 from pathal.web import problems
 from pathal.web.access import CurrentUser, Db
@@ -92,6 +93,7 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
     app = create_api(with_demo=demo_token is not None)
     app.state.database = database
     app.state.tiles = TileServer()
+    app.state.permits = RecentPermits()
     app.state.demo_token = demo_token
     app.state.request_seconds = request_histogram()
     single_sign_on.set_up(app, settings)

@@ -3,14 +3,18 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url, orm
+from sqlalchemy import URL, Engine, create_engine, event, make_url, orm, text
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 import pathal.tables  # noqa: F401 (foreign keys resolve only once every table is known)
 from pathal.errors import PathalError
 from pathal.migrating import migrate
 from pathal.settings import Settings
+
+if TYPE_CHECKING:
+    import psycopg
 
 MAX_CONNECTIONS = 24
 
@@ -44,15 +48,25 @@ class Database:
             yield session
             session.commit()
 
+    @contextmanager
+    def one_instant(self) -> Iterator[Session]:
+        """For reading: every query sees the same moment, and no writer waits."""
+        with Session(self.engine, self.settings) as session:
+            on_sqlite = self.engine.dialect.name == "sqlite"
+            start = "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            session.execute(text(start))
+            yield session
+
 
 def _create_engine(settings: Settings) -> Engine:
     url = _database_url(settings)
     # Parameters hold patients' identifiers, and errors end up in logs.
     options = {"hide_parameters": True, "pool_size": MAX_CONNECTIONS, "max_overflow": 4}
     if url.get_backend_name() != "sqlite":
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options
-        )
+        url = url.set(drivername="postgresql+psycopg")
+        engine = create_engine(url, pool_pre_ping=True, **options)
+        event.listen(engine, "connect", _configure_postgresql)
+        return engine
     # The driver begins a transaction at the first write, so reads see what is committed and
     # block nobody, as on PostgreSQL.
     connect_args = {"isolation_level": "IMMEDIATE", "timeout": 60}
@@ -77,3 +91,9 @@ def _database_url(settings: Settings) -> URL:
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: "psycopg.Connection[object]", _: object) -> None:
+    # On a large queue, compiling a query takes far longer than running it.
+    connection.execute("SET jit = off")
+    connection.commit()

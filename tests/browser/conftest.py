@@ -13,12 +13,6 @@ from tests.support.stack import running_stack
 
 expect.set_options(timeout=30_000)
 
-_QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-]
 _project_numbers = count(1)
 
 
@@ -61,7 +55,9 @@ def new_study(stack):
 def browser():
     assert programs.chromium(), "Chromium is not installed. `make test` installs it."
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=programs.chromium(), args=_QUIET)
+        chromium = playwright.chromium.launch(
+            executable_path=programs.chromium(), args=programs.QUIET_CHROMIUM
+        )
         yield chromium
         chromium.close()
 

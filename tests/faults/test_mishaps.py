@@ -6,10 +6,10 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-import redis
+from kombu import Connection
 
-from pathal.jobs import broker
 from pathal.jobs.service import MAX_ATTEMPTS
+from pathal_worker.tasks.registry import do_job
 from tests.support.images import write_cohort
 from tests.support.servers import Redis, children, wait_until
 from tests.support.stack import running_stack
@@ -45,22 +45,25 @@ def test_a_worker_that_keeps_running_out_of_memory_fails_the_round_with_that_cau
         assert study.run_round()["has_model"]
 
 
-def test_a_long_round_is_not_handed_out_again_and_can_be_cancelled(tmp_path, postgres):
+def test_a_long_round_that_is_handed_out_again_runs_once_and_can_be_cancelled(tmp_path, postgres):
     with (
         Redis(tmp_path) as queue,
         running_stack(
             tmp_path, database_url=postgres.new_database(), broker_url=queue.url
         ) as stack,
-        redis.Redis.from_url(queue.url) as client,
+        Connection(queue.url, transport_options={"visibility_timeout": 0}) as impatient,
     ):
         study = labelled_study(stack)
         study.admin.post("rounds", **ENDLESS_ROUND)
         job = wait_for_attempt(study, 1)
-        # Redis sends a message again only while it is unacknowledged, however long the round.
-        wait_until(lambda: not client.hlen("unacked"), "the acknowledgement")
+        # What any worker does to a message that has been out for longer than the timeout.
+        channel = impatient.default_channel
+        channel.client.delete(channel.qos.unacked_mutex_key)
+        channel.qos.restore_visible(interval=1)
+        assert channel.client.llen("celery") >= 1
+        do_job(stack.database, job["id"])  # As a second worker would, on getting it.
         assert study.admin.get("rounds/1")["state"] == "running"
 
-        broker.send(queue.url, [(job["id"], 0)])
         study.admin.post("rounds/1/cancel")
         assert study.run_round()["has_model"]
         job = study.admin.get(f"jobs/{job['id']}")
@@ -86,7 +89,7 @@ def fill(folder, leaving):
 
 
 def test_a_full_disk_and_vanished_slides_are_explained_and_lose_nothing(tmp_path, small_disk):
-    with running_stack(tmp_path) as stack:
+    with running_stack(tmp_path, heartbeat_seconds=1) as stack:
         study = labelled_study(stack)
         study.run_round(informative=12, confident=0)
         reader = study.member("reader-1")
@@ -106,7 +109,11 @@ def test_a_full_disk_and_vanished_slides_are_explained_and_lose_nothing(tmp_path
         acknowledged.append(reader.call("POST", path, answer)["id"])
         assert sorted(row["id"] for row in reader.items("readings")) == acknowledged
 
-        fill(small_disk, leaving=2**17)
+        # This time the database keeps some room, in a log that it can write over again.
+        with stack.database.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
+        fill(small_disk, leaving=2**16)
         study.admin.post("rounds")
         assert "space" in study.follow("rounds/2")["error"]
         assert study.admin.items("rounds/2/slides") == []
@@ -115,7 +122,7 @@ def test_a_full_disk_and_vanished_slides_are_explained_and_lose_nothing(tmp_path
         away = stack.slides.rename(tmp_path / "unmounted")
         pyramid = f"/slides/{assignment['slide_id']}/pyramid"
         assert "missing" in study.admin.refusal("GET", pyramid)[1]
-        assert "files are missing" in stack.cli("doctor", check=False).stdout
+        assert "Mount the storage" in stack.cli("doctor", "--only", "slides", check=False).stdout
         study.admin.post("rounds/2/retry")
         assert study.follow("rounds/2")["state"] == "done"
         away.rename(stack.slides)

@@ -73,6 +73,13 @@ def test_stored_tiles_are_sent_unchanged_and_match_openslide(tmp_path, server, o
         assert mean_difference(tile, expected.convert("RGB")) < 0.1
 
 
+@pytest.mark.parametrize("options", [{}, APERIO], ids=["ycbcr", "aperio-rgb"])
+def test_a_tile_between_stored_levels_matches_openslide(tmp_path, server, options):
+    path = write_pyramid(tmp_path / "a.tif", PIXELS, **options)
+    expected = OpenSlide(path).read_region((512, 0), 0, (512, 512)).convert("RGB").reduce(2)
+    assert mean_difference(decode(server.tile(path, 10, 1, 0)), expected) < 3
+
+
 def test_a_real_aperio_files_tiles_with_shared_tables_match_openslide(real_data, server):
     path = real_data / "slides/CMU-1-Small-Region.svs"
     expected = OpenSlide(path).read_region((0, 0), 0, (2220, 2967)).convert("RGB")

@@ -113,6 +113,14 @@ def test_nothing_sent_to_a_reader_breaks_the_blinding(flagged, lab, folder):
         assert [(call, found[0]) for call, text in sent if (found := secrets.search(text))] == []
 
 
+def test_a_tile_that_one_reader_was_just_sent_is_not_sent_to_a_stranger(queued, lab):
+    reader = queued().member("reader-1")
+    tile = f"/slides/{reader.next()['slide_id']}/tiles/5/0_0.jpg"
+    assert reader.send("GET", tile).is_success
+    assert lab.http.get(f"{API}{tile}").status_code == 401
+    assert lab.user("outsider").refusal("GET", tile)[0] == 404
+
+
 def test_a_reader_cannot_learn_labels_or_names_by_filtering(flagged):
     reader = flagged().member("reader-1")
     listed = reader.items("slides")

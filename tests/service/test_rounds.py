@@ -104,6 +104,7 @@ def test_decisions_about_slides_that_change_during_the_round_are_dropped(
     metrics = study.run_round(informative=5, confident=3, noisy=0)["metrics"]
     assert (metrics["dropped"], metrics["informative"], metrics["confident"]) == (8, 0, 0)
     assert study.admin.items("queue") == study.admin.items("pseudo-labels") == []
+    assert not any(row["decision"] for row in study.admin.items("rounds/1/slides"))
 
 
 def test_one_round_runs_at_a_time_and_a_cancelled_one_leaves_nothing(

@@ -34,7 +34,7 @@ class Stack(Lab):
         self.slides.mkdir(exist_ok=True)
         settings |= {"home": folder / "home", "import_folders": str(self.slides)}
         self.env = environment(**settings)
-        port = free_port()
+        self.port = port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.server = Process(
             [*PATHAL, "serve", "--port", port], folder / "server.log", env=self.env

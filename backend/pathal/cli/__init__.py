@@ -60,3 +60,9 @@ def main() -> None:
         raise SystemExit(f"Error: {describe_invalid(error.errors())}") from error
     except OSError as error:
         raise SystemExit(f"Error: {error}") from error
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        if isinstance(error, OperationalError):
+            raise SystemExit(f"Error: The database failed: {error.orig}") from error
+        raise

@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, func, select
+from sqlalchemy import func, select
 
 from pathal.dashboard.schemas import Overview, PoolFlow
 from pathal.database import Session
@@ -18,24 +18,20 @@ _Value = TypeVar("_Value")
 
 
 def overview(session: Session, project: Project) -> Overview:
-    slides = select(func.count()).join_from(Slide, Patient).where(Slide.project == project)
-    ready = Slide.state == SlideState.READY
-
-    def tally(
-        column: SQLColumnExpression[Any], values: Iterable[_Value], *only: ColumnElement[bool]
-    ) -> dict[_Value, int]:
-        found = session.execute(slides.add_columns(column).where(*only).group_by(column))
-        counts = {value: count for count, value in found}
-        return {value: counts.get(value, 0) for value in values}
-
-    stale, with_findings, patients, anonymous = session.execute(
-        slides.with_only_columns(
-            func.count().filter(Slide.stale),
-            func.count().filter(HAS_FINDINGS),
-            func.count(Slide.patient_id.distinct()),
-            func.count().filter(Patient.identifier.is_(None)),
-        )
-    ).one()
+    # One pass over the slides. Their kinds are few, so the rest is counted here.
+    traits = (
+        *(Slide.state, Slide.stale, Slide.label_state, Slide.label_source, Slide.label),
+        *(Patient.split, HAS_FINDINGS.label("has_findings")),
+        Patient.identifier.is_(None).label("anonymous"),
+    )
+    kinds = session.execute(
+        select(*traits, func.count().label("slides"))
+        .join_from(Slide, Patient)
+        .where(Slide.project == project)
+        .group_by(*traits)
+    ).all()
+    ready = [kind for kind in kinds if kind.state == SlideState.READY]
+    patients = select(func.count(Slide.patient_id.distinct())).where(Slide.project == project)
     pseudo_labels = select(func.count()).where(
         PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None)
     )
@@ -43,23 +39,30 @@ def overview(session: Session, project: Project) -> Overview:
         PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None)
     )
     return Overview(
-        slides=tally(Slide.state, SlideState),
-        waiting_for_encoding=stale,
+        slides=_tally(kinds, "state", SlideState),
+        waiting_for_encoding=sum(kind.slides for kind in kinds if kind.stale),
         encoding_jobs=len(jobs.unfinished(session, project, JobKind.ENCODE)),
-        with_findings=with_findings,
-        patients=patients,
-        slides_without_patient_id=anonymous,
-        splits=tally(Patient.split, Split, ready),
-        label_states=tally(Slide.label_state, LabelState, ready),
-        label_sources=tally(Slide.label_source, LabelSource, ready, Slide.label.is_not(None)),
-        labels=tally(Slide.label, project.scheme.classes, ready),
-        queued_for_grading=len(queue.queued_slides(session, project, *queue.GRADING)),
-        queued_for_review=len(queue.queued_slides(session, project, *queue.REVIEW)),
+        with_findings=sum(kind.slides for kind in kinds if kind.has_findings),
+        patients=session.scalars(patients).one(),
+        slides_without_patient_id=sum(kind.slides for kind in kinds if kind.anonymous),
+        splits=_tally(ready, "split", Split),
+        label_states=_tally(ready, "label_state", LabelState),
+        label_sources=_tally([kind for kind in ready if kind.label], "label_source", LabelSource),
+        labels=_tally(ready, "label", project.scheme.classes),
+        queued_for_grading=queue.queue_length(session, project, *queue.GRADING),
+        queued_for_review=queue.queue_length(session, project, *queue.REVIEW),
         pseudo_labels=session.scalars(pseudo_labels).one(),
         in_noisy_pool=session.scalars(pooled).one(),
         pool_flow=_pool_flow(session, project),
         live_workers=jobs.live_workers(session),
     )
+
+
+def _tally(kinds: Iterable[Any], trait: str, values: Iterable[_Value]) -> dict[_Value, int]:
+    counts: Counter[_Value] = Counter()
+    for kind in kinds:
+        counts[getattr(kind, trait)] += kind.slides
+    return {value: counts[value] for value in values}
 
 
 def _pool_flow(session: Session, project: Project) -> list[PoolFlow]:

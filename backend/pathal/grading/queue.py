@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, ScalarSelect, Select, and_, exists, false, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    ScalarSelect,
+    Select,
+    and_,
+    case,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy.orm import aliased
 
 from pathal.columns import now
@@ -27,7 +38,7 @@ from pathal.slides.models import Slide, SlideState
 # A study's slides are mixed into the grading queue, so that readers cannot tell them apart.
 GRADING = (Purpose.GRADING, Purpose.STUDY)
 REVIEW = (Purpose.REVIEW,)
-_LEASED_AT_ONCE = 2
+LEASED_AT_ONCE = 2
 
 
 def new_entry(
@@ -77,6 +88,11 @@ def queued_slides(session: Session, project: Project, *purposes: Purpose) -> set
     return set(session.scalars(query))
 
 
+def queue_length(session: Session, project: Project, *purposes: Purpose) -> int:
+    slides = func.count(QueueEntry.slide_id.distinct())
+    return session.scalars(open_entries(project, *purposes).with_only_columns(slides)).one()
+
+
 def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list[Assignment]:
     """The member's present slide and the one after it, renewed or newly leased."""
     entries = open_entries(member.project, *purposes)
@@ -86,14 +102,14 @@ def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list
         .where(Assignment.user_id == member.user.id, Assignment.state == AssignmentState.OPEN)
         .where(or_(Assignment.lease_expires_at > now(), _has_free_seat()))
         .order_by(Assignment.id)
-        .limit(_LEASED_AT_ONCE)
+        .limit(LEASED_AT_ONCE)
     )
     assignments = list(held)
     for assignment in assignments:
         assignment.lease_expires_at = lease_end(session)
     available = entries.where(~_has_seen(member, purposes), _has_free_seat())
     # One at a time, because a slide can be in the queue twice.
-    while len(assignments) < _LEASED_AT_ONCE and (
+    while len(assignments) < LEASED_AT_ONCE and (
         entry := session.scalar(available.order_by(QueueEntry.position).limit(1))
     ):
         assignment = Assignment(
@@ -139,20 +155,21 @@ def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> Que
     leased = started.where(Assignment.lease_expires_at > now())
     eligible = or_(started, ~_has_seen(member, purposes))
     available = or_(leased, and_(eligible, _has_free_seat()))
-    counts = open_entries(member.project, *purposes).with_only_columns(
-        func.count(),
-        func.count().filter(available),
-        func.count().filter(eligible, ~available),
-        func.count().filter(deferred),
-        maintain_column_froms=True,
+    untouched = ~exists().where(Assignment.slide_id == QueueEntry.slide_id)
+    standing = case(
+        (untouched, "available"),  # Most are, and for them the tests below are not run.
+        (deferred, "deferred_by_you"),
+        (available, "available"),
+        (eligible, "with_other_readers"),
+        else_="need_another_reader",
     )
-    total, for_me, with_others, set_aside = session.execute(counts).one()
-    return QueueStatus(
-        available=for_me,
-        with_other_readers=with_others,
-        deferred_by_you=set_aside,
-        need_another_reader=total - for_me - with_others - set_aside,
+    entries = open_entries(member.project, *purposes).with_only_columns(
+        standing.label("standing"), maintain_column_froms=True
     )
+    counted = entries.subquery().c.standing
+    found = session.execute(select(counted, func.count().label("entries")).group_by(counted))
+    counts = {row.standing: row.entries for row in found}
+    return QueueStatus(**{name: counts.get(name, 0) for name in QueueStatus.model_fields})
 
 
 def _has_free_seat() -> ColumnElement[bool]:

@@ -4,6 +4,7 @@ import os
 import weakref
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from pathal.imaging.slide import Slide, nominal_downsample
 # Smaller tiles cost the viewer too many requests, and larger ones too long a first wait.
 TILE_SIDES_PX = range(240, 1025)
 MAX_MEAN_DIFFERENCE = 2.0
+DECODER_FACTORS = (2, 4, 8)
 
 START, END, SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
 METADATA_MARKERS = frozenset([*range(0xE0, 0xF0), 0xFE])
@@ -62,6 +64,21 @@ class StoredTiles:
             self._headers[downsample] = self._find_header(level, body, column, row)
         header = self._headers[downsample]
         return header and header + body
+
+    def reduced(self, downsample: int, column: int, row: int) -> Image.Image | None:
+        """A tile between stored levels. The JPEG decoder shrinks the finer tiles as it reads."""
+        factor = next((each for each in DECODER_FACTORS if downsample / each in self._levels), None)
+        if factor is None or self.side_px % factor or downsample in self._levels:
+            return None
+        side, tile = self.side_px // factor, Image.new("RGB", (self.side_px, self.side_px))
+        for right, down in product(range(factor), repeat=2):
+            stored = self.jpeg(downsample // factor, column * factor + right, row * factor + down)
+            if stored is None:
+                return None
+            part = Image.open(BytesIO(stored), formats=["JPEG"])
+            part.draft("RGB", (side, side))
+            tile.paste(part, (right * side, down * side))
+        return tile
 
     def _find_header(self, level: _Level, body: bytes, column: int, row: int) -> bytes | None:
         """The one with which a browser sees what the slide's reader sees.

@@ -81,6 +81,8 @@ class TileServer:
             step = pyramid.downsample(level)
             if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
                 return jpeg
+            if opened.stored and (image := opened.stored.reduced(step, column, row)):
+                return encode_jpeg(image)
             box_level0 = left * step, top * step, right * step, bottom * step
             return encode_jpeg(slide.read(box_level0, (right - left, bottom - top)))
 

@@ -20,6 +20,9 @@ from pathal.projects.service import lock
 logger = logging.getLogger(__name__)
 
 
+Bulk = Callable[[Session], None]
+
+
 class ClaimLostError(Exception):
     """The job was cancelled, or given to another worker."""
 
@@ -50,16 +53,21 @@ class Attempt:
             yield session, session.get_one(Job, self.job_id)
 
     @contextmanager
-    def publishing(self) -> Iterator[tuple[Session, Job]]:
+    def publishing(self, bulk: Bulk | None = None) -> Iterator[tuple[Session, Job]]:
         """The transaction in which the results appear and the job is done, or neither."""
-        with self.writing() as (session, job):
+        with self.writing(bulk) as (session, job):
             service.finish(job, JobState.DONE)
             yield session, job
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[Session, Job]]:
-        """Holds the project's lock, and refuses an attempt that has lost its claim."""
+    def writing(self, bulk: Bulk | None = None) -> Iterator[tuple[Session, Job]]:
+        """Holds the project's lock, and refuses an attempt that has lost its claim.
+
+        `bulk` writes what needs no lock, in the same transaction but before readers must wait.
+        """
         with self.reading() as (session, job):
+            if bulk:
+                bulk(session)
             lock(session, job.project)
             session.refresh(job, with_for_update=True)
             if job.claim != self.claim:

@@ -4,7 +4,9 @@ import logging
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import OperationalError
 
 from pathal.database import Database, Session
 from pathal.jobs.attempt import worker_name
@@ -46,7 +48,7 @@ def embedded_worker(database: Database) -> Iterator[None]:
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-        with database.transaction() as session:
+        with suppress(OperationalError), database.transaction() as session:  # Else the sweep will.
             recover(session)
 
 

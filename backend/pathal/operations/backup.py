@@ -7,8 +7,8 @@ that a backup can be loaded at its own format and then migrated.
 import json
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -45,8 +45,10 @@ def back_up(database: Database, path: Path, progress: Progress) -> Contents:
     """The rows of one instant. Files are written before their rows, so all of theirs are there."""
     home = database.settings.home
     with replacing(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
-        with _one_instant(database) as connection:
+        with database.one_instant() as session:
+            connection = session.connection()
             revision = migrating.stored_format(connection)
+            assert revision is not None
             rows = {table.name: _dump(connection, table, archive) for table in _tables(connection)}
         files = [
             file
@@ -84,15 +86,6 @@ def restore(database: Database, path: Path, progress: Progress) -> Contents:
     except (zipfile.BadZipFile, KeyError, ValidationError) as error:
         raise PathalError(f"{path} is damaged, or is not a pathal backup: {error}") from error
     return contents
-
-
-@contextmanager
-def _one_instant(database: Database) -> Iterator[Connection]:
-    with database.engine.connect() as connection:
-        on_sqlite = connection.dialect.name == "sqlite"
-        snapshot = "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        connection.execute(text(snapshot))
-        yield connection
 
 
 def _tables(connection: Connection) -> list[Table]:

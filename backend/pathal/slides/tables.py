@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import String, and_, cast, func, literal, select
+from sqlalchemy import String, and_, cast, func, literal, literal_column, select
 
 from pathal.database import Session
 from pathal.exports.tables import Table, matching, mentioning
@@ -30,7 +30,7 @@ class SlideFilter:
     has_findings: bool | None = None
 
 
-HAS_FINDINGS = cast(Slide.findings, String) != "[]"
+HAS_FINDINGS = cast(Slide.findings, String) != literal_column("'[]'")
 _PEOPLES_COLUMNS = (
     Slide.id,
     Slide.file,

@@ -1,20 +1,19 @@
 """Pixels, and nothing else from the file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import asyncio
 from typing import Annotated, Any
+from uuid import UUID
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from pathal.audit import service as audit
-from pathal.errors import NotFoundError, PathalError
-from pathal.imaging.slide import UnreadableSlideError
+from pathal.errors import NotFoundError
 from pathal.imaging.tiles import MAX_THUMBNAIL_PX, TileServer
 from pathal.slides.schemas import ViewerPyramid
 from pathal.slides.service import notice_change
-from pathal.web.access import AdministeredSlide, Db, SlideAccess, VisibleSlide
+from pathal.slides.viewing import Permit
+from pathal.web.access import AdministeredSlide, Db, VisibleSlide, visible_slide
 
 router = APIRouter(prefix="/slides/{slide_id}", tags=["viewer"])
 
@@ -32,20 +31,6 @@ async def _tile_server(request: Request) -> TileServer:
 Tiles = Annotated[TileServer, Depends(_tile_server)]
 
 
-@contextmanager
-def _reading(access: SlideAccess) -> Iterator[Path]:
-    """A decoder's message can quote the file, so only admins get it."""
-    try:
-        # A file that never opened in the child process may crash this one.
-        if access.slide.width is None:
-            raise UnreadableSlideError(access.slide.problem or "It has not been checked yet.")
-        yield access.slide.location
-    except UnreadableSlideError as error:
-        if access.member.is_admin:
-            raise
-        raise PathalError("This slide's file cannot be read. Tell an admin.") from error
-
-
 def _jpeg(content: bytes) -> Response:
     return Response(
         content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
@@ -56,7 +41,7 @@ def _jpeg(content: bytes) -> Response:
 def get_pyramid(session: Db, access: VisibleSlide, tiles: Tiles) -> ViewerPyramid:
     """Viewers call this once for each slide, and that is logged as a view."""
     slide = access.slide
-    with _reading(access) as path:
+    with Permit.of(access.member, access.slide).reading() as path:
         pyramid = tiles.pyramid(path)
     notice_change(session, slide)
     audit.record(session, access.member.user, "slide.viewed", slide.project, slide.id)
@@ -64,9 +49,17 @@ def get_pyramid(session: Db, access: VisibleSlide, tiles: Tiles) -> ViewerPyrami
 
 
 @router.get("/tiles/{level}/{column}_{row}.jpg", **_JPEG)
-def get_tile(access: VisibleSlide, tiles: Tiles, level: int, column: int, row: int) -> Response:
-    with _reading(access) as path:
-        return _jpeg(tiles.tile(path, level, column, row))
+async def get_tile(request: Request, slide_id: UUID, level: int, column: int, row: int) -> Response:
+    # Without dependencies, each of which would cost as much as the rest of the request.
+    state, headers = request.app.state, request.headers
+    asking = headers.get("authorization"), headers.get("cookie"), slide_id
+    permit: Permit | None = state.permits.get(asking)
+    if permit is None:
+        access = await visible_slide(request, slide_id)
+        permit = Permit.of(access.member, access.slide)
+        state.permits.keep(asking, permit)
+    with permit.reading() as path:
+        return _jpeg(await asyncio.to_thread(state.tiles.tile, path, level, column, row))
 
 
 @router.get("/thumbnail", **_JPEG)
@@ -75,7 +68,7 @@ def get_thumbnail(
     tiles: Tiles,
     size: Annotated[int, Query(ge=16, le=MAX_THUMBNAIL_PX)] = 256,
 ) -> Response:
-    with _reading(access) as path:
+    with Permit.of(access.member, access.slide).reading() as path:
         return _jpeg(tiles.thumbnail(path, size))
 
 

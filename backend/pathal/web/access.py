@@ -6,6 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy import select
 
@@ -31,8 +32,10 @@ def _transaction(request: Request) -> Iterator[Session]:
 # limit leaves a thread free for a request that holds a lock while all the others wait for it.
 Db = Annotated[Session, Depends(_transaction, scope="function", max_concurrency=MAX_CONNECTIONS)]
 
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-_Cookie = Annotated[str | None, Depends(APIKeyCookie(name=SESSION_COOKIE, auto_error=False))]
+_bearer = HTTPBearer(auto_error=False)
+_cookie = APIKeyCookie(name=SESSION_COOKIE, auto_error=False)
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+_Cookie = Annotated[str | None, Depends(_cookie)]
 
 
 def _optional_user(session: Db, bearer: _Bearer, cookie: _Cookie) -> User | None:
@@ -44,10 +47,14 @@ def _optional_user(session: Db, bearer: _Bearer, cookie: _Cookie) -> User | None
 OptionalUser = Annotated[User | None, Depends(_optional_user)]
 
 
-async def _current_user(user: OptionalUser) -> User:
+def _signed_in(user: User | None) -> User:
     if user is None:
         raise NotSignedInError("Sign in, or send a valid API token.")
     return user
+
+
+async def _current_user(user: OptionalUser) -> User:
+    return _signed_in(user)
 
 
 CurrentUser = Annotated[User, Depends(_current_user)]
@@ -106,6 +113,18 @@ def _visible_slide(session: Db, user: CurrentUser, slide_id: UUID) -> SlideAcces
 
 
 VisibleSlide = Annotated[SlideAccess, Depends(_visible_slide)]
+
+
+async def visible_slide(request: Request, slide_id: UUID) -> SlideAccess:
+    """`VisibleSlide`, for a route that does not check on every request."""
+    bearer, cookie = await _bearer(request), await _cookie(request)
+
+    def check() -> SlideAccess:
+        with request.app.state.database.transaction() as session:
+            user = _signed_in(_optional_user(session, bearer, cookie))
+            return _visible_slide(session, user, slide_id)
+
+    return await run_in_threadpool(check)
 
 
 async def _administered_slide(access: VisibleSlide) -> SlideAccess:

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import select
@@ -24,11 +25,10 @@ from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.progress import part_of
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.state import Standing
-from pathal_worker.tasks.duplicates import mark_duplicates
-from pathal_worker.tasks.round_results import RoundPublisher
+from pathal_worker.tasks.round_results import RoundPublisher, measurements, record_slides
 from pathal_worker.tasks.scoring import score_held_out
 from pathal_worker.tasks.snapshot import Snapshot, take_snapshot
-from pathal_worker.tasks.splitting import assign_splits
+from pathal_worker.tasks.splitting import split_new_patients
 
 
 def run(attempt: Attempt) -> None:
@@ -39,8 +39,8 @@ def run(attempt: Attempt) -> None:
         round_ = session.scalars(select(Round).where(Round.job == job)).one()
         project = job.project
         require_features(session, project, round_.settings)
-        mark_duplicates(session, project)
-        assign_splits(session, project, round_.settings.seed)
+        split_new_patients(session, project, round_.settings.seed)
+    with attempt.database.one_instant() as session:
         snapshot = take_snapshot(session, project)
 
     settings = attempt.database.settings
@@ -64,9 +64,12 @@ def run(attempt: Attempt) -> None:
     predicted = {slide.id: label for slide, label in zip(snapshot.slides, labels, strict=False)}
     test = score_held_out(snapshot.test_slides, predicted, project.scheme)
 
-    with attempt.publishing() as (session, job):
+    measured = measurements(result, project.scheme.classes)
+    record = partial(record_slides, round_.id, snapshot, result, measured)
+
+    with attempt.publishing(record) as (session, job):
         round_ = session.get_one(Round, round_.id)
-        applied = RoundPublisher(session, round_, snapshot, result).publish()
+        applied = RoundPublisher(session, round_, snapshot, result, measured).publish()
         decided = Counter(applied.decisions.values())
         standings = Counter(snapshot.standings if result.model else ())
         round_.encoding, round_.note = project.encoding, result.note

@@ -21,6 +21,8 @@ from pathal_worker.learning.round import RoundResult
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.snapshot import Snapshot
 
+Columns = dict[str, list[Any]]
+
 
 @dataclass(frozen=True)
 class Applied:
@@ -33,7 +35,12 @@ class RoundPublisher:
     """Works inside the publishing transaction, which holds the project's lock."""
 
     def __init__(
-        self, session: Session, round_: Round, snapshot: Snapshot, result: RoundResult
+        self,
+        session: Session,
+        round_: Round,
+        snapshot: Snapshot,
+        result: RoundResult,
+        columns: Columns,
     ) -> None:
         self.session = session
         self.round = round_
@@ -46,10 +53,10 @@ class RoundPublisher:
         self.decisions = {
             row: decision for row, decision in result.decisions.items() if row in self.unchanged
         }
-        self.columns = _measurements(result, self.project.scheme.classes)
+        self.columns = columns
 
     def publish(self) -> Applied:
-        self._record_slides()
+        self._erase_dropped_decisions()
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
         # A round that queues nothing is an audit of the labels, and asks for no reading.
         held_out = self._unread_held_out_slides() if self.round.settings.informative else []
@@ -83,21 +90,13 @@ class RoundPublisher:
     def _id(self, row: int) -> UUID:
         return self.snapshot.slides[row].id
 
-    def _record_slides(self) -> None:
-        rows = [
-            {
-                "round_id": self.round.id,
-                "slide_id": slide.id,
-                "row": row,
-                "standing": self.snapshot.standings[row].name.lower(),
-                "label": slide.label,
-                "target": self.snapshot.targets[row],
-                "decision": self.decisions.get(row),
-            }
-            | {name: values[row] for name, values in self.columns.items()}
-            for row, slide in enumerate(self.snapshot.slides)
+    def _erase_dropped_decisions(self) -> None:
+        dropped = [
+            {"round_id": self.round.id, "slide_id": self._id(row), "decision": None}
+            for row in self.result.decisions.keys() - self.decisions.keys()
         ]
-        self.session.execute(insert(RoundSlide).execution_options(render_nulls=True), rows)
+        if dropped:
+            self.session.execute(update(RoundSlide), dropped)
 
     def _unread_held_out_slides(self) -> list[UUID]:
         unread = (
@@ -172,7 +171,26 @@ class RoundPublisher:
         return len(controls)
 
 
-def _measurements(result: RoundResult, classes: tuple[str, ...]) -> dict[str, list[Any]]:
+def record_slides(
+    round_id: int, snapshot: Snapshot, result: RoundResult, columns: Columns, session: Session
+) -> None:
+    rows = [
+        {
+            "round_id": round_id,
+            "slide_id": slide.id,
+            "row": row,
+            "standing": snapshot.standings[row].name.lower(),
+            "label": slide.label,
+            "target": snapshot.targets[row],
+            "decision": result.decisions.get(row),
+        }
+        | {name: values[row] for name, values in columns.items()}
+        for row, slide in enumerate(snapshot.slides)
+    ]
+    session.execute(insert(RoundSlide).execution_options(render_nulls=True), rows)
+
+
+def measurements(result: RoundResult, classes: tuple[str, ...]) -> Columns:
     """The columns of `RoundSlide` that need a model."""
     predictions, evidence = result.predictions, result.evidence
     if predictions is None or evidence is None:

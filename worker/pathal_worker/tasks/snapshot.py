@@ -93,7 +93,7 @@ def slides_in(session: Session, project: Project, split: Split) -> list[SlideRec
 
 
 def take_snapshot(session: Session, project: Project) -> Snapshot:
-    """The caller holds the project's lock, so that the queries agree with each other."""
+    """The session must see one instant, so that the queries agree with each other."""
     queued = queued_slides(session, project, Purpose.GRADING)
     in_pool = select(PoolEntry.slide_id).where(
         PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None)

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scipy.cluster.hierarchy import DisjointSet
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 
 from pathal.database import Session
 from pathal.projects.models import Project
 from pathal.slides.models import Patient, Slide, SlideState, Split
 from pathal.slides.service import mark
 from pathal.studies.models import SealedScore
+from pathal_worker.tasks.duplicates import mark_duplicates
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,19 @@ def draw(units: Sequence[Unit], share: float, max_slides: int, rng: random.Rando
     return drawn
 
 
-def assign_splits(session: Session, project: Project, seed: int) -> None:
-    """Give a side to each patient who has a ready slide and no side yet. Needs the lock."""
+def split_new_patients(session: Session, project: Project, seed: int) -> None:
+    """Needs the project's lock, and holds it long only after an import."""
+    slides = select(Slide).join(Patient).where(Slide.project == project)
+    unsplit = Patient.split.is_(None) & (Slide.state == SlideState.READY)
+    # An import looks for duplicates only when it ends, and stale slides mean that it has not.
+    if session.scalar(select(exists(slides.where(unsplit | Slide.stale)))):
+        mark_duplicates(session, project)
+        _assign_sides(session, project, seed)
+    _drop_held_out_copies(session, project)
+
+
+def _assign_sides(session: Session, project: Project, seed: int) -> None:
+    """To each patient who has a ready slide and no side yet."""
     slides = session.execute(
         select(Slide.id, Slide.patient_id, Slide.site, Slide.state, Slide.duplicate_of_id)
         .add_columns(Patient.split)
@@ -88,7 +100,6 @@ def assign_splits(session: Session, project: Project, seed: int) -> None:
     ]
     if changes:
         session.execute(update(Patient), changes)
-    _drop_held_out_copies(session, project)
 
 
 def _drop_held_out_copies(session: Session, project: Project) -> None:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
@@ -45,7 +45,7 @@ def _known_to_be_alive(database: Database) -> Iterator[None]:
         with every(database.settings.heartbeat_seconds, database, upkeep):
             yield
     finally:
-        with database.transaction() as session:
+        with suppress(OperationalError), database.transaction() as session:
             forget_worker(session, worker_name())
 
 

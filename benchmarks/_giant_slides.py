@@ -1,0 +1,88 @@
+"""Slides of gigapixels, made in seconds: one mosaic of real tissue, encoded once and repeated."""
+
+import argparse
+import os
+import random
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import tifffile
+from PIL import Image
+
+from pathal.errors import PathalError
+
+MOSAIC_PX = 4096
+MPP = 0.5
+_DOWNSAMPLES = (1, 4, 16, 64)
+_APERIO_JPEG_2000 = 33005
+
+
+@dataclass(frozen=True)
+class Layout:
+    tile_px: int
+    jpeg_2000: bool = False
+
+
+def add_tissue_option(parser: argparse.ArgumentParser) -> None:
+    shared = os.environ.get("PATHAL_TEST_DATA")
+    parser.add_argument(
+        "--tissue",
+        type=Path,
+        default=shared and Path(shared, "prostate-patches", "images"),
+        required=not shared,
+        help="A folder of H&E images of 512 px or more. Found through PATHAL_TEST_DATA if unset.",
+    )
+
+
+def mosaic(folder: Path, seed: int = 0) -> Image.Image:
+    files = sorted(file for file in folder.glob("*") if file.suffix.lower() in (".jpg", ".png"))
+    if not files:
+        raise PathalError(f"{folder} has no JPEG or PNG images.")
+    rng, image = random.Random(seed), Image.new("RGB", (MOSAIC_PX, MOSAIC_PX))
+    for corner in product(range(0, MOSAIC_PX, 512), repeat=2):
+        image.paste(Image.open(rng.choice(files)).crop((0, 0, 512, 512)), corner)
+    return image
+
+
+def write_slide(path: Path, tissue: Image.Image, size: tuple[int, int], layout: Layout) -> None:
+    """With levels four times apart, as PANDA's and Aperio's are. Sides are multiples of 64."""
+    with tifffile.TiffWriter(path, bigtiff=True) as tiff:
+        for downsample in _DOWNSAMPLES:
+            _write_level(tiff, np.asarray(tissue.reduce(downsample)), size, downsample, layout)
+
+
+def _write_level(
+    tiff: tifffile.TiffWriter, period: np.ndarray, size: tuple[int, int], step: int, layout: Layout
+) -> None:
+    side, (width, height) = layout.tile_px, (length // step for length in size)
+
+    @cache
+    def encoded(top: int, left: int) -> bytes:
+        rows, columns = (np.arange(start, start + side) % len(period) for start in (top, left))
+        pixels = period[np.ix_(rows, columns)]
+        if layout.jpeg_2000:
+            return bytes(imagecodecs.jpeg2k_encode(pixels, level=36, codecformat="j2k"))
+        return bytes(imagecodecs.jpeg8_encode(pixels, level=80))
+
+    corners = product(range(0, height, side), range(0, width, side))
+    tiff.write(
+        (encoded(top % len(period), left % len(period)) for top, left in corners),
+        shape=(height, width, 3),
+        dtype="uint8",
+        tile=(side, side),
+        compression=_APERIO_JPEG_2000 if layout.jpeg_2000 else "jpeg",
+        photometric="rgb" if layout.jpeg_2000 else "ycbcr",
+        subfiletype=int(step > 1),
+        description=f"Aperio Image Library\n|MPP = {MPP}",
+        metadata=None,
+    )
+
+
+def drop_from_page_cache(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
