@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import huggingface_hub
@@ -14,6 +17,7 @@ from torch.nn.functional import cosine_similarity
 from pathal.encoders.presets import PRESETS, find_preset
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
+from pathal_worker.encoding import encoder as encoders
 from pathal_worker.encoding.encoder import Encoder, pool, warm_encoder
 from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
 from tests.imaging.synthetic_files import tissue
@@ -84,6 +88,35 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
         expected += [values.mean((2, 3)), values.std((2, 3), correction=0)]
     features = warm_encoder("efficientnet-b0").encode(patches(256))
     assert agreement(features, torch.cat(expected, dim=1)) > 0.998
+
+
+@pytest.mark.parametrize(
+    ("limit", "cosine"),
+    [(encoders.MIN_BFLOAT16_COSINE, 0.998), (2, 0.999999)],
+    ids=["best", "float32"],
+)
+@pytest.mark.parametrize("name", ["efficientnet-b0", "densenet121.ra_in1k"])
+def test_the_quickened_network_agrees_with_the_plain_one(monkeypatch, name, limit, cosine):
+    monkeypatch.setattr(encoders, "MIN_BFLOAT16_COSINE", limit)
+    network = load_network(name).requires_grad_(False)
+    expected = pool(network, normalised(patches(128)), "stages")
+    assert agreement(Encoder(network).encode(patches(128)), expected) > cosine
+
+
+def test_features_are_the_same_on_any_number_of_cores_and_training_keeps_them_all():
+    script = """
+import hashlib, torch
+from pathal_worker.encoding.encoder import warm_encoder
+from tests.encoding.test_encoders import patches
+before = torch.get_num_threads()
+print(hashlib.sha256(warm_encoder("efficientnet-b0").encode(patches(256, 9))).hexdigest())
+assert torch.get_num_threads() == before
+"""
+    one, two = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | threads)
+        for threads in ({"OMP_NUM_THREADS": "1"}, {"OMP_NUM_THREADS": "2"})
+    )
+    assert one == two
 
 
 @torch.no_grad()

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from pathal.errors import PathalError
-from pathal_worker.patches.isolation import IsolatedReader
+from pathal_worker.patches.isolation import IsolatedReader, ReaderPool
 from tests.imaging.synthetic_files import save, tissue
 
 PIXELS = tissue(40, 40)
@@ -59,3 +59,21 @@ def test_one_child_outlives_bad_files_and_ends_with_its_reader(good, tmp_path):
     assert reader._child.process is child
     del reader
     assert child.poll() is not None
+
+
+def test_a_pool_answers_in_order_while_a_slow_file_holds_one_reader(good):
+    overtaken = threading.Event()
+
+    def look(reader, number):
+        if number == 0:
+            assert overtaken.wait(120)
+        overtaken.set()
+        return number, read(reader, good).tobytes()
+
+    assert list(ReaderPool(2).map(look, range(9))) == [(n, PIXELS.tobytes()) for n in range(9)]
+
+
+def test_a_pool_works_only_a_little_ahead():
+    numbers = iter(range(1000))
+    assert next(ReaderPool(2).map(lambda _, number: number, numbers)) == 0
+    assert next(numbers) < 10

@@ -1,5 +1,7 @@
 """Running a frozen network over patches."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +14,7 @@ from torch.nn import functional
 
 from pathal.encoders.presets import Pooling, Preset, find_preset
 from pathal.errors import PathalError
+from pathal_worker.encoding.fusing import fused
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
 from pathal_worker.patches.tissue import Pixels
@@ -19,6 +22,14 @@ from pathal_worker.patches.tissue import Pixels
 # A CPU is fastest when a batch's activations stay in its cache.
 BATCH_PIXELS = {"cpu": 4 * 256**2, "cuda": 36 * 256**2}
 MIN_BFLOAT16_COSINE = 0.998
+FUSED_ARCHITECTURES = r"efficientnet_b\d"
+CORES = torch.get_num_threads()  # OMP_NUM_THREADS lowers it.
+
+# A core takes a whole batch. Threads that share a batch wait for each other after every layer, and
+# all but stop when anything else wants one of their cores.
+_lanes = ThreadPoolExecutor(
+    1 if torch.cuda.is_available() else CORES, "encoder", torch.set_num_threads, (1,)
+)
 
 
 class Encoder:
@@ -39,39 +50,50 @@ class Encoder:
         self._input_px: int | None = own_size[-1] if fixed else None
         staged = not fixed and hasattr(network, "forward_intermediates")
         self._pooling: Pooling = preset.pooling if preset else "stages" if staged else "output"
-        self._bfloat16 = _has_bfloat16(self._device) and self._bfloat16_agrees()
+        self._autocast = False
+        self._speed_up()
 
     def encode(self, patches: Pixels) -> Features:
         """[n, side, side, 3] to [n, dimension]. A row does not depend on the other patches."""
         count, side = patches.shape[:2]
         size = max(1, BATCH_PIXELS[self._device.type] // (self._input_px or side) ** 2)
-        # Kernels are chosen by shape and round differently, so a short batch is padded.
-        batch = np.zeros((size, side, side, 3), dtype=np.uint8)
-        rows = []
-        for start in range(0, count, size):
+
+        def encode_batch(start: int) -> Features:
             part = patches[start : start + size]
+            # Kernels are chosen by shape and round differently, so a short batch is padded.
+            batch = np.zeros((size, side, side, 3), dtype=np.uint8)
             batch[: len(part)] = part
-            rows.append(self._forward(batch, bfloat16=self._bfloat16)[: len(part)])
-        features = torch.cat(rows).half()
-        if not features.isfinite().all():
+            return self._forward(batch)[: len(part)].half().cpu().numpy()
+
+        features = np.concatenate(list(_lanes.map(encode_batch, range(0, count, size))))
+        if not np.isfinite(features).all():
             raise PathalError("The encoder gave features that are not finite. Check its weights.")
-        return features.cpu().numpy()
+        return features
 
     @torch.inference_mode()
-    def _forward(self, batch: Pixels, *, bfloat16: bool) -> Tensor:
+    def _forward(self, batch: Pixels) -> Tensor:
         images = torch.from_numpy(batch).to(self._device).permute(0, 3, 1, 2).float()
         if self._input_px not in (None, images.shape[-1]):
             images = functional.interpolate(images, self._input_px, mode="bicubic", antialias=True)
         images = images.sub_(self._mean).div_(self._std)
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=bfloat16):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._autocast):
             return pool(self._network, images, self._pooling)
 
-    def _bfloat16_agrees(self) -> bool:
-        # Pink and purple blotches, the same on every run.
-        blotches = np.random.default_rng(0).random((2, 32, 32, 1)).repeat(4, 1).repeat(4, 2)
-        probe = ((240, 200, 220) - blotches * (150, 160, 80)).astype(np.uint8)
-        exact, fast = (self._forward(probe, bfloat16=flag) for flag in (False, True))
-        return bool(functional.cosine_similarity(exact, fast).min() >= MIN_BFLOAT16_COSINE)
+    def _speed_up(self) -> None:
+        """Take bfloat16 if the hardware has it and a probe's features barely move."""
+        plain = self._network
+        fusing = _can_fuse(plain, self._device)
+        if _has_bfloat16(self._device):
+            exact = self._forward(_probe())
+            self._network = fused(plain, torch.bfloat16) if fusing else plain
+            self._autocast = not fusing
+            agreement = functional.cosine_similarity(exact, self._forward(_probe())).min()
+            if agreement >= MIN_BFLOAT16_COSINE:
+                if self._autocast:
+                    _cast_weights(plain)
+                return
+        self._network = fused(plain, torch.float32) if fusing else plain
+        self._autocast = False
 
 
 def pool(network: Any, images: Tensor, pooling: Pooling) -> Tensor:
@@ -93,7 +115,7 @@ def warm_encoder(encoder: str) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _load(encoder: str, _identity: str) -> Encoder:
-    return Encoder(load_network(encoder), find_preset(encoder))
+    return _lanes.submit(lambda: Encoder(load_network(encoder), find_preset(encoder))).result()
 
 
 def _stages(network: Any, images: Tensor) -> list[Tensor]:
@@ -111,6 +133,24 @@ def _mean_and_deviation(stage: Tensor) -> Tensor:
     values = stage.permute(0, 2, 3, 1).flatten(1, 2).float()
     mean = values.mean(dim=1, keepdim=True)
     return torch.cat([mean[:, 0], (values - mean).square_().mean(dim=1).sqrt_()], dim=1)
+
+
+def _probe() -> Pixels:
+    """Pink and purple blotches, the same on every run."""
+    blotches = np.random.default_rng(0).random((2, 32, 32, 1)).repeat(4, 1).repeat(4, 2)
+    return ((240, 200, 220) - blotches * (150, 160, 80)).astype(np.uint8)
+
+
+def _can_fuse(network: Any, device: torch.device) -> bool:
+    known = re.fullmatch(FUSED_ARCHITECTURES, network.pretrained_cfg.get("architecture", ""))
+    return bool(known) and device.type == "cpu" and torch.backends.mkldnn.is_available()
+
+
+def _cast_weights(network: nn.Module) -> None:
+    """Autocast would do this again for every batch."""
+    for layer in network.modules():
+        if type(layer) in (nn.Conv2d, nn.Linear):
+            layer.bfloat16()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

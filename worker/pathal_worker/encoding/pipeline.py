@@ -1,9 +1,9 @@
 """From files to stored features."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -12,12 +12,13 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.slide import UnreadableSlideError
-from pathal_worker.encoding.encoder import warm_encoder
+from pathal_worker.encoding.encoder import CORES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
-from pathal_worker.patches.isolation import IsolatedReader
+from pathal_worker.patches.isolation import IsolatedReader, ReaderPool
 from pathal_worker.patches.survey import Survey, patches_per_read
+from pathal_worker.patches.tissue import Pixels
 
 __all__ = [
     "Finding",
@@ -32,6 +33,8 @@ __all__ = [
 WAITING_BYTES = 4 * 2**20
 # Files that are flushed at the same time share one wait for the disk.
 WRITING_THREADS = 8
+# Each is a process, with up to two slides' pixels waiting for the encoder.
+MAX_READERS = 8
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,7 @@ class _Unencoded:
     survey: Survey
 
 
-class _PerThread(threading.local):
-    def __init__(self) -> None:
-        self.reader = IsolatedReader()
-
-
-_thread = _PerThread()
+_readers = ReaderPool(min(CORES, MAX_READERS))
 
 
 def process_slides(
@@ -68,8 +66,7 @@ def process_slides(
     settings = spec.model_dump() | {"encoder": weights_identity(spec.encoder)}
     waiting: list[SlideOutcome | _Unencoded] = []
     waiting_bytes = 0
-    for request in requests:
-        item = _look_at(request, spec, settings, store)
+    for item in _readers.map(partial(_look_at, spec, settings, store), requests):
         waiting.append(item)
         waiting_bytes += item.survey.pixels.nbytes if isinstance(item, _Unencoded) else 0
         if not 0 < waiting_bytes < WAITING_BYTES:
@@ -80,13 +77,15 @@ def process_slides(
 
 def examine_slides(requests: Sequence[SlideRequest]) -> Iterator[SlideOutcome]:
     """Only each file's facts, or why it is unreadable: for slides whose features are imported."""
-    for request in requests:
-        try:
-            survey = _thread.reader.survey(request, None, _content_hash(request))
-        except UnreadableSlideError as error:
-            yield _unreadable(request, error)
-        else:
-            yield SlideOutcome(request, survey.facts, None, None, None)
+    return _readers.map(_examine, requests)
+
+
+def _examine(reader: IsolatedReader, request: SlideRequest) -> SlideOutcome:
+    try:
+        survey = reader.survey(request, None, _content_hash(request))
+    except UnreadableSlideError as error:
+        return _unreadable(request, error)
+    return SlideOutcome(request, survey.facts, None, None, None)
 
 
 def _content_hash(request: SlideRequest) -> str:
@@ -95,40 +94,46 @@ def _content_hash(request: SlideRequest) -> str:
 
 
 def _look_at(
-    request: SlideRequest, spec: EncodingSpec, settings: object, store: FeatureStore
+    spec: EncodingSpec,
+    settings: object,
+    store: FeatureStore,
+    reader: IsolatedReader,
+    request: SlideRequest,
 ) -> SlideOutcome | _Unencoded:
+    """Runs ahead, and so writes nothing: the job may be cancelled before this slide's turn."""
     try:
         content = _content_hash(request)
         key = make_key(content, settings, request.mpp and float(request.mpp), request.force)
         if facts := store.facts(key):
             return _outcome(request, facts, key, store)
-        survey = _thread.reader.survey(request, spec, content)
+        return _Unencoded(request, key, reader.survey(request, spec, content))
     except UnreadableSlideError as error:
         return _unreadable(request, error)
-    if survey.picture:
-        store.write_picture(key, survey.picture)
-    if not survey.facts.patches:
-        return _outcome(request, survey.facts, key, store)
-    return _Unencoded(request, key, survey)
 
 
 def _finish(
     waiting: list[SlideOutcome | _Unencoded], spec: EncodingSpec, store: FeatureStore
 ) -> list[SlideOutcome]:
-    features = _encode_together([item for item in waiting if isinstance(item, _Unencoded)], spec)
+    unencoded = [item for item in waiting if isinstance(item, _Unencoded)]
+    features = _encode_together([item for item in unencoded if item.survey.facts.patches], spec)
     outcomes, writes = [], []
     with ThreadPoolExecutor(WRITING_THREADS) as writers:
         for item in waiting:
             if isinstance(item, SlideOutcome):
                 outcomes.append(item)
                 continue
-            try:
-                bag = np.concatenate([features[item.key], *_encode_unread(item, spec)])
-            except UnreadableSlideError as error:
-                outcomes.append(_unreadable(item.request, error))
-                continue
-            writes.append(writers.submit(store.write, item.key, bag, item.survey.facts))
-            outcomes.append(_outcome(item.request, item.survey.facts, item.key, store))
+            facts = item.survey.facts
+            # Before the features, whose presence says that the slide is done.
+            if item.survey.picture:
+                store.write_picture(item.key, item.survey.picture)
+            if facts.patches:
+                try:
+                    bag = np.concatenate([features[item.key], *_encode_unread(item, spec)])
+                except UnreadableSlideError as error:
+                    outcomes.append(_unreadable(item.request, error))
+                    continue
+                writes.append(writers.submit(store.write, item.key, bag, facts))
+            outcomes.append(_outcome(item.request, facts, item.key, store))
     for write in writes:
         write.result()
     return outcomes
@@ -153,10 +158,12 @@ def _encode_unread(item: _Unencoded, spec: EncodingSpec) -> Iterator[Features]:
     """A slide with thousands of patches is read a part at a time."""
     in_hand, side = item.survey.pixels.shape[:2]
     patches, count = item.survey.facts.patches, patches_per_read(side)
-    for start in range(in_hand, len(patches), count):
-        yield warm_encoder(spec.encoder).encode(
-            _thread.reader.read(item.request.path, patches[start : start + count], side)
-        )
+
+    def read(reader: IsolatedReader, start: int) -> Pixels:
+        return reader.read(item.request.path, patches[start : start + count], side)
+
+    for pixels in _readers.map(read, range(in_hand, len(patches), count)):
+        yield warm_encoder(spec.encoder).encode(pixels)
 
 
 def _outcome(

@@ -4,17 +4,22 @@ The child stays warm between files. A job is one JSON message, and its answer is
 the pixels and the picture.
 """
 
+import atexit
 import json
 import signal
 import subprocess
 import sys
+import threading
 import weakref
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from multiprocessing.connection import Connection, Pipe
+from multiprocessing.pool import AsyncResult, ThreadPool
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -28,6 +33,9 @@ from pathal_worker.patches.survey import Survey, survey_slide
 from pathal_worker.patches.tissue import Pixels
 
 TIME_LIMIT_SECONDS = 300
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,42 @@ class IsolatedReader:
         if answer.error is not None:
             raise UnreadableSlideError(answer.error)
         return answer, np.frombuffer(pixels, dtype=np.uint8).reshape(answer.shape), picture
+
+
+class ReaderPool:
+    """Several readers, which work a little ahead of whoever takes their results."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._thread = _PerThread()
+
+    def map(
+        self, function: Callable[[IsolatedReader, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """In order. No more than two results a reader wait in memory."""
+
+        def call(item: Item) -> Result:
+            return function(self._thread.reader, item)
+
+        started: deque[AsyncResult[Result]] = deque()
+        for item in items:
+            started.append(self._threads.apply_async(call, (item,)))
+            if len(started) > 2 * self._size:
+                yield started.popleft().get()
+        while started:
+            yield started.popleft().get()
+
+    @cached_property
+    def _threads(self) -> ThreadPool:
+        # Not an executor, whose threads would hold up Ctrl-C for as long as a file hangs.
+        threads = ThreadPool(self._size)
+        atexit.register(threads.terminate)
+        return threads
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.reader = IsolatedReader()
 
 
 class _Child:
