@@ -167,6 +167,26 @@ def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage
     expect(page.get_by_role("region", name="Imported")).to_contain_text("Labels5Problems0")
 
 
+def test_a_failed_import_of_the_labs_features_is_tried_again(stack, new_study, manage):
+    folder = stack.slides / "encoded"
+    rows = write_cohort(folder, 3, first=500)
+    study = new_study()
+    page = manage(study, "import")
+    open_folder(page, stack, folder.name)
+    press(page, "Features that the lab already has")
+    page.get_by_label("Path of the features").fill("features.csv")
+    press(page, "Import")
+    failure = page.get_by_role("region", name="Nothing was imported")
+    expect(failure).to_contain_text("features.csv")
+
+    features = [{"file": row["file"], "f0": at / 2, "f1": 1.5} for at, row in enumerate(rows)]
+    write_manifest(folder / "features.csv", features)
+    press(failure, "Try again")
+    expect(page.get_by_role("region", name="Imported")).to_contain_text("Slides3")
+    page.get_by_role("link", name="Settings").click()
+    expect(page.get_by_text("This project uses the lab's own features.")).to_be_visible()
+
+
 def test_settings_and_optional_fields_are_saved(new_study, manage):
     study = new_study(labels="isup")
     page = manage(study, "settings")
@@ -202,6 +222,10 @@ def test_an_encoder_that_cannot_be_had_says_why_and_is_changed_back(new_study, i
     press(page, "Encode again")
     stopped = page.get_by_role("alert").filter(has_text="Encoding stopped with 3 slides to go")
     expect(stopped).to_contain_text("no_such_network")
+    with page.expect_response("**/encoding"):
+        press(stopped, "Resume encoding")
+    study.wait_for_encoding()
+    assert len(study.admin.items("jobs", state="failed")) == 2
 
     page.get_by_label("Model", exact=True).select_option("efficientnet-b0")
     press(page, "Change the encoder")
