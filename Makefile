@@ -5,7 +5,7 @@ PAGES := backend/pathal/static/index.html
 PAGE_SOURCES := $(shell find frontend -name node_modules -prune -o -type f \
 	! -name '*.gen.ts' ! -name openapi.json ! -name '*.tsbuildinfo' -print)
 
-.PHONY: demo setup test lint client pins faults
+.PHONY: demo setup test lint client pins faults bench
 
 demo: setup  ## Serve a ready project of synthetic biopsies
 	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
@@ -20,6 +20,13 @@ faults: setup  ## Kill processes 100 times while 20 readers grade, in each way o
 	scripts/test-programs.sh
 	$(BIN)/python -m tests.faults.storm
 	$(BIN)/python -m tests.faults.storm --one-machine
+
+bench: setup  ## Every benchmark, beside its peers
+	scripts/test-programs.sh
+	$(BIN)/pip install --editable '.[dev,bench]'
+	for name in tiles next-slide api encode import round scaling labels noise; do \
+		$(BIN)/python -m benchmarks $$name || exit; \
+	done
 
 lint: .venv/installed client
 	$(BIN)/ruff check .

@@ -80,6 +80,16 @@ def test_a_tile_between_stored_levels_matches_openslide(tmp_path, server, option
     assert mean_difference(decode(server.tile(path, 10, 1, 0)), expected) < 3
 
 
+def test_jpeg_2000_tiles_and_the_edges_of_a_slide_match_openslide(tmp_path, server):
+    codec = {"compression": 33005, "description": APERIO["description"], "photometric": "rgb"}
+    path = write_pyramid(tmp_path / "a.svs", PIXELS, **codec)
+    expected = OpenSlide(path).read_region((0, 0), 0, PIXELS.shape[1::-1]).convert("RGB")
+    assert server.pyramid(path).tile_size == 256
+    assert mean_difference(stitch(server, path, 11), expected) < 2
+    half, edge = stitch(server, path, 10), np.s_[-2:, -200:]
+    assert mean_difference(half[edge], np.asarray(expected.reduce(2))[edge]) < 8
+
+
 def test_a_real_aperio_files_tiles_with_shared_tables_match_openslide(real_data, server):
     path = real_data / "slides/CMU-1-Small-Region.svs"
     expected = OpenSlide(path).read_region((0, 0), 0, (2220, 2967)).convert("RGB")

@@ -1,23 +1,24 @@
-"""Sending a TIFF's own JPEG tiles to the viewer, without decoding them."""
+"""Serving the viewer from a TIFF's own tiles: unchanged if they are JPEG and fit."""
 
 import os
 import weakref
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import product
 from pathlib import Path
 
 import numpy as np
+from imagecodecs import jpeg2k_decode
 from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, PLANARCONFIG, TiffFile, TiffPage
 
-from pathal.imaging.slide import Slide, nominal_downsample
+from pathal.imaging.slide import Size, Slide, nominal_downsample
 
 # Smaller tiles cost the viewer too many requests, and larger ones too long a first wait.
 TILE_SIDES_PX = range(240, 1025)
 MAX_MEAN_DIFFERENCE = 2.0
-DECODER_FACTORS = (2, 4, 8)
+DECODER_FACTORS = (1, 2, 4, 8)
+CODECS = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000)
 
 START, END, SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
 METADATA_MARKERS = frozenset([*range(0xE0, 0xF0), 0xFE])
@@ -32,73 +33,99 @@ class _Level:
     height: int
     offsets: NDArray[np.int64]  # [rows, columns]
     lengths: NDArray[np.int64]
+    is_jpeg: bool
     tables: bytes  # shared by the tiles, which then leave them out
 
 
 class StoredTiles:
-    """The levels of one file that hold square JPEG tiles, by downsample."""
+    """The levels of one file that hold square JPEG or JPEG 2000 tiles, by downsample.
+
+    Each method gives None where the tile must come from the slide's reader instead.
+    """
 
     def __init__(self, path: Path, slide: Slide, side_px: int, levels: dict[float, _Level]) -> None:
         self.side_px = side_px
         self._slide = slide
         self._levels = levels
-        self._headers: dict[float, bytes | None] = {}
+        self._headers: dict[int, bytes | None] = {}
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
 
     def jpeg(self, downsample: int, column: int, row: int) -> bytes | None:
-        """None where the tile must be rendered instead."""
         level = self._levels.get(downsample)
+        if level is None or not level.is_jpeg:
+            return None
         # Tiles on the edges are stored padded.
-        if (
-            not level
-            or column >= level.width // self.side_px
-            or row >= level.height // self.side_px
-        ):
+        if column >= level.width // self.side_px or row >= level.height // self.side_px:
             return None
-        position = int(level.lengths[row, column]), int(level.offsets[row, column])
-        body = _without_metadata(os.pread(self._descriptor, *position))
-        if body is None:
-            return None
-        if downsample not in self._headers:
-            self._headers[downsample] = self._find_header(level, body, column, row)
-        header = self._headers[downsample]
-        return header and header + body
+        return self._stream(level, column, row)
 
-    def reduced(self, downsample: int, column: int, row: int) -> Image.Image | None:
-        """A tile between stored levels. The JPEG decoder shrinks the finer tiles as it reads."""
+    def assembled(self, downsample: int, column: int, row: int, size: Size) -> Image.Image | None:
+        """A tile that cannot be sent as it is, from the stored tiles that cover it."""
         factor = next((each for each in DECODER_FACTORS if downsample / each in self._levels), None)
-        if factor is None or self.side_px % factor or downsample in self._levels:
+        if factor is None or self.side_px % factor:
             return None
-        side, tile = self.side_px // factor, Image.new("RGB", (self.side_px, self.side_px))
-        for right, down in product(range(factor), repeat=2):
-            stored = self.jpeg(downsample // factor, column * factor + right, row * factor + down)
-            if stored is None:
-                return None
-            part = Image.open(BytesIO(stored), formats=["JPEG"])
-            part.draft("RGB", (side, side))
-            tile.paste(part, (right * side, down * side))
-        return tile
+        level, side = self._levels[downsample / factor], self.side_px // factor
+        rows, columns = level.offsets.shape
+        tile = Image.new("RGB", size)
+        for y in range(row * factor, min((row + 1) * factor, rows)):
+            for x in range(column * factor, min((column + 1) * factor, columns)):
+                stream = self._stream(level, x, y)
+                if stream is None:
+                    return None
+                tile.paste(_decode(stream, level, side), (x % factor * side, y % factor * side))
+        # The level's last pixel can fall short of the tile's, and beyond it there is only padding.
+        right = min(size[0], level.width // factor - column * self.side_px)
+        bottom = min(size[1], level.height // factor - row * self.side_px)
+        if min(right, bottom) < 1:
+            return None
+        if (right, bottom) == size:
+            return tile
+        short = (0, size[1] - bottom), (0, size[0] - right), (0, 0)
+        return Image.fromarray(np.pad(np.asarray(tile)[:bottom, :right], short, mode="edge"))
+
+    def _stream(self, level: _Level, column: int, row: int) -> bytes | None:
+        position = int(level.lengths[row, column]), int(level.offsets[row, column])
+        stored = os.pread(self._descriptor, *position)
+        body = _without_metadata(stored) if level.is_jpeg else stored
+        if not body:
+            return None
+        if level.index not in self._headers:
+            self._headers[level.index] = self._find_header(level, body, column, row)
+        header = self._headers[level.index]
+        return None if header is None else header + body
 
     def _find_header(self, level: _Level, body: bytes, column: int, row: int) -> bytes | None:
-        """The one with which a browser sees what the slide's reader sees.
+        """The one with which a decoder sees what the slide's reader sees.
 
         Tried on a level's first tile, because some writers' tags misstate the colour space.
         """
         left, top = column * self.side_px, row * self.side_px
-        box = left, top, left + self.side_px, top + self.side_px
-        expected = np.asarray(self._slide.read_level(level.index, box), dtype=np.int16)
+        right, bottom = min(left + self.side_px, level.width), min(top + self.side_px, level.height)
+        read = self._slide.read_level(level.index, (left, top, right, bottom))
+        expected = np.asarray(read, dtype=np.int16)
 
         def difference(header: bytes) -> float:
-            decoded = np.asarray(Image.open(BytesIO(header + body), formats=["JPEG"]))
-            return np.abs(decoded - expected).mean() if decoded.shape == expected.shape else np.inf
+            decoded = _decode(header + body, level, self.side_px)
+            if (decoded.mode, decoded.size) != ("RGB", (self.side_px, self.side_px)):
+                return np.inf
+            return float(np.abs(np.asarray(decoded.crop((0, 0, *read.size))) - expected).mean())
 
+        jpeg_headers = [START + marker + level.tables for marker in COLOUR_MARKERS]
         differences = {
-            header: difference(header)
-            for header in (START + marker + level.tables for marker in COLOUR_MARKERS)
+            each: difference(each) for each in (jpeg_headers if level.is_jpeg else [b""])
         }
         best = min(differences, key=differences.__getitem__)
         return best if differences[best] <= MAX_MEAN_DIFFERENCE else None
+
+
+def _decode(stream: bytes, level: _Level, side_px: int) -> Image.Image:
+    if level.is_jpeg:
+        image = Image.open(BytesIO(stream), formats=["JPEG"])
+        image.draft("RGB", (side_px, side_px))  # The decoder shrinks it as it reads.
+        return image
+    whole = Image.fromarray(jpeg2k_decode(stream))
+    return whole.reduce(max(1, whole.width // side_px))
 
 
 def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:
@@ -109,7 +136,7 @@ def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:
         first = tiff.pages.first
         side = first.tilewidth
         for page in (*tiff.pages, *(first.pages or ())):
-            if isinstance(page, TiffPage) and _has_jpeg_tiles(page, side):
+            if isinstance(page, TiffPage) and _has_usable_tiles(page, side):
                 width, height = page.imagewidth, page.imagelength
                 downsample = nominal_downsample((slide.width, slide.height), (width, height))
                 if downsample in slide.downsamples and downsample not in levels:
@@ -120,14 +147,15 @@ def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:
                         height,
                         np.reshape(page.dataoffsets, grid),
                         np.reshape(page.databytecounts, grid),
+                        page.compression == COMPRESSION.JPEG,
                         _tables(page.jpegtables or b""),
                     )
     return StoredTiles(path, slide, side, levels) if levels else None
 
 
-def _has_jpeg_tiles(page: TiffPage, side_px: int) -> bool:
+def _has_usable_tiles(page: TiffPage, side_px: int) -> bool:
     return (
-        page.compression == COMPRESSION.JPEG
+        page.compression in CODECS
         and page.planarconfig == PLANARCONFIG.CONTIG
         and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
         and page.tile == (side_px, side_px)

@@ -81,10 +81,11 @@ class TileServer:
             step = pyramid.downsample(level)
             if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
                 return jpeg
-            if opened.stored and (image := opened.stored.reduced(step, column, row)):
+            size = right - left, bottom - top
+            if opened.stored and (image := opened.stored.assembled(step, column, row, size)):
                 return encode_jpeg(image)
             box_level0 = left * step, top * step, right * step, bottom * step
-            return encode_jpeg(slide.read(box_level0, (right - left, bottom - top)))
+            return encode_jpeg(slide.read(box_level0, size))
 
     def thumbnail(self, path: Path, max_side_px: int) -> bytes:
         with self._open(path) as opened:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from pathal.metrics import Score
+from pathal.metrics import Calibration, Score
 from pathal.schemas import Output
 
 
@@ -17,6 +17,9 @@ class HeldOutResult(Output):
     without_patient_id: int = Field(description="If above 0, the score may be optimistic.")
     by_site: dict[str, Score]
     by_scanner: dict[str, Score]
+    calibration: Calibration | None = Field(
+        default=None, description="Null without a model, or under 20 graded slides."
+    )
 
     def describe(self) -> str:
         left_out = f"{self.unread} unread, {self.disputed} disputed and {self.excluded} excluded"
