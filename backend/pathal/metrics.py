@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pathal.labels import LabelScheme
 
 RESAMPLES = 1000
+MAX_BANDS = 10
+MIN_BAND_SLIDES = 20
 # Resampling fewer gives an interval that is far too narrow.
 MIN_PATIENTS = 5
 
@@ -25,6 +27,17 @@ class Score(BaseModel):
     balanced_accuracy: float | None
     slides: int
     confusion: list[list[int]]
+
+
+class Calibration(BaseModel):
+    """Whether a prediction that is given, say, 90% is right nine times in ten."""
+
+    error: float = Field(
+        description="The mean gap between confidence and accuracy, in up to ten equal bands of "
+        "confidence. 0 is best, and a few hundred slides leave about 0.03 by chance."
+    )
+    confidence: float = Field(description="The mean probability of the predicted label.")
+    accuracy: float
 
 
 def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, class_count: int) -> Confusion:
@@ -104,6 +117,20 @@ def score(
         balanced_accuracy=balanced_accuracy(confusion),
         slides=int(confusion.sum()),
         confusion=confusion.tolist(),
+    )
+
+
+def calibration(confidence: ArrayLike, is_right: ArrayLike) -> Calibration | None:
+    """Expected calibration error, from each prediction's probability. None under 20 slides."""
+    confidence, is_right = np.asarray(confidence, dtype=float), np.asarray(is_right, dtype=float)
+    bands = min(MAX_BANDS, len(confidence) // MIN_BAND_SLIDES)
+    if not bands:
+        return None
+    gaps = (confidence - is_right)[np.argsort(confidence, kind="stable")]
+    return Calibration(
+        error=sum(abs(band.sum()) for band in np.array_split(gaps, bands)) / len(gaps),
+        confidence=confidence.mean(),
+        accuracy=is_right.mean(),
     )
 
 
