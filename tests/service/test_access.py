@@ -22,7 +22,7 @@ RULES = {
         remove_member list_labels list_patients get_slide change_slide get_picture start_import
         get_import list_folder upload list_queue queue_re_read withdraw_from_queue launch_round
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
-        list_pseudo_labels list_noisy_pool get_overview get_readers get_review_summary
+        list_pseudo_labels list_noisy_pool get_advice get_overview get_readers get_review_summary
         start_checking_the_model list_spot_checks
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job
         cancel_job retry_job list_project_events erase_patient download_report download_model

@@ -64,3 +64,17 @@ def test_an_audit_of_the_labels_fills_the_review_queue_and_asks_for_no_reading(l
     overview = study.admin.get("overview")
     assert (overview["queued_for_grading"], overview["pseudo_labels"]) == (0, 0)
     assert len(study.admin.items("queue", reason="flagged")) == 2
+
+
+def test_advice_on_stopping_comes_with_the_third_scored_round(lab, folder, rows):
+    study = lab.project(test_share=0.3)
+    study.import_rows(folder, rows, labelled=24)
+    reader, advice = study.member("reader-1"), []
+    for _ in range(4):
+        advice.append(study.admin.get("advice"))
+        study.run_round(informative=4)
+        study.grade_queue(reader)
+    assert advice[:3] == [None] * 3
+    last = study.admin.get("advice")
+    assert last["next_readings"] == 4
+    assert last["low"] <= last["expected_gain"] <= last["high"]

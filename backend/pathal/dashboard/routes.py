@@ -1,9 +1,11 @@
 from fastapi import APIRouter
 
+from pathal.dashboard.advice import Advice, advise
 from pathal.dashboard.agreement import readers
 from pathal.dashboard.overview import overview
 from pathal.dashboard.review_yield import review_summary
 from pathal.dashboard.schemas import Overview, Readers, ReviewSummary
+from pathal.rounds.service import newest_first
 from pathal.web.access import Admin, Db
 
 router = APIRouter(prefix="/projects/{name}", tags=["dashboard"])
@@ -22,3 +24,15 @@ def get_readers(session: Db, admin: Admin) -> Readers:
 @router.get("/review/summary")
 def get_review_summary(session: Db, admin: Admin) -> ReviewSummary:
     return review_summary(session, admin.project)
+
+
+@router.get("/advice")
+def get_advice(session: Db, admin: Admin) -> Advice | None:
+    """The gain to expect from another round like the last. Null before three scored rounds."""
+    rounds = reversed(session.scalars(newest_first(admin.project)).all())
+    done = [round_.metrics for round_ in rounds if round_.metrics]
+    curve = [(each.readings_used, each.test.score) for each in done if each.test.score]
+    batches = [each.informative for each in done if each.informative]
+    options = admin.project.options
+    readings_a_slide = max(options.readings_per_slide, 1 + options.double_read_share)
+    return advise(curve, round(batches[-1] * readings_a_slide)) if batches else None
