@@ -10,14 +10,14 @@ export function PseudoLabelsPage() {
   return (
     <Page
       title="Pseudo-labels"
-      description="The model's surest guesses. They are trained on, and never count as a person's label."
+      description="The model's surest guesses. They never count as a person's label."
     >
       <ServerTable
         label="Pseudo-labels"
         path="/api/v1/projects/{name}/pseudo-labels"
         search="File or patient"
         filters={[
-          { name: "active", title: "Standing", words: { true: "In use", false: "Ended" } },
+          { name: "active", title: "Standing", words: { true: "Current", false: "Ended" } },
           useRoundFilter(),
           useLabelFilter("label", "Pseudo-label"),
         ]}
@@ -33,12 +33,12 @@ export function PseudoLabelsPage() {
           },
           {
             title: "Standing",
-            cell: ({ ended_at }) => (ended_at ? `Ended ${formatTime(ended_at)}` : "In use"),
+            cell: ({ ended_at }) => (ended_at ? `Ended ${formatTime(ended_at)}` : "Current"),
           },
         ]}
         empty={
           <Empty title="No pseudo-labels yet" icon={IconRobot}>
-            A round that has trained a model gives them to the easy slides that it is surest of.
+            A round that has trained a model gives them to the slides that it is surest of.
           </Empty>
         }
       />

@@ -27,7 +27,7 @@ const TABLES: [title: string, description: string, path: Address["path"]][] = [
   ["Reviews", "Every verdict, with the label before and after.", "/api/v1/projects/{name}/reviews"],
   [
     "Pseudo-labels",
-    "The model's guesses that were trained on.",
+    "The model's surest guesses, with their round and confidence.",
     "/api/v1/projects/{name}/pseudo-labels",
   ],
   [

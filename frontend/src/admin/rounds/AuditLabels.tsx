@@ -44,7 +44,7 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
     >
       <Hint>
         A round trains on the labels and sends the most doubtful to review, with random controls. It
-        chooses no training slides to grade, and gives no new pseudo-labels.
+        queues nothing for grading.
       </Hint>
       <NumberField label="Labels to flag" min={1} value={noisy} onChange={setNoisy} />
     </FormDialog>

@@ -67,7 +67,8 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
     onSuccess: () => refresh().then(onClose),
   });
-  const isPathal = settings.strategy === "auto" || settings.strategy === "pathal";
+  const isAuto = settings.strategy === "auto";
+  const fillsAllSets = isAuto || settings.strategy === "pathal";
   const { pending = 0 } = overview.slides;
 
   return (
@@ -97,15 +98,15 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
         />
         <SetSize
           label="To pseudo-label"
-          description="The confident set"
-          usualPercent={isPathal ? 5 : 0}
+          description={isAuto ? "At most; only if it is sure" : "The confident set"}
+          usualPercent={fillsAllSets ? 5 : 0}
           value={settings.confident}
           onChange={(confident) => change({ confident })}
         />
         <SetSize
           label="To flag for review"
           description="The noisy set"
-          usualPercent={isPathal ? 1 : 0}
+          usualPercent={fillsAllSets ? 1 : 0}
           value={settings.noisy}
           onChange={(noisy) => change({ noisy })}
         />
@@ -149,16 +150,20 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
             />
           )}
         </SimpleGrid>
-        <Checkbox
-          label="Rank slides over cycles of over- and underfitting (O2U)"
-          checked={settings.o2u}
-          onChange={(event) => change({ o2u: event.currentTarget.checked })}
-        />
-        <Checkbox
-          label="Tell hard slides from noisy ones by their complexity (curriculum)"
-          checked={settings.curriculum}
-          onChange={(event) => change({ curriculum: event.currentTarget.checked })}
-        />
+        {settings.strategy === "pathal" && (
+          <>
+            <Checkbox
+              label="Rank slides over cycles of over- and underfitting (O2U)"
+              checked={settings.o2u}
+              onChange={(event) => change({ o2u: event.currentTarget.checked })}
+            />
+            <Checkbox
+              label="Tell hard slides from noisy ones by their complexity (curriculum)"
+              checked={settings.curriculum}
+              onChange={(event) => change({ curriculum: event.currentTarget.checked })}
+            />
+          </>
+        )}
       </Folded>
     </FormDialog>
   );

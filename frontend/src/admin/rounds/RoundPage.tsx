@@ -110,8 +110,8 @@ function Settings({ settings }: Round) {
           "Slides from one patient": PATIENT_AWARENESS[patient_aware],
           Engine: ENGINES[engine],
           Network: engine === "finetune" && settings.recipe?.network,
-          O2U: !settings.o2u && "Off",
-          Curriculum: !settings.curriculum && "Off",
+          O2U: strategy === "pathal" && !settings.o2u && "Off",
+          Curriculum: strategy === "pathal" && !settings.curriculum && "Off",
           Seed: String(settings.seed),
         }}
       />

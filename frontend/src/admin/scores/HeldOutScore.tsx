@@ -1,7 +1,7 @@
 import { Alert, Group, Stack, Text } from "@mantine/core";
 import { IconInfoCircle } from "@tabler/icons-react";
 import type { Schemas } from "@/api/client";
-import { counted } from "@/components/format";
+import { counted, formatPercent } from "@/components/format";
 import { Hint } from "../shared/Card";
 import { EstimateFigure, Figure, formatScore } from "../shared/figures";
 import { METRICS } from "../shared/words";
@@ -25,7 +25,7 @@ export function MayBeOptimistic({ result }: { result: HeldOut }) {
 }
 
 export function HeldOutScore({ result, set }: { result: HeldOut; set: "test" | "sealed" }) {
-  const { score } = result;
+  const { score, calibration } = result;
   const slides = counted(result.slides, `${set} slide`);
   if (!score) {
     return (
@@ -39,12 +39,19 @@ export function HeldOutScore({ result, set }: { result: HeldOut; set: "test" | "
   }
   return (
     <Stack gap="xs">
-      <Group gap={40} align="flex-start">
+      <Group gap="0.5rem 2.5rem" align="flex-start">
         <EstimateFigure name={METRICS[score.metric]} estimate={score} />
         {score.balanced_accuracy !== null && (
           <Figure name="Balanced accuracy" value={formatScore(score.balanced_accuracy)} />
         )}
-      </Group>
+        {calibration && (
+          <Figure
+            name="Calibration error"
+            value={formatScore(calibration.error)}
+            note={`${formatPercent(calibration.confidence)} sure, ${formatPercent(calibration.accuracy)} right`}
+          />
+        )}
+      </Group>{" "}
       <Text size="sm">
         Scored on {score.slides.toLocaleString()} of {slides}: {describeLeftOut(result)}.
       </Text>
