@@ -45,7 +45,7 @@ export const theme = createTheme({
   components: {
     Badge: Badge.extend({ defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600 } }),
     Kbd: Kbd.extend({
-      defaultProps: { ff: "text", fw: 600, miw: 19, px: 5, py: 0, lh: "17px" },
+      defaultProps: { ff: "text", fw: 600, flex: "none", miw: 19, px: 5, py: 0, lh: "17px" },
       styles: { root: { borderBottomWidth: 1 } },
     }),
     // The placeholder is a child that ARIA does not allow in a menu.

@@ -47,13 +47,7 @@ export function GradingPage() {
         ) : (
           <>
             <LostLease queue={queue} />
-            <ReadingForm
-              key={present.id}
-              form={form}
-              drawn={drawn}
-              action="Submit"
-              onSubmit={submit}
-            />
+            <ReadingForm form={form} drawn={drawn} action="Submit" onSubmit={submit} />
           </>
         )
       }

@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "react";
+import { createContext, use, useEffect, useRef } from "react";
 
 export interface KeyBinding {
   /** Values of KeyboardEvent.key, letters in lower case. "Ctrl+" also stands for Command. */
@@ -20,6 +20,9 @@ export interface KeyGroup {
   bindings: KeyBinding[];
 }
 
+/** While a dialog or menu is open, only the keys bound inside this context work. */
+export const InDialog = createContext(false);
+
 const groups = new Set<{ current: KeyGroup }>();
 
 export function keyGroupsInForce(): KeyGroup[] {
@@ -34,16 +37,17 @@ export function keyGroupsInForce(): KeyGroup[] {
 export function useKeys(title: KeyGroup["title"], bindings: KeyBinding[]): void {
   const group = useRef({ title, bindings });
   group.current = { title, bindings };
+  const inDialog = use(InDialog);
 
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
       const key = nameOf(event);
       const binding = group.current.bindings.find(({ keys }) => keys.includes(key));
       if (!binding || event.defaultPrevented || belongsToControl(event)) return;
+      if (!inDialog && document.querySelector("[aria-modal=true], [role=menu]")) return;
       event.preventDefault();
       if (event.repeat && !binding.repeats) return;
-      // Otherwise the Enter that follows would press whichever button had the focus.
-      if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+      if (!inDialog) dropFocus();
       binding.run(key, event);
     }
     groups.add(group);
@@ -52,7 +56,12 @@ export function useKeys(title: KeyGroup["title"], bindings: KeyBinding[]): void 
       groups.delete(group);
       window.removeEventListener("keydown", onKeyDown);
     };
-  }, []);
+  }, [inDialog]);
+}
+
+/** A button that kept the focus would take the next Enter, which is meant to submit. */
+export function dropFocus(): void {
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
 }
 
 function nameOf(event: KeyboardEvent): string {
@@ -64,7 +73,6 @@ function nameOf(event: KeyboardEvent): string {
 }
 
 function belongsToControl({ key, target }: KeyboardEvent): boolean {
-  if (document.querySelector("[aria-modal=true], [role=menu]")) return true;
   if (!(target instanceof Element)) return false;
   if (target.matches("[type=radio], [role=slider]")) return key.startsWith("Arrow");
   if (target.matches("textarea, select, input:not([type=checkbox])")) return true;

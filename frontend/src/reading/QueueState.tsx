@@ -79,7 +79,7 @@ function Reasons({ queue, status }: { queue: Queue; status: Schemas["QueueStatus
   const review = queue.name === "review";
   const reasons = [
     [status.available, "just queued, and on the way to you"],
-    [status.with_other_readers, "open on someone else's screen, and back here if left unanswered"],
+    [status.with_other_readers, "with someone else, and back here if left unanswered"],
     [status.deferred_by_you, "deferred by you, and still without an answer"],
     [
       status.need_another_reader,

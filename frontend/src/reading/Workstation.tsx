@@ -2,14 +2,13 @@ import { Button, Text, Title, UnstyledButton } from "@mantine/core";
 import { useSet } from "@mantine/hooks";
 import {
   type ComponentProps,
-  type CSSProperties,
   type KeyboardEvent,
   type MouseEvent,
   type ReactNode,
   useRef,
 } from "react";
 import { KeyCap, KeyHelp } from "@/keys/KeyHelp";
-import { useKeys } from "@/keys/useKeys";
+import { dropFocus, useKeys } from "@/keys/useKeys";
 import type { Marks } from "@/viewer/Controls";
 import { Viewer } from "@/viewer/Viewer";
 import classes from "./Workstation.module.css";
@@ -32,9 +31,12 @@ interface WorkstationProps {
 export function Workstation(props: WorkstationProps) {
   const { title, slideId, upcomingSlideId = slideId } = props;
   const drawn = useSet<string>();
-  const style = { "--panel-width": props.wide ? "390px" : "320px" } as CSSProperties;
   return (
-    <div className={classes.workstation} style={style} onMouseDownCapture={keepKeysFree}>
+    <div
+      className={classes.workstation}
+      data-wide={props.wide}
+      onMouseDownCapture={clickWithoutFocus}
+    >
       <title>{`${title} · pathal`}</title>
       <div className={classes.stage}>
         {[...new Set([slideId, upcomingSlideId])].map((id) => (
@@ -67,11 +69,10 @@ export function Workstation(props: WorkstationProps) {
   );
 }
 
-/** A clicked button would keep the focus, and Enter would then press it instead of submitting. */
-function keepKeysFree(event: MouseEvent) {
+function clickWithoutFocus(event: MouseEvent) {
   if (!(event.target instanceof Element) || !event.target.closest("button")) return;
   event.preventDefault();
-  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+  dropFocus();
 }
 
 interface PanelFormProps {

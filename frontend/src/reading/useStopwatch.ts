@@ -14,15 +14,14 @@ export function useAway(afterMs: number): boolean {
 export function useStopwatch(form: SavedForm<Draft>, drawn: boolean): () => number {
   const away = useAway(PAUSE_AFTER_MS);
   const running = useDocumentVisibility() === "visible" && drawn && !away;
-  const read = useRef(() => form.get().seconds);
+  const started = useRef<number | null>(null);
 
   useEffect(() => {
     if (!running) return;
-    const [before, started] = [form.get().seconds, performance.now()];
-    read.current = () => Math.round(10 * before + (performance.now() - started) / 100) / 10;
+    started.current = performance.now();
     const pause = () => {
-      form.change({ seconds: read.current() });
-      read.current = () => form.get().seconds;
+      form.change({ seconds: secondsSpent(form, started.current) });
+      started.current = null;
     };
     window.addEventListener("pagehide", pause);
     return () => {
@@ -31,5 +30,10 @@ export function useStopwatch(form: SavedForm<Draft>, drawn: boolean): () => numb
     };
   }, [form, running]);
 
-  return () => read.current();
+  return () => secondsSpent(form, started.current);
+}
+
+function secondsSpent(form: SavedForm<Draft>, started: number | null): number {
+  const sincePauseMs = started === null ? 0 : performance.now() - started;
+  return Math.round(10 * form.get().seconds + sincePauseMs / 100) / 10;
 }

@@ -56,7 +56,6 @@ export function ReviewPage() {
             />
           ) : (
             <ReadingForm
-              key={present.id}
               form={form}
               drawn={drawn}
               action="Submit and see the evidence"

@@ -2,6 +2,7 @@ import { Box, Image, Modal, SimpleGrid, UnstyledButton } from "@mantine/core";
 import { useState } from "react";
 import type { Schemas } from "@/api/client";
 import { Label } from "@/components/labels";
+import { InDialog } from "@/keys/useKeys";
 import { thumbnailUrl } from "@/viewer/Overview";
 import { Viewer } from "@/viewer/Viewer";
 
@@ -38,7 +39,9 @@ export function SimilarSlides({ slides }: { slides: Schemas["SimilarSlide"][] })
           }
         >
           <Box h="72dvh">
-            <Viewer slideId={open.slide_id} />
+            <InDialog value>
+              <Viewer slideId={open.slide_id} />
+            </InDialog>
           </Box>
         </Modal>
       )}

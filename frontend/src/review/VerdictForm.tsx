@@ -47,7 +47,6 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
     return new SavedForm(formKey("verdict", assignment), blank);
   });
   const ruling = useStore(form);
-  const [picking, setPicking] = useState(false);
   const choices = choicesOf(scheme);
   const own = standingReadings(evidence).find((reading) => reading.assignment_id === assignment.id);
   const ownCode = codeOf(choices, own?.gleason ?? own?.label);
@@ -63,7 +62,7 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
   ]);
 
   const decided = decide(scheme, ruling, evidence);
-  function submit({ summary, ...given }: NonNullable<typeof decided>) {
+  function submit({ summary, given }: NonNullable<typeof decided>) {
     const comment = ruling.comment.trim() || null;
     const body = { ...given, comment, judged: evidence.judged, supersedes: earlier?.id };
     outbox.post({ kind: "verdict", project, assignment, body, summary });
@@ -79,33 +78,16 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
         aria-label="Verdict"
       >
         {evidence.label !== null && (
-          <ChoiceButton chosen={ruling.verdict === "confirm"} keyName="k" onClick={confirm}>
+          <ChoiceButton chosen={decided?.confirms ?? false} keyName="k" onClick={confirm}>
             Confirm
           </ChoiceButton>
         )}
-        <Popover opened={picking} onChange={setPicking} position="top" width={300} shadow="md">
-          <Popover.Target>
-            <ChoiceButton
-              chosen={ruling.verdict === "correct"}
-              keyName="g"
-              onClick={() => {
-                type(ruling.typed || ownCode);
-                setPicking(!picking);
-              }}
-            >
-              Correct
-            </ChoiceButton>
-          </Popover.Target>
-          <Popover.Dropdown p="xs" mah="60dvh" style={{ overflowY: "auto" }}>
-            <LabelPicker
-              typed={ruling.typed}
-              onType={(typed) => {
-                type(typed);
-                setPicking(false);
-              }}
-            />
-          </Popover.Dropdown>
-        </Popover>
+        <CorrectButton
+          chosen={ruling.verdict === "correct" && !decided?.confirms}
+          typed={ruling.typed}
+          suggested={ownCode}
+          onType={type}
+        />
         <ChoiceButton chosen={ruling.verdict === "exclude"} keyName="x" onClick={exclude}>
           Exclude
         </ChoiceButton>
@@ -127,18 +109,44 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
   );
 }
 
-function decide(scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
-  if (verdict === "exclude") return { verdict, summary: "Exclude the slide" };
-  if (verdict === "confirm" && evidence.label !== null) {
-    return {
-      verdict,
-      summary: `Confirm ${describeLabel(scheme, evidence.label, evidence.gleason)}`,
-    };
+interface CorrectButtonProps {
+  chosen: boolean;
+  typed: string;
+  /** The code of the reviewer's blind grade. */
+  suggested: string;
+  onType: (typed: string) => void;
+}
+
+function CorrectButton({ chosen, typed, suggested, onType }: CorrectButtonProps) {
+  const [picking, setPicking] = useState(false);
+  function pick(code: string) {
+    onType(code);
+    setPicking(!picking);
   }
+  return (
+    <Popover opened={picking} onChange={setPicking} position="top" width={300} shadow="md">
+      <Popover.Target>
+        <ChoiceButton chosen={chosen} keyName="g" onClick={() => pick(typed || suggested)}>
+          Correct
+        </ChoiceButton>
+      </Popover.Target>
+      <Popover.Dropdown p="xs" mah="60dvh" style={{ overflowY: "auto" }}>
+        <LabelPicker typed={typed} onType={pick} />
+      </Popover.Dropdown>
+    </Popover>
+  );
+}
+
+function decide(scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
+  if (verdict === "exclude") return { given: { verdict }, summary: "Exclude the slide" };
   const choice = choiceTyped(choicesOf(scheme), typed);
-  if (verdict !== "correct" || !choice) return undefined;
+  const result = verdict === "confirm" ? evidence : choice;
+  if (!verdict || !result?.label) return undefined;
   // The server counts a correction to the same class as a confirmation.
-  const act = choice.label === evidence.label ? "Confirm" : "Correct to";
-  const summary = `${act} ${describeLabel(scheme, choice.label, choice.gleason)}`;
-  return { verdict, label: answerText(choice), summary };
+  const confirms = result.label === evidence.label;
+  return {
+    given: { verdict, label: choice && answerText(choice) },
+    confirms,
+    summary: `${confirms ? "Confirm" : "Correct to"} ${describeLabel(scheme, result.label, result.gleason)}`,
+  };
 }

@@ -21,12 +21,15 @@ export interface Pen {
   lift: (path: Point[]) => void;
 }
 
+const LARGEST_FIT = 8;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 8000;
 
 /** One slide in OpenSeadragon, driven in full-resolution pixels. */
 export class Microscope {
   readonly pose = new Store<Pose | null>(null);
+  /** Whether every tile that the present view needs has arrived. */
+  readonly sharp = new Store(false);
   readonly failedTiles = new Store<OpenSeadragon.Tile[]>([]);
 
   private pen: Pen | null = null;
@@ -85,7 +88,7 @@ export class Microscope {
   /** Shows all of the slide, but does not blow a tiny image up into a blur. */
   fit(immediately = false): void {
     const { viewport } = this.viewer;
-    const limit = viewport.imageToViewportZoom(4);
+    const limit = viewport.imageToViewportZoom(LARGEST_FIT);
     viewport.panTo(viewport.getHomeBounds().getCenter(), immediately);
     viewport.zoomTo(Math.min(0.96 * viewport.getHomeZoom(), limit), undefined, immediately);
   }
@@ -152,6 +155,7 @@ export class Microscope {
     });
     this.viewer.addHandler("fully-loaded-change", ({ fullyLoaded }) => {
       if (fullyLoaded) this.forgetRecoveredTiles();
+      this.sharp.set(fullyLoaded && failedTiles.get().length === 0);
     });
   }
 

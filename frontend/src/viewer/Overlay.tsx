@@ -25,8 +25,8 @@ export function Overlay({ microscope, children }: { microscope: Microscope; chil
           patternUnits="userSpaceOnUse"
           patternTransform={`scale(${1 / pose.zoom}) rotate(45)`}
         >
-          <rect width={14} height={14} fill="#232a33" opacity={0.55} />
-          <rect width={3} height={14} fill="#f0a030" />
+          <rect width={14} height={14} fill="#232a33" opacity={0.45} />
+          <rect width={1.5} height={14} fill="#f0a030" />
         </pattern>
         {failedTiles.map(({ level, x, y, bounds }) => (
           <rect

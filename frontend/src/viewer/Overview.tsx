@@ -1,7 +1,7 @@
 import { type PointerEvent, useEffect, useRef } from "react";
 import { useStore } from "@/store";
 import type { Microscope } from "./Microscope";
-import { zoomSteps } from "./scale";
+import { distance, type Point, zoomSteps } from "./scale";
 import classes from "./Viewer.module.css";
 
 const MAX_WIDTH_PX = 260;
@@ -63,9 +63,22 @@ export function Overview({ microscope, slideId, hidden }: OverviewProps) {
       <img className={classes.overlay} src={thumbnailUrl(slideId)} alt="" />
       <canvas ref={canvas} className={classes.seen} {...size} />
       <svg className={classes.overlay} viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
-        <polygon points={pose?.field.join(" ")} stroke="#0c7c9c" strokeWidth={2} />
+        {pose && <Field corners={pose.field} slideWidth={width} slideHeight={height} />}
       </svg>
     </div>
+  );
+}
+
+/** At high power the field is a speck, so hairlines lead to it. */
+function Field(props: { corners: Point[]; slideWidth: number; slideHeight: number }) {
+  const [[x0, y0], , [x1, y1]] = props.corners as [Point, Point, Point];
+  const [x, y] = [(x0 + x1) / 2, (y0 + y1) / 2];
+  const speck = distance([x0, y0], [x1, y1]) < Math.max(props.slideWidth, props.slideHeight) / 15;
+  return (
+    <g stroke="#0c7c9c">
+      <polygon points={props.corners.join(" ")} strokeWidth={2} />
+      {speck && <path d={`M0,${y}H${props.slideWidth}M${x},0V${props.slideHeight}`} />}
+    </g>
   );
 }
 

@@ -27,16 +27,8 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
   const element = useRef<HTMLDivElement>(null);
   const [microscope, setMicroscope] = useState<Microscope>();
   const [drawn, setDrawn] = useState(false);
-  const pyramid = api.useQuery(
-    "get",
-    "/api/v1/slides/{slide_id}/pyramid",
-    { params: { path: { slide_id: slideId } } },
-    {
-      // The server logs each call as a view.
-      staleTime: Number.POSITIVE_INFINITY,
-      refetchInterval: ({ state }) => (state.error && isPassing(state.error) ? RETRY_MS : false),
-    },
-  );
+  const [sharp, setSharp] = useState(false);
+  const pyramid = usePyramid(slideId);
   const announceDrawn = useEffectEvent((now: boolean) => {
     setDrawn(now);
     onDrawn?.(now);
@@ -47,6 +39,7 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
     const created = new Microscope(element.current, slideId, pyramid.data, () =>
       announceDrawn(true),
     );
+    created.sharp.subscribe(() => setSharp(created.sharp.get()));
     setMicroscope(created);
     return () => {
       created.destroy();
@@ -55,7 +48,13 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
   }, [slideId, pyramid.data]);
 
   return (
-    <section className={classes.viewer} aria-label="Slide" data-slide={slideId} data-drawn={drawn}>
+    <section
+      className={classes.viewer}
+      aria-label="Slide"
+      data-slide={slideId}
+      data-drawn={drawn}
+      data-sharp={sharp}
+    >
       <div ref={element} className={classes.layer} />
       {microscope && !standby && (
         <>
@@ -77,6 +76,19 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
         )
       )}
     </section>
+  );
+}
+
+function usePyramid(slideId: string) {
+  return api.useQuery(
+    "get",
+    "/api/v1/slides/{slide_id}/pyramid",
+    { params: { path: { slide_id: slideId } } },
+    {
+      // The server logs each call as a view.
+      staleTime: Number.POSITIVE_INFINITY,
+      refetchInterval: ({ state }) => (state.error && isPassing(state.error) ? RETRY_MS : false),
+    },
   );
 }
 

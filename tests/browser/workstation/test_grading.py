@@ -104,7 +104,7 @@ def test_the_empty_queue_says_who_has_the_slides(queued, sit):
     other = study.member("reader-2")
     held = other.next()
     desk = sit(study)
-    desk.expect_text("2 slides open on someone else's screen")
+    desk.expect_text("2 slides with someone else")
 
     desk.page.clock.install()
     desk.page.reload()

@@ -97,3 +97,16 @@ def test_a_refused_answer_stays_in_sight(queued, sit):
     desk.click("Discard")
     expect(desk.page.get_by_role("alert")).to_have_count(0)
     assert desk.stored(1)[0]["label"] == "0"
+
+
+def test_a_slide_that_leaves_the_queue_stays_on_the_screen_and_says_so(queued, sit):
+    desk = sit(queued(2, isup=False))
+    slide, upcoming = desk.slide(), desk.wait_for_upcoming()
+    admin = desk.study.admin
+    [entry] = [each for each in admin.items("queue") if each["slide_id"] == slide]
+    admin.call("DELETE", f"queue/{entry['id']}")
+    desk.page.evaluate("document.dispatchEvent(new Event('visibilitychange', {bubbles: true}))")
+    desk.expect_text("This slide has left your queue")
+    desk.expect_slide(slide)
+    desk.click("go on to the next")
+    desk.expect_slide(upcoming)

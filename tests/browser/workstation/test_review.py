@@ -35,7 +35,10 @@ def test_flagged_labels_are_graded_blind_and_then_ruled_on(new_study, biopsies, 
     assert_accessible(desk.page)
     desk.click("Similar slide")
     expect(desk.page.get_by_role("dialog").locator("[data-drawn=true]")).to_be_visible()
+    desk.press("e", "x")
+    expect(desk.page.get_by_role("dialog").get_by_test_id("scale")).to_contain_text("10×")
     desk.press("Escape")
+    expect(desk.page.get_by_role("button", name="Give the verdict")).to_be_disabled()
     assert rule(desk, "k") == first
 
     desk.answer("b")
@@ -67,6 +70,9 @@ def test_a_dispute_is_settled_and_the_verdict_changed(new_study, images, review)
     desk.slide()
     expect(desk.page.get_by_role("main")).not_to_contain_text("reader-1")
 
+    desk.answer("d")
+    desk.expect_text("1 slide deferred by you")
+    desk.press("Control+z")
     slide = desk.answer("2")
     desk.expect_text("<i>high</i>")
     expect(desk.page.get_by_role("button", name="Confirm")).to_have_count(0)

@@ -66,9 +66,11 @@ def test_failed_tiles_are_marked_and_fetched_again(queued, sit):
     desk.press("r")
     warning = desk.page.get_by_text("The hatched part of the slide has not loaded")
     expect(warning).to_be_visible()
+    expect(desk.viewer).to_have_attribute("data-sharp", "false")
     with desk.page.expect_response(TILES):
         desk.page.unroute(TILES)
     expect(warning).to_be_hidden()
+    expect(desk.viewer).to_have_attribute("data-sharp", "true")
 
 
 def test_a_slide_that_cannot_be_seen_cannot_be_graded(queued, sit):
