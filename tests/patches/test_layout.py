@@ -1,9 +1,12 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
 from pathal_worker.patches.layout import footprint, lay_patches, mid_line, patch_means
+from pathal_worker.patches.tissue import widen
 
 MPP, SIDE = 16, 32
 
@@ -72,3 +75,8 @@ def test_any_cores_even_crossed_or_curled_are_mostly_covered_and_no_patch_is_emp
     corners = lay_patches(mask, MPP, SIDE, SIDE)
     assert coverage(mask, corners) > 0.6
     assert (patch_means(mask, corners, SIDE) > 0).all()
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=20)), st.integers(0, 12))
+def test_widening_a_mask_is_a_maximum_filter(mask, reach):
+    assert np.array_equal(widen(mask, 2 * reach + 1), ndimage.maximum_filter(mask, 2 * reach + 1))

@@ -2,10 +2,9 @@
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import ndimage
 
 from pathal_worker.patches.selection import Selection
-from pathal_worker.patches.tissue import TissueMap
+from pathal_worker.patches.tissue import TissueMap, widen
 
 PICTURE_PX = 1200
 TISSUE_COLOUR = (0, 114, 178)
@@ -22,7 +21,7 @@ def draw_selection(
     pixels = np.array(overview.resize(size, Image.Resampling.BILINEAR))
     for mask, colour in ((tissue_map.tissue, TISSUE_COLOUR), (tissue_map.ink, INK_COLOUR)):
         scaled = np.asarray(Image.fromarray(mask).resize(size))
-        pixels[ndimage.maximum_filter(scaled, 3) & ~scaled] = colour
+        pixels[widen(scaled, 3) & ~scaled] = colour
     picture = Image.fromarray(pixels)
     draw = ImageDraw.Draw(picture)
     side = selection.side * scale

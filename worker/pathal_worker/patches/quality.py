@@ -8,7 +8,7 @@ from scipy import ndimage
 from pathal.encoders.spec import EncodingSpec
 from pathal_worker.patches.facts import Finding
 from pathal_worker.patches.selection import Selection
-from pathal_worker.patches.tissue import Pixels, TissueMap
+from pathal_worker.patches.tissue import Pixels, TissueMap, channels
 
 MIN_TISSUE_MM2 = 0.05
 MAX_ENLARGEMENT = 2
@@ -37,7 +37,7 @@ def check_scale(mpp: float | None, spec: EncodingSpec) -> Iterator[Finding]:
 def check_content(
     overview: Pixels, tissue_map: TissueMap, selection: Selection
 ) -> Iterator[Finding]:
-    brightest = overview.max(axis=2)
+    brightest = channels(overview).max(axis=0)
     lit = brightest > 20
     tissue_mm2 = tissue_map.area_mm2(tissue_map.tissue)
     if not lit.any():

@@ -1,6 +1,7 @@
 """Telling tissue from glass, padding and pen ink on a small overview of the slide."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,9 +35,8 @@ class TissueMap:
 
 def map_tissue(overview: Pixels, mpp: float, *, find_ink: bool = True) -> TissueMap:
     balanced = np.minimum(overview * (255 / glass_colour(overview)), 255)
-    red, green, blue = np.ascontiguousarray(np.moveaxis(balanced, -1, 0))
-    darkest = np.minimum(np.minimum(red, green), blue)
-    brightest = np.maximum(np.maximum(red, green), blue)
+    red, green, blue = planes = channels(balanced)
+    darkest, brightest = planes.min(axis=0), planes.max(axis=0)
     chroma = brightest - darkest
     black = (brightest < 70) & (chroma < 25)
     padding = _touching_border(brightest < 10)
@@ -52,7 +52,7 @@ def map_tissue(overview: Pixels, mpp: float, *, find_ink: bool = True) -> Tissue
         ink = _strokes(pen, mpp)
 
     closing = _window(CLOSING_UM, mpp)
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(stained & ~ink, closing), closing)
+    closed = ~widen(~widen(stained & ~ink, closing), closing)
     filled = ~_pieces_over(MAX_LUMEN_MM2, ~closed, mpp)
     tissue = _pieces_over(MIN_PIECE_MM2, filled & ~ink, mpp)
     return TissueMap(mpp, tissue, ink, blue_ratio(red, green, blue) * tissue)
@@ -69,7 +69,8 @@ def blue_ratio(
 def glass_colour(overview: Pixels) -> NDArray[np.float32]:
     """Glass is often grey or tinted, and the pure white beside it is the scanner's padding."""
     sample = overview[::2, ::2].reshape(-1, 3)
-    darkest, brightest = sample.min(axis=1), sample.max(axis=1)
+    planes = channels(sample)
+    darkest, brightest = planes.min(axis=0), planes.max(axis=0)
     scanned = (darkest < 254) & (brightest >= 10)
     pale = scanned & (darkest > 128) & (brightest - darkest < 35)
     if pale.any():
@@ -81,11 +82,26 @@ def glass_colour(overview: Pixels) -> NDArray[np.float32]:
     return np.full(3, 255, dtype=np.float32)
 
 
+def channels(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Colour first: NumPy is many times slower across a short last axis."""
+    return np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
+
+
+def widen(mask: Mask, window: int) -> Mask:
+    """Dilation by a square with an odd side, several times faster than SciPy's."""
+    wide = mask.copy()
+    for view in (wide, wide.T):
+        for _ in range(window // 2):
+            view[1:] |= view[:-1]
+            view[:-1] |= view[1:]
+    return wide
+
+
 def _strokes(pen: Mask, mpp: float) -> Mask:
     width = _window(MIN_STROKE_UM, mpp)
-    centres = ndimage.minimum_filter(pen, width)
+    centres = ~widen(~pen, width)
     # A little wider than the stroke, to take in its pale rim.
-    return np.asarray(ndimage.maximum_filter(centres, width + 2 * _window(30, mpp)))
+    return widen(centres, width + 2 * _window(30, mpp))
 
 
 def _pieces_over(area_mm2: float, mask: Mask, mpp: float) -> Mask:
@@ -95,6 +111,8 @@ def _pieces_over(area_mm2: float, mask: Mask, mpp: float) -> Mask:
 
 
 def _touching_border(mask: Mask) -> Mask:
+    if not mask.any():
+        return mask
     regions, _ = ndimage.label(mask)
     border = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
     return mask & np.isin(regions, np.unique(border))
