@@ -35,9 +35,9 @@ _lanes = ThreadPoolExecutor(
 class Encoder:
     """A network with its normalisation, pooling and precision."""
 
-    def __init__(self, network: nn.Module, preset: Preset | None = None) -> None:
+    def __init__(self, network: Any, preset: Preset | None = None) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network: Any = network.eval().requires_grad_(False)
+        self._network = network.eval().requires_grad_(False)
         self._network.to(self._device, memory_format=torch.channels_last)
         config = resolve_model_data_config(network)
         mean, std = (preset.mean, preset.std) if preset else (config["mean"], config["std"])
@@ -155,5 +155,5 @@ def _cast_weights(network: nn.Module) -> None:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.cpu._is_avx512_bf16_supported()

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import timm
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
-from timm.layers import SwiGLUPacked
+from timm.layers.mlp import SwiGLUPacked
 from torch import nn
 
 from pathal.encoders.presets import PRESETS, find_preset

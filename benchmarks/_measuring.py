@@ -1,0 +1,66 @@
+"""The time and memory that a piece of work takes, in a process of its own. Linux only."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from typer.testing import CliRunner
+
+from pathal.cli import app
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+    result: Any
+
+    def figures(self) -> dict[str, float]:
+        return {name: round(value, 2) for name, value in vars(self).items() if name != "result"}
+
+
+def measure(work: Callable[..., Any], *arguments: object) -> Cost:
+    """The libraries are loaded first, as they are in a running worker."""
+    context = get_context("forkserver")
+    context.set_forkserver_preload([__name__, "pathal.cli.steps", "pathal_worker.tasks.round_job"])
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(_measure_here, work, *arguments).result()
+
+
+def _measure_here(work: Callable[..., Any], *arguments: object) -> Cost:
+    started, cpu_started = time.perf_counter(), time.process_time()
+    result = work(*arguments)
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    [peak_kib] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return Cost(seconds, cpu_seconds, int(peak_kib) * 1024 / 1e9, result)
+
+
+def pathal(home: Path, *arguments: object) -> Any:
+    """Run a command in this process, on a database of its own. Returns its JSON."""
+    unset = dict.fromkeys(name for name in os.environ if name.startswith("PATHAL_"))
+    done = CliRunner().invoke(
+        app,
+        [*map(str, arguments), "--json"],
+        env=unset | {"PATHAL_HOME": str(home)},
+        catch_exceptions=False,
+    )
+    if done.exit_code:
+        raise RuntimeError(done.output)
+    return json.loads(done.stdout)
+
+
+def timed_import(home: Path, folder: Path) -> float:
+    """The seconds that `pathal import` takes to fill a new project, named after the folder."""
+    pathal(home, "project", "create", folder.name, "--labels", "isup")
+    started = time.perf_counter()
+    if problems := pathal(home, "import", folder.name, folder)["problems"]:
+        raise RuntimeError(f"The import had problems: {problems}")
+    return time.perf_counter() - started

@@ -1,0 +1,112 @@
+"""Patches a second: pathal's default encoder beside plain float32 timm at its best batch size."""
+
+import argparse
+import csv
+import os
+import random
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from torch.nn.functional import cosine_similarity
+
+from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
+from pathal_worker.encoding.encoder import pool, warm_encoder
+
+PRESET = PRESETS[DEFAULT_ENCODER]
+BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
+TRIAL_PATCHES = 128
+MIN_COSINE = 0.995
+
+
+def main(arguments: list[str]) -> dict[str, Any]:
+    shared = os.environ.get("PATHAL_TEST_DATA")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks encode", description=__doc__)
+    parser.add_argument(
+        "--manifest",
+        type=Path,
+        default=shared and Path(shared, "colorectal", "manifest.csv"),
+        required=not shared,
+        help="A CSV of images, with `file` and `label`. Found through PATHAL_TEST_DATA if unset.",
+    )
+    parser.add_argument("--patches", type=int, default=1440)
+    options = parser.parse_args(arguments)
+    patches, labels = _read_sample(options.manifest, options.patches)
+
+    network = timm.create_model(PRESET.source, pretrained=True, num_classes=0).eval()
+    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    plain = {size: partial(_encode_plainly, network, size) for size in BATCH_SIZES}
+    trials = {size: _timed(plain[size], patches[:TRIAL_PATCHES])[0] for size in BATCH_SIZES}
+    best = max(trials, key=trials.__getitem__)
+    plain_speed, expected = _timed(plain[best], patches)
+    speed, features = _timed(_encode_as_slides, patches)
+
+    cosine = float(cosine_similarity(torch.tensor(features).float(), torch.tensor(expected)).min())
+    if cosine < MIN_COSINE:
+        raise RuntimeError(f"A patch's features have a cosine similarity of only {cosine:.4f}.")
+    accuracy, plain_accuracy = (_accuracy(each, labels) for each in (features, expected))
+    return {
+        "ratio": round(speed / plain_speed, 2),
+        "patches_a_second": {"pathal": round(speed, 1), "timm": round(plain_speed, 1)},
+        "timm_by_batch_size": {size: round(each, 1) for size, each in trials.items()},
+        "lowest_cosine": round(cosine, 5),
+        "accuracy": {"pathal": round(accuracy, 4), "timm": round(plain_accuracy, 4)},
+        "summary": (
+            f"{speed / plain_speed:.1f}×: {speed:.0f} patches a second, and timm {plain_speed:.0f} "
+            f"in batches of {best}. Lowest cosine similarity {cosine:.4f}. Accuracy of a linear "
+            f"classifier {accuracy:.3f}, and {plain_accuracy:.3f} on timm's features."
+        ),
+    }
+
+
+def _read_sample(manifest: Path, count: int) -> tuple[np.ndarray, list[str]]:
+    with manifest.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    rows = random.Random(0).sample(rows, min(count, len(rows)))
+    size = PRESET.patch_size_px, PRESET.patch_size_px
+    images = (Image.open(manifest.parent / row["file"]).convert("RGB") for row in rows)
+    patches = np.stack([np.asarray(image.resize(size)) for image in images])
+    return patches, [row["label"] for row in rows]
+
+
+def _timed(
+    encode: Callable[[np.ndarray], np.ndarray], patches: np.ndarray
+) -> tuple[float, np.ndarray]:
+    encode(patches[: max(BATCH_SIZES)])  # Kernels are built on first use.
+    started = time.perf_counter()
+    features = encode(patches)
+    return len(patches) / (time.perf_counter() - started), features
+
+
+def _encode_as_slides(patches: np.ndarray) -> np.ndarray:
+    """No more at a time than an import hands over."""
+    encoder, step = warm_encoder(DEFAULT_ENCODER), PRESET.max_patches
+    starts = range(0, len(patches), step)
+    return np.concatenate([encoder.encode(patches[start : start + step]) for start in starts])
+
+
+@torch.inference_mode()
+def _encode_plainly(network: torch.nn.Module, batch_size: int, patches: np.ndarray) -> np.ndarray:
+    device = next(network.parameters()).device
+    mean, std = (torch.tensor(x, device=device).view(3, 1, 1) for x in (PRESET.mean, PRESET.std))
+    rows = []
+    for batch in torch.from_numpy(patches).split(batch_size):
+        images = batch.to(device).permute(0, 3, 1, 2).contiguous() / 255
+        rows.append(pool(network, (images - mean) / std, PRESET.pooling))
+    return torch.cat(rows).cpu().numpy()
+
+
+def _accuracy(features: np.ndarray, labels: list[str]) -> float:
+    classifier = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+    folds = RepeatedStratifiedKFold(n_splits=4, n_repeats=2, random_state=0)
+    return float(cross_val_score(classifier, features.astype(np.float32), labels, cv=folds).mean())

@@ -1,0 +1,124 @@
+"""A whole live round at PANDA's size, by `pathal round`, beside plain PyTorch and scikit-learn."""
+
+import argparse
+import os
+import shutil
+import tempfile
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
+from benchmarks._measuring import measure, pathal
+from benchmarks._plain_round import PlainLearner, plain_round
+from pathal.cohorts import read_cohort
+from pathal.encoders.spec import EncodingSpec
+from pathal.metrics import confusion_matrix, quadratic_kappa
+from pathal.rounds.settings import RoundSettings, StrategyName
+from pathal_worker.encoding.encoder import warm_encoder
+from pathal_worker.encoding.store import Features, FeatureStore
+from pathal_worker.synthetic.composites import FOLDS, SOURCE_SCHEME, split_sources
+
+STRATEGIES: tuple[StrategyName, ...] = ("auto", "pathal")
+PATCHES = 36
+LABELLED_SHARE = 0.6
+TEST_SLIDES = 500
+FOLD_LABELS = 2000
+CROP_SHARE = 0.7
+
+
+def main(arguments: list[str]) -> dict[str, Any]:
+    shared = os.environ.get("PATHAL_TEST_DATA")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks round", description=__doc__)
+    parser.add_argument(
+        "--manifest",
+        type=Path,
+        default=shared and Path(shared, "prostate-patches", "manifest.csv"),
+        required=not shared,
+        help="Graded patches, as for `pathal compose`. Found through PATHAL_TEST_DATA if unset.",
+    )
+    parser.add_argument("--slides", type=int, default=10_616, help="Besides 500 to test on.")
+    options = parser.parse_args(arguments)
+    library = encode_library(options.manifest)
+    slides = options.slides - options.slides % SLIDES_A_PATIENT
+    rounds = _time_rounds(_draw(library, slides, round(LABELLED_SHARE * slides)))
+    ratios = {each: rounds["plain"]["seconds"] / rounds[each]["seconds"] for each in STRATEGIES}
+    folds = _score_every_fold(library, min(slides, FOLD_LABELS))
+    lines = [
+        f"{name}: {own['seconds']:.1f} s, {own['peak_gb']:.1f} GB, QWK {own['qwk']:.3f}"
+        + (f", {ratios[name]:.1f}× as fast" if name in ratios else "")
+        for name, own in rounds.items()
+    ]
+    lines += [f"{name}: mean QWK {np.mean(own):.3f} over {own}" for name, own in folds.items()]
+    return {
+        "ratio": round(min(ratios.values()), 2),
+        "rounds": rounds,
+        "qwk_by_fold": folds,
+        "summary": "\n".join(lines),
+    }
+
+
+def _time_rounds(cohort: Cohort) -> dict[str, dict[str, float]]:
+    rounds = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch, "home")
+        keys = cohort.make_project(home)
+        for strategy in STRATEGIES:
+            fresh = shutil.copytree(home, Path(scratch, strategy), ignore=lambda *_: ["features"])
+            (fresh / "features").symlink_to(home / "features")
+            cost = measure(pathal, fresh, "round", PROJECT, "--strategy", strategy)
+            qwk = round(cost.result["metrics"]["test"]["score"]["value"], 3)
+            rounds[strategy] = cost.figures() | {"qwk": qwk}
+        store, labels = FeatureStore(home / "features"), cohort.grade[: cohort.labelled]
+        cost = measure(plain_round, store, keys, labels, len(cohort) - cohort.test)
+    return rounds | {"plain": cost.figures() | {"qwk": _qwk(cohort, cost.result[0])}}
+
+
+def _score_every_fold(library: Features, labelled: int) -> dict[str, list[float]]:
+    """The score depends far more on which few images are held out than on the learner."""
+    scores: dict[str, list[float]] = {name: [] for name in (*STRATEGIES, "plain")}
+    for fold in range(FOLDS):
+        cohort = _draw(np.roll(library, fold * library.shape[1] // FOLDS, 1), labelled, labelled)
+        for strategy in STRATEGIES:
+            settings = RoundSettings(strategy=strategy, informative=0, confident=0, noisy=0)
+            scores[strategy].append(_qwk(cohort, cohort.run_round(settings, explain=False)))
+        learner = PlainLearner(cohort.bags(), cohort.grade[:labelled])
+        scores["plain"].append(_qwk(cohort, learner.grades))
+    return scores
+
+
+def _draw(library: Features, slides: int, labelled: int) -> Cohort:
+    return Cohort.draw(
+        library, slides=slides + TEST_SLIDES, patches=PATCHES, labelled=labelled, test=TEST_SLIDES
+    )
+
+
+def _qwk(cohort: Cohort, grades: np.ndarray) -> float:
+    test = slice(-cohort.test, None)
+    qwk = quadratic_kappa(confusion_matrix(cohort.grade[test], grades[test], len(SCHEME.classes)))
+    assert qwk is not None
+    return round(qwk, 3)
+
+
+def encode_library(manifest: Path) -> Features:
+    """[pattern, patch, width]: four crops of each image. A pattern's last quarter is one pool."""
+    spec = EncodingSpec()
+    pools = split_sources(read_cohort(manifest.parent, manifest, SOURCE_SCHEME).entries)
+    count = min(len(entries) for pool in pools for entries in pool.values())
+    library = []
+    for pattern in pools[0]:
+        images = [Image.open(entry.path) for pool in pools for entry in pool[pattern][:count]]
+        crops = [crop for image in images for crop in _crops(image, spec.patch_size_px)]
+        library.append(warm_encoder(spec.encoder).encode(np.stack(crops)))
+    return np.stack(library)
+
+
+def _crops(image: Image.Image, size_px: int) -> list[np.ndarray]:
+    side = CROP_SHARE * min(image.size)
+    return [
+        np.asarray(image.convert("RGB").resize((size_px, size_px), box=(x, y, x + side, y + side)))
+        for x, y in product((0, image.width - side), (0, image.height - side))
+    ]
