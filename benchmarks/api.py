@@ -24,7 +24,7 @@ from tests.support.servers import Postgres, Redis
 from tests.support.stack import running_stack
 
 READERS = 50
-SECONDS_A_SLIDE = 5  # Far quicker than people read.
+SECONDS_A_SLIDE = 10  # Far quicker than people read.
 PROJECT = "/api/v1/projects/study"
 ADMIN_CALLS = {
     "dashboard": ("overview", "rounds", "readers", "review/summary"),

@@ -61,7 +61,7 @@ def test_serve_keeps_a_worker_alive_and_ctrl_c_leaves_no_process(stack):
         chosen = {"token": link.strip().split("#")[1], "password": "long enough now"}
         assert stack.http.post("/api/v1/password", json=chosen).is_success
         assert Caller(stack.http, "lead", token.strip(), "study").get("slides")["total"] == 31
-        assert "swagger" in stack.http.get("/api/v1/docs").text.lower()
+        assert "/assets/docs-" in stack.http.get("/api/v1/docs").text
 
         [first_worker] = children(server.popen.pid)
         os.kill(first_worker, signal.SIGKILL)

@@ -33,9 +33,9 @@ class Stack(Lab):
         self.slides = folder / "slides"
         self.slides.mkdir(exist_ok=True)
         settings |= {"home": folder / "home", "import_folders": str(self.slides)}
-        self.env = environment(**settings)
         self.port = port = free_port()
-        self.url = f"http://127.0.0.1:{port}"
+        self.url = settings["public_url"] = f"http://127.0.0.1:{port}"
+        self.env = environment(**settings)
         self.server = Process(
             [*PATHAL, "serve", "--port", port], folder / "server.log", env=self.env
         )

@@ -67,7 +67,7 @@ class PseudoLabelRow(_AboutSlide):
     round: int = Field(description="Whose model gave it.")
     from_pool: bool
     created_at: datetime
-    ended_at: datetime | None = Field(description="When a person's answer took its place.")
+    ended_at: datetime | None = Field(description="When a reading or a later round ended it.")
 
 
 class PoolRow(_AboutSlide):

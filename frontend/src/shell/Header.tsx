@@ -80,6 +80,8 @@ function startAfresh() {
   window.location.assign("/");
 }
 
+const DEMO_PROJECT = "synthetic-biopsies";
+
 function DemoControls() {
   const me = useMe();
   const tryRole = api.useMutation("post", "/api/v1/demo/session", {
@@ -89,7 +91,7 @@ function DemoControls() {
   return (
     <>
       <Badge color="yellow" flex="none">
-        Synthetic slides
+        {useParams().name === DEMO_PROJECT ? "Synthetic slides" : "Demo"}
       </Badge>
       <NativeSelect
         aria-label="Try a role"

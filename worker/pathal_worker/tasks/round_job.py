@@ -60,9 +60,7 @@ def run(attempt: Attempt) -> None:
     )
     attempt.progress("Saving", 0.95)
     _write_files(folder, project, round_.number, snapshot, result)
-    labels = result.predictions.label.tolist() if result.predictions else []
-    predicted = {slide.id: label for slide, label in zip(snapshot.slides, labels, strict=False)}
-    test = score_held_out(snapshot.test_slides, predicted, project.scheme)
+    test = score_held_out(snapshot.test_slides, snapshot.slides, result.predictions, project.scheme)
 
     measured = measurements(result, project.scheme.classes)
     record = partial(record_slides, round_.id, snapshot, result, measured)
@@ -72,13 +70,14 @@ def run(attempt: Attempt) -> None:
         applied = RoundPublisher(session, round_, snapshot, result, measured).publish()
         decided = Counter(applied.decisions.values())
         standings = Counter(snapshot.standings if result.model else ())
+        guesses = standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED]
         round_.encoding, round_.note = project.encoding, result.note
         round_.folder = str(folder.relative_to(settings.rounds_folder)) if result.model else None
         round_.metrics = RoundMetrics(
             test=test,
             training_slides=sum(each != Standing.HELD_OUT for each in snapshot.standings),
             labels_used=standings[Standing.LABELLED] + standings[Standing.REVIEWED],
-            pseudo_labels_used=standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED],
+            pseudo_labels_used=0 if round_.settings.strategy == "auto" else guesses,
             readings_used=snapshot.readings_used,
             informative=decided[Decision.INFORMATIVE],
             confident=decided[Decision.CONFIDENT],

@@ -109,6 +109,12 @@ class RoundPublisher:
         return [slide_id for _, slide_id in found if slide_id not in self.queued]
 
     def _pseudo_label(self) -> None:
+        if self.round.settings.strategy == "auto":  # It decides them all afresh.
+            self.session.execute(
+                update(PseudoLabel)
+                .where(PseudoLabel.project_id == self.project.id, PseudoLabel.ended_at.is_(None))
+                .values(ended_at=now())
+            )
         self.session.add_all(
             PseudoLabel(
                 project_id=self.project.id,
@@ -135,12 +141,17 @@ class RoundPublisher:
                 slide_id=self._id(row),
                 round_id=self.round.id,
                 label=self.snapshot.slides[row].label,
-                reason=(
-                    f"Number {rank} by doubt: {self.columns['complexity'][row]} slide, with a "
-                    f"loss of {self.columns['loss'][row]:+.2f} against the mean."
-                ),
+                reason=f"Number {rank} by doubt: {self._grounds(row)}.",
             )
             for rank, row in enumerate(self._rows(Decision.NOISY), 1)
+        )
+
+    def _grounds(self, row: int) -> str:
+        if self.result.doubt is not None:
+            return f"the chance that the label is wrong is put at {self.result.doubt[row]:.0%}"
+        return (
+            f"{self.columns['complexity'][row]} slide, with a "
+            f"loss of {self.columns['loss'][row]:+.2f} against the mean"
         )
 
     def _send_to_review(self) -> int:
@@ -195,11 +206,10 @@ def measurements(result: RoundResult, classes: tuple[str, ...]) -> Columns:
     predictions, evidence = result.predictions, result.evidence
     if predictions is None or evidence is None:
         return {}
-    chosen = predictions.probabilities[np.arange(len(predictions.label)), predictions.label]
     complexities = [*Complexity, None]  # -1 stands for none.
     return {
         "prediction": [classes[index] for index in predictions.label],
-        "confidence": _nullable(chosen),
+        "confidence": _nullable(predictions.confidence),
         "loss": _nullable(evidence.loss),
         "entropy": _nullable(evidence.entropy),
         "group": [None if group < 0 else group for group in evidence.group.tolist()],

@@ -1,19 +1,30 @@
 """A model's score on held-out slides."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from uuid import UUID
 
 from pathal import metrics
 from pathal.labels import LabelScheme
 from pathal.rounds.results import HeldOutResult
 from pathal.slides.models import LabelState, SlideState
+from pathal_worker.learning.model import Predictions
 from pathal_worker.tasks.snapshot import SlideRecord
 
 
 def score_held_out(
-    slides: Sequence[SlideRecord], predicted: Mapping[UUID, int], scheme: LabelScheme
+    slides: Sequence[SlideRecord],
+    predicted_slides: Sequence[SlideRecord],
+    predictions: Predictions | None,
+    scheme: LabelScheme,
 ) -> HeldOutResult:
+    """Score `slides`. `predictions` has a row for each of `predicted_slides`."""
+    predicted: dict[UUID, int] = {}
+    confidence: dict[UUID, float] = {}
+    if predictions:
+        ids = [slide.id for slide in predicted_slides]
+        predicted = dict(zip(ids, predictions.label.tolist(), strict=True))
+        confidence = dict(zip(ids, predictions.confidence.tolist(), strict=True))
     scored = [slide for slide in slides if slide.label and slide.id in predicted]
 
     def score(part: Sequence[SlideRecord]) -> metrics.Score | None:
@@ -39,4 +50,8 @@ def score_held_out(
         without_patient_id=sum(not slide.has_patient_id for slide in slides),
         by_site=by(lambda slide: slide.site),
         by_scanner=by(lambda slide: slide.scanner),
+        calibration=metrics.calibration(
+            [confidence[slide.id] for slide in scored],
+            [scheme.classes[predicted[slide.id]] == slide.label for slide in scored],
+        ),
     )

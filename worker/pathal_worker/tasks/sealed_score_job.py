@@ -32,9 +32,7 @@ def run(attempt: Attempt) -> None:
     model = load_model(round_file(settings, round_, MODEL_FILE))
     store = FeatureStore(settings.features_folder)
     bags = open_bags([slide.encoded for slide in usable], store, model.settings)
-    labels = model.predict(bags, attempt.progress).label.tolist()
-    predicted = {slide.id: label for slide, label in zip(usable, labels, strict=True)}
-    result = score_held_out(slides, predicted, project.scheme)
+    result = score_held_out(slides, usable, model.predict(bags, attempt.progress), project.scheme)
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result
         audit.record(session, job.user, "sealed-set.scored", project, job.id, round=round_.number)
