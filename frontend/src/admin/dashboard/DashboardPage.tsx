@@ -19,6 +19,7 @@ import { useRoundChoice } from "../shared/RoundSelect";
 import { WorkStatus } from "../shared/WorkStatus";
 import { LabelsCard, PoolCard, SetsCard } from "./countCards";
 import { ReviewCard } from "./ReviewCard";
+import { StopAdvice } from "./StopAdvice";
 
 type Overview = Schemas["Overview"];
 
@@ -138,6 +139,7 @@ function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
           actions={roundSelect}
         >
           <ScoreCurve rounds={finished} />
+          <StopAdvice />
         </HeldOutCards>
       ) : (
         <Paper>

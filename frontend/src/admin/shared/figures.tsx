@@ -65,7 +65,7 @@ export function EstimateFigure(props: { name: string; estimate: Estimate; format
     <Figure
       name={name}
       value={format(estimate.value)}
-      note={interval && `95% interval ${interval}`}
+      note={interval ? `95% interval ${interval}` : "No interval"}
     />
   );
 }
