@@ -68,7 +68,7 @@ def get_round_map(session: Db, round_: NamedRound) -> RoundMap:
 def list_pseudo_labels(
     admin: Admin, lister: Lister, wanted: Annotated[tables.LogFilter, Depends()]
 ) -> Response:
-    """The whole log. With `active=true`, only those that are still trained on."""
+    """Those that hold now. With `history=true`, the whole log."""
     return lister.answer(tables.pseudo_labels_table(admin.project, wanted), admin.project)
 
 
@@ -76,5 +76,5 @@ def list_pseudo_labels(
 def list_noisy_pool(
     admin: Admin, lister: Lister, wanted: Annotated[tables.LogFilter, Depends()]
 ) -> Response:
-    """Each stay in the pool. With `active=true`, only the slides that are in it now."""
+    """The slides that are in the pool now. With `history=true`, every stay, with its exit."""
     return lister.answer(tables.pool_table(admin.project, wanted), admin.project)

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, literal, or_, select
 
 from pathal.database import Session
 from pathal.exports.tables import Table, matching, mentioning
@@ -60,35 +60,36 @@ def round_map(session: Session, round_: Round) -> RoundMap:
 
 @dataclass(frozen=True)
 class LogFilter:
-    """`active` keeps what still holds, or with false what has ended. Without it: the whole log."""
+    """With `history`, what has ended is listed too."""
 
     search: Search = None
     round: Id | None = None
     label: Line | None = None
-    active: bool | None = None
+    history: bool = False
 
 
-def pseudo_labels_table(project: Project, wanted: LogFilter | None = None) -> Table[PseudoLabelRow]:
-    wanted = wanted or LogFilter()
+WHOLE_LOG = LogFilter(history=True)
+
+
+def pseudo_labels_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Table[PseudoLabelRow]:
     query = (
         _with_slides(PseudoLabel, wanted.search)
         .add_columns(PseudoLabel.label.label("pseudo_label"))
         .where(PseudoLabel.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PseudoLabel.label, wanted.label)))
-        .where(*matching((PseudoLabel.ended_at.is_(None), wanted.active)))
+        .where(or_(PseudoLabel.ended_at.is_(None), literal(wanted.history)))
         .order_by(Round.number.desc(), PseudoLabel.id)
     )
     return Table("pseudo-labels", PseudoLabelRow, query)
 
 
-def pool_table(project: Project, wanted: LogFilter | None = None) -> Table[PoolRow]:
-    wanted = wanted or LogFilter()
+def pool_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Table[PoolRow]:
     query = (
         _with_slides(PoolEntry, wanted.search)
         .add_columns(PoolEntry.label.label("flagged_label"))
         .where(PoolEntry.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PoolEntry.label, wanted.label)))
-        .where(*matching((PoolEntry.exited_at.is_(None), wanted.active)))
+        .where(or_(PoolEntry.exited_at.is_(None), literal(wanted.history)))
         .order_by(Round.number.desc(), PoolEntry.id)
     )
     return Table("noisy-pool", PoolRow, query)
