@@ -30,10 +30,9 @@ class Cohort:
         target = np.where(np.isin(self.standing, TRAINED_ON), self.labels, -1)
         return CohortState(self.standing, target, self.patient)
 
-    def run(self, *, explain=False, **settings):
-        return run_round(
-            self.bags, self.state, self.scheme, RoundSettings(**settings), explain=explain
-        )
+    def run(self, *, explain=False, strategy="pathal", **others):
+        settings = RoundSettings(strategy=strategy, **others)
+        return run_round(self.bags, self.state, self.scheme, settings, explain=explain)
 
 
 @pytest.fixture(scope="session")

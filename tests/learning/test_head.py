@@ -49,15 +49,16 @@ def test_attention_finds_a_single_patch_of_cancer(make_cohort, patches):
     assert np.mean([weights.argmax() == 7 for weights in predictions.attention[201::2]]) > 0.95
 
 
-def test_a_saved_model_answers_alike_in_any_company(make_cohort, tmp_path):
-    cohort = make_cohort(slides=40, labelled=12, ordered=True, patches=5)
+@pytest.mark.parametrize(("strategy", "patches"), [("margin", 5), ("auto", 5), ("auto", 1)])
+def test_a_saved_model_answers_alike_in_any_company(make_cohort, tmp_path, strategy, patches):
+    cohort = make_cohort(slides=40, labelled=12, ordered=True, patches=patches)
     cohort.features[3] = cohort.features[3][:1]
     cohort.features[20] = np.random.default_rng(0).normal(size=(2000, 24))
-    result = cohort.run(strategy="margin", seed=4)
+    result = cohort.run(strategy=strategy, seed=4)
     result.model.save(tmp_path / "model.safetensors", {"round": "2"})
 
     model = load_model(tmp_path / "model.safetensors")
-    assert model.settings == RoundSettings(strategy="margin", seed=4)
+    assert model.settings == RoundSettings(strategy=strategy, seed=4)
     assert (model.scheme, model.metadata) == (cohort.scheme, {"round": "2"})
     for rows in ([3], [20, 3, 9], list(range(40))):
         again = model.predict(FeatureBags.from_arrays([cohort.features[row] for row in rows]))

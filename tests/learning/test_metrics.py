@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
 from pathal.labels import LabelScheme
-from pathal.metrics import accuracy, bootstrap_interval, confusion_matrix, kappa, score
+from pathal.metrics import accuracy, bootstrap_interval, calibration, confusion_matrix, kappa, score
 
 ISUP = LabelScheme.from_text("isup")
 
@@ -50,3 +50,9 @@ def test_more_slides_of_the_same_patients_do_not_narrow_the_interval():
     truth, predicted, patients = (np.repeat(array, 10) for array in (truth, predicted, patients))
     assert bootstrap_interval(accuracy, truth, predicted, patients, 2) == once
     assert once == pytest.approx((0.75 - 0.134, 0.75 + 0.134), abs=0.03)  # The binomial's.
+
+
+def test_calibration_does_not_let_opposite_errors_cancel():
+    found = calibration([0.6] * 20 + [0.9] * 20, [True] * 20 + [True, False] * 10)
+    assert (found.error, found.confidence, found.accuracy) == pytest.approx((0.4, 0.75, 0.75))
+    assert calibration([0.9] * 19, [True] * 19) is None

@@ -12,6 +12,8 @@ from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import Standing
 
+both_methods = pytest.mark.parametrize("strategy", ["pathal", "auto"])
+
 
 @pytest.mark.parametrize("ordered", [False, True])
 def test_the_three_sets_follow_the_papers_rules(make_cohort, chosen, ordered):
@@ -40,18 +42,19 @@ def test_evidence_covers_the_training_set_and_nothing_else(make_cohort):
     assert np.nanmean(evidence.loss) == pytest.approx(0, abs=1e-5)
 
 
-@pytest.mark.parametrize("strategy", ["pathal", "badge"])
+@pytest.mark.parametrize("strategy", ["auto", "pathal", "badge"])
 def test_asking_for_evidence_changes_neither_model_nor_selection(make_cohort, strategy):
     plain, explained = (make_cohort().run(strategy=strategy, explain=e) for e in (False, True))
     assert plain.decisions == explained.decisions
     assert np.array_equal(plain.predictions.probabilities, explained.predictions.probabilities)
 
 
-def test_planted_wrong_labels_are_the_ones_flagged(make_cohort, chosen):
+@both_methods
+def test_planted_wrong_labels_are_the_ones_flagged(make_cohort, chosen, strategy):
     cohort = make_cohort(slides=400, labelled=400)
     wrong = np.arange(0, 400, 10)
     cohort.labels[wrong] = (cohort.truth[wrong] + 1) % 3
-    flagged = chosen(cohort.run(noisy=6), Decision.NOISY)
+    flagged = chosen(cohort.run(strategy=strategy, noisy=6), Decision.NOISY)
     assert len(flagged) == 6
     assert set(flagged) <= set(wrong)
 
@@ -75,24 +78,26 @@ def test_settled_and_waiting_slides_are_left_alone(make_cohort, standing):
     assert not set(cohort.run(noisy=10, curriculum=False).decisions) & set(range(6))
 
 
-def test_a_round_neither_reads_nor_moves_global_random_state(make_cohort):
+@both_methods
+def test_a_round_neither_reads_nor_moves_global_random_state(make_cohort, strategy):
     results = []
     for outside in (1, 2):
         torch.manual_seed(outside), np.random.seed(outside), random.seed(outside)
         expected = torch.rand(1), np.random.rand(), random.random()
         torch.manual_seed(outside), np.random.seed(outside), random.seed(outside)
-        results.append(make_cohort(patches=3).run(seed=7))
+        results.append(make_cohort(patches=3).run(strategy=strategy, seed=7, explain=True))
         assert (torch.rand(1), np.random.rand(), random.random()) == expected
     assert list(results[0].decisions.items()) == list(results[1].decisions.items())
     assert np.array_equal(results[0].evidence.map_xy, results[1].evidence.map_xy)
-    assert make_cohort(patches=3).run(seed=8).decisions != results[0].decisions
+    assert make_cohort(patches=3).run(strategy=strategy, seed=8).decisions != results[0].decisions
 
 
 @pytest.mark.parametrize("labelled", [0, 60])
-def test_held_out_slides_influence_nothing(make_cohort, labelled):
+@both_methods
+def test_held_out_slides_influence_nothing(make_cohort, labelled, strategy):
     before, after = (make_cohort(labelled=labelled, held_out=50) for _ in range(2))
     after.features[150:] = [100 - 7 * bag for bag in after.features[150:]]
-    before, after = before.run(), after.run()
+    before, after = before.run(strategy=strategy), after.run(strategy=strategy)
     assert list(before.decisions.items()) == list(after.decisions.items())
     if labelled:
         assert np.array_equal(before.predictions.embedding[:150], after.predictions.embedding[:150])
@@ -119,10 +124,11 @@ def test_pooled_slides_return_without_using_the_reading_budget(make_cohort, chos
     assert len(chosen(result, Decision.INFORMATIVE)) == len(chosen(result, Decision.CONFIDENT)) == 5
 
 
-def test_an_exhausted_cohort_says_so_and_keeps_its_pool(make_cohort):
+@both_methods
+def test_an_exhausted_cohort_says_so_and_keeps_its_pool(make_cohort, strategy):
     cohort = make_cohort(slides=100, labelled=100)
     cohort.standing[:5] = Standing.POOLED
-    result = cohort.run()
+    result = cohort.run(strategy=strategy, noisy=1)
     assert set(result.decisions.values()) == {Decision.NOISY}
     assert "No slide is left" in result.note
 
@@ -156,46 +162,52 @@ def test_the_last_label_of_a_class_is_never_flagged(make_cohort, chosen):
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_an_absent_grade_is_named_and_keeps_its_column(make_cohort, ordered):
+@pytest.mark.parametrize("strategy", ["entropy", "auto"])
+def test_an_absent_grade_is_named_and_keeps_its_column(make_cohort, ordered, strategy):
     cohort = make_cohort(classes=4, ordered=ordered)
     cohort.standing[cohort.truth == 1] = Standing.UNLABELLED
-    result = cohort.run(strategy="entropy")
+    result = cohort.run(strategy=strategy)
     assert "no example of 'b'" in result.note
     assert result.predictions.probabilities.shape == (200, 4)
     seen = cohort.truth != 1
     assert (result.predictions.label == cohort.truth)[seen].mean() > 0.9
 
 
-def test_the_first_batch_reaches_rare_kinds_of_slide(make_cohort):
+# `auto` also wants its batch typical, and spends a second pick on the common kind.
+@pytest.mark.parametrize(("strategy", "size"), [("pathal", 8), ("auto", 9)])
+def test_the_first_batch_reaches_rare_kinds_of_slide(make_cohort, strategy, size):
     cohort = make_cohort(slides=400, labelled=0, classes=8, signal=30)
     rows = [row for row in range(400) if row < 16 or cohort.truth[row] == 0]
     cohort.standing[np.setdiff1d(range(400), rows)] = Standing.HELD_OUT
-    result = cohort.run(informative=8)
+    result = cohort.run(strategy=strategy, informative=size)
     assert set(cohort.truth[list(result.decisions)]) == set(range(8))
     assert result.model is None
     assert "has 0" in result.note
 
 
-def test_with_one_class_so_far_the_batch_looks_elsewhere(make_cohort):
+@both_methods
+def test_with_one_class_so_far_the_batch_looks_elsewhere(make_cohort, strategy):
     cohort = make_cohort(labelled=0, signal=30)
     cohort.standing[0:30:3] = Standing.LABELLED
-    result = cohort.run(informative=2)
+    result = cohort.run(strategy=strategy, informative=2)
     assert set(cohort.truth[list(result.decisions)]) == {1, 2}
     assert "every label is 'a'" in result.note
 
 
 @pytest.mark.parametrize("slides", [1, 3])
-def test_a_tiny_cohort_is_queued_whole(make_cohort, slides):
-    result = make_cohort(slides=slides, labelled=0).run(informative=20)
+@both_methods
+def test_a_tiny_cohort_is_queued_whole(make_cohort, slides, strategy):
+    result = make_cohort(slides=slides, labelled=0).run(strategy=strategy, informative=20)
     assert sorted(result.decisions) == list(range(slides))
     assert f"Only {slides} of the 20" in result.note
 
 
 @pytest.mark.filterwarnings("error")
-def test_identical_slides_still_give_a_round(make_cohort, chosen):
+@both_methods
+def test_identical_slides_still_give_a_round(make_cohort, chosen, strategy):
     cohort = make_cohort(slides=40, labelled=6)
     cohort.features = [np.ones((1, 24))] * 40
-    result = cohort.run(explain=True)
+    result = cohort.run(strategy=strategy, explain=True)
     assert len(chosen(result, Decision.INFORMATIVE)) == 4
     assert np.isfinite(result.evidence.map_xy).all()
 
@@ -221,9 +233,10 @@ def test_the_six_ablation_rows_differ_as_in_the_paper(make_cohort):
     assert plain.decisions[60 + entropy[60:].argmin()] == pseudo
 
 
-def test_progress_only_moves_forward_and_can_cancel(make_cohort):
+@pytest.mark.parametrize("strategy", ["qbc", "auto"])
+def test_progress_only_moves_forward_and_can_cancel(make_cohort, strategy):
     cohort = make_cohort()
-    arguments = cohort.bags, cohort.state, cohort.scheme, RoundSettings(strategy="qbc")
+    arguments = cohort.bags, cohort.state, cohort.scheme, RoundSettings(strategy=strategy)
     shares = []
     run_round(*arguments, progress=lambda stage, share: shares.append(share))
     assert shares == sorted(shares)
@@ -240,7 +253,7 @@ def test_progress_only_moves_forward_and_can_cancel(make_cohort):
 @settings(max_examples=20)
 @given(
     standings=st.lists(st.sampled_from(Standing), min_size=3, max_size=60),
-    strategy=st.sampled_from(["pathal", "badge", "core-set"]),
+    strategy=st.sampled_from(["auto", "pathal", "badge", "core-set"]),
     size=st.integers(0, 8),
 )
 def test_any_mix_of_standings_gets_only_the_decisions_open_to_it(
@@ -255,6 +268,9 @@ def test_any_mix_of_standings_gets_only_the_decisions_open_to_it(
         Standing.LABELLED: {Decision.NOISY},
         Standing.POOLED: {Decision.RETURN_ORIGINAL, Decision.RETURN_PSEUDO},
     }
+    if strategy == "auto":
+        open_to[Standing.PSEUDO_LABELLED].add(Decision.CONFIDENT)
+        open_to[Standing.POOLED].remove(Decision.RETURN_PSEUDO)
     for row, decision in result.decisions.items():
         assert decision in open_to[cohort.standing[row]]
     queueable = len(cohort.state.rows(Standing.UNLABELLED, Standing.PSEUDO_LABELLED))

@@ -45,7 +45,23 @@ def test_pseudo_labels_are_never_peoples_labels_and_end_when_someone_reads(flagg
     study.admin.post("queue", slides=[guesses[0]["slide_id"]])
     study.grade_queue(study.member("reader-1"))
     assert len(study.admin.items("pseudo-labels", active=True)) == 2
-    assert study.run_round(confident=0)["metrics"]["pseudo_labels_used"] == 2
+    assert study.run_round(strategy="pathal", confident=0)["metrics"]["pseudo_labels_used"] == 2
+
+
+def test_auto_decides_pseudo_labels_afresh_and_trains_on_none(flagged):
+    study = flagged()
+    assert study.run_round(informative=1, confident=2)["metrics"]["pseudo_labels_used"] == 0
+    assert [guess["round"] for guess in study.admin.items("pseudo-labels", active=True)] == [2, 2]
+    assert all("label is wrong" in stay["reason"] for stay in study.admin.items("noisy-pool"))
+
+
+def test_a_round_measures_its_calibration_on_the_test_set(lab, folder, rows):
+    study = lab.project(test_share=0.4)
+    study.import_rows(folder, rows, labelled=len(rows))
+    test = study.run_round()["metrics"]["test"]
+    right = sum(row[at] for at, row in enumerate(test["score"]["confusion"]))
+    assert test["calibration"]["accuracy"] == pytest.approx(right / test["score"]["slides"])
+    assert test["calibration"]["error"] < 0.2
 
 
 def test_the_same_seed_and_labels_give_the_same_selection(lab, folder, rows):

@@ -92,7 +92,7 @@ def _draw_gains(scores: dict[int, Score], next_readings: int) -> NDArray[np.floa
     rng = np.random.default_rng(0)
     drawn = rng.choice(len(fits), DRAWS, p=odds / odds.sum())
     gains = rng.normal(means[drawn], deviations[drawn])
-    return np.minimum(gains, 1 - scores[int(now)].value)
+    return np.asarray(gains).clip(max=1 - scores[int(now)].value)
 
 
 def _standard_error(score: Score) -> float:

@@ -107,10 +107,13 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     strategy: StrategyName = "auto"
     informative: SetSize = Field(default=0.1, description="Slides to queue for pathologists.")
     confident: SetSize | None = Field(
-        default=None, description="Slides to pseudo-label. Unset: 5% with PathAL, else none."
+        default=None,
+        description="Slides to pseudo-label; `auto` takes only those that it is sure of. "
+        "Unset: 5% with `auto` and `pathal`, else none.",
     )
     noisy: SetSize | None = Field(
-        default=None, description="Labels to flag. Unset: 1% with PathAL, else none."
+        default=None,
+        description="Labels to flag. Unset: 1% with `pathal`, up to 1% with `auto`, else none.",
     )
     patient_aware: Annotated[
         PatientAware,
@@ -126,11 +129,11 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def is_pathal(self) -> bool:
-        return self.strategy in ("auto", "pathal")
+        return self.strategy == "pathal"
 
     def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
         """The informative, confident and noisy counts for a training set of this size."""
-        confident, noisy = (0.05, 0.01) if self.is_pathal else (0, 0)
+        confident, noisy = (0.05, 0.01) if self.strategy in ("auto", "pathal") else (0, 0)
         return (
             _count(self.informative, training_slides),
             _count(confident if self.confident is None else self.confident, training_slides),

@@ -34,6 +34,9 @@ class Bags(Protocol):
     def packed(self, projection: Projection | None, progress: Progress = ...) -> "PackedBags":
         """Pack every slide as a trained model expects it."""
 
+    def frozen(self, rows: Integers, progress: Progress = ...) -> "PackedBags":
+        """As `fitted`, but the encoder's features whatever the engine."""
+
     def outlines(self, rows: Integers, progress: Progress = ...) -> Floats:
         """One vector a slide that owes nothing to labels: its mean projected feature."""
 
@@ -59,6 +62,9 @@ class PackedBags:
         self, projection: Projection | None, progress: Progress = no_progress
     ) -> "PackedBags":
         return self if projection is self.projection else self.source.packed(projection, progress)
+
+    def frozen(self, rows: Integers, progress: Progress = no_progress) -> "PackedBags":
+        return self.fitted(rows) if self.projection else self.source.frozen(rows, progress)
 
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         if self.projection is None:
@@ -100,6 +106,9 @@ class FeatureBags:
         bags = _reported(self._checked(range(self.count)), self.count, "Reading features", progress)
         return PackedBags(self, projection, *_pack(bags, projection.apply, self.scratch))
 
+    def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
+        return self.fitted(rows, progress)
+
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         return self.fitted(np.sort(rows), progress).outlines(rows)
 
@@ -130,6 +139,9 @@ class PixelBags:
         count = self.features.count
         bags = _reported(map(self.read, range(count)), count, "Reading patches", progress)
         return PackedBags(self, None, *_pack(bags, np.asarray, self.features.scratch))
+
+    def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
+        return self.features.fitted(rows, progress)
 
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         return self.features.outlines(rows, progress)

@@ -9,12 +9,17 @@ import numpy as np
 from pathal.errors import PathalError
 from pathal.labels import LabelScheme
 from pathal.rounds.settings import Decision, RoundSettings
+from pathal_worker.learning.auto import sets
+from pathal_worker.learning.auto.batch import uncertainty
+from pathal_worker.learning.auto.describing import fit_describer
+from pathal_worker.learning.auto.judge import Judge
+from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Checkpoint
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.evidence import Evidence, gather_evidence
 from pathal_worker.learning.first_batch import rank_for_diversity
-from pathal_worker.learning.model import Predictions, TrainedModel, predictions_from
+from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.network import infer
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.progress import Progress, no_progress, part_of
@@ -37,6 +42,7 @@ class RoundResult:
     model: TrainedModel | None = None
     predictions: Predictions | None = None
     evidence: Evidence | None = None
+    doubt: Doubles | None = None  # With `auto`: the chance that a person's label is wrong, or NaN.
 
 
 def run_round(
@@ -56,6 +62,8 @@ def run_round(
     """
     if not len(state.training_set):
         raise PathalError("There is no slide outside the test set. Import more slides first.")
+    if settings.strategy == "auto":
+        state = sets.without_pseudo_labels(state)
     with threads_for(settings):
         if obstacle := _obstacle_to_training(state, scheme):
             return _first_round(bags, state, settings, progress, obstacle)
@@ -65,7 +73,8 @@ def run_round(
         if checkpoint and settings.engine == "finetune":
             fingerprint = _fingerprint(packed, state, scheme, settings)
             trainer = replace(trainer, checkpoint=Checkpoint(checkpoint, fingerprint))
-        return _trained_round(trainer, state, scheme, progress, explain=explain)
+        play = _auto_round if settings.strategy == "auto" else _trained_round
+        return play(trainer, state, scheme, progress, explain=explain)
 
 
 def _first_round(
@@ -73,12 +82,48 @@ def _first_round(
 ) -> RoundResult:
     selection = Selection(state, settings, notes=[note])
     informative, _, _ = settings.set_sizes(len(state.training_set))
-    selection.queue(
-        informative,
-        lambda rows: rank_for_diversity(bags, rows, state, selection.rng, progress),
-        with_pool=False,
-    )
+    if settings.strategy == "auto":
+        features = bags.frozen(state.training_set, progress)
+        points = fit_describer(features, state.training_set, selection.rng).points(features)
+        sets.queue(selection, informative, points, np.ones(len(points)), with_pool=False)
+    else:
+        selection.queue(
+            informative,
+            lambda rows: rank_for_diversity(bags, rows, state, selection.rng, progress),
+            with_pool=False,
+        )
     return RoundResult(selection.decisions, selection.note)
+
+
+def _auto_round(
+    trainer: Trainer, state: CohortState, scheme: LabelScheme, progress: Progress, *, explain: bool
+) -> RoundResult:
+    bags, settings = trainer.bags, trainer.settings
+    selection = Selection(state, settings, notes=_absent_classes(state, scheme))
+    informative, confident, noisy = settings.set_sizes(len(state.training_set))
+    features = bags.frozen(state.training_set, lambda stage, _: progress(stage, 0.2))
+    progress("Judging the labels", 0.2)
+    judge = Judge(features, state, scheme, settings.seed)
+    network = trainer.train(judge.trusted_rows, "Training", part_of(progress, 0.2, 0.5))
+    output = infer(network, bags, np.arange(len(bags)))
+    classifier = judge.classifier() if settings.engine == "frozen" else None
+    model = TrainedModel(network, bags.projection, scheme, settings, classifier)
+    predictions = model.predictions_from(output, bags)
+    # Only people look at this evidence. No set depends on it.
+    shown = part_of(progress, 0.5, 0.9)
+    evidence = gather_evidence(
+        trainer, network, output, state, shown, with_o2u=explain, with_curriculum=explain
+    )
+
+    progress("Selecting", 0.9)
+    doubt = np.full(len(bags), np.nan)
+    doubt[judge.rows] = judge.doubt
+    unsure = uncertainty(predictions.probabilities.astype(float), ordered=scheme.ordered)
+    sets.queue(selection, informative, judge.points, unsure, with_pool=True)
+    progress("Selecting", 0.99)
+    sets.pseudo_label(selection, confident, predictions)
+    sets.flag(selection, noisy, doubt)
+    return RoundResult(selection.decisions, selection.note, model, predictions, evidence, doubt)
 
 
 def _trained_round(
@@ -119,13 +164,9 @@ def _trained_round(
     selection.queue(informative, rank, with_pool=True)
     selection.pseudo_label(confident, evidence)
     selection.flag(noisy, evidence)
-    return RoundResult(
-        selection.decisions,
-        selection.note,
-        TrainedModel(network, bags.projection, scheme, settings),
-        predictions_from(output, trainer.objective, bags),
-        evidence,
-    )
+    model = TrainedModel(network, bags.projection, scheme, settings)
+    predictions = model.predictions_from(output, bags)
+    return RoundResult(selection.decisions, selection.note, model, predictions, evidence)
 
 
 def _obstacle_to_training(state: CohortState, scheme: LabelScheme) -> str | None:

@@ -9,9 +9,9 @@ import numpy as np
 from pathal.rounds.settings import Decision, RoundSettings
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.evidence import Evidence
-from pathal_worker.learning.ranking import Ranking, picks
+from pathal_worker.learning.ranking import Ranking, Scores, picks
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+from pathal_worker.learning.state import CohortState, Integers, Standing
 
 # Sizes are shares of the whole training set, which can dwarf the first few labels.
 MAX_FLAGGED_SHARE = 0.2
@@ -47,9 +47,9 @@ class Selection:
 
         left = count
         for standing in (Standing.UNLABELLED, Standing.PSEUDO_LABELLED):
-            pool = self._undecided(Standing.POOLED) if with_pool else np.empty(0, np.int64)
+            pool = self.undecided(Standing.POOLED) if with_pool else np.empty(0, np.int64)
             outcomes = Decision.INFORMATIVE, Decision.RETURN_ORIGINAL
-            left -= self._contest(self._undecided(standing), pool, left, in_order, *outcomes)
+            left -= self._contest(self.undecided(standing), pool, left, in_order, *outcomes)
         if left == count > 0:
             self.notes.append("No slide is left to queue: each is labelled or awaits a reading.")
         elif left:
@@ -57,11 +57,11 @@ class Selection:
 
     def pseudo_label(self, count: int, evidence: Evidence) -> None:
         def eligible(standing: Standing) -> Integers:
-            rows = self._undecided(standing)
+            rows = self.undecided(standing)
             return rows[evidence.complexity[rows] != HARD] if self.settings.curriculum else rows
 
         rows = eligible(Standing.UNLABELLED)
-        limit = len(self._read_by_people())
+        limit = len(self.state.read_by_people)
         if min(count, len(rows)) > limit:
             self.notes.append(f"Pseudo-labels were limited to {limit}, one for each label so far.")
         self._contest(
@@ -74,15 +74,17 @@ class Selection:
         )
 
     def flag(self, count: int, evidence: Evidence) -> None:
-        rows = self._undecided(Standing.LABELLED)
+        rows = self.undecided(Standing.LABELLED)
         if self.settings.curriculum:
             rows = rows[evidence.complexity[rows] == EASY]
-        labels = self.state.target[self._read_by_people()]
+        # Without O2U the paper's ablation goes by entropy.
+        self.flag_among(rows, count, evidence.loss if self.settings.o2u else evidence.entropy)
+
+    def flag_among(self, rows: Integers, count: int, doubt: Scores) -> None:
+        labels = self.state.target[self.state.read_by_people]
         limit = round(MAX_FLAGGED_SHARE * len(labels))
         if min(count, len(rows)) > limit:
             self.notes.append(f"Flags were limited to {limit}, a fifth of the labels so far.")
-        # Without O2U the paper's ablation goes by entropy.
-        doubt = evidence.loss if self.settings.o2u else evidence.entropy
         kept = np.bincount(labels)
         for row in self._highest_first(rows, doubt):
             if len(labels) - kept.sum() >= min(count, limit):
@@ -116,12 +118,9 @@ class Selection:
                 break
         return wanted
 
-    def _highest_first(self, rows: Integers, scores: Floats) -> Iterator[int]:
+    def _highest_first(self, rows: Integers, scores: Scores) -> Iterator[int]:
         rows = self.rng.permutation(rows)
         return map(int, rows[np.argsort(-scores[rows], kind="stable")])
 
-    def _undecided(self, standing: Standing) -> Integers:
+    def undecided(self, standing: Standing) -> Integers:
         return np.setdiff1d(self.state.rows(standing), list(self.decisions))
-
-    def _read_by_people(self) -> Integers:
-        return self.state.rows(Standing.LABELLED, Standing.REVIEWED)

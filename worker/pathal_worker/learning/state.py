@@ -40,6 +40,10 @@ class CohortState:
         return self.rows(*TRAINED_ON)
 
     @property
+    def read_by_people(self) -> Integers:
+        return self.rows(Standing.LABELLED, Standing.REVIEWED)
+
+    @property
     def covered(self) -> Integers:
         """Slides that are trained on or soon will be, which a diverse batch keeps away from."""
         return self.rows(*TRAINED_ON, Standing.WAITING)

@@ -1,4 +1,4 @@
-"""Every strategy, by the name that a round's settings give it."""
+"""The strategies by name. `auto` is not here: it has a model and sets of its own."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,6 @@ from pathal_worker.learning.strategies import (
 from pathal_worker.learning.strategies.query import Query
 
 STRATEGIES: dict[StrategyName, Callable[[Query], Ranking]] = {
-    "auto": o2u_entropy.rank,
     "pathal": o2u_entropy.rank,
     "random": random.rank,
     "least-confidence": least_confidence.rank,

@@ -1,0 +1,79 @@
+"""Which slides to read: those that say most about the slides of which the model is unsure.
+
+The kernel is taken as a Gaussian process. Each pick is the reading that most lowers its variance
+over the candidates, given all that is read, queued or picked, so a batch is typical and diverse.
+"""
+
+import numpy as np
+from scipy.linalg.blas import ssymv, ssyr
+
+from pathal_worker.learning.auto.ridge import MAX_LANDMARKS, Doubles, similarity, whitener
+from pathal_worker.learning.ranking import Ranking, Scores
+from pathal_worker.learning.seeding import at_most
+from pathal_worker.learning.state import Floats, Integers
+
+READING_NOISE = 0.05
+# Candidates are compared within blocks of a shortlist, so no cost grows with their square.
+BLOCK_SLIDES = 2000
+SHORTLIST_PER_PICK = 4
+MAX_SHORTLIST = 20 * BLOCK_SLIDES
+
+
+def uncertainty(probabilities: Doubles, *, ordered: bool) -> Doubles:
+    """For grades their standard deviation, since a far miss costs more; else 1 less the margin."""
+    if ordered:
+        grades = np.arange(probabilities.shape[1])
+        variance = probabilities @ grades**2 - (probabilities @ grades) ** 2
+        return np.asarray(np.sqrt(variance.clip(min=0)))
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return np.asarray(1 - (first - second))
+
+
+def rank_by_information(
+    points: Floats, unsure: Doubles, covered: Floats, count: int, rng: np.random.Generator
+) -> Ranking:
+    """`points` and `unsure` are the candidates', shuffled. About `count` will be picked."""
+    size = np.clip(SHORTLIST_PER_PICK * count, BLOCK_SLIDES, MAX_SHORTLIST)
+    shortlist = np.sort(np.argsort(-unsure, kind="stable")[:size])
+    covered = at_most(covered, MAX_LANDMARKS, rng)
+    known = whitener(covered, READING_NOISE) if len(covered) else None
+    # Off the shortlist, slides come last and in order of uncertainty.
+    scores: Scores = unsure - unsure.max() - 1
+    homes: dict[int, tuple[Integers, _Block, int]] = {}
+    for members in np.array_split(shortlist, -(-len(shortlist) // BLOCK_SLIDES)):
+        covariance = similarity(points[members], points[members])
+        if known is not None:
+            explained = similarity(points[members], covered) @ known
+            covariance -= explained @ explained.T
+        block = _Block(covariance, unsure[members].astype(np.float32))
+        scores[members] = block.gains()
+        homes |= {position: (members, block, at) for at, position in enumerate(members.tolist())}
+
+    def after(position: int) -> Scores:
+        if position in homes:
+            members, block, at = homes[position]
+            block.read(at)
+            scores[members] = block.gains()
+        return scores
+
+    return Ranking(scores, after)
+
+
+class _Block:
+    def __init__(self, covariance: Floats, unsure: Floats) -> None:
+        self._unsure = unsure
+        self._reach = unsure @ np.square(covariance)
+        self._covariance = covariance.T  # In Fortran's order. BLAS keeps up the upper half only.
+
+    def gains(self) -> Floats:
+        variance = self._covariance.diagonal() + READING_NOISE
+        return np.asarray(self._unsure * self._reach / variance)
+
+    def read(self, at: int) -> None:
+        column = np.concatenate([self._covariance[:at, at], self._covariance[at, at:]])
+        column /= np.sqrt(column[at] + READING_NOISE)
+        weighted = self._unsure * column
+        self._reach += column * (
+            column * (weighted @ column) - ssymv(2, self._covariance, weighted)
+        )
+        self._covariance = ssyr(-1, column, a=self._covariance, overwrite_a=True)

@@ -1,0 +1,89 @@
+"""From scores to the probability of each true class, fitted on labels of which some are wrong.
+
+Plain temperature scaling would learn how often the model agrees with the readers. Fitting their
+mistakes along with it gives how often it is right, and how often they are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from pathal_worker.learning.auto.ridge import Doubles
+from pathal_worker.learning.state import Integers
+
+# Before any label is seen: as if ten readings had been right, and half a reading had gone wrong
+# in each way.
+PRIOR_READINGS = (10, 0.5, 0.5)
+# How far a slope may move from its start: by this share of it, or of the scores' own.
+SLOPE_LEEWAY = 0.8
+SCORE_SLOPE = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    slopes: Doubles
+    biases: Doubles
+
+    def probabilities(self, terms: Doubles) -> Doubles:
+        return np.asarray(softmax(terms @ self.slopes + self.biases, axis=1))
+
+
+def terms_of(scores: Sequence[Doubles], *, ordered: bool) -> tuple[Doubles, Doubles]:
+    """What the logits are made of, [slides, classes, terms], and each term's slope at the start.
+
+    Each of `scores` is [slides, classes]. For grades, its mean grade also pulls on the logits,
+    against a term that favours the middle. Together they make a bell around that grade.
+    """
+    terms, slopes = list(scores), [SCORE_SLOPE] + [0] * (len(scores) - 1)
+    if ordered:
+        grades = np.linspace(-1, 1, scores[0].shape[1])
+        terms += [np.outer(each @ grades, grades) for each in scores]
+        terms.append(np.broadcast_to(-(grades**2) / 2, scores[0].shape))
+        slopes = [*np.divide(slopes, 2), *np.multiply(slopes, 2), 2 * SCORE_SLOPE]
+    return np.stack(terms, axis=2).astype(float), np.array(slopes)
+
+
+def ways_to_read(labels: Integers, class_count: int, *, ordered: bool) -> Doubles:
+    """The chance of each label under each true class, [slides, classes, ways].
+
+    A reading is right, or is any other class, or, among grades, is the next one up or down.
+    """
+    right = np.eye(class_count)
+    ways = [right, 1 - right]
+    if ordered and class_count > 2:
+        ways.append(np.eye(class_count, k=1) + np.eye(class_count, k=-1))
+    return np.stack([(way / way.sum(axis=1, keepdims=True)).T[labels] for way in ways], axis=2)
+
+
+def calibrate(terms: Doubles, start: Doubles, ways: Doubles) -> tuple[Calibrator, Doubles]:
+    """The likeliest calibrator, and each label's chance under each true class.
+
+    The terms must come from models that have not seen the slide's own label.
+    """
+    prior = np.array(PRIOR_READINGS[: ways.shape[2]])
+    variance = (SLOPE_LEEWAY * np.maximum(start, SCORE_SLOPE)) ** 2
+    cuts = np.cumsum([len(start), terms.shape[1]])
+
+    def cost_and_gradient(parameters: Doubles) -> tuple[float, Doubles]:
+        slopes, biases, odds = np.split(parameters, cuts)
+        truth, shares = Calibrator(slopes, biases).probabilities(terms), softmax(odds)
+        chances = ways @ shares
+        of_label = (truth * chances).sum(axis=1, keepdims=True) + 1e-12
+        excess = truth - truth * chances / of_label
+        readings = np.tensordot(truth / of_label, ways) * shares + prior
+        drift = (slopes - start) / variance
+        penalty = (drift @ (slopes - start) + biases @ biases) / 2 - prior @ np.log(shares + 1e-12)
+        gradient = [
+            np.tensordot(excess, terms) + drift,
+            excess.sum(axis=0) + biases,
+            shares * readings.sum() - readings,
+        ]
+        return penalty - np.log(of_label).sum(), np.concatenate(gradient)
+
+    initial = np.concatenate([start, np.zeros(terms.shape[1]), np.log(prior)])
+    found = minimize(cost_and_gradient, initial, jac=True, method="L-BFGS-B", tol=1e-8)
+    slopes, biases, odds = np.split(found.x, cuts)
+    return Calibrator(slopes, biases), ways @ softmax(odds)

@@ -1,0 +1,81 @@
+"""One point for each slide, which owes nothing to labels and so cannot memorise a wrong one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from pathal_worker.learning.bags import PackedBags
+from pathal_worker.learning.seeding import at_most
+from pathal_worker.learning.state import Floats, Integers
+
+PROTOTYPES = 128
+PROTOTYPE_PASSES = 5
+SAMPLE_PATCHES = 2**14
+SAMPLE_SLIDES = 4096
+CHUNK_PATCHES = 2**15
+# 1 would give all components an equal say. At 0 the first few, such as stain, drown the rest.
+WHITENING = 0.4
+# Points are pulled towards the unit sphere, as direction says more than length. This share of
+# the usual squared length is the slack that keeps some of the length.
+SLACK = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    """An image is described by its features, and a bag by its best match to each prototype.
+
+    Unlike a mean, a best match does not dilute a small focus.
+    """
+
+    stretch: Floats
+    prototypes: Floats  # None of them for a cohort of plain images.
+    centre: Floats
+    slack: Floats
+
+    @property
+    def is_for_bags(self) -> bool:
+        return len(self.prototypes) > 0
+
+    def points(self, bags: PackedBags) -> Floats:
+        points = self.pool(bags, np.arange(len(bags))) - self.centre
+        points /= np.sqrt(np.square(points).sum(axis=1, keepdims=True) + self.slack)
+        return points
+
+    def pool(self, bags: PackedBags, rows: Integers) -> Floats:
+        chunk_of_row = bags.lengths[rows].cumsum() // CHUNK_PATCHES
+        pooled = []
+        for chunk in np.split(rows, np.flatnonzero(np.diff(chunk_of_row)) + 1):
+            taken, lengths = bags.take(chunk)
+            patches, starts = taken.float().numpy(), lengths.cumsum() - lengths
+            if self.is_for_bags:
+                matches = normalize(patches * self.stretch) @ self.prototypes.T
+                pooled.append(np.maximum.reduceat(matches, starts))
+            else:
+                pooled.append(np.add.reduceat(patches, starts) / lengths[:, None])
+        return np.concatenate(pooled, dtype=np.float32)
+
+
+def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Describer:
+    rows = at_most(rows, SAMPLE_SLIDES, rng)
+    share = SAMPLE_PATCHES // len(rows)
+    spans = zip(bags.starts[rows], bags.lengths[rows], strict=True)
+    drawn = np.concatenate([at + at_most(np.arange(length), share, rng) for at, length in spans])
+    sample = bags.patches.numpy()[drawn].astype(np.float32)
+    stretch = (sample.std(axis=0) + 0.02) ** -WHITENING
+    is_for_bags = np.median(bags.lengths[rows]) > 1
+    prototypes = _prototypes(normalize(sample * stretch), rng) if is_for_bags else sample[:0]
+    uncentred = Describer(stretch, prototypes, np.zeros(1, np.float32), np.ones(1, np.float32))
+    pooled = uncentred.pool(bags, rows)
+    slack = np.array([SLACK * pooled.var(axis=0).sum() + 1e-8], np.float32)
+    return replace(uncentred, centre=pooled.mean(axis=0), slack=slack)
+
+
+def _prototypes(directions: Floats, rng: np.random.Generator) -> Floats:
+    """A few passes of spherical k-means."""
+    prototypes = at_most(directions, PROTOTYPES, rng)
+    for _ in range(PROTOTYPE_PASSES):
+        nearest = (directions @ prototypes.T).argmax(axis=1)
+        members = np.eye(len(prototypes), dtype=np.float32)[nearest]
+        prototypes = normalize(prototypes + members.T @ directions)
+    return prototypes

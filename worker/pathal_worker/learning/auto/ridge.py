@@ -1,0 +1,72 @@
+"""Kernel ridge regression, whose leave-one-out answers come exactly and at no extra cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, eigh, solve_triangular
+from sklearn.metrics.pairwise import rbf_kernel
+
+from pathal_worker.learning.seeding import at_most
+from pathal_worker.learning.state import Floats
+
+GAMMA = 0.6
+PENALTIES = (0.1, 0.3, 1, 3)
+# Up to this many labels the fit is exact. Beyond, its cost for each label is constant.
+MAX_LANDMARKS = 2000
+CHUNK_SLIDES = 4096
+
+Doubles = NDArray[np.float64]
+
+
+def similarity(points: Floats, others: Floats) -> Floats:
+    return np.asarray(rbf_kernel(points, others, gamma=GAMMA), dtype=np.float32)
+
+
+def whitener(points: Floats, ridge: float) -> Floats:
+    """W, such that W Wᵀ is the inverse of the points' similarities with `ridge` added."""
+    identity = np.eye(len(points))
+    upper = cholesky(similarity(points, points) + ridge * identity)
+    return np.asarray(solve_triangular(upper, identity), dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Functions of a point, each a weighted sum of its similarities to the landmarks."""
+
+    landmarks: Floats
+    coefficients: Floats
+
+    def __call__(self, points: Floats) -> Floats:
+        values = np.empty((len(points), self.coefficients.shape[1]), np.float32)
+        for start in range(0, len(points), CHUNK_SLIDES):
+            chunk = slice(start, start + CHUNK_SLIDES)
+            values[chunk] = similarity(points[chunk], self.landmarks) @ self.coefficients
+        return values
+
+
+class Ridge:
+    """Fits to the labels of one set of points, in Nyström's basis."""
+
+    def __init__(self, points: Floats, rng: np.random.Generator) -> None:
+        landmarks = at_most(points, MAX_LANDMARKS, rng)
+        self._basis = Expansion(landmarks, whitener(landmarks, 1e-3))
+        self._features = self._basis(points)
+
+    def fit(self, targets: Doubles, weights: Doubles) -> tuple[Expansion, Doubles]:
+        """The fit, and each point's values under a fit to all the others.
+
+        The penalty is the one under which those are closest to the targets.
+        """
+        roots = np.sqrt(weights, dtype=np.float32)[:, None]
+        features, goals = self._features * roots, (targets * roots).astype(np.float32)
+        strengths, axes = eigh(features.T @ features, driver="evd")
+        features = features @ axes
+        along = features.T @ goals
+        inverses = 1 / (strengths[:, None] + np.array(PENALTIES, np.float32))
+        fitted = np.stack([features @ (along * each[:, None]) for each in inverses.T])
+        leverages = (np.square(features, out=features) @ inverses).T
+        misses = (goals - fitted) / (1 - leverages[..., None])
+        best = np.square(misses).sum(axis=(1, 2)).argmin()
+        coefficients = self._basis.coefficients @ (axes @ (along * inverses[:, [best]]))
+        return Expansion(self._basis.landmarks, coefficients), targets - misses[best] / roots
