@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from pathal.cli import (
     accounts,
+    audit,
     compose,
     demo,
     doctor,
@@ -43,6 +44,7 @@ app.command()(results.model)
 app.command()(predict.predict)
 app.command()(simulate.simulate)
 app.command()(simulate.simulate)
+app.command()(audit.audit)
 app.command()(compose.compose)
 app.command()(operations.erase)
 app.command()(operations.backup)

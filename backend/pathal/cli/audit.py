@@ -1,0 +1,71 @@
+"""`pathal audit`: which of a cohort's labels deserve a second look?"""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pathal.cli import cohort_options as reading
+from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.errors import PathalError
+
+
+def audit(
+    source: reading.SourceArgument,
+    out: Annotated[Path, typer.Option(help="A .csv, .xlsx or .json file.")],
+    as_json: JsonFlag = False,
+    encoder: Annotated[str | None, typer.Option(help="A preset or a timm model.")] = None,
+    features: Annotated[
+        Path | None, typer.Option(help="Stored features: a folder of HDF5 files, or a table.")
+    ] = None,
+    manifest: reading.ManifestOption = None,
+    labels: reading.LabelsOption = None,
+    ordinal: reading.OrdinalFlag = False,
+    column: reading.ColumnOption = None,
+    labels_from_folders: reading.LabelsFromFoldersFlag = False,
+    patient_pattern: reading.PatientPatternOption = None,
+    sheet: reading.SheetOption = None,
+    encoding: reading.EncodingOption = None,
+) -> None:
+    """Rank a labelled cohort's labels by doubt, and estimate how many are wrong."""
+    from pathal.cohorts import read_cohort
+    from pathal.exports.writers import format_of, write_table
+    from pathal.files import replacing
+
+    if features and encoder:
+        raise PathalError("--features replaces the images, which --encoder needs.")
+    if out.resolve() in [path.resolve() for path in (source, manifest, features) if path]:
+        raise PathalError(f"--out would overwrite {out}, which is an input. Name another file.")
+    file_format = format_of(out)
+    where = reading.folder_and_manifest(source, manifest)
+    options = reading.cohort_options(column, labels_from_folders, patient_pattern, sheet, encoding)
+    read = partial(read_cohort, *where, reading.given_scheme(labels, ordinal), options)
+
+    from pathal_worker.auditing import AuditedLabel, audit_labels
+    from pathal_worker.simulation.cohort import load_cohort
+
+    with progress_bar() as progress:
+        cohort = load_cohort(read, features=features, encoder=encoder, progress=progress)
+        reading.echo_remarks(cohort)
+        found = audit_labels(cohort, progress)
+    with replacing(out) as file:
+        write_table(AuditedLabel, found.labels, file_format, file)
+    verdicts = Counter(label.verdict for label in found.labels)
+    result = {
+        "slides": len(found.labels),
+        "error_rate": found.error_rate,
+        "wrong": verdicts["wrong"],
+        "hard": verdicts["hard"],
+        "notes": [*cohort.notes, *found.notes],
+        "problems": [str(problem) for problem in cohort.problems],
+        "out": str(out),
+    }
+    lines = [
+        f"Of {len(found.labels):,} labels, {verdicts['wrong']:,} look wrong and "
+        f"{verdicts['hard']:,} merely hard. The estimated error rate is {found.error_rate:.1%}.",
+        *found.notes,
+        f"Wrote {out}, with the most doubtful first.",
+    ]
+    report(result, "\n".join(lines), as_json=as_json)

@@ -1,0 +1,72 @@
+"""Rank a labelled cohort's labels by doubt, as an `auto` round does before it flags them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from pathal.errors import PathalError
+from pathal.rounds.settings import RoundSettings
+from pathal_worker.learning.auto.judge import LIKELY_WRONG, Judge
+from pathal_worker.learning.engines import threads_for
+from pathal_worker.learning.progress import Progress, part_of
+from pathal_worker.learning.round import MIN_LABELS
+from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.simulation.cohort import LabelledCohort
+
+# Below this, the model has too few examples to tell a class from mistakes.
+FEW_LABELS = 10
+
+Verdict = Literal["wrong", "hard", "supported"]
+
+
+class AuditedLabel(BaseModel):
+    file: str
+    patient: str | None
+    label: str
+    suggested: str
+    score: float
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Audit:
+    labels: list[AuditedLabel]  # The most doubtful first.
+    error_rate: float
+    notes: list[str]
+
+
+def audit_labels(cohort: LabelledCohort, progress: Progress) -> Audit:
+    labels, classes, settings = cohort.truth, cohort.scheme.classes, RoundSettings()
+    if len(labels) < MIN_LABELS:
+        raise PathalError(f"An audit needs {MIN_LABELS} labelled slides, and has {len(labels)}.")
+    state = CohortState(np.full_like(labels, Standing.LABELLED), labels, cohort.patient)
+    with threads_for(settings):
+        bags = cohort.open_bags(settings).fitted(state.training_set, part_of(progress, 0, 0.5))
+        progress("Judging the labels", 0.5)
+        judge = Judge(bags, state, cohort.scheme, settings.seed)
+
+    def audited(row: int) -> AuditedLabel:
+        label, entry = labels[row], cohort.entries[row]
+        verdict: Verdict = "hard" if judge.expected[row, label] < 0.5 else "supported"
+        if judge.doubt[row] > LIKELY_WRONG:
+            verdict = "wrong"
+        rival = np.where(np.arange(len(classes)) == label, -1, judge.belief[row]).argmax()
+        return AuditedLabel(
+            file=entry.file,
+            patient=entry.patient,
+            label=classes[label],
+            suggested=classes[label if verdict == "supported" else rival],
+            score=judge.doubt[row],
+            verdict=verdict,
+        )
+
+    counts = zip(classes, np.bincount(labels), strict=False)
+    rare = ", ".join(f"'{name}'" for name, count in counts if 0 < count < FEW_LABELS)
+    caution = f"With under {FEW_LABELS} examples of {rare}, those may look wrong for being rare."
+    return Audit(
+        labels=[audited(row) for row in np.argsort(-judge.doubt, kind="stable")],
+        error_rate=float(judge.doubt.mean()),
+        notes=[caution] if rare else [],
+    )
