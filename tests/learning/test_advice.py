@@ -34,13 +34,13 @@ def test_rounds_without_new_readings_count_once():
     assert advise([(n, scored(0.8)) for n in (0, 50, 100, 100)], 50) is None
 
 
-def test_the_interval_covers_the_true_gain_of_noisy_curves():
+def test_the_interval_covers_the_next_change_of_noisy_curves():
     rng, covered = np.random.default_rng(0), []
     for _ in range(100):
-        rounds = [(n, scored(curve(n) + rng.normal(0, 0.006))) for n in range(100, 600, 100)]
-        advice = advise(rounds, 100)
-        covered.append(advice.low <= curve(600) - curve(500) <= advice.high)
-    assert np.mean(covered) == pytest.approx(0.92, abs=0.08)
+        rounds = [(n, scored(curve(n) + rng.normal(0, 0.006))) for n in range(100, 700, 100)]
+        advice = advise(rounds[:-1], 100)
+        covered.append(advice.low <= rounds[-1][1].value - rounds[-2][1].value <= advice.high)
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.07)
 
 
 @given(

@@ -30,7 +30,8 @@ def audit(tmp_path, monkeypatch):
 def test_wrong_labels_come_first_with_their_true_class_as_in_a_round(make_cohort, audit):
     cohort = make_cohort(labelled=200, signal=1.5)
     cohort.labels[::10] = (cohort.truth[::10] + [1, 2] * 10) % 3
-    cohort.features[1] = np.mean(cohort.features, axis=0)
+    centres = [np.mean(cohort.features[k::3], axis=0) for k in range(3)]
+    cohort.features[1] = 0.47 * centres[1] + 0.53 * centres[2]
     cohort.patient = np.arange(200)
     cohort.features = [bag.astype(np.float16) for bag in cohort.features]
     summary, rows = audit(cohort)

@@ -33,7 +33,9 @@ class Advice(Output):
 
     next_readings: int
     expected_gain: float
-    low: float = Field(description="With `high`, a 90% interval.")
+    low: float = Field(
+        description="With `high`, a 90% interval for the change in the test score, chance included."
+    )
     high: float
     verdict: Verdict
     sentence: str
@@ -47,12 +49,13 @@ def advise(rounds: Sequence[tuple[int, Score]], next_readings: int) -> Advice | 
     latest = {readings: score for readings, score in rounds if readings > 0}
     if len(latest) < MIN_POINTS or next_readings < 1:
         return None
-    gains = _draw_gains(latest, next_readings)
-    low, gain, high = (float(value) for value in np.percentile(gains, [5, 50, 95]))
+    gains, changes = _draw_gains(latest, next_readings)
+    least, gain, most = np.percentile(gains, [5, 50, 95]).tolist()
+    low, high = np.percentile(changes, [5, 95]).tolist()
     verdict: Verdict = "unclear"
-    if high < WORTHWHILE_GAIN:
+    if most < WORTHWHILE_GAIN:
         verdict = "stop"
-    elif low > 0 and gain >= WORTHWHILE_GAIN:
+    elif least > 0 and gain >= WORTHWHILE_GAIN:
         verdict = "continue"
     metric = "QWK" if rounds[-1][1].metric == "qwk" else "accuracy"
     return Advice(
@@ -63,13 +66,16 @@ def advise(rounds: Sequence[tuple[int, Score]], next_readings: int) -> Advice | 
         verdict=verdict,
         sentence=(
             f"{next_readings:,} more readings should change {metric} by about {gain:+.3f} "
-            f"(90% interval {low:+.3f} to {high:+.3f}), {VERDICTS[verdict]}."
+            f"({low:+.3f} to {high:+.3f} on this test set), {VERDICTS[verdict]}."
         ),
     )
 
 
 def _draw_gains(scores: dict[int, Score], next_readings: int) -> NDArray[np.float64]:
-    """Draws from the posterior of a power law through the scores."""
+    """Draws from the posterior of a power law through the scores.
+
+    The first row is the curve's gain, and the second the change in a score that strays from it.
+    """
     readings = np.array(list(scores), dtype=float)
     values = np.array([score.value for score in scores.values()])
     errors = np.array([_standard_error(score) for score in scores.values()])
@@ -86,13 +92,14 @@ def _draw_gains(scores: dict[int, Score], next_readings: int) -> NDArray[np.floa
         misfit = weight @ y**2 - rise**2 * precision
         evidence = (np.log(weight).sum() - np.log(weight.sum() * precision) - misfit) / 2
         step = (now / first) ** -exponent - ((now + next_readings) / first) ** -exponent
-        fits.append((evidence, rise * step, step / np.sqrt(precision)))
-    evidences, means, deviations = np.array(fits).T
+        fits.append((evidence, rise * step, step / np.sqrt(precision), scatter))
+    evidences, means, deviations, scatters = np.array(fits).T
     odds = np.exp(evidences - evidences.max())
     rng = np.random.default_rng(0)
     drawn = rng.choice(len(fits), DRAWS, p=odds / odds.sum())
     gains = rng.normal(means[drawn], deviations[drawn])
-    return np.asarray(gains).clip(max=1 - scores[int(now)].value)
+    changes = rng.normal(gains, np.sqrt(2) * scatters[drawn] * errors[readings.argmax()])
+    return np.stack([gains, changes]).clip(max=1 - scores[int(now)].value)
 
 
 def _standard_error(score: Score) -> float:
