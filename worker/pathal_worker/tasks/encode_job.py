@@ -7,9 +7,8 @@ from sqlalchemy import exists, select
 from pathal.database import Session
 from pathal.grading.models import Reading
 from pathal.imaging.formats import file_signature
-from pathal.jobs import service as jobs
 from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import Job, JobKind
+from pathal.jobs.models import UNFINISHED, Job
 from pathal.slides.encoding import enqueue_encoding
 from pathal.slides.models import Override, QualityFinding, Slide
 from pathal.slides.service import FILE_CHANGED, mark
@@ -42,12 +41,20 @@ def run(attempt: Attempt) -> None:
             else:
                 overtaken.append((slide.id, slide.path))
         enqueue_encoding(session, job.user, project, overtaken)
-        if not jobs.unfinished(session, project, JobKind.ENCODE):
+        if _is_last_chunk(session, job):
             mark_duplicates(session, project)
 
 
 def request_for(slide: Slide) -> SlideRequest:
     return SlideRequest(slide.location, slide.stated_mpp, force=slide.override == Override.USE)
+
+
+def _is_last_chunk(session: Session, job: Job) -> bool:
+    # Without loading the others: a large import has tens of thousands, and each of them asks.
+    others = exists().where(
+        Job.project_id == job.project_id, Job.kind == job.kind, Job.state.in_(UNFINISHED)
+    )
+    return not session.scalar(select(others))
 
 
 def _stale_slides(session: Session, job: Job) -> list[Slide]:
