@@ -16,9 +16,10 @@ def sign_in(open_page, study, user, screen):
     return Desk(page, study, user)
 
 
-def launch(admin, number, sizes):
+def launch(admin, number, sizes, strategy="auto"):
     admin.click("Launch a round")
     dialog = admin.page.get_by_role("dialog")
+    dialog.get_by_label("Strategy").select_option(strategy)
     for field, percent in sizes.items():
         dialog.get_by_label(field, exact=True).fill(str(percent))
     dialog.get_by_role("button", name="Launch", exact=True).click()
@@ -47,7 +48,8 @@ def test_two_rounds_with_an_admin_a_pathologist_and_a_reviewer(new_study, biopsi
         (r["gleason"] or "benign") == study.truth[slides[r["slide_id"]]["file"]] for r in readings
     )
 
-    launch(admin, 2, {"To grade": 10, "To pseudo-label": 10, "To flag for review": 5})
+    # With two labels a grade, `auto` would be sure of no slide.
+    launch(admin, 2, {"To grade": 10, "To pseudo-label": 10, "To flag for review": 5}, "pathal")
     [flag] = study.admin.items("noisy-pool")
     reviewer = sign_in(open_page, study, study.member("reviewer-1", "reviewer"), "review")
     reviewer.expect_slide(flag["slide_id"])
@@ -69,6 +71,6 @@ def test_two_rounds_with_an_admin_a_pathologist_and_a_reviewer(new_study, biopsi
     )
     guesses = open_screen("pseudo-labels").get_by_role("table", name="Pseudo-labels")
     expect(guesses).to_contain_text(study.admin.items("pseudo-labels")[0]["file"])
-    expect(open_screen("noisy-pool").get_by_role("table", name="Noisy pool")).to_contain_text(
-        flag["file"]
-    )
+    expect(
+        open_screen("noisy-pool?history=true").get_by_role("table", name="Noisy pool")
+    ).to_contain_text(flag["file"])

@@ -45,7 +45,8 @@ def test_verdicts_correct_the_labels_and_take_effect_in_the_next_round(flagged):
     review_truthfully(study, study.member("reviewer-1", "reviewer"))
 
     assert all(row["label"] == study.truth[row["file"]] for row in study.admin.items("labels"))
-    assert {stay["exit_reason"] for stay in study.admin.items("noisy-pool")} == {"reviewed"}
+    stays = study.admin.items("noisy-pool", history=True)
+    assert {stay["exit_reason"] for stay in stays} == {"reviewed"}
     summary = study.admin.get("review/summary")
     assert (summary["flagged"]["corrected"], summary["controls"]["corrected"]) == (3, 0)
     assert summary["controls"]["reviewed"] == 3

@@ -44,14 +44,14 @@ def test_pseudo_labels_are_never_peoples_labels_and_end_when_someone_reads(flagg
 
     study.admin.post("queue", slides=[guesses[0]["slide_id"]])
     study.grade_queue(study.member("reader-1"))
-    assert len(study.admin.items("pseudo-labels", active=True)) == 2
+    assert len(study.admin.items("pseudo-labels")) == 2
     assert study.run_round(strategy="pathal", confident=0)["metrics"]["pseudo_labels_used"] == 2
 
 
 def test_auto_decides_pseudo_labels_afresh_and_trains_on_none(flagged):
     study = flagged()
     assert study.run_round(informative=1, confident=2)["metrics"]["pseudo_labels_used"] == 0
-    assert [guess["round"] for guess in study.admin.items("pseudo-labels", active=True)] == [2, 2]
+    assert [guess["round"] for guess in study.admin.items("pseudo-labels")] == [2, 2]
     assert all("label is wrong" in stay["reason"] for stay in study.admin.items("noisy-pool"))
 
 
@@ -81,7 +81,7 @@ def test_pooled_slides_return_without_using_a_reading(flagged):
     study = flagged()
     study.grade_queue(study.member("reader-1"))
     metrics = study.run_round(informative=7, confident=0, noisy=0)["metrics"]
-    stays = study.admin.items("noisy-pool", active=False)
+    stays = [s for s in study.admin.items("noisy-pool", history=True) if s["exit_reason"]]
     assert (metrics["informative"], metrics["returned"]) == (7, len(stays))
     assert {(stay["exit_reason"], stay["exit_round"]) for stay in stays} == {("return-original", 2)}
     queued = {entry["slide_id"] for entry in study.admin.items("queue", purpose="grading")}

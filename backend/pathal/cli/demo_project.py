@@ -27,7 +27,7 @@ PATIENTS = 26
 ROUNDS = 3
 READERS = ("simulated-reader-1", "simulated-reader-2")
 OPTIONS = ProjectOptions(double_read_share=0.4, show_model_after_answer=True)
-ROUND = RoundSettings(informative=12, confident=3, noisy=2)
+ROUND = RoundSettings(informative=12, confident=3)
 
 _IMPORTED_LABELS = 30
 _WRONG_LABELS = 5
@@ -54,7 +54,10 @@ def build_demo_project(database: Database, folder: Path, progress: Progress) -> 
     for number in range(ROUNDS):
         if number:
             _read_queue(database, truth, rng)
-        run_round(database, PROJECT, ROUND, part_of(progress, 0.7 + number / 10, 0.8 + number / 10))
+        # The first round also audits the imported labels.
+        settings = ROUND if number else ROUND.model_copy(update={"noisy": _WRONG_LABELS})
+        share = 0.7 + number / 10
+        run_round(database, PROJECT, settings, part_of(progress, share, share + 0.1))
 
 
 def _write_manifest(

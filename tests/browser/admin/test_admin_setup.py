@@ -40,7 +40,7 @@ def test_a_project_is_created_and_its_empty_screens_say_what_to_do(stack, open_p
         "Readers": "Nobody has read a slide yet",
         "Sealed set": "No slides are sealed",
         "Slides": "No slides yet",
-        "Noisy pool": "No label has been flagged",
+        "Noisy pool": "The pool is empty",
         "People": "Nobody has a role here yet",
     }
     for title, text in empty.items():

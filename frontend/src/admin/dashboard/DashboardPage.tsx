@@ -92,8 +92,8 @@ function Tiles({ overview }: { overview: Overview }) {
       value: overview.queued_for_review,
       note: disputed > 0 && `${disputed.toLocaleString()} disputed`,
     },
-    { to: "pseudo-labels?active=true", name: "Pseudo-labelled", value: overview.pseudo_labels },
-    { to: "noisy-pool?active=true", name: "In the noisy pool", value: overview.in_noisy_pool },
+    { to: "pseudo-labels", name: "Pseudo-labelled", value: overview.pseudo_labels },
+    { to: "noisy-pool", name: "In the noisy pool", value: overview.in_noisy_pool },
   ];
   return (
     <SimpleGrid cols={{ base: 2, xs: 3, lg: 6 }}>

@@ -19,7 +19,7 @@ export function PoolPage() {
         path="/api/v1/projects/{name}/noisy-pool"
         search="File or patient"
         filters={[
-          { name: "active", title: "Standing", words: { true: "In the pool", false: "Has left" } },
+          { name: "history", title: "Show", unset: "in the pool now", words: { true: "Every stay" } },
           useRoundFilter(),
           useLabelFilter("label", "Flagged label"),
         ]}
@@ -37,8 +37,8 @@ export function PoolPage() {
           { title: "Left", cell: ({ exited_at }) => exited_at && formatTime(exited_at) },
         ]}
         empty={
-          <Empty title="No label has been flagged" icon={IconAlertTriangle}>
-            A round that has trained a model flags the labels that it finds hardest to believe.
+          <Empty title="The pool is empty" icon={IconAlertTriangle}>
+            A round that has trained a model flags the labels that it finds hardest to believe. To see those that have left, show every stay.
           </Empty>
         }
       />

@@ -17,7 +17,7 @@ export function PseudoLabelsPage() {
         path="/api/v1/projects/{name}/pseudo-labels"
         search="File or patient"
         filters={[
-          { name: "active", title: "Standing", words: { true: "Current", false: "Ended" } },
+          { name: "history", title: "Show", unset: "current", words: { true: "The whole log" } },
           useRoundFilter(),
           useLabelFilter("label", "Pseudo-label"),
         ]}
@@ -37,7 +37,7 @@ export function PseudoLabelsPage() {
           },
         ]}
         empty={
-          <Empty title="No pseudo-labels yet" icon={IconRobot}>
+          <Empty title="No pseudo-labels now" icon={IconRobot}>
             A round that has trained a model gives them to the slides that it is surest of.
           </Empty>
         }

@@ -48,7 +48,7 @@ export function ResultsPage() {
       <Card title="Tables" description="They hold file names and patient identifiers.">
         {TABLES.map(([title, description, path]) => (
           <Offer key={path} title={title} description={description}>
-            <ExportMenu address={{ path }} size="xs" />
+            <ExportMenu address={{ path, query: { history: true } }} size="xs" />
           </Offer>
         ))}
       </Card>
