@@ -41,7 +41,9 @@ def run(attempt: Attempt) -> None:
         require_features(session, project, round_.settings)
         split_new_patients(session, project, round_.settings.seed)
     with attempt.database.one_instant() as session:
-        snapshot = take_snapshot(session, project)
+        # `auto` decides them afresh, and trains on none.
+        keeps_guesses = round_.settings.strategy != "auto"
+        snapshot = take_snapshot(session, project, with_pseudo_labels=keeps_guesses)
 
     settings = attempt.database.settings
     # Attempts share the checkpoint, and each has a folder of its own for what it makes.
@@ -70,14 +72,13 @@ def run(attempt: Attempt) -> None:
         applied = RoundPublisher(session, round_, snapshot, result, measured).publish()
         decided = Counter(applied.decisions.values())
         standings = Counter(snapshot.standings if result.model else ())
-        guesses = standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED]
         round_.encoding, round_.note = project.encoding, result.note
         round_.folder = str(folder.relative_to(settings.rounds_folder)) if result.model else None
         round_.metrics = RoundMetrics(
             test=test,
             training_slides=sum(each != Standing.HELD_OUT for each in snapshot.standings),
             labels_used=standings[Standing.LABELLED] + standings[Standing.REVIEWED],
-            pseudo_labels_used=0 if round_.settings.strategy == "auto" else guesses,
+            pseudo_labels_used=standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED],
             readings_used=snapshot.readings_used,
             informative=decided[Decision.INFORMATIVE],
             confident=decided[Decision.CONFIDENT],

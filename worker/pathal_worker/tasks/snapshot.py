@@ -92,7 +92,7 @@ def slides_in(session: Session, project: Project, split: Split) -> list[SlideRec
     return sorted(records, key=lambda record: record.path)
 
 
-def take_snapshot(session: Session, project: Project) -> Snapshot:
+def take_snapshot(session: Session, project: Project, *, with_pseudo_labels: bool) -> Snapshot:
     """The session must see one instant, so that the queries agree with each other."""
     queued = queued_slides(session, project, Purpose.GRADING)
     in_pool = select(PoolEntry.slide_id).where(
@@ -102,7 +102,7 @@ def take_snapshot(session: Session, project: Project) -> Snapshot:
     in_force = select(PseudoLabel).where(
         PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None)
     )
-    guesses = {guess.slide_id: guess for guess in session.scalars(in_force)}
+    guesses = {guess.slide_id: guess for guess in session.scalars(in_force) if with_pseudo_labels}
 
     training = [slide for slide in slides_in(session, project, Split.TRAIN) if slide.usable]
     test_slides = slides_in(session, project, Split.TEST)
