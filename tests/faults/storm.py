@@ -155,10 +155,10 @@ class Storm:
             "informative": queued["informative"],
             "held_out_queued": queued["held-out"],
             "controls": queued["control"],
-            "noisy": admin.get("noisy-pool", round=number, history=True, history=True)["total"],
+            "noisy": admin.get("noisy-pool", round=number, history=True)["total"],
             "confident": sum(
                 not row["from_pool"]
-                for row in admin.items("pseudo-labels", round=number, history=True, history=True)
+                for row in admin.items("pseudo-labels", round=number, history=True)
             ),
         }
         assert (metrics is not None) == (round_["state"] == "done")

@@ -19,7 +19,12 @@ export function PoolPage() {
         path="/api/v1/projects/{name}/noisy-pool"
         search="File or patient"
         filters={[
-          { name: "history", title: "Show", unset: "in the pool now", words: { true: "Every stay" } },
+          {
+            name: "history",
+            title: "Show",
+            unset: "in the pool now",
+            words: { true: "Every stay" },
+          },
           useRoundFilter(),
           useLabelFilter("label", "Flagged label"),
         ]}
@@ -38,7 +43,8 @@ export function PoolPage() {
         ]}
         empty={
           <Empty title="The pool is empty" icon={IconAlertTriangle}>
-            A round that has trained a model flags the labels that it finds hardest to believe. To see those that have left, show every stay.
+            A round that has trained a model flags the labels that it finds hardest to believe. To
+            see those that have left, show every stay.
           </Empty>
         }
       />
