@@ -26,7 +26,7 @@ def test_stored_features_give_json_and_a_page_with_every_figure(files, tmp_path)
 
     printed = json.loads(result.stdout)
     assert (printed["metric"], printed["slides"]) == ("qwk", 120)
-    assert list(printed["strategies"]) == ["pathal", "random"]
+    assert list(printed["strategies"]) == ["auto", "pathal", "random"]
     assert list(printed["ablation"]) == list(ABLATION)
     assert printed["ablation"]["PathAL"]["curve"] == printed["strategies"]["pathal"]["curve"]
     assert "ordered grades" in result.stderr

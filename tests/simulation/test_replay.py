@@ -19,20 +19,20 @@ def curves(results):
     return {name: result.curve for name, result in results.strategies.items()}
 
 
-def test_a_replay_learns_nothing_from_labels_that_it_did_not_read(cohort, tmp_path):
+@pytest.mark.parametrize("strategy", ["pathal", "auto"])
+def test_a_replay_learns_nothing_from_labels_that_it_did_not_read(cohort, tmp_path, strategy):
     """Spoil the truth and every unread answer, pseudo-labelled slides' too: nothing may change."""
     open_bags = partial(cohort.open_bags, RoundSettings())
     truth = cohort.truth
     fold = Fold(cohort.scheme, truth, truth, cohort.patient, np.arange(30), open_bags, cohort.key)
-    rounds = [sized_for(RoundSettings(), 16)] * 4
+    rounds = [sized_for(RoundSettings(strategy=strategy), 16)] * 4
 
     steps = replay(fold, rounds, tmp_path, lambda *_: None)
     read = [row for step in steps[:-1] for row, _ in step.decided[Decision.INFORMATIVE]]
     answers = np.where(np.isin(np.arange(120), read), truth, (truth + 1) % 3)
     spoilt = replace(fold, truth=(truth + 2) % 3, answers=answers)
 
-    assert steps[1].decided[Decision.CONFIDENT]
-    assert steps[1].decided[Decision.NOISY]
+    assert strategy == "auto" or {Decision.CONFIDENT, Decision.NOISY} <= steps[1].decided.keys()
     assert [step.readings for step in steps] == [0, 16, 32, 48]
     assert len(set(read)) == 48
     assert min(read) >= 30

@@ -30,7 +30,7 @@ def simulate(
     as_json: JsonFlag = False,
     strategy: Annotated[
         list[str] | None,
-        _option(COMPARED, "A strategy, or 'all'. Repeatable.", show_default="pathal and random"),
+        _option(COMPARED, "A strategy, or 'all'. Repeatable.", show_default="auto, pathal, random"),
     ] = None,
     ablation: Annotated[bool, _option(COMPARED, "Add PathAL's six ablation rows.")] = False,
     patient_aware: Annotated[
@@ -158,8 +158,8 @@ def _variants(
         if unknown := [name for name in given if name not in known]:
             raise PathalError(f"{option} {unknown[0]} is not known. Use: {', '.join(known)}.")
     if "all" in strategies:
-        strategies = [name for name in STRATEGY_NAMES if name != "auto"]
-    strategies = strategies or ["pathal", "random"]
+        strategies = list(STRATEGY_NAMES)
+    strategies = strategies or ["auto", "pathal", "random"]
     return variants_of(base, strategies, patient_aware=modes, ablation=ablation, seeds=seeds)
 
 

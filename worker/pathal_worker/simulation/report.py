@@ -49,10 +49,7 @@ def _sections(results: Results) -> Iterator[Section]:
             to_svg(figures.learning_curves(results.ablation, results)),
             [tables.scores_by_fraction(results.ablation), tables.overview(results.ablation)],
         )
-    every = results.strategies | results.ablation
-    if pathal := next(
-        (every[name] for name in ("pathal", "auto", "PathAL") if name in every), None
-    ):
+    if pathal := results.strategies.get("pathal") or results.ablation.get("PathAL"):
         yield from _inside_pathal(pathal, results)
     if results.patients:
         yield Section(

@@ -114,7 +114,7 @@ class _Judge:
         return np.asarray(by_fold.mean(axis=1) if len(by_fold) > 1 else scores)
 
     def gain(self, runs: Sequence[Run], baseline: Sequence[Run]) -> Estimate:
-        """Only seeds that both were run with count, so each pair starts from one first batch."""
+        """Only seeds that both were run with count, so that luck in the first batch cancels."""
         last = min(runs[-1].repeat, baseline[-1].repeat)
         own, base = (
             self.scores([r for r in each if r.repeat <= last]) for each in (runs, baseline)
