@@ -92,6 +92,13 @@ def test_classes_take_turns_at_pseudo_labels(make_cohort, chosen):
     assert (result.predictions.label == cohort.truth)[rows].all()
 
 
+def test_pseudo_labels_do_not_collapse_onto_the_only_easy_class(make_cohort, chosen):
+    cohort = make_cohort(slides=600, labelled=150, signal=1.5)
+    cohort.standing[153:][cohort.truth[153:] > 0] = Standing.HELD_OUT
+    rows = chosen(cohort.run(strategy="auto", informative=0, confident=30), Decision.CONFIDENT)
+    assert list(np.bincount(cohort.truth[rows])) == [5, 1, 1]
+
+
 @pytest.mark.parametrize("labelled", [10, 200])
 def test_features_that_say_nothing_give_no_pseudo_labels(make_cohort, chosen, labelled):
     result = make_cohort(slides=400, labelled=labelled, signal=0).run(strategy="auto", confident=20)

@@ -11,7 +11,7 @@ from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats
 
 GAMMA = 0.6
-PENALTIES = (0.1, 0.3, 1, 3)
+PENALTIES = (0.1, 0.3, 1, 3, 10)
 # Up to this many labels the fit is exact. Beyond, its cost for each label is constant.
 MAX_LANDMARKS = 2000
 CHUNK_SLIDES = 4096

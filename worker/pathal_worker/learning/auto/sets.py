@@ -14,6 +14,8 @@ from pathal_worker.learning.selection import Selection
 from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
 
 SURE = 0.98
+# A class gets one pseudo-label, and this many more for each that the other classes get.
+MAX_LEAD = 2
 
 
 def without_pseudo_labels(state: CohortState) -> CohortState:
@@ -40,15 +42,23 @@ def pseudo_label(selection: Selection, count: int, predictions: Predictions) -> 
     candidates, confidence = selection.undecided(Standing.UNLABELLED), predictions.confidence
     rows = candidates[confidence[candidates] >= SURE]
     rows = rows[np.argsort(-confidence[rows], kind="stable")]
-    labels, turn = predictions.label[rows], np.empty(len(rows), np.int64)
-    for label in np.unique(labels):
-        turn[labels == label] = np.arange(np.sum(labels == label))
-    for row in rows[np.argsort(turn, kind="stable")][:count].tolist():
+    rows = rows[_in_turns(predictions.label[rows])]
+    for row in rows[:count].tolist():
         selection.decisions[row] = Decision.CONFIDENT
     if selection.settings.confident and len(rows) < min(count, len(candidates)):
         selection.notes.append(
-            f"The model is sure enough to pseudo-label {len(rows)} of the {count} slides asked for."
+            f"The model could safely pseudo-label {len(rows)} of the {count} slides asked for."
         )
+
+
+def _in_turns(labels: Integers) -> Integers:
+    """Positions, a class at a time. Those that would let one class swamp the rest are left out."""
+    turn, limit = np.empty_like(labels), np.empty_like(labels)
+    for label in np.unique(labels):
+        own = labels == label
+        turn[own], limit[own] = np.arange(own.sum()), MAX_LEAD * (~own).sum()
+    kept = np.flatnonzero(turn <= limit)
+    return kept[np.argsort(turn[kept], kind="stable")]
 
 
 def flag(selection: Selection, count: int, doubt: Doubles) -> None:
