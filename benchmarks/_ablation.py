@@ -1,0 +1,57 @@
+"""`auto` with one part taken out at a time. The product has no switches for these."""
+
+import tempfile
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks._curves import TENTHS, Case
+from pathal_worker.learning.auto import judge, sets
+from pathal_worker.learning.ranking import Ranking
+
+BUDGETS = TENTHS[:3]
+
+
+def _variants() -> dict[str, AbstractContextManager[Any]]:
+    rank, probabilities = vars(sets)["rank_by_information"], judge.Classifier.probabilities
+
+    def at_random_first(points: Any, unsure: Any, covered: Any, *others: Any) -> Any:
+        return rank(points, unsure, covered, *others) if len(covered) else Ranking(unsure)
+
+    def by_uncertainty(points: Any, unsure: Any, covered: Any, *others: Any) -> Any:
+        return Ranking(unsure) if len(covered) else rank(points, unsure, covered, *others)
+
+    def by_spread(points: Any, unsure: Any, *others: Any) -> Any:
+        return rank(points, np.ones_like(unsure), *others)
+
+    def kernel_alone(self: Any, bags: Any, by_head: Any, *, ordered: bool) -> Any:
+        # The geometric mean with a flat distribution is a square root, which this undoes.
+        found = probabilities(self, bags, np.ones_like(by_head), ordered=ordered)
+        found **= 1 + self.describer.is_for_bags
+        return found / found.sum(axis=1, keepdims=True)
+
+    return {
+        "auto": nullcontext(),
+        "A random first batch": patch.object(sets, "rank_by_information", at_random_first),
+        "Later batches by uncertainty alone": patch.object(
+            sets, "rank_by_information", by_uncertainty
+        ),
+        "Later batches by spread alone": patch.object(sets, "rank_by_information", by_spread),
+        "Every label trusted": patch.multiple(judge, MIN_WEIGHT=1, LIKELY_WRONG=2),
+        "The kernel model alone": patch.object(judge.Classifier, "probabilities", kernel_alone),
+        "The head alone": patch.object(judge.Judge, "classifier", return_value=None),
+    }
+
+
+def ablate(case: Case) -> dict[str, float]:
+    """Each variant's mean score over the first three rounds."""
+    found = {}
+    for name, change in _variants().items():
+        # A changed method's rounds must not be cached as the real one's.
+        with change, tempfile.TemporaryDirectory() as scratch:
+            cache = None if name == "auto" else Path(scratch)
+            found[name] = float(case.curves("auto", BUDGETS, cache).mean())
+    return found

@@ -1,0 +1,35 @@
+"""The labelled cohorts of the `labels` and `noise` benchmarks."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from pathal.cli.output import progress_bar
+from pathal.cohorts import read_cohort
+from pathal.errors import PathalError
+from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
+
+
+def cohort_parser(name: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"python -m benchmarks {name}")
+    add = parser.add_argument
+    add("manifests", nargs="*", type=Path, help="Your own cohorts, in place of the usual ones.")
+    add("--data", default=os.environ.get("PATHAL_TEST_DATA"), help="Holds colorectal/ and breast/.")
+    add("--composites", type=Path, help="Made by `pathal compose`. Left out if not given.")
+    add("--sample", type=int, default=2000, help="The most slides to take from a cohort.")
+    add("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    return parser
+
+
+def cohorts(options: argparse.Namespace) -> Iterator[tuple[str, LabelledCohort]]:
+    if not (options.manifests or options.data):
+        raise PathalError("Give manifests of your own, or set PATHAL_TEST_DATA.")
+    folders = [Path(options.data or "", name) for name in ("colorectal", "breast")]
+    usual = [folder / "manifest.csv" for folder in (*folders, options.composites) if folder]
+    for manifest in options.manifests or usual:
+        with progress_bar() as progress:
+            read = partial(read_cohort, None, manifest, None)
+            cohort = load_cohort(read, sample=options.sample, progress=progress)
+        yield manifest.resolve().parent.name, cohort
