@@ -43,8 +43,8 @@ def mosaic(folder: Path, seed: int = 0) -> Image.Image:
     if not files:
         raise PathalError(f"{folder} has no JPEG or PNG images.")
     rng, image = random.Random(seed), Image.new("RGB", (MOSAIC_PX, MOSAIC_PX))
-    for corner in product(range(0, MOSAIC_PX, 512), repeat=2):
-        image.paste(Image.open(rng.choice(files)).crop((0, 0, 512, 512)), corner)
+    for x, y in product(range(0, MOSAIC_PX, 512), repeat=2):
+        image.paste(Image.open(rng.choice(files)).crop((0, 0, 512, 512)), (x, y))
     return image
 
 

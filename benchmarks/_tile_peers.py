@@ -4,6 +4,7 @@ python -m benchmarks._tile_peers KIND PORT [SLIDE]
 """
 
 import sys
+from collections.abc import Callable
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -63,7 +64,7 @@ class LargeImage(TileServer):
         return bytes(source.getTile(column, row, own_level))
 
 
-PEERS = {
+PEERS: dict[str, Callable[[], TileServer]] = {
     "deepzoom-256": lambda: DeepZoom(256),
     "deepzoom-512": lambda: DeepZoom(512),
     "large-image-openslide": lambda: LargeImage("openslide"),

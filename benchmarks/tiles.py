@@ -135,7 +135,8 @@ async def _follow(port: int, base: str, token: str, blocks: Blocks) -> Run:
             )
             if max(column, row) * pyramid.tile_size * downsample < SIDE_PX
         ]
-        waiting, tiles = iter(addresses), {}
+        waiting = iter(addresses)
+        tiles: dict[str, bytes] = {}
 
         async def fetch(waiting: Iterator[str] = waiting, tiles: dict[str, bytes] = tiles) -> None:
             async with Connection(port, token) as connection:
