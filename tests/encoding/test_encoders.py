@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import timm
 import torch
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+from PIL import Image
 from pydantic import ValidationError
 from safetensors.torch import save_file
 from torch.nn.functional import cosine_similarity
@@ -101,6 +103,15 @@ def test_the_quickened_network_agrees_with_the_plain_one(monkeypatch, name, limi
     network = load_network(name).requires_grad_(False)
     expected = pool(network, normalised(patches(128)), "stages")
     assert agreement(Encoder(network).encode(patches(128)), expected) > cosine
+
+
+def test_bare_glass_keeps_its_features_too(real_data):
+    with (real_data / "colorectal/manifest.csv").open() as manifest:
+        files = [row["file"] for row in csv.DictReader(manifest) if row["label"] == "empty"][::40]
+    glass = np.stack([Image.open(real_data / "colorectal" / f).resize((256, 256)) for f in files])
+    network = load_network("efficientnet-b0").requires_grad_(False)
+    expected = pool(network, normalised(glass), "stages")
+    assert agreement(warm_encoder("efficientnet-b0").encode(glass), expected) > 0.998
 
 
 def test_features_are_the_same_on_any_number_of_cores_and_training_keeps_them_all():

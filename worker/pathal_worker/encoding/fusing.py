@@ -15,15 +15,19 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 _ACTIVATIONS: dict[type, str] = {nn.SiLU: "swish", nn.Identity: "none"}
+# In bfloat16 these would lose the faint texture of glass and fat to rounding.
+_ALWAYS_FLOAT32 = ("conv_stem", "blocks.0.")
 
 
 def fused(network: nn.Module, dtype: torch.dtype) -> nn.Module:
     """A copy that computes in `dtype`, for timm's `efficientnet_b0` and its larger siblings."""
     network = copy.deepcopy(network)
-    for parent in list(network.modules()):
+    for path, parent in list(network.named_modules()):
         for (name, layer), (next_name, following) in pairwise(list(parent.named_children())):
             if isinstance(layer, nn.Conv2d) and isinstance(following, BatchNormAct2d):
-                setattr(parent, name, _FusedConvolution(layer, following, dtype))
+                is_early = f"{path}.{name}".lstrip(".").startswith(_ALWAYS_FLOAT32)
+                own_dtype = torch.float32 if is_early else dtype
+                setattr(parent, name, _FusedConvolution(layer, following, own_dtype))
                 setattr(parent, next_name, nn.Identity())
             elif isinstance(layer, SqueezeExcite):
                 setattr(parent, name, _Gate(layer))
