@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> dict[str, Any]:
         required=not shared,
         help="A CSV of images, with `file` and `label`. Found through PATHAL_TEST_DATA if unset.",
     )
-    parser.add_argument("--patches", type=int, default=1440)
+    parser.add_argument("--patches", type=int, default=2880)
     options = parser.parse_args(arguments)
     patches, labels = _read_sample(options.manifest, options.patches)
 
