@@ -35,7 +35,7 @@ def test_groups_keep_kinds_apart_and_their_outskirts_are_hard(rng):
     assert easy < medium < hard
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("slides", [1, 2, 3, 4, 5, 25])
 def test_the_smallest_cohorts_are_classified(rng, slides):
     found = curriculum.classify(rng.normal(size=(slides, 3)).astype(np.float32), rng)

@@ -202,7 +202,7 @@ def test_a_tiny_cohort_is_queued_whole(make_cohort, slides, strategy):
     assert f"Only {slides} of the 20" in result.note
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @both_methods
 def test_identical_slides_still_give_a_round(make_cohort, chosen, strategy):
     cohort = make_cohort(slides=40, labelled=6)

@@ -13,7 +13,9 @@ from pathal.rounds.models import Round
 _LIMITS = (
     "This model is for research. It is not a medical device.",
     "Its score says nothing of other sites, scanners or stains. Measure it on your own slides.",
-    "Its probabilities are not calibrated, and it gives any tissue one of its labels.",
+    "It gives any tissue one of its labels.",
+    "Its probabilities are calibrated only if it comes from `auto` with the frozen engine.",
+    "Such a model holds features, but no names, of up to 2,000 of its training slides.",
 )
 
 

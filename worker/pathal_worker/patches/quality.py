@@ -22,7 +22,7 @@ def check_scale(mpp: float | None, spec: EncodingSpec) -> Iterator[Finding]:
         yield Finding(
             "unknown-scale",
             "The file gives no plausible microns per pixel, so patches cannot be cut to size. "
-            "Supply it in the manifest's `mpp` column (`--mpp` for `pathal inspect`).",
+            "Supply it on the slide's page, in the manifest's `mpp` column, or with `--mpp`.",
             blocking=True,
         )
     elif mpp > MAX_ENLARGEMENT * spec.patch_mpp:
