@@ -24,7 +24,8 @@ from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
 from pathal_worker.encoding.encoder import pool, warm_encoder
 
 PRESET = PRESETS[DEFAULT_ENCODER]
-BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
+# Largest first: once the allocator has grown, small batches are much faster.
+BATCH_SIZES = (32, 16, 8, 4, 2, 1)
 TRIAL_PATCHES = 128
 MIN_COSINE = 0.995
 
