@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from pathal.encoders.presets import Pooling, Preset, find_preset
 from pathal.errors import PathalError
+from pathal_worker.cores import CORES
 from pathal_worker.encoding.fusing import fused
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
@@ -23,7 +24,6 @@ from pathal_worker.patches.tissue import Pixels
 BATCH_PIXELS = {"cpu": 4 * 256**2, "cuda": 36 * 256**2}
 MIN_BFLOAT16_COSINE = 0.998
 FUSED_ARCHITECTURES = r"efficientnet_b\d"
-CORES = torch.get_num_threads()  # OMP_NUM_THREADS lowers it.
 
 # A core takes a whole batch. Threads that share a batch wait for each other after every layer, and
 # all but stop when anything else wants one of their cores.

@@ -12,7 +12,8 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.slide import UnreadableSlideError
-from pathal_worker.encoding.encoder import CORES, warm_encoder
+from pathal_worker.cores import CORES
+from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest

@@ -4,25 +4,31 @@ Bags start lazy. Packing streams them once into a temporary file that is mapped 
 epochs read at memory speed while a cohort larger than memory still trains.
 """
 
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
 from pathal.errors import PathalError
+from pathal_worker.cores import on_all_cores
 from pathal_worker.learning.progress import Progress, no_progress
 from pathal_worker.learning.projection import Projection, fit_projection
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
 
 SAMPLE_PATCHES = 8192
-CHUNK_VALUES = 2**22
+SAMPLE_PATCHES_A_SLIDE = 8  # At least, so that a large cohort is not read twice.
+CHUNK_VALUES = 2**20
 
 Patches = NDArray[Any]
 
@@ -45,7 +51,7 @@ class Bags(Protocol):
 class PackedBags:
     source: Bags
     projection: Projection | None  # None for pixels.
-    patches: torch.Tensor
+    patches: Tensor
     starts: Integers
     lengths: Integers
     fitted_on: frozenset[int] = frozenset()
@@ -69,11 +75,26 @@ class PackedBags:
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         if self.projection is None:
             return self.source.outlines(rows, progress)
-        patches = self.patches.numpy()
-        spans = zip(self.starts[rows], self.lengths[rows], strict=True)
-        return np.stack([patches[at : at + n].mean(axis=0, dtype=np.float32) for at, n in spans])
+        return self.pooled(rows, lambda patches: patches, "mean")
 
-    def take(self, rows: Integers) -> tuple[torch.Tensor, Integers]:
+    def pooled(
+        self, rows: Integers, describe: Callable[[Tensor], Tensor], how: Literal["mean", "max"]
+    ) -> Floats:
+        """One vector a slide, from those that `describe` gives for its float32 patches."""
+
+        def pool(batch: Integers) -> Tensor:
+            patches, lengths = self.take(batch)
+            every, starts = torch.arange(len(patches)), torch.from_numpy(lengths.cumsum() - lengths)
+            return functional.embedding_bag(every, describe(patches.float()), starts, mode=how)
+
+        return torch.cat(list(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))).numpy()
+
+    def batches(self, rows: Integers, values: int) -> list[Integers]:
+        """`rows` in order, in parts whose patches hold about this many numbers."""
+        batch_of_row = (self.lengths[rows] * self.patches[0].numel()).cumsum() // values
+        return np.split(rows, np.flatnonzero(np.diff(batch_of_row)) + 1)
+
+    def take(self, rows: Integers) -> tuple[Tensor, Integers]:
         """The patches of these slides end to end, and how many each slide has."""
         lengths = self.lengths[rows]
         shifts = self.starts[rows] - (lengths.cumsum() - lengths)
@@ -94,10 +115,11 @@ class FeatureBags:
     def fitted(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
         progress("Reading features", 0)
         rng = np.random.default_rng(0)
-        rows = at_most(rows, SAMPLE_PATCHES, rng)
-        share = SAMPLE_PATCHES // len(rows)
-        sample = [at_most(bag, share, rng) for bag in self._checked(rows)]
-        packed = self.packed(fit_projection(np.concatenate(sample)), progress)
+        rows = rng.permutation(rows)[:SAMPLE_PATCHES]
+        share = max(SAMPLE_PATCHES_A_SLIDE, SAMPLE_PATCHES // len(rows))
+        patches = (patch for bag in self._checked(rows) for patch in at_most(bag, share, rng))
+        sample = torch.from_numpy(np.stack(list(islice(patches, SAMPLE_PATCHES))))
+        packed = self.packed(fit_projection(sample), progress)
         return replace(packed, fitted_on=frozenset(rows.tolist()))
 
     def packed(self, projection: Projection | None, progress: Progress = no_progress) -> PackedBags:
@@ -117,7 +139,7 @@ class FeatureBags:
         for row in rows:
             bag = self.read(row)
             width = width or bag.shape[-1]
-            if bag.shape[1:] != (width,) or not bag.size or not np.isfinite(bag).all():
+            if bag.shape[1:] != (width,) or not bag.size or not _is_finite(bag):
                 raise PathalError(
                     f"Slide {row + 1} of {self.count} has features of shape {bag.shape}, where "
                     f"one or more rows of {width} finite numbers are needed. Encode it again."
@@ -138,13 +160,18 @@ class PixelBags:
             return self.features.packed(projection, progress)
         count = self.features.count
         bags = _reported(map(self.read, range(count)), count, "Reading patches", progress)
-        return PackedBags(self, None, *_pack(bags, np.asarray, self.features.scratch))
+        return PackedBags(self, None, *_pack(bags, lambda pixels: pixels, self.features.scratch))
 
     def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
         return self.features.fitted(rows, progress)
 
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         return self.features.outlines(rows, progress)
+
+
+def _is_finite(bag: Patches) -> bool:
+    # Many times as fast as `np.isfinite`, which takes float16 one number at a time.
+    return all(map(math.isfinite, torch.from_numpy(bag).aminmax()))
 
 
 def _reported(
@@ -157,24 +184,27 @@ def _reported(
 
 
 def _pack(
-    bags: Iterable[Patches], convert: Callable[[Patches], Patches], scratch: Path | None
-) -> tuple[torch.Tensor, Integers, Integers]:
+    bags: Iterable[Patches], convert: Callable[[Tensor], Tensor], scratch: Path | None
+) -> tuple[Tensor, Integers, Integers]:
     counts: list[int] = []
+
+    def join(chunk: list[Patches]) -> tuple[Tensor, list[int]]:
+        return convert(torch.from_numpy(np.concatenate(chunk))), [len(bag) for bag in chunk]
+
     # The file has no name, so no tissue outlives the round, even after a crash.
     with ExitStack() as stack:
         with _explaining_disk_errors(scratch):
             file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
-        for chunk in _chunks(bags):
-            counts += map(len, chunk)
-            converted = convert(np.concatenate(chunk))
+        for converted, chunk_counts in on_all_cores(join, _chunks(bags)):
+            counts += chunk_counts
             with _explaining_disk_errors(scratch):
-                file.write(converted.data)
+                file.write(converted.view(torch.uint8).numpy().data)
                 file.flush()
         if not counts:
             raise PathalError("There are no usable slides to work on.")
-        patches = np.memmap(file, converted.dtype, shape=(sum(counts), *converted.shape[1:]))
+        patches = torch.from_numpy(np.memmap(file)).view(converted.dtype)
     lengths = np.array(counts)
-    return torch.from_numpy(patches), lengths.cumsum() - lengths, lengths
+    return patches.view(-1, *converted.shape[1:]), lengths.cumsum() - lengths, lengths
 
 
 @contextmanager

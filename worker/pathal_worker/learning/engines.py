@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.learning.backbone import Backbone
@@ -73,10 +73,7 @@ def new_network(
 
 @contextmanager
 def threads_for(settings: RoundSettings) -> Iterator[None]:
-    """Keep the frozen engine to one thread.
-
-    Its steps are too small to share out, and sums then add up alike on any number of cores.
-    """
+    """Keep each of the frozen engine's operations to one thread. `cores` shares out its work."""
     before = torch.get_num_threads()
     if settings.engine == "frozen":
         torch.set_num_threads(1)

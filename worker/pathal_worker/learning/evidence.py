@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pathal_worker.cores import meanwhile
 from pathal_worker.learning import curriculum, o2u
 from pathal_worker.learning.network import Network, Output
 from pathal_worker.learning.progress import Progress, part_of
@@ -51,21 +52,25 @@ def gather_evidence(
         every[rows] = values
         return every
 
-    if with_o2u:
-        loss, entropy = o2u.trace_cycles(trainer, network, state, part_of(progress, 0, 0.8))
-    else:
-        once = o2u.loss_and_entropy(trainer.objective, output.logits[rows], trainer.target[rows])
-        loss, entropy = once[..., None].numpy()
-    if with_curriculum:
-        progress("Mapping the cohort", 0.8)
-        rng = stream(trainer.settings.seed, "curriculum")
+    def map_cohort() -> curriculum.Curriculum:
+        if not with_curriculum:
+            unknown = np.full(len(rows), -1)
+            return curriculum.Curriculum(np.full((len(rows), 2), np.nan, "f4"), unknown, unknown)
         # To fit a wrong label the head moves its slide somewhere odd. By the head's embedding
         # alone that slide would be hard, and so could never be flagged.
         points = torch.cat([output.embedding[rows], output.appearance[rows]], dim=1)
-        map_xy, group, complexity = curriculum.classify(points.numpy(), rng)
-    else:
-        map_xy = np.full((len(rows), 2), np.nan, np.float32)
-        group = complexity = np.full(len(rows), -1)
+        return curriculum.classify(points.numpy(), stream(trainer.settings.seed, "curriculum"))
+
+    with meanwhile(map_cohort) as mapping:
+        if with_o2u:
+            loss, entropy = o2u.trace_cycles(trainer, network, state, part_of(progress, 0, 0.95))
+        else:
+            logits, target = output.logits[rows], trainer.target[rows]
+            loss, entropy = o2u.loss_and_entropy(trainer.objective, logits, target)[
+                ..., None
+            ].numpy()
+        progress("Mapping the cohort", 0.95)
+    map_xy, group, complexity = mapping.result()
     return Evidence(
         loss=widen(_centred_mean(loss)),
         entropy=widen(_centred_mean(entropy)),

@@ -1,12 +1,15 @@
 """The network of both engines: an optional backbone, then attention pooling and a classifier."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pathal_worker.cores import FAST_FLOAT, on_all_cores
 from pathal_worker.learning.backbone import Backbone
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.objectives import Objective
@@ -16,7 +19,9 @@ WIDTH = 64
 DROPOUT = 0.25
 SHORT_BAG = 16
 # Numbers in one batch of an inference pass. A CPU is fastest while they fit in its cache.
-INFERENCE_VALUES = {"cpu": 2**20, "cuda": 2**24}
+INFERENCE_VALUES = {"cpu": 2**20, "cuda": 2**26}
+
+Answer = TypeVar("Answer")
 
 
 class Output(NamedTuple):
@@ -48,19 +53,16 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.embed.weight.device
 
-    def forward(self, patches: Tensor, lengths: Integers) -> Output:
-        """`patches` holds the bags end to end, and `lengths` says how many belong to each."""
-        patches = patches.to(self.device)
-        features = (self.backbone(patches) if self.backbone else patches).float()
-        hidden = functional.relu(self.embed(features))
-        if len(hidden) == len(lengths):  # Bags of one need no pooling.
-            embedding, appearance, attention = hidden, features, hidden.new_ones(len(hidden))
-        else:
-            attention = self._attention(hidden, lengths)
-            embedding = _pool(hidden, attention, lengths)
-            appearance = _pool(features.detach(), attention.detach(), lengths)
-        logits = self.classify(embedding, dropout=self.training)
-        return Output(logits, embedding, appearance, attention)
+    def forward(self, patches: Tensor, lengths: Integers) -> Tensor:
+        """The logits. `patches` holds the bags end to end, and `lengths` says how long each is."""
+        embedding, _ = self._attend_to(self._features(patches), lengths)
+        return self.classify(embedding, dropout=self.training)
+
+    def explain(self, patches: Tensor, lengths: Integers) -> Output:
+        features = self._features(patches)
+        embedding, attention = self._attend_to(features, lengths)
+        appearance = _sum_bags(features * attention[:, None], self._owners(lengths), len(lengths))
+        return Output(self.classify(embedding, dropout=False), embedding, appearance, attention)
 
     def classify(self, embedding: Tensor, *, dropout: bool) -> Tensor:
         # With these at unit length, decay of the layer below acts as a ridge penalty. Decay of
@@ -69,28 +71,57 @@ class Network(nn.Module):
         kept = functional.dropout(embedding, DROPOUT, dropout)
         return functional.linear(kept, directions, self.classifier.bias)
 
-    def _attention(self, hidden: Tensor, lengths: Integers) -> Tensor:
-        """A softmax within each bag."""
-        present = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(self.device)
+    def _features(self, patches: Tensor) -> Tensor:
+        if self.backbone is None:
+            return patches.to(FAST_FLOAT)
+        features: Tensor = self.backbone(patches.to(self.device, non_blocking=True))
+        return features.float()
+
+    def _attend_to(self, features: Tensor, lengths: Integers) -> tuple[Tensor, Tensor]:
+        """Each slide's embedding, and each patch's weight in it: a softmax within its bag."""
+        weight, bias = self.embed.weight.to(features.dtype), self.embed.bias.to(features.dtype)
+        hidden = functional.linear(features, weight, bias).relu_().float()
+        if len(hidden) == len(lengths):  # Bags of one need no pooling.
+            return hidden, hidden.new_ones(len(hidden))
+        owners, slides = self._owners(lengths), len(lengths)
         # In a long bag a small focus has more patches to outweigh, so the scores are sharper.
-        sharpness = np.sqrt(lengths / SHORT_BAG).clip(min=1).repeat(lengths)
-        scores = self.attend(hidden)[:, 0] * hidden.new_tensor(sharpness)
-        padded = hidden.new_full(present.shape, -torch.inf).masked_scatter(present, scores)
-        return padded.softmax(dim=1)[present]
+        sharpness = np.sqrt(lengths / SHORT_BAG, dtype=np.float32).clip(min=1).repeat(lengths)
+        scores = self.attend(hidden)[:, 0] * self._here(sharpness)
+        tops = scores.new_full((slides,), -torch.inf)
+        weights = (scores - tops.scatter_reduce(0, owners, scores.detach(), "amax")[owners]).exp()
+        totals = _sum_bags(weights, owners, slides)
+        embedding = _sum_bags(hidden * weights[:, None], owners, slides) / totals[:, None]
+        return embedding, weights.detach() / totals.detach()[owners]
+
+    def _owners(self, lengths: Integers) -> Tensor:
+        return self._here(np.arange(len(lengths)).repeat(lengths))
+
+    def _here(self, values: NDArray[Any]) -> Tensor:
+        # Nothing in a step waits for a GPU, so the next batch is gathered while it works.
+        return torch.from_numpy(values).to(self.device, non_blocking=True)
 
 
-def _pool(values: Tensor, weights: Tensor, lengths: Integers) -> Tensor:
-    starts = torch.from_numpy(lengths.cumsum() - lengths).to(values.device)
-    every = torch.arange(len(values), device=values.device)
-    return functional.embedding_bag(every, values, starts, mode="sum", per_sample_weights=weights)
+def _sum_bags(values: Tensor, owners: Tensor, slides: int) -> Tensor:
+    return values.new_zeros(slides, *values.shape[1:]).index_add_(0, owners, values)
 
 
-@torch.no_grad()
 def infer(network: Network, bags: PackedBags, rows: Integers) -> Output:
-    """The network's answers for `rows`, on the CPU, in batches of bounded size."""
-    network.eval()
-    values = bags.lengths[rows] * bags.patches[0].numel()
-    batch_of_row = values.cumsum() // INFERENCE_VALUES[network.device.type]
-    batches = np.split(rows, np.flatnonzero(np.diff(batch_of_row)) + 1)
-    outputs = [network(*bags.take(batch)) for batch in batches]
+    """The network's answers for `rows`, on the CPU."""
+    outputs = _in_batches(network, network.explain, bags, rows)
     return Output(*(torch.cat(parts).cpu() for parts in zip(*outputs, strict=True)))
+
+
+def infer_logits(network: Network, bags: PackedBags, rows: Integers) -> Tensor:
+    return torch.cat(_in_batches(network, network, bags, rows)).cpu()
+
+
+def _in_batches(
+    network: Network, answer: Callable[[Tensor, Integers], Answer], bags: PackedBags, rows: Integers
+) -> list[Answer]:
+    @torch.no_grad()
+    def run(batch: Integers) -> Answer:
+        return answer(*bags.take(batch))
+
+    device = network.eval().device.type
+    batches = bags.batches(rows, INFERENCE_VALUES[device])
+    return list(on_all_cores(run, batches) if device == "cpu" else map(run, batches))

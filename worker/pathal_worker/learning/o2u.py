@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pathal_worker.learning.engines import cosine
-from pathal_worker.learning.network import Network, infer
+from pathal_worker.learning.network import Network, infer_logits
 from pathal_worker.learning.objectives import Objective, entropy
 from pathal_worker.learning.progress import Progress
 from pathal_worker.learning.state import CohortState, Floats, Integers
@@ -35,7 +35,7 @@ def trace_cycles(
     )
 
     def observe() -> Tensor:
-        logits = infer(swung, trainer.bags, rows).logits
+        logits = infer_logits(swung, trainer.bags, rows)
         return loss_and_entropy(trainer.objective, logits, trainer.target[rows])
 
     seen = trainer.fit(swung, trained_on, schedule, "Running O2U", progress, observe)

@@ -9,6 +9,7 @@ import numpy as np
 from pathal.errors import PathalError
 from pathal.labels import LabelScheme
 from pathal.rounds.settings import Decision, RoundSettings
+from pathal_worker.cores import meanwhile
 from pathal_worker.learning.auto import sets
 from pathal_worker.learning.auto.batch import uncertainty
 from pathal_worker.learning.auto.describing import fit_describer
@@ -104,25 +105,27 @@ def _auto_round(
     features = bags.frozen(state.training_set, lambda stage, _: progress(stage, 0.2))
     progress("Judging the labels", 0.2)
     judge = Judge(features, state, scheme, settings.seed)
-    network = trainer.train(judge.trusted_rows, "Training", part_of(progress, 0.2, 0.5))
+    with meanwhile(judge.classifier if settings.engine == "frozen" else lambda: None) as classifier:
+        network = trainer.train(judge.trusted_rows, "Training", part_of(progress, 0.2, 0.5))
     output = infer(network, bags, np.arange(len(bags)))
-    classifier = judge.classifier() if settings.engine == "frozen" else None
-    model = TrainedModel(network, bags.projection, scheme, settings, classifier)
+    model = TrainedModel(network, bags.projection, scheme, settings, classifier.result())
     predictions = model.predictions_from(output, bags)
-    # Only people look at this evidence. No set depends on it.
-    shown = part_of(progress, 0.5, 0.9)
-    evidence = gather_evidence(
-        trainer, network, output, state, shown, with_o2u=explain, with_curriculum=explain
-    )
-
-    progress("Selecting", 0.9)
     doubt = np.full(len(bags), np.nan)
     doubt[judge.rows] = judge.doubt
-    unsure = uncertainty(predictions.probabilities.astype(float), ordered=scheme.ordered)
-    sets.queue(selection, informative, judge.points, unsure, with_pool=True)
-    progress("Selecting", 0.99)
-    sets.pseudo_label(selection, confident, predictions)
-    sets.flag(selection, noisy, doubt)
+
+    def select() -> None:
+        unsure = uncertainty(predictions.probabilities.astype(float), ordered=scheme.ordered)
+        sets.queue(selection, informative, judge.points, unsure, with_pool=True)
+        sets.pseudo_label(selection, confident, predictions)
+        sets.flag(selection, noisy, doubt)
+
+    # Only people look at this evidence. No set depends on it.
+    with meanwhile(select):
+        shown = part_of(progress, 0.5, 0.95)
+        evidence = gather_evidence(
+            trainer, network, output, state, shown, with_o2u=explain, with_curriculum=explain
+        )
+        progress("Selecting", 0.95)
     return RoundResult(selection.decisions, selection.note, model, predictions, evidence, doubt)
 
 

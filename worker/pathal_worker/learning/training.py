@@ -86,7 +86,7 @@ class Trainer:
             report(share)
             for group in run.optimiser.param_groups:
                 group["lr"] = schedule.learning_rate * schedule.shape(share)
-            logits = run.network(*self.bags.take(batch)).logits
+            logits = run.network(*self.bags.take(batch))
             run.optimiser.zero_grad()
             self.objective.loss(logits, batch_labels).mean().backward()
             run.optimiser.step()

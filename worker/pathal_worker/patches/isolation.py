@@ -11,13 +11,12 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing.connection import Connection, Pipe
-from multiprocessing.pool import AsyncResult, ThreadPool
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +26,7 @@ from pydantic import TypeAdapter
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.imaging.slide import UnreadableSlideError
+from pathal_worker.lookahead import drawn_ahead
 from pathal_worker.patches.facts import Patch, SlideFacts, SlideRequest
 from pathal_worker.patches.reading import read_patches
 from pathal_worker.patches.survey import Survey, survey_slide
@@ -111,13 +111,8 @@ class ReaderPool:
         def call(item: Item) -> Result:
             return function(self._thread.reader, item)
 
-        started: deque[AsyncResult[Result]] = deque()
-        for item in items:
-            started.append(self._threads.apply_async(call, (item,)))
-            if len(started) > 2 * self._size:
-                yield started.popleft().get()
-        while started:
-            yield started.popleft().get()
+        started = (self._threads.apply_async(call, (item,)) for item in items)
+        return (each.get() for each in drawn_ahead(started, 2 * self._size))
 
     @cached_property
     def _threads(self) -> ThreadPool:

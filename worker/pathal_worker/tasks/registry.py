@@ -1,9 +1,11 @@
 """Which function does which kind of job."""
 
+import gc
+from functools import cache
 from importlib import import_module
 
 from pathal.database import Database
-from pathal.jobs.attempt import Attempt, run_job
+from pathal.jobs.attempt import Attempt, Body, run_job
 from pathal.jobs.models import JobKind
 
 # Named, not imported, so that registering slides does not wait for torch to load.
@@ -22,9 +24,16 @@ def do_job(database: Database, job_id: int) -> None:
 
 
 def _dispatch(attempt: Attempt) -> None:
-    import_module(_MODULES[attempt.kind]).run(attempt)
+    _body(attempt.kind)(attempt)
 
 
 def warm_up() -> None:
-    for module in _MODULES.values():
-        import_module(module)
+    for kind in _MODULES:
+        _body(kind)
+
+
+@cache
+def _body(kind: JobKind) -> Body:
+    body: Body = import_module(_MODULES[kind]).run
+    gc.freeze()  # Else each full collection spends a third of a second on torch's own objects.
+    return body

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from sklearn.preprocessing import normalize
+from torch.nn import functional
 
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.seeding import at_most
@@ -13,7 +15,6 @@ PROTOTYPES = 128
 PROTOTYPE_PASSES = 5
 SAMPLE_PATCHES = 2**14
 SAMPLE_SLIDES = 4096
-CHUNK_PATCHES = 2**15
 # 1 would give all components an equal say. At 0 the first few, such as stain, drown the rest.
 WHITENING = 0.4
 # Points are pulled towards the unit sphere, as direction says more than length. This share of
@@ -43,17 +44,12 @@ class Describer:
         return points
 
     def pool(self, bags: PackedBags, rows: Integers) -> Floats:
-        chunk_of_row = bags.lengths[rows].cumsum() // CHUNK_PATCHES
-        pooled = []
-        for chunk in np.split(rows, np.flatnonzero(np.diff(chunk_of_row)) + 1):
-            taken, lengths = bags.take(chunk)
-            patches, starts = taken.float().numpy(), lengths.cumsum() - lengths
-            if self.is_for_bags:
-                matches = normalize(patches * self.stretch) @ self.prototypes.T
-                pooled.append(np.maximum.reduceat(matches, starts))
-            else:
-                pooled.append(np.add.reduceat(patches, starts) / lengths[:, None])
-        return np.concatenate(pooled, dtype=np.float32)
+        if not self.is_for_bags:
+            return bags.outlines(rows)
+        stretch, prototypes = torch.from_numpy(self.stretch), torch.from_numpy(self.prototypes)
+        return bags.pooled(
+            rows, lambda patches: functional.normalize(patches * stretch) @ prototypes.T, "max"
+        )
 
 
 def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Describer:
@@ -61,7 +57,7 @@ def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) ->
     share = SAMPLE_PATCHES // len(rows)
     spans = zip(bags.starts[rows], bags.lengths[rows], strict=True)
     drawn = np.concatenate([at + at_most(np.arange(length), share, rng) for at, length in spans])
-    sample = bags.patches.numpy()[drawn].astype(np.float32)
+    sample = bags.patches[drawn].float().numpy()
     stretch = (sample.std(axis=0) + 0.02) ** -WHITENING
     is_for_bags = np.median(bags.lengths[rows]) > 1
     prototypes = _prototypes(normalize(sample * stretch), rng) if is_for_bags else sample[:0]

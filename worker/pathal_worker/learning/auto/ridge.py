@@ -1,5 +1,6 @@
 """Kernel ridge regression, whose leave-one-out answers come exactly and at no extra cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cholesky, eigh, solve_triangular
 from sklearn.metrics.pairwise import rbf_kernel
 
+from pathal_worker.cores import on_all_cores
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats
 
@@ -14,7 +16,7 @@ GAMMA = 0.6
 PENALTIES = (0.1, 0.3, 1, 3, 10)
 # Up to this many labels the fit is exact. Beyond, its cost for each label is constant.
 MAX_LANDMARKS = 2000
-CHUNK_SLIDES = 4096
+CHUNK_SLIDES = 2048
 
 Doubles = NDArray[np.float64]
 
@@ -38,11 +40,15 @@ class Expansion:
     coefficients: Floats
 
     def __call__(self, points: Floats) -> Floats:
-        values = np.empty((len(points), self.coefficients.shape[1]), np.float32)
-        for start in range(0, len(points), CHUNK_SLIDES):
-            chunk = slice(start, start + CHUNK_SLIDES)
-            values[chunk] = similarity(points[chunk], self.landmarks) @ self.coefficients
-        return values
+        return _by_rows(lambda part: similarity(part, self.landmarks) @ self.coefficients, points)
+
+
+def _by_rows(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+    return np.concatenate(list(on_all_cores(function, _chunks(rows))))
+
+
+def _chunks(rows: Floats) -> list[Floats]:
+    return np.array_split(rows, 1 + len(rows) // CHUNK_SLIDES)
 
 
 class Ridge:
@@ -60,8 +66,9 @@ class Ridge:
         """
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
         features, goals = self._features * roots, (targets * roots).astype(np.float32)
-        strengths, axes = eigh(features.T @ features, driver="evd")
-        features = features @ axes
+        scatter = sum(on_all_cores(lambda part: part.T @ part, _chunks(features)))
+        strengths, axes = eigh(scatter, driver="evd")
+        features = _by_rows(lambda part: part @ axes, features)
         along = features.T @ goals
         inverses = 1 / (strengths[:, None] + np.array(PENALTIES, np.float32))
         fitted = np.stack([features @ (along * each[:, None]) for each in inverses.T])

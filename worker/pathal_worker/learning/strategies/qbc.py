@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pathal_worker.learning.network import infer
+from pathal_worker.learning.network import infer_logits
 from pathal_worker.learning.objectives import entropy
 from pathal_worker.learning.progress import part_of
 from pathal_worker.learning.ranking import Ranking
@@ -24,7 +24,7 @@ def rank(query: Query) -> Ranking:
         network = trainer.train(
             rows, stage, part_of(query.progress, member * share, (member + 1) * share)
         )
-        logits = infer(network, trainer.bags, query.candidates).logits
+        logits = infer_logits(network, trainer.bags, query.candidates)
         votes.append(trainer.objective.probabilities(logits))
     return Ranking(jensen_shannon(torch.stack(votes)).numpy())
 

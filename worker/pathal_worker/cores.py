@@ -1,0 +1,49 @@
+"""Using every core of a CPU, by giving each whole tasks of its own.
+
+Threads that share one operation wait for each other at its end, all but stop when anything else
+wants one of their cores, and add up in an order that depends on their number.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from pathal_worker.lookahead import drawn_ahead
+
+CORES = torch.get_num_threads()  # OMP_NUM_THREADS lowers it.
+# Where the processor has bfloat16, its matrix products are about four times as fast.
+FAST_FLOAT = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def _keep_to_one_core() -> None:
+    torch.set_num_threads(1)
+    threadpool_limits(1, "openmp")
+
+
+_lanes = ThreadPoolExecutor(CORES, "lane", _keep_to_one_core)
+# Apart from the lanes, which its tasks may wait for.
+_aside = ThreadPoolExecutor(1, "aside", _keep_to_one_core)
+
+
+def on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`. No more than two items a core are in memory."""
+    started = (_lanes.submit(function, item) for item in items)
+    return (each.result() for each in drawn_ahead(started, 2 * CORES))
+
+
+@contextmanager
+def meanwhile(task: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Run `task` beside the block, which ends once both have."""
+    started = _aside.submit(task)
+    try:
+        yield started
+    finally:
+        wait([started])
+    started.result()
