@@ -64,8 +64,11 @@ def _measure(slides: int, seconds: int) -> dict[str, float]:
         study = stack.project(readings_per_slide=3)
         _fill(stack.database, slides)
         study.run_round(informative=500)
-        with stack.database.transaction() as session:
-            session.execute(text("ANALYZE"))  # As PostgreSQL does by itself within a minute.
+        with stack.database.engine.connect() as connection:
+            # As PostgreSQL does by itself within a minute.
+            connection.execution_options(isolation_level="AUTOCOMMIT").execute(
+                text("VACUUM ANALYZE")
+            )
         tokens = [study.member(f"reader-{number}").token for number in range(READERS)]
         waits = asyncio.run(_Load(stack.port, seconds).run(study.admin.token, tokens))
     return {kind: round(1000 * float(np.percentile(waits[kind], 95)), 1) for kind in sorted(waits)}

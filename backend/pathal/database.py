@@ -24,6 +24,13 @@ class Session(orm.Session):
         super().__init__(engine, expire_on_commit=False)
         self.settings = settings
 
+    def see_one_instant(self) -> None:
+        """For reading: every further query sees the same moment, and no writer waits."""
+        self.commit()
+        on_sqlite = self.get_bind().dialect.name == "sqlite"
+        start = "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        self.execute(text(start))
+
 
 class Database:
     def __init__(self, settings: Settings) -> None:
@@ -50,11 +57,8 @@ class Database:
 
     @contextmanager
     def one_instant(self) -> Iterator[Session]:
-        """For reading: every query sees the same moment, and no writer waits."""
         with Session(self.engine, self.settings) as session:
-            on_sqlite = self.engine.dialect.name == "sqlite"
-            start = "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            session.execute(text(start))
+            session.see_one_instant()
             yield session
 
 
@@ -96,4 +100,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 def _configure_postgresql(connection: "psycopg.Connection[object]", _: object) -> None:
     # On a large queue, compiling a query takes far longer than running it.
     connection.execute("SET jit = off")
+    # The default is for spinning disks, and has every slide read to look up a few thousand.
+    connection.execute("SET random_page_cost = 1.1")
+    # Starting a helper process takes longer than any count that it could share.
+    connection.execute("SET max_parallel_workers_per_gather = 0")
     connection.commit()

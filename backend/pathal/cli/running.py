@@ -1,5 +1,6 @@
 """The commands that run until they are stopped."""
 
+import gc
 import os
 import signal
 import socket
@@ -40,8 +41,8 @@ def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None
 
     database = Database.open()
     _prepare_process(database)
+    os.nice(10)  # On a machine that also serves readers, they come first.
     if embedded:
-        os.nice(10)  # Readers come first.
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     work(database)
 
@@ -77,6 +78,7 @@ def run_server(
         access_log=False,
         timeout_graceful_shutdown=5,
     )
+    gc.freeze()  # Else a full collection stops every request for a tenth of a second.
     with nullcontext() if database.settings.broker_url else embedded_worker(database):
         uvicorn.Server(config).run([listener])
 

@@ -1,8 +1,9 @@
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from pathal.dashboard.schemas import Overview, PoolFlow
 from pathal.database import Session
@@ -11,58 +12,92 @@ from pathal.jobs import service as jobs
 from pathal.jobs.models import JobKind
 from pathal.projects.models import Project
 from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round
-from pathal.slides.models import LabelSource, LabelState, Patient, Slide, SlideState, Split
-from pathal.slides.tables import HAS_FINDINGS
+from pathal.slides.counting import of_patients, outside_training, slide_count
+from pathal.slides.models import (
+    HAS_FINDINGS,
+    LabelSource,
+    LabelState,
+    Patient,
+    Slide,
+    SlideState,
+    Split,
+)
 
 _Value = TypeVar("_Value")
 
 
 def overview(session: Session, project: Project) -> Overview:
-    # One pass over the slides. Their kinds are few, so the rest is counted here.
-    traits = (
-        *(Slide.state, Slide.stale, Slide.label_state, Slide.label_source, Slide.label),
-        *(Patient.split, HAS_FINDINGS.label("has_findings")),
-        Patient.identifier.is_(None).label("anonymous"),
+    count = partial(slide_count, project)
+    is_ready = Slide.state == SlideState.READY
+    counts = session.execute(
+        select(
+            count().label("slides"),
+            count(Slide.state == SlideState.PENDING).label("pending"),
+            count(Slide.state == SlideState.UNUSABLE).label("unusable"),
+            count(Slide.state.in_(SlideState), Slide.stale).label("stale"),
+            count(HAS_FINDINGS).label("with_findings"),
+            count(of_patients(project, Patient.identifier.is_(None))).label("anonymous"),
+            select(func.count()).where(Patient.project_id == project.id).label("patients"),
+            select(func.count())
+            .where(PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None))
+            .label("pseudo_labels"),
+            select(func.count())
+            .where(PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None))
+            .label("pooled"),
+        )
+    ).one()
+    ready = counts.slides - counts.pending - counts.unusable
+    held = _kinds(
+        session,
+        project,
+        [Patient.split],
+        Slide.patient_id == Patient.id,
+        is_ready,
+        outside_training(project),
     )
-    kinds = session.execute(
-        select(*traits, func.count().label("slides"))
-        .join_from(Slide, Patient)
-        .where(Slide.project == project)
-        .group_by(*traits)
-    ).all()
-    ready = [kind for kind in kinds if kind.state == SlideState.READY]
-    patients = select(func.count(Slide.patient_id.distinct())).where(Slide.project == project)
-    pseudo_labels = select(func.count()).where(
-        PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None)
-    )
-    pooled = select(func.count()).where(
-        PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None)
+    answered = Slide.label_state.in_([each for each in LabelState if each != LabelState.UNLABELLED])
+    read = _kinds(
+        session, project, [Slide.label_state, Slide.label_source, Slide.label], answered, is_ready
     )
     return Overview(
-        slides=_tally(kinds, "state", SlideState),
-        waiting_for_encoding=sum(kind.slides for kind in kinds if kind.stale),
+        slides={
+            SlideState.PENDING: counts.pending,
+            SlideState.READY: ready,
+            SlideState.UNUSABLE: counts.unusable,
+        },
+        waiting_for_encoding=counts.stale,
         encoding_jobs=len(jobs.unfinished(session, project, JobKind.ENCODE)),
-        with_findings=sum(kind.slides for kind in kinds if kind.has_findings),
-        patients=session.scalars(patients).one(),
-        slides_without_patient_id=sum(kind.slides for kind in kinds if kind.anonymous),
-        splits=_tally(ready, "split", Split),
-        label_states=_tally(ready, "label_state", LabelState),
-        label_sources=_tally([kind for kind in ready if kind.label], "label_source", LabelSource),
-        labels=_tally(ready, "label", project.scheme.classes),
+        with_findings=counts.with_findings,
+        patients=counts.patients,
+        slides_without_patient_id=counts.anonymous,
+        splits=_tally(held, "split", Split) | {Split.TRAIN: ready - _total(held)},
+        label_states=_tally(read, "label_state", LabelState)
+        | {LabelState.UNLABELLED: ready - _total(read)},
+        label_sources=_tally([kind for kind in read if kind.label], "label_source", LabelSource),
+        labels=_tally(read, "label", project.scheme.classes),
         queued_for_grading=queue.queue_length(session, project, *queue.GRADING),
         queued_for_review=queue.queue_length(session, project, *queue.REVIEW),
-        pseudo_labels=session.scalars(pseudo_labels).one(),
-        in_noisy_pool=session.scalars(pooled).one(),
+        pseudo_labels=counts.pseudo_labels,
+        in_noisy_pool=counts.pooled,
         pool_flow=_pool_flow(session, project),
         live_workers=jobs.live_workers(session),
     )
 
 
-def _tally(kinds: Iterable[Any], trait: str, values: Iterable[_Value]) -> dict[_Value, int]:
-    counts: Counter[_Value] = Counter()
-    for kind in kinds:
-        counts[getattr(kind, trait)] += kind.slides
-    return {value: counts[value] for value in values}
+def _kinds(
+    session: Session, project: Project, traits: Sequence[Any], *conditions: ColumnElement[bool]
+) -> Sequence[Any]:
+    """How many slides have each combination of the traits."""
+    kinds = select(*traits, func.count().label("slides")).group_by(*traits)
+    return session.execute(kinds.where(Slide.project == project, *conditions)).all()
+
+
+def _total(kinds: Iterable[Any]) -> int:
+    return sum(kind.slides for kind in kinds)
+
+
+def _tally(kinds: Sequence[Any], trait: str, values: Iterable[_Value]) -> dict[_Value, int]:
+    return {each: _total(kind for kind in kinds if getattr(kind, trait) == each) for each in values}
 
 
 def _pool_flow(session: Session, project: Project) -> list[PoolFlow]:

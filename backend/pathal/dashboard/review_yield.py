@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
+from functools import partial
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, select
 
 from pathal.dashboard.schemas import Rate, ReviewSummary, ReviewYield
 from pathal.database import Session
@@ -11,7 +12,8 @@ from pathal.grading.models import QueueEntry, Reason
 from pathal.projects.models import Project
 from pathal.review.models import Verdict
 from pathal.review.tables import ReviewFilter, reviews_table
-from pathal.slides.models import Patient, Slide, Split
+from pathal.slides.counting import outside_training, slide_count
+from pathal.slides.models import LabelState, Patient, Slide, Split
 
 _Z_95 = 1.96
 
@@ -40,16 +42,21 @@ def review_summary(session: Session, project: Project) -> ReviewSummary:
 
 def _stratum_sizes(session: Session, project: Project) -> tuple[int, int]:
     """Training labels that were flagged, and the rest. A dispute had no label to be wrong."""
-    entry = exists().where(QueueEntry.slide_id == Slide.id)
-    flagged = entry.where(QueueEntry.reason == Reason.FLAGGED)
-    sizes = (
-        select(func.count().filter(flagged), func.count().filter(~flagged))
-        .join_from(Slide, Patient)
-        .where(Slide.project == project, Slide.label.is_not(None), Patient.split == Split.TRAIN)
-        .where(~entry.where(QueueEntry.reason == Reason.DISPUTED))
+
+    def queued_as(reason: Reason) -> ColumnElement[bool]:
+        entries = select(QueueEntry.slide_id).where(QueueEntry.project_id == project.id)
+        return Slide.id.in_(entries.where(QueueEntry.reason == reason))
+
+    labelled = partial(slide_count, project, Slide.label_state == LabelState.LABELLED)
+    trained_on = Slide.patient.has(Patient.split == Split.TRAIN)
+    undisputed = (
+        labelled()
+        - labelled(outside_training(project))
+        - labelled(trained_on, queued_as(Reason.DISPUTED))
     )
-    in_pool, others = session.execute(sizes).one()
-    return in_pool, others
+    flagged = labelled(trained_on, queued_as(Reason.FLAGGED), ~queued_as(Reason.DISPUTED))
+    labels, in_pool = session.execute(select(undisputed, flagged)).one()
+    return in_pool, labels - in_pool
 
 
 def wilson_rate(hits: int, trials: int) -> Rate:

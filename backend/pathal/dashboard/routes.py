@@ -13,6 +13,7 @@ router = APIRouter(prefix="/projects/{name}", tags=["dashboard"])
 
 @router.get("/overview")
 def get_overview(session: Db, admin: Admin) -> Overview:
+    session.see_one_instant()  # Some counts are the differences of others.
     return overview(session, admin.project)
 
 

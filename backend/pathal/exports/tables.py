@@ -15,6 +15,8 @@ Row = TypeVar("Row", bound=BaseModel, covariant=True)
 
 @dataclass(frozen=True)
 class Table(Generic[Row]):
+    """Look names up by outer joins, which PostgreSQL leaves out when it only counts."""
+
     name: str
     row: type[Row]
     query: Select[*tuple[Any, ...]]

@@ -33,7 +33,8 @@ from pathal.grading.models import (
 from pathal.grading.schemas import QueueStatus
 from pathal.projects.models import Project
 from pathal.projects.service import Member
-from pathal.slides.models import Slide, SlideState
+from pathal.slides.counting import NOT_READY
+from pathal.slides.models import Slide
 
 # A study's slides are mixed into the grading queue, so that readers cannot tell them apart.
 GRADING = (Purpose.GRADING, Purpose.STUDY)
@@ -74,12 +75,12 @@ def grading_entry(
 
 def open_entries(project: Project, *purposes: Purpose) -> Select[QueueEntry]:
     """A slide that cannot be used keeps its place, and waits unseen until it can."""
-    usable = exists().where(Slide.id == QueueEntry.slide_id, Slide.state == SlideState.READY)
+    unusable = exists().where(Slide.id == QueueEntry.slide_id, Slide.project == project, NOT_READY)
     return select(QueueEntry).where(
         QueueEntry.project_id == project.id,
         QueueEntry.state == EntryState.OPEN,
         QueueEntry.purpose.in_(purposes),
-        usable.correlate(QueueEntry),
+        ~unusable.correlate(QueueEntry),
     )
 
 

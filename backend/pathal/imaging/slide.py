@@ -9,12 +9,15 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
 from pathal.errors import PathalError
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 Size = tuple[int, int]
+Pixels = NDArray[np.uint8]  # RGB on the last axis
 
 # Scanners write 4.003 for a level that is 4 times smaller; without slack it would be passed over.
 LEVEL_TOLERANCE = 1.02

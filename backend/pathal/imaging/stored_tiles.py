@@ -1,18 +1,20 @@
 """Serving the viewer from a TIFF's own tiles: unchanged if they are JPEG and fit."""
 
 import os
+import threading
 import weakref
 from dataclasses import dataclass
-from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from imagecodecs import jpeg2k_decode
 from numpy.typing import NDArray
 from PIL import Image
+from simplejpeg import decode_jpeg
 from tifffile import COMPRESSION, PLANARCONFIG, TiffFile, TiffPage
 
-from pathal.imaging.slide import Size, Slide, nominal_downsample
+from pathal.imaging.slide import Pixels, Size, Slide, nominal_downsample
 
 # Smaller tiles cost the viewer too many requests, and larger ones too long a first wait.
 TILE_SIDES_PX = range(240, 1025)
@@ -48,6 +50,7 @@ class StoredTiles:
         self._slide = slide
         self._levels = levels
         self._headers: dict[int, bytes | None] = {}
+        self._finding_header = threading.Lock()
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
 
@@ -60,29 +63,26 @@ class StoredTiles:
             return None
         return self._stream(level, column, row)
 
-    def assembled(self, downsample: int, column: int, row: int, size: Size) -> Image.Image | None:
+    def assembled(self, downsample: int, column: int, row: int, size: Size) -> Pixels | None:
         """A tile that cannot be sent as it is, from the stored tiles that cover it."""
         factor = next((each for each in DECODER_FACTORS if downsample / each in self._levels), None)
         if factor is None or self.side_px % factor:
             return None
         level, side = self._levels[downsample / factor], self.side_px // factor
-        rows, columns = level.offsets.shape
-        tile = Image.new("RGB", size)
-        for y in range(row * factor, min((row + 1) * factor, rows)):
-            for x in range(column * factor, min((column + 1) * factor, columns)):
-                stream = self._stream(level, x, y)
-                if stream is None:
-                    return None
-                tile.paste(_decode(stream, level, side), (x % factor * side, y % factor * side))
         # The level's last pixel can fall short of the tile's, and beyond it there is only padding.
-        right = min(size[0], level.width // factor - column * self.side_px)
-        bottom = min(size[1], level.height // factor - row * self.side_px)
-        if min(right, bottom) < 1:
+        width = min(size[0], level.width // factor - column * self.side_px)
+        height = min(size[1], level.height // factor - row * self.side_px)
+        if min(width, height) < 1:
             return None
-        if (right, bottom) == size:
-            return tile
-        short = (0, size[1] - bottom), (0, size[0] - right), (0, 0)
-        return Image.fromarray(np.pad(np.asarray(tile)[:bottom, :right], short, mode="edge"))
+        tile = np.empty((self.side_px, self.side_px, 3), np.uint8)
+        for top, left in product(range(0, height, side), range(0, width, side)):
+            stream = self._stream(level, column * factor + left // side, row * factor + top // side)
+            if stream is None:
+                return None
+            tile[top : top + side, left : left + side] = _decode(stream, level, side)
+        tile[:, width : size[0]] = tile[:, width - 1 : width]
+        tile[height : size[1]] = tile[height - 1]
+        return tile[: size[1], : size[0]]
 
     def _stream(self, level: _Level, column: int, row: int) -> bytes | None:
         position = int(level.lengths[row, column]), int(level.offsets[row, column])
@@ -91,7 +91,9 @@ class StoredTiles:
         if not body:
             return None
         if level.index not in self._headers:
-            self._headers[level.index] = self._find_header(level, body, column, row)
+            with self._finding_header:  # A viewer asks for many tiles at once.
+                if level.index not in self._headers:
+                    self._headers[level.index] = self._find_header(level, body, column, row)
         header = self._headers[level.index]
         return None if header is None else header + body
 
@@ -107,9 +109,9 @@ class StoredTiles:
 
         def difference(header: bytes) -> float:
             decoded = _decode(header + body, level, self.side_px)
-            if (decoded.mode, decoded.size) != ("RGB", (self.side_px, self.side_px)):
+            if decoded.shape != (self.side_px, self.side_px, 3):
                 return np.inf
-            return float(np.abs(np.asarray(decoded.crop((0, 0, *read.size))) - expected).mean())
+            return float(np.abs(decoded[: read.height, : read.width] - expected).mean())
 
         jpeg_headers = [START + marker + level.tables for marker in COLOUR_MARKERS]
         differences = {
@@ -119,13 +121,13 @@ class StoredTiles:
         return best if differences[best] <= MAX_MEAN_DIFFERENCE else None
 
 
-def _decode(stream: bytes, level: _Level, side_px: int) -> Image.Image:
-    if level.is_jpeg:
-        image = Image.open(BytesIO(stream), formats=["JPEG"])
-        image.draft("RGB", (side_px, side_px))  # The decoder shrinks it as it reads.
-        return image
-    whole = Image.fromarray(jpeg2k_decode(stream))
-    return whole.reduce(max(1, whole.width // side_px))
+def _decode(stream: bytes, level: _Level, side_px: int) -> Pixels:
+    pixels: Pixels
+    if level.is_jpeg:  # The decoder shrinks it as it reads.
+        pixels = decode_jpeg(stream, min_height=side_px, min_width=side_px)
+    elif len(pixels := jpeg2k_decode(stream)) > side_px:
+        pixels = np.asarray(Image.fromarray(pixels).reduce(len(pixels) // side_px))
+    return pixels
 
 
 def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:

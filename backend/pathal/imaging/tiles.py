@@ -5,15 +5,16 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 
+import numpy as np
+import simplejpeg
 from PIL import Image
 from pydantic import BaseModel
 
 from pathal.errors import NotFoundError
 from pathal.imaging.opening import explaining_failures, open_slide
-from pathal.imaging.slide import Slide, UnreadableSlideError
+from pathal.imaging.slide import Pixels, Slide, UnreadableSlideError
 from pathal.imaging.stored_tiles import StoredTiles, find_stored_tiles
 
 DEFAULT_TILE_PX = 512
@@ -82,10 +83,9 @@ class TileServer:
             if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
                 return jpeg
             size = right - left, bottom - top
-            if opened.stored and (image := opened.stored.assembled(step, column, row, size)):
-                return encode_jpeg(image)
+            pixels = opened.stored.assembled(step, column, row, size) if opened.stored else None
             box_level0 = left * step, top * step, right * step, bottom * step
-            return encode_jpeg(slide.read(box_level0, size))
+            return encode_jpeg(slide.read(box_level0, size) if pixels is None else pixels)
 
     def thumbnail(self, path: Path, max_side_px: int) -> bytes:
         with self._open(path) as opened:
@@ -139,9 +139,8 @@ def _prepare(path: Path, modified_ns: int) -> _OpenSlide:
     return _OpenSlide(slide, pyramid, stored, modified_ns)
 
 
-def encode_jpeg(image: Image.Image) -> bytes:
-    image.info = {}  # Pillow would copy a comment from the file, and that may name the patient.
-    buffer = BytesIO()
+def encode_jpeg(image: Image.Image | Pixels) -> bytes:
+    # Not by Pillow, which holds Python's lock meanwhile, and would copy a comment from the file.
     # Without subsampling, because nuclei differ from their surroundings mostly in colour.
-    image.save(buffer, "JPEG", quality=JPEG_QUALITY, subsampling=0)
-    return buffer.getvalue()
+    jpeg: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, "RGB", "444")
+    return jpeg

@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
@@ -40,6 +40,7 @@ class RoundSlide(Base):
     """What a round knew of a slide, and what it made of it."""
 
     __tablename__ = "round_slides"
+    __table_args__ = (Index(None, "round_id", "row"),)
 
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), primary_key=True)
     slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True, index=True)

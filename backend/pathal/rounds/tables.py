@@ -19,9 +19,9 @@ def _with_slides(
     return (
         select(*model.__table__.c, Slide.file, Patient.identifier.label("patient"))
         .add_columns(Round.number.label("round"))
-        .join_from(model, Slide)
-        .join(Patient)
-        .join(Round, Round.id == model.round_id)
+        .outerjoin_from(model, Slide)
+        .outerjoin(Patient)
+        .outerjoin(Round, Round.id == model.round_id)
         .where(*mentioning(search, Slide.file, Patient.identifier))
     )
 
@@ -37,7 +37,9 @@ def round_slides_table(round_: Round, wanted: RoundSlideFilter) -> Table[RoundSl
     filters = matching(
         (RoundSlide.decision, wanted.decision), (RoundSlide.complexity, wanted.complexity)
     )
-    query = _with_slides(RoundSlide, wanted.search).where(Round.id == round_.id, *filters)
+    query = _with_slides(RoundSlide, wanted.search).where(
+        RoundSlide.round_id == round_.id, *filters
+    )
     return Table(f"round-{round_.number}", RoundSlideRow, query.order_by(RoundSlide.row))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, String, UniqueConstraint, cast, literal_column
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
@@ -21,8 +21,13 @@ class Split(StrEnum):
 
 
 class Patient(Base):
+    """Exists only while it has a slide."""
+
     __tablename__ = "patients"
-    __table_args__ = (UniqueConstraint("project_id", "identifier"),)
+    __table_args__ = (
+        UniqueConstraint("project_id", "identifier"),
+        Index(None, "project_id", "split"),
+    )
 
     id: Mapped[Key]
     project_id: Mapped[ProjectKey]
@@ -72,7 +77,12 @@ class QualityFinding(BaseModel, from_attributes=True):
 
 class Slide(Base):
     __tablename__ = "slides"
-    __table_args__ = (UniqueConstraint("project_id", "path"), Index(None, "project_id", "file"))
+    __table_args__ = (
+        UniqueConstraint("project_id", "path"),
+        Index(None, "project_id", "file"),
+        Index(None, "project_id", "state", "stale"),
+        Index(None, "project_id", "label_state", "state", "label_source", "label"),
+    )
 
     # Random, because readers see it: import order gives away the patient, and often the label.
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
@@ -132,5 +142,13 @@ class Slide(Base):
         keys = (key, picture and Path(picture).stem)
         self.stored_keys = self.stored_keys | {each for each in keys if each}
 
+
+HAS_FINDINGS = cast(Slide.findings, String) != literal_column("'[]'")
+Index(
+    "ix_slides_with_findings",
+    Slide.project_id,
+    postgresql_where=HAS_FINDINGS,
+    sqlite_where=HAS_FINDINGS,
+)
 
 SlideKey = Annotated[UUID, mapped_column(ForeignKey("slides.id"), index=True)]

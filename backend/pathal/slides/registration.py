@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import delete, exists, select
 
 from pathal.cohorts import Cohort, Entry, Problem, read_cohort
 from pathal.database import Session
@@ -94,6 +94,9 @@ def register(session: Session, project: Project, found: Survey) -> Registration:
             register.add(entry, found.signatures[entry.path], found.moved.get(entry.path))
     session.flush()
     register.store_labels()
+    # A corrected manifest can take a patient's last slide. The identifier must not stay behind.
+    has_slides = exists().where(Slide.patient_id == Patient.id)
+    session.execute(delete(Patient).where(Patient.project_id == project.id, ~has_slides))
     return register.result
 
 

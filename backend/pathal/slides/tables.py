@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import String, and_, cast, func, literal, literal_column, select
+from sqlalchemy import and_, func, literal, select
 
 from pathal.database import Session
 from pathal.exports.tables import Table, matching, mentioning
@@ -10,7 +10,15 @@ from pathal.rounds.models import RoundSlide
 from pathal.rounds.service import last_trained_round
 from pathal.rounds.settings import Complexity
 from pathal.schemas import Id, Line, Output, Search
-from pathal.slides.models import LabelSource, LabelState, Patient, Slide, SlideState, Split
+from pathal.slides.models import (
+    HAS_FINDINGS,
+    LabelSource,
+    LabelState,
+    Patient,
+    Slide,
+    SlideState,
+    Split,
+)
 from pathal.slides.schemas import PatientRow, SlideReference, SlideRow
 
 
@@ -30,7 +38,6 @@ class SlideFilter:
     has_findings: bool | None = None
 
 
-HAS_FINDINGS = cast(Slide.findings, String) != literal_column("'[]'")
 _PEOPLES_COLUMNS = (
     Slide.id,
     Slide.file,
@@ -68,7 +75,7 @@ def slides_table(
         .add_columns(RoundSlide.prediction.label("model_label"), RoundSlide.complexity)
         .add_columns(RoundSlide.confidence.label("model_confidence"))
         .add_columns(literal(last and last.number).label("model_round"))
-        .join_from(Slide, Patient)
+        .outerjoin_from(Slide, Patient)
         .outerjoin(RoundSlide, of_last_round)
         .where(Slide.project == project, *filters)
         .where(*mentioning(wanted.search, Slide.file, Patient.identifier, Slide.site))
@@ -98,21 +105,22 @@ def labels_table(project: Project) -> Table[LabelRow]:
     """People's labels only."""
     query = (
         select(*_PEOPLES_COLUMNS)
-        .join_from(Slide, Patient)
-        .where(Slide.project == project, Slide.label.is_not(None))
+        .outerjoin_from(Slide, Patient)
+        .where(Slide.project == project, Slide.label_state == LabelState.LABELLED)
         .order_by(Slide.file)
     )
     return Table("labels", LabelRow, query)
 
 
 def patients_table(project: Project, search: str | None, split: Split | None) -> Table[PatientRow]:
+    slides = select(func.count()).where(Slide.patient_id == Patient.id)
     query = (
         select(Patient.id, Patient.identifier.label("patient"), Patient.split)
-        .add_columns(func.count().label("slides"), func.count(Slide.label).label("labelled"))
-        .join_from(Patient, Slide)
+        .add_columns(
+            slides.label("slides"), slides.where(Slide.label.is_not(None)).label("labelled")
+        )
         .where(Patient.project_id == project.id, *matching((Patient.split, split)))
         .where(*mentioning(search, Patient.identifier))
-        .group_by(Patient.id)
         .order_by(Patient.identifier.nulls_last(), Patient.id)
     )
     return Table("patients", PatientRow, query)

@@ -1,11 +1,13 @@
 """Pixels, and nothing else from the file."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 
 from pathal.audit import service as audit
 from pathal.errors import NotFoundError
@@ -15,7 +17,7 @@ from pathal.slides.service import notice_change
 from pathal.slides.viewing import Permit
 from pathal.web.access import AdministeredSlide, Db, VisibleSlide, visible_slide
 
-router = APIRouter(prefix="/slides/{slide_id}", tags=["viewer"])
+router = APIRouter(prefix="/slides", tags=["viewer"])
 
 _JPEG: dict[str, Any] = {
     "response_class": Response,
@@ -37,7 +39,7 @@ def _jpeg(content: bytes) -> Response:
     )
 
 
-@router.get("/pyramid")
+@router.get("/{slide_id}/pyramid")
 def get_pyramid(session: Db, access: VisibleSlide, tiles: Tiles) -> ViewerPyramid:
     """Viewers call this once for each slide, and that is logged as a view."""
     slide = access.slide
@@ -48,9 +50,7 @@ def get_pyramid(session: Db, access: VisibleSlide, tiles: Tiles) -> ViewerPyrami
     return ViewerPyramid(**dict(pyramid), mpp=slide.mpp)
 
 
-@router.get("/tiles/{level}/{column}_{row}.jpg", **_JPEG)
 async def get_tile(request: Request, slide_id: UUID, level: int, column: int, row: int) -> Response:
-    # Without dependencies, each of which would cost as much as the rest of the request.
     state, headers = request.app.state, request.headers
     asking = headers.get("authorization"), headers.get("cookie"), slide_id
     permit: Permit | None = state.permits.get(asking)
@@ -62,7 +62,26 @@ async def get_tile(request: Request, slide_id: UUID, level: int, column: int, ro
         return _jpeg(await asyncio.to_thread(state.tiles.tile, path, level, column, row))
 
 
-@router.get("/thumbnail", **_JPEG)
+class _PathOnlyRoute(APIRoute):
+    """Without FastAPI's dependencies and validation, which cost more than a stored tile does."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(request, **request.path_params)
+            return response
+
+        return handle
+
+
+router.add_api_route(
+    "/{slide_id:uuid}/tiles/{level:int}/{column:int}_{row:int}.jpg",
+    get_tile,
+    route_class_override=_PathOnlyRoute,
+    **_JPEG,
+)
+
+
+@router.get("/{slide_id}/thumbnail", **_JPEG)
 def get_thumbnail(
     access: VisibleSlide,
     tiles: Tiles,
@@ -72,7 +91,7 @@ def get_thumbnail(
         return _jpeg(tiles.thumbnail(path, size))
 
 
-@router.get("/picture", **_JPEG)
+@router.get("/{slide_id}/picture", **_JPEG)
 def get_picture(session: Db, access: AdministeredSlide) -> Response:
     """The tissue mask and the chosen patches."""
     name = access.slide.picture

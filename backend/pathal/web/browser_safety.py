@@ -17,6 +17,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+_RAW_HEADERS = Headers(_HEADERS).raw
 
 
 class BrowserSafety:
@@ -31,7 +32,7 @@ class BrowserSafety:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
+                headers.raw.extend(_RAW_HEADERS)
                 headers.setdefault("Cache-Control", _cache_rule(scope["path"]))
             await send(message)
 

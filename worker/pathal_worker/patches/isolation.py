@@ -25,12 +25,11 @@ from pydantic import TypeAdapter
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
-from pathal.imaging.slide import UnreadableSlideError
+from pathal.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.lookahead import drawn_ahead
 from pathal_worker.patches.facts import Patch, SlideFacts, SlideRequest
 from pathal_worker.patches.reading import read_patches
 from pathal_worker.patches.survey import Survey, survey_slide
-from pathal_worker.patches.tissue import Pixels
 
 TIME_LIMIT_SECONDS = 300
 

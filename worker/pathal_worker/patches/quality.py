@@ -6,9 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from pathal.encoders.spec import EncodingSpec
+from pathal.imaging.slide import Pixels
 from pathal_worker.patches.facts import Finding
 from pathal_worker.patches.selection import Selection
-from pathal_worker.patches.tissue import Pixels, TissueMap, channels
+from pathal_worker.patches.tissue import TissueMap, channels
 
 MIN_TISSUE_MM2 = 0.05
 MAX_ENLARGEMENT = 2

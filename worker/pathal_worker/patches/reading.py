@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pathal.imaging.opening import explaining_failures, open_slide
-from pathal.imaging.slide import Slide
+from pathal.imaging.slide import Pixels, Slide
 from pathal_worker.patches.facts import Patch
-from pathal_worker.patches.tissue import Pixels
 
 
 def read_patches(path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.imaging.opening import explaining_failures, open_slide
-from pathal.imaging.slide import Slide
+from pathal.imaging.slide import Pixels, Slide
 from pathal.imaging.tiles import encode_jpeg
 from pathal_worker.patches import quality
 from pathal_worker.patches.duplicates import fingerprint
@@ -15,7 +15,7 @@ from pathal_worker.patches.facts import Finding, Patch, SlideFacts, SlideRequest
 from pathal_worker.patches.picture import draw_selection
 from pathal_worker.patches.reading import cut_patches, whole_image_patch
 from pathal_worker.patches.selection import select_patches
-from pathal_worker.patches.tissue import Pixels, TissueMap, blue_ratio, map_tissue
+from pathal_worker.patches.tissue import TissueMap, blue_ratio, map_tissue
 
 MAX_PLAIN_SIDE_PX = 2048
 THUMBNAIL_PX = 256

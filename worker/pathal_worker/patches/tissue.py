@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from pathal.imaging.slide import Pixels
+
 Mask = NDArray[np.bool_]
-Pixels = NDArray[np.uint8]
 
 TISSUE_THRESHOLD = 0.9  # of the glass's intensity, as in the paper
 MIN_STAIN_CHROMA = 12  # shadows, bubbles and the coverslip's edge are darker than glass, but grey

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -16,10 +17,13 @@ from pathal.grading import queue
 from pathal.grading.models import Purpose, Reason
 from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.rounds.settings import Complexity, Decision
-from pathal.slides.models import LabelState, Patient, Slide, SlideState, Split
+from pathal.slides.counting import HELD_OUT, of_patients
+from pathal.slides.models import LabelState, Slide, SlideState
 from pathal_worker.learning.round import RoundResult
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.snapshot import Snapshot
+
+_IDS_A_QUERY = 10_000
 
 Columns = dict[str, list[Any]]
 
@@ -49,10 +53,7 @@ class RoundPublisher:
         self.result = result
         self.rng = random.Random(f"queue {round_.settings.seed} {round_.number}")
         self.queued = queue.queued_slides(session, self.project, Purpose.GRADING)
-        self.unchanged = self._unchanged_rows()
-        self.decisions = {
-            row: decision for row, decision in result.decisions.items() if row in self.unchanged
-        }
+        self.decisions = {row: result.decisions[row] for row in self._unchanged(result.decisions)}
         self.columns = columns
 
     def publish(self) -> Applied:
@@ -72,17 +73,23 @@ class RoundPublisher:
         self._update_pool()
         return Applied(self.decisions, len(held_out), controls=self._send_to_review())
 
-    def _unchanged_rows(self) -> set[int]:
+    def _unchanged(self, rows: Iterable[int]) -> list[int]:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""
-        ready = select(Slide.id, Slide.label_version).where(
-            Slide.project == self.project, Slide.state == SlideState.READY
-        )
-        versions = {slide.id: slide.label_version for slide in self.session.execute(ready)}
-        return {
-            row
-            for row, slide in enumerate(self.snapshot.slides)
-            if versions.get(slide.id) == slide.label_version and slide.id not in self.queued
+        slides = {row: self.snapshot.slides[row] for row in rows}
+        ids = [slide.id for slide in slides.values()]
+        ready = select(Slide.id, Slide.label_version).where(Slide.state == SlideState.READY)
+        versions = {
+            slide.id: slide.label_version
+            for at in range(0, len(ids), _IDS_A_QUERY)
+            for slide in self.session.execute(
+                ready.where(Slide.id.in_(ids[at : at + _IDS_A_QUERY]))
+            )
         }
+        return [
+            row
+            for row, slide in slides.items()
+            if versions.get(slide.id) == slide.label_version and slide.id not in self.queued
+        ]
 
     def _rows(self, *wanted: Decision) -> list[int]:
         return [row for row, decision in self.decisions.items() if decision in wanted]
@@ -101,8 +108,7 @@ class RoundPublisher:
     def _unread_held_out_slides(self) -> list[UUID]:
         unread = (
             select(Slide.path, Slide.id)
-            .join(Patient)
-            .where(Slide.project == self.project, Patient.split != Split.TRAIN)
+            .where(Slide.project == self.project, of_patients(self.project, HELD_OUT))
             .where(Slide.state == SlideState.READY, Slide.label_state == LabelState.UNLABELLED)
         )
         found = sorted(self.session.execute(unread))
@@ -165,12 +171,12 @@ class RoundPublisher:
         )
         unflagged = [
             row
-            for row in sorted(self.unchanged)
-            if self.snapshot.standings[row] == Standing.LABELLED
+            for row, standing in enumerate(self.snapshot.standings)
+            if standing == Standing.LABELLED
             and not (self._id(row) in ever_flagged or self._id(row) in in_review)
         ]
         wanted = math.ceil(len(flagged) * self.project.options.controls_per_flag)
-        controls = self.rng.sample(unflagged, min(wanted, len(unflagged)))
+        controls = self._unchanged(self.rng.sample(unflagged, min(wanted, len(unflagged))))
         places = [
             *((row, Reason.FLAGGED, (at + 0.5) / len(flagged)) for at, row in enumerate(flagged)),
             *((row, Reason.CONTROL, self.rng.random()) for row in controls),
