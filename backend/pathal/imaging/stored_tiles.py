@@ -1,4 +1,4 @@
-"""Serving the viewer from a TIFF's own tiles: unchanged if they are JPEG and fit."""
+"""A TIFF's own tiles: for the viewer unchanged, if they are JPEG and fit, or else decoded."""
 
 import os
 import threading
@@ -62,6 +62,19 @@ class StoredTiles:
         if column >= level.width // self.side_px or row >= level.height // self.side_px:
             return None
         return self._stream(level, column, row)
+
+    def decoded(self, downsample: float, column: int, row: int) -> Pixels | None:
+        """Without the padding that tiles on the edges are stored with."""
+        level, side = self._levels.get(downsample), self.side_px
+        if level is None or not (
+            0 <= column * side < level.width and 0 <= row * side < level.height
+        ):
+            return None
+        if (stream := self._stream(level, column, row)) is None:
+            return None
+        return _decode(stream, level, side)[
+            : level.height - row * side, : level.width - column * side
+        ]
 
     def assembled(self, downsample: int, column: int, row: int, size: Size) -> Pixels | None:
         """A tile that cannot be sent as it is, from the stored tiles that cover it."""

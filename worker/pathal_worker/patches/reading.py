@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pathal.imaging.opening import explaining_failures, open_slide
+from pathal.imaging.opening import explaining_failures
+from pathal.imaging.patchwork import open_for_patches
 from pathal.imaging.slide import Pixels, Slide
 from pathal_worker.patches.facts import Patch
 
@@ -13,7 +14,7 @@ from pathal_worker.patches.facts import Patch
 def read_patches(path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:
     """[n, size_px, size_px, 3], in sRGB."""
     with explaining_failures(path):
-        return cut_patches(open_slide(path), patches, size_px)
+        return cut_patches(open_for_patches(path), patches, size_px)
 
 
 def whole_image_patch(slide: Slide) -> Patch:

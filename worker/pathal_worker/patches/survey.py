@@ -6,7 +6,8 @@ import numpy as np
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
-from pathal.imaging.opening import explaining_failures, open_slide
+from pathal.imaging.opening import explaining_failures
+from pathal.imaging.patchwork import open_for_patches
 from pathal.imaging.slide import Pixels, Slide
 from pathal.imaging.tiles import encode_jpeg
 from pathal_worker.patches import quality
@@ -37,7 +38,7 @@ class Survey:
 def survey_slide(request: SlideRequest, spec: EncodingSpec | None, content_hash: str) -> Survey:
     """Without a spec the slide is only described: no patches are chosen and nothing is checked."""
     with explaining_failures(request.path):
-        slide = open_slide(request.path)
+        slide = open_for_patches(request.path)
         mpp = _scale(slide, request)
         facts = SlideFacts(
             content_hash=content_hash,
