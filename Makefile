@@ -4,6 +4,8 @@ NPM := npm --prefix frontend
 PAGES := backend/pathal/static/index.html
 PAGE_SOURCES := $(shell find frontend -name node_modules -prune -o -type f \
 	! -name '*.gen.ts' ! -name openapi.json ! -name '*.tsbuildinfo' -print)
+COMPOSITES := benchmarks/out/composites
+ONLY_ON_A_GPU = $(shell nvidia-smi >/dev/null 2>&1 && echo finetune)
 
 .PHONY: demo setup test lint client pins faults bench
 
@@ -22,11 +24,16 @@ faults: setup  ## Kill processes 100 times while 20 readers grade, in each way o
 	$(BIN)/python -m tests.faults.storm --one-machine
 
 bench: setup  ## Every benchmark, beside its peers
+	$(if $(PATHAL_TEST_DATA),,$(error Set PATHAL_TEST_DATA to the public data: see docs/results.md))
 	scripts/test-programs.sh
-	$(BIN)/pip install --editable '.[dev,bench]'
-	for name in tiles next-slide api encode import round scaling labels noise; do \
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,bench]'
+	for name in tiles next-slide api encode import round scaling $(ONLY_ON_A_GPU); do \
 		$(BIN)/python -m benchmarks $$name || exit; \
 	done
+	test -f $(COMPOSITES)/manifest.csv || $(BIN)/pathal compose \
+		"$$PATHAL_TEST_DATA/prostate-patches/manifest.csv" --out $(COMPOSITES)
+	$(BIN)/python -m benchmarks noise --composites $(COMPOSITES)
+	$(BIN)/python -m benchmarks labels --composites $(COMPOSITES)
 
 lint: .venv/installed client
 	$(BIN)/ruff check .

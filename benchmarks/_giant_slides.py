@@ -13,6 +13,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from benchmarks._tissue import add_data_option
 from pathal.errors import PathalError
 
 MOSAIC_PX = 4096
@@ -28,14 +29,8 @@ class Layout:
 
 
 def add_tissue_option(parser: argparse.ArgumentParser) -> None:
-    shared = os.environ.get("PATHAL_TEST_DATA")
-    parser.add_argument(
-        "--tissue",
-        type=Path,
-        default=shared and Path(shared, "prostate-patches", "images"),
-        required=not shared,
-        help="A folder of H&E images of 512 px or more. Found through PATHAL_TEST_DATA if unset.",
-    )
+    what = "A folder of H&E images of 512 px or more."
+    add_data_option(parser, "--tissue", "prostate-patches/images", what)
 
 
 def mosaic(folder: Path, seed: int = 0) -> Image.Image:

@@ -17,7 +17,8 @@ from torchvision.transforms import v2
 from wsidata import open_wsi
 
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
-from pathal_worker.encoding.encoder import CORES, pool
+from pathal_worker.cores import CORES
+from pathal_worker.encoding.encoder import pool
 
 PRESET = PRESETS[DEFAULT_ENCODER]
 _TRANSFORM = v2.Compose(

@@ -1,5 +1,6 @@
 """The time and memory that a piece of work takes, in a process of its own. Linux only."""
 
+import gc
 import json
 import os
 import re
@@ -36,6 +37,7 @@ def measure(work: Callable[..., Any], *arguments: object) -> Cost:
 
 
 def _measure_here(work: Callable[..., Any], *arguments: object) -> Cost:
+    gc.freeze()  # As a worker does. A command that needs no torch would not have loaded it.
     started, cpu_started = time.perf_counter(), time.process_time()
     result = work(*arguments)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started

@@ -7,6 +7,8 @@ import random
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -36,9 +38,12 @@ _DISTINCT_FEATURES = 999
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks api", description=__doc__)
     parser.add_argument("--slides", type=int, default=100_000)
-    parser.add_argument("--seconds", type=int, default=45, help="At least, and one whole round.")
+    parser.add_argument("--seconds", type=int, default=60, help="At least, and one whole round.")
+    parser.add_argument(
+        "--one-machine", action="store_true", help="On SQLite, with the server's own worker."
+    )
     options = parser.parse_args(arguments)
-    small, large = (_measure(slides, options.seconds) for slides in (1000, options.slides))
+    small, large = (_measure(slides, options) for slides in (1000, options.slides))
     slower = {kind: round(large[kind] / small[kind], 2) for kind in small}
     return {
         "ratio": round(1 / max(slower.values()), 2),
@@ -51,26 +56,28 @@ def main(arguments: list[str]) -> dict[str, Any]:
     }
 
 
-def _measure(slides: int, seconds: int) -> dict[str, float]:
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Postgres(durable=True) as postgres,
-        Redis(Path(scratch)) as broker,
-        running_stack(
-            Path(scratch), database_url=postgres.new_database(), broker_url=broker.url
-        ) as stack,
-    ):
+@contextmanager
+def _stack(*, one_machine: bool) -> Iterator[Any]:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        services = {}
+        if not one_machine:
+            services["database_url"] = running.enter_context(Postgres(durable=True)).new_database()
+            services["broker_url"] = running.enter_context(Redis(Path(scratch))).url
+        yield running.enter_context(running_stack(Path(scratch), **services))
+
+
+def _measure(slides: int, options: argparse.Namespace) -> dict[str, float]:
+    with _stack(one_machine=options.one_machine) as stack:
         # Several readings a slide, so that the small project's queue lasts.
         study = stack.project(readings_per_slide=3)
         _fill(stack.database, slides)
         study.run_round(informative=500)
-        with stack.database.engine.connect() as connection:
-            # As PostgreSQL does by itself within a minute.
-            connection.execution_options(isolation_level="AUTOCOMMIT").execute(
-                text("VACUUM ANALYZE")
-            )
+        if not options.one_machine:  # As PostgreSQL does by itself within a minute.
+            with stack.database.engine.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.execute(text("VACUUM ANALYZE"))
         tokens = [study.member(f"reader-{number}").token for number in range(READERS)]
-        waits = asyncio.run(_Load(stack.port, seconds).run(study.admin.token, tokens))
+        waits = asyncio.run(_Load(stack.port, options.seconds).run(study.admin.token, tokens))
     return {kind: round(1000 * float(np.percentile(waits[kind], 95)), 1) for kind in sorted(waits)}
 
 
@@ -139,7 +146,7 @@ class _Load:
                 for kind, paths in ADMIN_CALLS.items():
                     for path in paths:
                         await self._timed(kind, connection, "GET", f"{PROJECT}/{path}")
-                        await asyncio.sleep(0.3)
+                        await asyncio.sleep(0.1)
 
     async def _launch(self, token: str) -> None:
         """One round after another, so that one is running all the time."""

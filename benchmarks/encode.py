@@ -1,55 +1,47 @@
 """Patches a second: pathal's default encoder beside plain float32 timm at its best batch size."""
 
 import argparse
-import csv
-import os
-import random
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import timm
 import torch
-from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch.nn.functional import cosine_similarity
 
+from benchmarks._tissue import add_images_option, read_sample
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
-from pathal_worker.encoding.encoder import pool, warm_encoder
+from pathal_worker.encoding.encoder import ON_GPU, pool, warm_encoder
+from pathal_worker.gpu import DEVICE
 
 PRESET = PRESETS[DEFAULT_ENCODER]
 # Largest first: once the allocator has grown, small batches are much faster.
-BATCH_SIZES = (32, 16, 8, 4, 2, 1)
-TRIAL_PATCHES = 128
+BATCH_SIZES = (512, 256, 128, 64, 32) if ON_GPU else (32, 16, 8, 4, 2, 1)
+TRIAL_PATCHES = 4 * max(BATCH_SIZES)
 MIN_COSINE = 0.995
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
-    shared = os.environ.get("PATHAL_TEST_DATA")
     parser = argparse.ArgumentParser(prog="python -m benchmarks encode", description=__doc__)
-    parser.add_argument(
-        "--manifest",
-        type=Path,
-        default=shared and Path(shared, "colorectal", "manifest.csv"),
-        required=not shared,
-        help="A CSV of images, with `file` and `label`. Found through PATHAL_TEST_DATA if unset.",
-    )
+    add_images_option(parser)
     parser.add_argument("--patches", type=int, default=2880)
     options = parser.parse_args(arguments)
-    patches, labels = _read_sample(options.manifest, options.patches)
+    patches, labels = read_sample(options.manifest, options.patches, PRESET.patch_size_px)
 
     network = timm.create_model(PRESET.source, pretrained=True, num_classes=0).eval()
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(DEVICE)
+    torch.backends.cudnn.benchmark = True
     plain = {size: partial(_encode_plainly, network, size) for size in BATCH_SIZES}
     trials = {size: _timed(plain[size], patches[:TRIAL_PATCHES])[0] for size in BATCH_SIZES}
     best = max(trials, key=trials.__getitem__)
     plain_speed, expected = _timed(plain[best], patches)
+    torch.backends.cudnn.benchmark = False
     speed, features = _timed(_encode_as_slides, patches)
 
     cosine = float(cosine_similarity(torch.tensor(features).float(), torch.tensor(expected)).min())
@@ -70,20 +62,11 @@ def main(arguments: list[str]) -> dict[str, Any]:
     }
 
 
-def _read_sample(manifest: Path, count: int) -> tuple[np.ndarray, list[str]]:
-    with manifest.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    rows = random.Random(0).sample(rows, min(count, len(rows)))
-    size = PRESET.patch_size_px, PRESET.patch_size_px
-    images = (Image.open(manifest.parent / row["file"]).convert("RGB") for row in rows)
-    patches = np.stack([np.asarray(image.resize(size)) for image in images])
-    return patches, [row["label"] for row in rows]
-
-
 def _timed(
     encode: Callable[[np.ndarray], np.ndarray], patches: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    encode(patches[: max(BATCH_SIZES)])  # Kernels are built on first use.
+    # Kernels are built on first use.
+    encode(patches if ON_GPU else patches[: max(BATCH_SIZES)])
     started = time.perf_counter()
     features = encode(patches)
     return len(patches) / (time.perf_counter() - started), features
@@ -98,16 +81,15 @@ def _encode_as_slides(patches: np.ndarray) -> np.ndarray:
 
 @torch.inference_mode()
 def _encode_plainly(network: torch.nn.Module, batch_size: int, patches: np.ndarray) -> np.ndarray:
-    device = next(network.parameters()).device
-    mean, std = (torch.tensor(x, device=device).view(3, 1, 1) for x in (PRESET.mean, PRESET.std))
+    mean, std = (torch.tensor(x, device=DEVICE).view(3, 1, 1) for x in (PRESET.mean, PRESET.std))
     rows = []
     for batch in torch.from_numpy(patches).split(batch_size):
-        images = batch.to(device).permute(0, 3, 1, 2).contiguous() / 255
+        images = batch.to(DEVICE).permute(0, 3, 1, 2).contiguous() / 255
         rows.append(pool(network, (images - mean) / std, PRESET.pooling))
     return torch.cat(rows).cpu().numpy()
 
 
-def _accuracy(features: np.ndarray, labels: list[str]) -> float:
+def _accuracy(features: np.ndarray, labels: np.ndarray) -> float:
     classifier = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
     folds = RepeatedStratifiedKFold(n_splits=4, n_repeats=2, random_state=0)
     return float(cross_val_score(classifier, features.astype(np.float32), labels, cv=folds).mean())

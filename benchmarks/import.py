@@ -1,6 +1,7 @@
 """Slides a minute from file to features: `pathal import` beside LazySlide."""  # noqa: N999
 
 import argparse
+import shutil
 import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -15,7 +16,8 @@ from benchmarks._giant_slides import MPP, add_tissue_option, mosaic
 from benchmarks._lazyslide import PRESET, Tuning, slides_a_minute
 from benchmarks._measuring import timed_import
 from pathal.encoders.spec import EncodingSpec
-from pathal_worker.encoding.encoder import CORES, warm_encoder
+from pathal_worker.cores import CORES
+from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.patches.reading import read_patches
@@ -35,11 +37,8 @@ def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks import", description=__doc__)
     add_tissue_option(parser)
     parser.add_argument("--slides", type=int, default=30)
-    parser.add_argument(
-        "--compile", action="store_true", help="Try torch.compile too. It needs a C++ compiler."
-    )
     options = parser.parse_args(arguments)
-    tunings = [*TUNINGS, *([replace(_QUICK, compile=True)] if options.compile else [])]
+    tunings = [*TUNINGS, *([replace(_QUICK, compile=True)] if shutil.which("c++") else [])]
     with tempfile.TemporaryDirectory() as name:
         scratch, writer = Path(name), BiopsyWriter(mosaic(options.tissue))
         warm_up, *_ = writer.write_cohort(scratch / "warm-up", range(4))

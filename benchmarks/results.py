@@ -13,7 +13,7 @@ from pathal.cli.output import progress_bar
 from pathal.cohorts import read_cohort
 from pathal.errors import PathalError
 from pathal.reporting.page import Table
-from pathal.rounds.settings import ABLATION, STRATEGY_NAMES, Decision, RoundSettings
+from pathal.rounds.settings import ABLATION, STRATEGIES, Decision, RoundSettings
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
 from pathal_worker.simulation.plan import Plan, Variant, variants_of
 from pathal_worker.simulation.results import Point, Results, StrategyResult
@@ -42,7 +42,7 @@ class TableName(StrEnum):
 
 
 def strategies_table(run: Simulate, name: str) -> Table:
-    others = [each for each in STRATEGY_NAMES if each not in ("auto", *REPEATED)]
+    others = [each for each in STRATEGIES if each not in ("auto", *REPEATED)]
     variants = variants_of(RoundSettings(), REPEATED, seeds=SEEDS)
     variants += variants_of(RoundSettings(), others)
     header, all_labels = ["Strategy"], ["all labels"]

@@ -1,7 +1,6 @@
 """A whole live round at PANDA's size, by `pathal round`, beside plain PyTorch and scikit-learn."""
 
 import argparse
-import os
 import shutil
 import tempfile
 from itertools import product
@@ -14,6 +13,7 @@ from PIL import Image
 from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
 from benchmarks._measuring import measure, pathal
 from benchmarks._plain_round import PlainLearner, plain_round
+from benchmarks._tissue import add_data_option
 from pathal.cohorts import read_cohort
 from pathal.encoders.spec import EncodingSpec
 from pathal.metrics import confusion_matrix, quadratic_kappa
@@ -31,15 +31,9 @@ CROP_SHARE = 0.7
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
-    shared = os.environ.get("PATHAL_TEST_DATA")
     parser = argparse.ArgumentParser(prog="python -m benchmarks round", description=__doc__)
-    parser.add_argument(
-        "--manifest",
-        type=Path,
-        default=shared and Path(shared, "prostate-patches", "manifest.csv"),
-        required=not shared,
-        help="Graded patches, as for `pathal compose`. Found through PATHAL_TEST_DATA if unset.",
-    )
+    what = "Graded patches, as for `pathal compose`."
+    add_data_option(parser, "--manifest", "prostate-patches/manifest.csv", what)
     parser.add_argument("--slides", type=int, default=10_616, help="Besides 500 to test on.")
     options = parser.parse_args(arguments)
     library = encode_library(options.manifest)

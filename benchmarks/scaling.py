@@ -14,16 +14,17 @@ from benchmarks._biopsy_slides import BiopsyWriter
 from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
 from benchmarks._giant_slides import add_tissue_option, mosaic
 from benchmarks._measuring import Cost, measure, pathal, timed_import
-from pathal.rounds.settings import STRATEGY_NAMES, RoundSettings
+from pathal.rounds.settings import STRATEGIES, RoundSettings
 
 GROWTH = 10
 ALLOWED_GROWTH = 12
 BATCH = 500
 LABELLED_SHARE = 0.05
+PATCHES = 36
 FEATURES = 1568
 TABLE_FEATURES = 64
 FEATURE_FILES = 7000  # A live project's slides share them, or they would fill 11 GB.
-PARTS = (*STRATEGY_NAMES, "live", "audit", "import")
+PARTS = (*STRATEGIES, "live", "audit", "import")
 
 Costs = Iterator[tuple[str, Cost]]
 
@@ -33,8 +34,8 @@ def main(arguments: list[str]) -> dict[str, Any]:
     add_tissue_option(parser)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--slides", type=int, default=100_000, help="Beside a tenth as many.")
-    parser.add_argument("--patches", type=int, default=1, help="For each slide.")
-    parser.add_argument("--live-strategy", choices=STRATEGY_NAMES, default="auto")
+    parser.add_argument("--patches", type=int, default=1, help="A slide's, for the strategies.")
+    parser.add_argument("--live-strategy", choices=STRATEGIES, default="auto")
     parser.add_argument("--import-slides", type=int, default=300)
     options = parser.parse_args(arguments)
     small, large = (dict(_measure_parts(options, divisor)) for divisor in (GROWTH, 1))
@@ -59,9 +60,11 @@ def _measure_parts(options: argparse.Namespace, divisor: int) -> Costs:
     for part in options.only:
         with tempfile.TemporaryDirectory() as scratch:
             if part == "live":
-                yield from _live(cohort, options.live_strategy, Path(scratch))
+                yield from _live(
+                    _draw(slides, PATCHES, FEATURES), options.live_strategy, Path(scratch)
+                )
             elif part == "audit":
-                yield part, _audit(_draw(slides, 36, TABLE_FEATURES), Path(scratch))
+                yield part, _audit(_draw(slides, PATCHES, TABLE_FEATURES), Path(scratch))
             elif part == "import":
                 yield part, _import(options.tissue, options.import_slides // divisor, Path(scratch))
             else:

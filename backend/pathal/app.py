@@ -30,7 +30,7 @@ from pathal.slides import import_routes, viewer_routes
 from pathal.slides import routes as slides
 from pathal.slides.viewing import RecentPermits
 from pathal.studies import routes as studies
-from pathal.web import problems
+from pathal.web import defaults, problems
 from pathal.web.access import CurrentUser, Db
 from pathal.web.browser_safety import BrowserSafety
 
@@ -42,6 +42,7 @@ _FEATURES = (
     review,
     accounts,
     projects,
+    defaults,
     slides,
     import_routes,
     rounds,

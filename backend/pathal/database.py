@@ -9,6 +9,7 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url, orm, text
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 import pathal.tables  # noqa: F401 (foreign keys resolve only once every table is known)
+from pathal.columns import Base
 from pathal.errors import PathalError
 from pathal.migrating import migrate
 from pathal.settings import Settings
@@ -23,13 +24,20 @@ class Session(orm.Session):
     def __init__(self, engine: Engine, settings: Settings) -> None:
         super().__init__(engine, expire_on_commit=False)
         self.settings = settings
+        self.on_sqlite = engine.dialect.name == "sqlite"
 
     def see_one_instant(self) -> None:
         """For reading: every further query sees the same moment, and no writer waits."""
         self.commit()
-        on_sqlite = self.get_bind().dialect.name == "sqlite"
-        start = "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        start = "BEGIN" if self.on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         self.execute(text(start))
+
+    def analyse(self, *tables: type[Base]) -> None:
+        """After a bulk write. A database that does not know a table's size makes slow plans."""
+        names = ", ".join(table.__tablename__ for table in tables)
+        self.execute(
+            text("PRAGMA optimize=0x10002" if self.on_sqlite else f"ANALYZE (SKIP_LOCKED) {names}")
+        )
 
 
 class Database:

@@ -22,10 +22,17 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
         make_durable(partial)
         partial.replace(path)
     except OSError as error:
-        raise PathalError(f"Cannot write {path}: {error.strerror}.") from error
+        raise PathalError(
+            f"Cannot write {path}: {error.strerror}. Check the free space and the permissions."
+        ) from error
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
 
 
 def make_durable(*paths: Path) -> None:

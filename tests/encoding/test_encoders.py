@@ -94,12 +94,12 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
 
 @pytest.mark.parametrize(
     ("limit", "cosine"),
-    [(encoders.MIN_BFLOAT16_COSINE, 0.998), (2, 0.999999)],
+    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.999999)],
     ids=["best", "float32"],
 )
 @pytest.mark.parametrize("name", ["efficientnet-b0", "densenet121.ra_in1k"])
 def test_the_quickened_network_agrees_with_the_plain_one(monkeypatch, name, limit, cosine):
-    monkeypatch.setattr(encoders, "MIN_BFLOAT16_COSINE", limit)
+    monkeypatch.setattr(encoders, "MIN_SHORT_FLOAT_COSINE", limit)
     network = load_network(name).requires_grad_(False)
     expected = pool(network, normalised(patches(128)), "stages")
     assert agreement(Encoder(network).encode(patches(128)), expected) > cosine

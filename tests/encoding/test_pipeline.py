@@ -119,6 +119,16 @@ def test_deleting_leaves_nothing_of_the_slide(store, core):
     assert [path for path in store.root.rglob("*") if path.is_file()] == []
 
 
+def test_the_picture_of_a_slide_that_is_kept_out_is_found_by_its_content(store, core):
+    (outcome,) = process([SlideRequest(core, mpp=30)], store)
+    assert outcome.problem
+    assert (store.root / outcome.picture).exists()
+    assert process([SlideRequest(core, mpp=30)], store) == [outcome]
+    for key in store.keys_of({outcome.facts.content_hash}):
+        store.delete(key)
+    assert [path for path in store.root.rglob("*") if path.is_file()] == []
+
+
 def test_threads_may_process_at_once(tmp_path, store):
     paths = images(tmp_path, [50] * 6)
     with ThreadPoolExecutor(2) as pool:
@@ -136,5 +146,5 @@ def test_an_unknown_encoder_or_an_unwritable_store_stops_the_whole_job(tmp_path,
     paths = images(tmp_path, [50])
     with pytest.raises(PathalError, match="no encoder called 'efficientnet-b00'"):
         process(paths, store, encoder="efficientnet-b00")
-    with pytest.raises(PathalError, match="Cannot write to the feature store"):
+    with pytest.raises(PathalError, match=r"Cannot write .* Check the free space"):
         process(paths, FeatureStore(paths[0]))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from skactiveml.pool import k_greedy_center, uncertainty_scores
 
-from pathal.rounds.settings import STRATEGY_NAMES, Decision
+from pathal.rounds.settings import STRATEGIES, Decision
 from pathal_worker.learning.ranking import Ranking, picks
 from pathal_worker.learning.spread import distances_among, kmeans_plus_plus
 from pathal_worker.learning.state import Standing
@@ -17,7 +17,7 @@ from pathal_worker.learning.strategies.qbc import jensen_shannon
 
 
 @pytest.mark.parametrize(("ordered", "patient_aware"), [(False, "ranked"), (True, "random")])
-@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_every_strategy_keeps_the_contract(make_cohort, chosen, strategy, ordered, patient_aware):
     cohort = make_cohort(slides=160, labelled=30, held_out=20, ordered=ordered, patches=3)
     cohort.standing[30:40] = Standing.WAITING

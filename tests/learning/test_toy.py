@@ -6,6 +6,7 @@ The paper gives the network and its epochs. The other numbers were fixed before 
 import numpy as np
 
 from pathal.metrics import confusion_matrix
+from pathal.progress import no_progress
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.curriculum import EASY
@@ -13,7 +14,6 @@ from pathal_worker.learning.engines import Schedule, cosine
 from pathal_worker.learning.evidence import gather_evidence
 from pathal_worker.learning.network import Network, infer
 from pathal_worker.learning.objectives import Softmax
-from pathal_worker.learning.progress import no_progress
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import torch_seeded
 from pathal_worker.learning.state import CohortState, Standing

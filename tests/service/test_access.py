@@ -14,7 +14,7 @@ RULES = {
     "anonymous": """health readiness sign_in set_password get_single_sign_on start_single_sign_on
         finish_single_sign_on""",
     "outsider": """me list_tokens create_token revoke_token sign_out list_projects
-        list_encoder_presets openapi_document openapi_page""",
+        list_encoder_presets get_defaults openapi_document openapi_page""",
     "pathologist": """get_project next_to_grade grading_status list_readings list_slides
         get_pyramid get_tile get_thumbnail""",
     "reviewer": "next_to_review review_status list_reviews",
@@ -42,7 +42,7 @@ REFUSALS = re.compile("Sign in|This needs|you have no access")
 
 
 def fill(path, **values):
-    return re.sub(r"\{(\w+)\}", lambda match: str(values.get(match[1], 1)), path)
+    return re.sub(r"\{(\w+)(:\w+)?\}", lambda match: str(values.get(match[1], 1)), path)
 
 
 def test_every_route_has_a_rule():

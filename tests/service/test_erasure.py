@@ -4,6 +4,7 @@ import pytest
 from safetensors.numpy import load_file
 from sqlalchemy import select
 
+from pathal.slides.models import Patient
 from pathal.tables import metadata
 from tests.support.images import write_cohort
 
@@ -53,6 +54,15 @@ def test_erasure_leaves_no_trace_but_the_record_that_it_was_done(
     report = study.import_folder(folder, manifest="study.csv")
     assert (report["new"], len(report["problems"])) == (0, 3)
     assert study.run_round()["metrics"]["training_slides"] == 57
+
+
+def test_an_identifier_that_a_manifest_has_corrected_is_not_kept(lab, database, folder):
+    study, rows = lab.project(), write_cohort(folder, 3)
+    study.import_rows(folder, rows)
+    study.import_rows(folder, [row | {"patient": "the-right-one"} for row in rows])
+    with database.transaction() as session:
+        assert session.scalars(select(Patient.identifier)).all() == ["the-right-one"]
+    assert study.admin.get("overview")["patients"] == 1
 
 
 def test_another_patients_copy_of_the_image_keeps_its_features(lab, folder):

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from pathal.errors import PathalError
+from pathal.progress import Progress, part_of
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.learning.auto.judge import LIKELY_WRONG, Judge
 from pathal_worker.learning.engines import threads_for
-from pathal_worker.learning.progress import Progress, part_of
 from pathal_worker.learning.round import MIN_LABELS
 from pathal_worker.learning.state import CohortState, Standing
 from pathal_worker.simulation.cohort import LabelledCohort

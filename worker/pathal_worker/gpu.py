@@ -7,9 +7,11 @@ import torch
 
 from pathal.errors import PathalError
 
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
 
 def describe_gpu() -> str:
-    if torch.cuda.is_available():
+    if DEVICE.type == "cuda":
         torch.ones(1, device="cuda").sum().item()
         return f"{torch.cuda.get_device_name()}."
     tool = shutil.which("nvidia-smi")

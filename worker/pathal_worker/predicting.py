@@ -19,12 +19,12 @@ from pathal.predictions.schemas import (
     PredictionSummary,
 )
 from pathal.predictions.service import require_fitting_input
+from pathal.progress import Progress
 from pathal_worker.encoding.bags import EncodedSlide, open_bags
 from pathal_worker.encoding.external import ExternalFeatures, import_features
 from pathal_worker.encoding.pipeline import SlideFacts, SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
-from pathal_worker.learning.progress import Progress
 
 CHUNK_SLIDES = 100
 

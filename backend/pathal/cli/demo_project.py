@@ -7,19 +7,18 @@ from pathlib import Path
 
 from pathal.accounts.service import create_user, get_user
 from pathal.cli.steps import import_and_encode, run_round
-from pathal.cli.waiting import Progress
 from pathal.database import Database
 from pathal.encoders.spec import EncodingSpec
 from pathal.grading import queue
 from pathal.grading.schemas import Answer
 from pathal.grading.service import record_answer
 from pathal.labels import LabelScheme
+from pathal.progress import Progress, part_of
 from pathal.projects.models import Role
 from pathal.projects.options import ProjectOptions
 from pathal.projects.service import Member, create_project, get_project, set_role
 from pathal.rounds.settings import RoundSettings
 from pathal.slides.schemas import ImportRequest
-from pathal_worker.learning.progress import part_of
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
 PROJECT = "synthetic-biopsies"

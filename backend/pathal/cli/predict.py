@@ -9,8 +9,8 @@ from pathal.cli.results import RoundOption
 from pathal.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.cli.waiting import Progress
     from pathal.predictions.schemas import PredictionRequest, PredictionResult
+    from pathal.progress import Progress
 
 
 def predict(

@@ -148,17 +148,17 @@ def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
 def _variants(
     base: "RoundSettings", strategies: list[str], modes: list[str], ablation: bool, seeds: int
 ) -> list["Variant"]:
-    from pathal.rounds.settings import STRATEGY_NAMES
+    from pathal.rounds.settings import STRATEGIES
     from pathal_worker.simulation.plan import variants_of
 
     for option, given, known in (
-        ("--strategy", strategies, (*STRATEGY_NAMES, "all")),
+        ("--strategy", strategies, (*STRATEGIES, "all")),
         ("--patient-aware", modes, ("random", "ranked")),
     ):
         if unknown := [name for name in given if name not in known]:
             raise PathalError(f"{option} {unknown[0]} is not known. Use: {', '.join(known)}.")
     if "all" in strategies:
-        strategies = list(STRATEGY_NAMES)
+        strategies = list(STRATEGIES)
     strategies = strategies or ["auto", "pathal", "random"]
     return variants_of(base, strategies, patient_aware=modes, ablation=ablation, seeds=seeds)
 

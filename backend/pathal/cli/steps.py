@@ -4,10 +4,11 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from pathal.cli.waiting import Progress, wait_for
+from pathal.cli.waiting import wait_for
 from pathal.database import Database
 from pathal.jobs import service as jobs
 from pathal.jobs.models import Job, JobKind
+from pathal.progress import Progress
 from pathal.projects.service import get_project
 from pathal.rounds import service as rounds
 from pathal.rounds.schemas import RoundView

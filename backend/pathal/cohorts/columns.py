@@ -51,13 +51,13 @@ def find_columns(header: Sequence[str], mapped: Mapping[str, str]) -> dict[str, 
         if column == "label" and len(found) > 1 and found[0] in {"grade", "class"}:
             raise PathalError(
                 f"Both '{heading}' and '{header[keys.index(found[1])]}' could hold the labels. "
-                f"Choose one, as in --column label={heading}"
+                f"Name the label column in the options (--column label={heading})."
             )
         positions[column] = keys.index(found[0])
     if "file" not in positions:
         raise PathalError(
             f"The manifest has no column of file names. Its columns are: {listing}. "
-            "Name that column 'file', or map it with --column file=HEADING."
+            "Name that column 'file', or name its heading in the options (--column file=HEADING)."
         )
     return positions
 
@@ -73,5 +73,5 @@ def describe_columns(header: Sequence[str], positions: Mapping[str, int]) -> lis
     unused = [heading for at, heading in enumerate(header) if heading and at not in used]
     notes = [f"Read {', '.join(renamed)}."] if renamed else []
     if unused:
-        notes.append(f"Columns not used: {', '.join(unused)}. Map one with --column NAME=HEADING.")
+        notes.append(f"Columns not used: {', '.join(unused)}.")
     return notes

@@ -81,7 +81,7 @@ def read_table(
     if is_workbook and len(rivals) > 1 and fit(best)[0]:
         raise PathalError(
             f"The sheets {', '.join(rivals)} of {path.name} all list slides. "
-            "Choose one with --sheet."
+            "Name one in the options (--sheet)."
         )
     return tables[best]
 
@@ -151,7 +151,7 @@ def _split_text(path: Path, encoding: str | None) -> dict[str, Iterator[Row]]:
     if match is None or "\0" in str(match):
         raise PathalError(
             f"{path.name} is not text in {' or '.join(allowed)}. "
-            "Save it as xlsx or as CSV UTF-8, or name its encoding with --encoding."
+            "Save it as xlsx or as CSV UTF-8, or name its encoding in the options (--encoding)."
         )
     data = match.output()
     return {separator: _split(data, separator, path.name) for separator in SEPARATORS}

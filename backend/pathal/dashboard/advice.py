@@ -58,6 +58,9 @@ def advise(rounds: Sequence[tuple[int, Score]], next_readings: int) -> Advice | 
     elif least > 0 and gain >= WORTHWHILE_GAIN:
         verdict = "continue"
     metric = "QWK" if rounds[-1][1].metric == "qwk" else "accuracy"
+    effect = (
+        f"change {metric} by about {gain:+.3f}" if round(gain, 3) else f"leave {metric} as it is"
+    )
     return Advice(
         next_readings=next_readings,
         expected_gain=gain,
@@ -65,8 +68,8 @@ def advise(rounds: Sequence[tuple[int, Score]], next_readings: int) -> Advice | 
         high=high,
         verdict=verdict,
         sentence=(
-            f"{next_readings:,} more readings should change {metric} by about {gain:+.3f} "
-            f"({low:+.3f} to {high:+.3f} on this test set), {VERDICTS[verdict]}."
+            f"{next_readings:,} more readings should {effect} "
+            f"({low:+z.3f} to {high:+z.3f} on this test set), {VERDICTS[verdict]}."
         ),
     )
 

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, select, true
 
 from pathal.dashboard.schemas import Overview, PoolFlow
 from pathal.database import Session
@@ -34,7 +34,7 @@ def overview(session: Session, project: Project) -> Overview:
             count().label("slides"),
             count(Slide.state == SlideState.PENDING).label("pending"),
             count(Slide.state == SlideState.UNUSABLE).label("unusable"),
-            count(Slide.state.in_(SlideState), Slide.stale).label("stale"),
+            count(Slide.state.in_(SlideState), Slide.stale == true()).label("stale"),
             count(HAS_FINDINGS).label("with_findings"),
             count(of_patients(project, Patient.identifier.is_(None))).label("anonymous"),
             select(func.count()).where(Patient.project_id == project.id).label("patients"),

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    SQLColumnExpression,
+    func,
+    literal_column,
+    or_,
+    select,
+)
 
 from pathal.database import Session
 from pathal.schemas import Page
@@ -15,7 +24,7 @@ Row = TypeVar("Row", bound=BaseModel, covariant=True)
 
 @dataclass(frozen=True)
 class Table(Generic[Row]):
-    """Look names up by outer joins, which PostgreSQL leaves out when it only counts."""
+    """Look names up by outer joins, which a count then leaves out."""
 
     name: str
     row: type[Row]
@@ -27,8 +36,14 @@ class Table(Generic[Row]):
         return Page(items=items, total=self.count(session))
 
     def count(self, session: Session) -> int:
-        everything = self.query.order_by(None).subquery()
-        return session.scalars(select(func.count()).select_from(everything)).one()
+        rows = self.query.with_only_columns(
+            literal_column("1", Integer), maintain_column_froms=True
+        )
+        if session.on_sqlite:  # It would merge the two queries, and then keep the joins.
+            rows = rows.offset(0)
+        return session.scalars(
+            select(func.count()).select_from(rows.order_by(None).subquery())
+        ).one()
 
     def rows(self, session: Session) -> Iterator[Row]:
         for row in session.execute(self.query.execution_options(yield_per=2000)).mappings():

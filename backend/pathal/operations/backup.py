@@ -23,13 +23,12 @@ from pathal.columns import now
 from pathal.database import Database
 from pathal.errors import PathalError
 from pathal.files import replacing
+from pathal.progress import Progress
 
 FORMAT_VERSION = 1
 _CONTENTS = "backup.json"
 _FOLDERS = ("features", "rounds", "uploads")
 _BATCH = 2000
-
-Progress = Callable[[str, float], None]
 
 
 class Contents(BaseModel):

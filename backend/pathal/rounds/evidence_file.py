@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
 from pathal.errors import PathalError
-from pathal.files import replacing
+from pathal.files import write_whole
 from pathal.rounds.models import Round
 from pathal.settings import Settings
 from pathal.slides.models import PatchBox
@@ -74,8 +74,7 @@ def blank_rows(path: Path, rows: Sequence[int]) -> None:
 
 
 def _save(path: Path, tensors: dict[str, NDArray[Any]]) -> None:
-    with replacing(path) as file:
-        file.write(save(tensors, metadata={"format_version": str(FORMAT_VERSION)}))
+    write_whole(path, save(tensors, metadata={"format_version": str(FORMAT_VERSION)}))
 
 
 class EvidenceFile:

@@ -1,26 +1,39 @@
 """What an admin can ask of a round, and the words for what a round decides."""
 
 from enum import StrEnum
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 MAX_SET_SIZE = 1_000_000
 
-StrategyName = Literal[
-    "auto",
-    "pathal",
-    "random",
-    "least-confidence",
-    "margin",
-    "entropy",
-    "badge",
-    "mc-dropout",
-    "qbc",
-    "vaal",
-    "core-set",
-]
-STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
+
+class Strategy(BaseModel, frozen=True):
+    """With the shares of the training set that it pseudo-labels and flags, unless told."""
+
+    title: str
+    confident: float = 0
+    noisy: float = 0
+
+
+# Each but `auto` is the function `rank` in the worker's file of that name, in learning/strategies.
+STRATEGIES = {
+    "auto": Strategy(title="Automatic", confident=0.05, noisy=0.01),
+    "pathal": Strategy(title="PathAL", confident=0.05, noisy=0.01),
+    "random": Strategy(title="Random"),
+    "least-confidence": Strategy(title="Least confidence"),
+    "margin": Strategy(title="Margin"),
+    "entropy": Strategy(title="Entropy"),
+    "badge": Strategy(title="BADGE"),
+    "mc-dropout": Strategy(title="Monte Carlo dropout"),
+    "qbc": Strategy(title="Query by committee"),
+    "vaal": Strategy(title="VAAL"),
+    "core-set": Strategy(title="Core set"),
+}
+if TYPE_CHECKING:
+    StrategyName = str
+else:
+    StrategyName = Literal[*STRATEGIES]
 
 
 class Decision(StrEnum):
@@ -133,11 +146,11 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
 
     def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
         """The informative, confident and noisy counts for a training set of this size."""
-        confident, noisy = (0.05, 0.01) if self.strategy in ("auto", "pathal") else (0, 0)
+        usual = STRATEGIES[self.strategy]
         return (
             _count(self.informative, training_slides),
-            _count(confident if self.confident is None else self.confident, training_slides),
-            _count(noisy if self.noisy is None else self.noisy, training_slides),
+            _count(usual.confident if self.confident is None else self.confident, training_slides),
+            _count(usual.noisy if self.noisy is None else self.noisy, training_slides),
         )
 
 

@@ -80,7 +80,7 @@ def pseudo_labels_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Tabl
         .where(PseudoLabel.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PseudoLabel.label, wanted.label)))
         .where(or_(PseudoLabel.ended_at.is_(None), literal(wanted.history)))
-        .order_by(Round.number.desc(), PseudoLabel.id)
+        .order_by(PseudoLabel.round_id.desc(), PseudoLabel.id)
     )
     return Table("pseudo-labels", PseudoLabelRow, query)
 
@@ -92,6 +92,6 @@ def pool_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Table[PoolRow
         .where(PoolEntry.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PoolEntry.label, wanted.label)))
         .where(or_(PoolEntry.exited_at.is_(None), literal(wanted.history)))
-        .order_by(Round.number.desc(), PoolEntry.id)
+        .order_by(PoolEntry.round_id.desc(), PoolEntry.id)
     )
     return Table("noisy-pool", PoolRow, query)

@@ -9,7 +9,7 @@ from pathal.schemas import Id, Input, Line, Output
 from pathal.studies.models import StudyGroup
 
 
-class NewStudy(Input):
+class NewStudy(Input, json_schema_serialization_defaults_required=True):
     slides_per_group: int = Field(default=100, ge=1, le=5000)
     readers: int = Field(default=2, ge=1, le=10, description="Blind readings of each slide.")
     seed: int = Field(default=0, ge=0)
@@ -47,7 +47,7 @@ class SealedSet(Output):
     result: HeldOutResult | None
 
 
-class NewSpotCheck(Input):
+class NewSpotCheck(Input, json_schema_serialization_defaults_required=True):
     slides: int = Field(default=100, ge=1, le=5000)
     benign: Line | None = Field(
         default=None, description="The class that is not cancer. Unset: the lowest grade, if any."

@@ -10,21 +10,24 @@ import { RoundPage } from "./rounds/RoundPage";
 import { SCREENS } from "./screens";
 import { NewProjectPage } from "./server/NewProjectPage";
 import { UsersPage } from "./server/UsersPage";
+import { WithDefaults } from "./shared/defaults";
 import { SlidePage } from "./slide/SlidePage";
 
 export function ProjectAdmin() {
   return (
     <AdminLayout>
-      <Routes>
-        <Route index element={<Navigate to="dashboard" replace />} />
-        {SCREENS.map(({ path, Screen }) => (
-          <Route key={path} path={path} element={<Screen />} />
-        ))}
-        <Route path="rounds/:number" element={<RoundPage />} />
-        <Route path="predictions/:job_id" element={<PredictionPage />} />
-        <Route path="slides/:slide_id" element={<SlidePage />} />
-        <Route path="*" element={<NotFound />} />
-      </Routes>
+      <WithDefaults>
+        <Routes>
+          <Route index element={<Navigate to="dashboard" replace />} />
+          {SCREENS.map(({ path, Screen }) => (
+            <Route key={path} path={path} element={<Screen />} />
+          ))}
+          <Route path="rounds/:number" element={<RoundPage />} />
+          <Route path="predictions/:job_id" element={<PredictionPage />} />
+          <Route path="slides/:slide_id" element={<SlidePage />} />
+          <Route path="*" element={<NotFound />} />
+        </Routes>
+      </WithDefaults>
     </AdminLayout>
   );
 }
@@ -33,7 +36,14 @@ export function ServerAdmin() {
   if (!useMe().is_admin) return <Empty title="This page is for server admins" icon={IconLock} />;
   return (
     <Routes>
-      <Route path="new-project" element={<NewProjectPage />} />
+      <Route
+        path="new-project"
+        element={
+          <WithDefaults>
+            <NewProjectPage />
+          </WithDefaults>
+        }
+      />
       <Route path="users" element={<UsersPage />} />
       <Route path="audit" element={<ServerAuditPage />} />
       <Route path="*" element={<NotFound />} />

@@ -11,7 +11,7 @@ export const useOutbox = () => useProvided(OutboxContext);
 /** The project in the address. Only for screens under /projects/:name. */
 export const useProject = () => useProvided(ProjectContext);
 
-function useProvided<Value>(context: Context<Value | null>): Value {
+export function useProvided<Value>(context: Context<Value | null>): Value {
   const value = use(context);
   if (value === null) throw new Error("This screen is mounted outside the shell that it needs.");
   return value;

@@ -1,7 +1,7 @@
 """Running a frozen network over patches."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -14,35 +14,32 @@ from torch.nn import functional
 
 from pathal.encoders.presets import Pooling, Preset, find_preset
 from pathal.errors import PathalError
-from pathal_worker.cores import CORES
+from pathal.imaging.slide import Pixels
+from pathal_worker.cores import FAST_FLOAT, on_all_cores
+from pathal_worker.cuda_graphs import replayed
 from pathal_worker.encoding.fusing import fused
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
-from pathal_worker.patches.tissue import Pixels
+from pathal_worker.gpu import DEVICE
 
+ON_GPU = DEVICE.type == "cuda"
 # A CPU is fastest when a batch's activations stay in its cache.
-BATCH_PIXELS = {"cpu": 4 * 256**2, "cuda": 36 * 256**2}
-MIN_BFLOAT16_COSINE = 0.998
+BATCH_PIXELS = (36 if ON_GPU else 4) * 256**2
+SHORT_FLOAT = torch.float16 if ON_GPU else FAST_FLOAT
+MIN_SHORT_FLOAT_COSINE = 0.998
 FUSED_ARCHITECTURES = r"efficientnet_b\d"
-
-# A core takes a whole batch. Threads that share a batch wait for each other after every layer, and
-# all but stop when anything else wants one of their cores.
-_lanes = ThreadPoolExecutor(
-    1 if torch.cuda.is_available() else CORES, "encoder", torch.set_num_threads, (1,)
-)
 
 
 class Encoder:
     """A network with its normalisation, pooling and precision."""
 
     def __init__(self, network: Any, preset: Preset | None = None) -> None:
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.eval().requires_grad_(False)
-        self._network.to(self._device, memory_format=torch.channels_last)
+        self._network.to(DEVICE, memory_format=torch.channels_last)
         config = resolve_model_data_config(network)
         mean, std = (preset.mean, preset.std) if preset else (config["mean"], config["std"])
-        self._mean = 255 * torch.tensor(mean, device=self._device).view(-1, 1, 1)
-        self._std = 255 * torch.tensor(std, device=self._device).view(-1, 1, 1)
+        self._mean = 255 * torch.tensor(mean, device=DEVICE)
+        self._std = 255 * torch.tensor(std, device=DEVICE)
         # A transformer is run at the size that it was trained on; a convolutional network at any.
         embedding = getattr(network, "patch_embed", None)
         fixed = embedding is not None or self._network.pretrained_cfg.get("fixed_input_size")
@@ -52,43 +49,54 @@ class Encoder:
         self._pooling: Pooling = preset.pooling if preset else "stages" if staged else "output"
         self._autocast = False
         self._speed_up()
+        self._run = replayed(self._forward) if ON_GPU else self._forward
 
     def encode(self, patches: Pixels) -> Features:
         """[n, side, side, 3] to [n, dimension]. A row does not depend on the other patches."""
         count, side = patches.shape[:2]
-        size = max(1, BATCH_PIXELS[self._device.type] // (self._input_px or side) ** 2)
+        size = max(1, BATCH_PIXELS // (self._input_px or side) ** 2)
 
-        def encode_batch(start: int) -> Features:
+        def encode_batch(start: int) -> Tensor:
             part = patches[start : start + size]
             # Kernels are chosen by shape and round differently, so a short batch is padded.
-            batch = np.zeros((size, side, side, 3), dtype=np.uint8)
-            batch[: len(part)] = part
-            return self._forward(batch)[: len(part)].half().cpu().numpy()
+            batch = torch.empty(size, side, side, 3, dtype=torch.uint8, pin_memory=ON_GPU)
+            batch.numpy()[: len(part)], batch[len(part) :] = part, 0
+            return self._run(batch)[: len(part)].half()
 
-        features = np.concatenate(list(_lanes.map(encode_batch, range(0, count, size))))
+        starts = range(0, count, size)
+        batches = map(encode_batch, starts) if ON_GPU else on_all_cores(encode_batch, starts)
+        features = torch.cat(list(batches)).cpu().numpy()
         if not np.isfinite(features).all():
             raise PathalError("The encoder gave features that are not finite. Check its weights.")
         return features
 
-    @torch.inference_mode()
-    def _forward(self, batch: Pixels) -> Tensor:
-        images = torch.from_numpy(batch).to(self._device).permute(0, 3, 1, 2).float()
-        if self._input_px not in (None, images.shape[-1]):
-            images = functional.interpolate(images, self._input_px, mode="bicubic", antialias=True)
-        images = images.sub_(self._mean).div_(self._std)
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._autocast):
+    @torch.no_grad()
+    def _forward(self, batch: Tensor) -> Tensor:
+        images = batch.permute(0, 3, 1, 2).float()
+        side = self._input_px or images.shape[-1]
+        if side != images.shape[-1]:
+            images = functional.interpolate(images, side, mode="bicubic", antialias=True)
+        # A row at a time: arithmetic along three colours is many times slower.
+        rows = images.permute(0, 2, 3, 1).flatten(2)
+        rows = rows.sub_(self._mean.repeat(side)).div_(self._std.repeat(side))
+        images = rows.unflatten(2, (side, 3)).permute(0, 3, 1, 2)
+        with (
+            torch.autocast(DEVICE.type, SHORT_FLOAT, cache_enabled=False)
+            if self._autocast
+            else nullcontext()
+        ):
             return pool(self._network, images, self._pooling)
 
     def _speed_up(self) -> None:
-        """Take bfloat16 if the hardware has it and a probe's features barely move."""
+        """Take 16 bits if the hardware has them and a probe's features barely move."""
         plain = self._network
-        fusing = _can_fuse(plain, self._device)
-        if _has_bfloat16(self._device):
+        fusing = _can_fuse(plain)
+        if torch.float32 != SHORT_FLOAT:
             exact = self._forward(_probe())
-            self._network = fused(plain, torch.bfloat16) if fusing else plain
+            self._network = fused(plain, SHORT_FLOAT) if fusing else plain
             self._autocast = not fusing
             agreement = functional.cosine_similarity(exact, self._forward(_probe())).min()
-            if agreement >= MIN_BFLOAT16_COSINE:
+            if agreement >= MIN_SHORT_FLOAT_COSINE:
                 if self._autocast:
                     _cast_weights(plain)
                 return
@@ -115,7 +123,7 @@ def warm_encoder(encoder: str) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _load(encoder: str, _identity: str) -> Encoder:
-    return _lanes.submit(lambda: Encoder(load_network(encoder), find_preset(encoder))).result()
+    return Encoder(load_network(encoder), find_preset(encoder))
 
 
 def _stages(network: Any, images: Tensor) -> list[Tensor]:
@@ -135,25 +143,19 @@ def _mean_and_deviation(stage: Tensor) -> Tensor:
     return torch.cat([mean[:, 0], (values - mean).square_().mean(dim=1).sqrt_()], dim=1)
 
 
-def _probe() -> Pixels:
+def _probe() -> Tensor:
     """Pink and purple blotches, the same on every run."""
     blotches = np.random.default_rng(0).random((2, 32, 32, 1)).repeat(4, 1).repeat(4, 2)
-    return ((240, 200, 220) - blotches * (150, 160, 80)).astype(np.uint8)
+    return torch.tensor((240, 200, 220) - blotches * (150, 160, 80)).to(DEVICE, torch.uint8)
 
 
-def _can_fuse(network: Any, device: torch.device) -> bool:
+def _can_fuse(network: Any) -> bool:
     known = re.fullmatch(FUSED_ARCHITECTURES, network.pretrained_cfg.get("architecture", ""))
-    return bool(known) and device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return bool(known) and not ON_GPU and torch.backends.mkldnn.is_available()
 
 
 def _cast_weights(network: nn.Module) -> None:
     """Autocast would do this again for every batch."""
     for layer in network.modules():
         if type(layer) in (nn.Conv2d, nn.Linear):
-            layer.bfloat16()
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.cpu._is_avx512_bf16_supported()
+            layer.to(SHORT_FLOAT)

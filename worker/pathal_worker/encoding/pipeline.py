@@ -11,7 +11,7 @@ import numpy as np
 from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
-from pathal.imaging.slide import UnreadableSlideError
+from pathal.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.networks import weights_identity
@@ -19,7 +19,6 @@ from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
 from pathal_worker.patches.isolation import IsolatedReader, ReaderPool
 from pathal_worker.patches.survey import Survey, patches_per_read
-from pathal_worker.patches.tissue import Pixels
 
 __all__ = [
     "Finding",
@@ -36,6 +35,8 @@ WAITING_BYTES = 4 * 2**20
 WRITING_THREADS = 8
 # Each is a process, with up to two slides' pixels waiting for the encoder.
 MAX_READERS = 8
+# Stored for a slide that is kept out, so that an erasure finds its picture by its facts.
+_NO_FEATURES: Features = np.empty((0, 0), np.float16)
 
 
 @dataclass(frozen=True)
@@ -124,16 +125,17 @@ def _finish(
                 outcomes.append(item)
                 continue
             facts = item.survey.facts
+            try:
+                bag = np.concatenate(
+                    [features.get(item.key, _NO_FEATURES), *_encode_unread(item, spec)]
+                )
+            except UnreadableSlideError as error:
+                outcomes.append(_unreadable(item.request, error))
+                continue
             # Before the features, whose presence says that the slide is done.
             if item.survey.picture:
                 store.write_picture(item.key, item.survey.picture)
-            if facts.patches:
-                try:
-                    bag = np.concatenate([features[item.key], *_encode_unread(item, spec)])
-                except UnreadableSlideError as error:
-                    outcomes.append(_unreadable(item.request, error))
-                    continue
-                writes.append(writers.submit(store.write, item.key, bag, facts))
+            writes.append(writers.submit(store.write, item.key, bag, facts))
             outcomes.append(_outcome(item.request, facts, item.key, store))
     for write in writes:
         write.result()

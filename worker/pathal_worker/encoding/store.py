@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from pathal.errors import PathalError
+from pathal.files import write_whole
 from pathal_worker.patches.facts import SlideFacts
 
 # Raise it when the same file and settings would give other patches or features.
@@ -59,14 +57,14 @@ class FeatureStore:
         if facts is not None:
             metadata["facts"] = _FACTS.dump_json(facts).decode()
         content = save({"features": np.ascontiguousarray(features)}, metadata)
-        self._write_atomically(self._path(feature_key), content)
+        write_whole(self._path(feature_key), content)
 
     def picture_name(self, feature_key: str) -> str:
         """Relative to the root."""
         return self._path(feature_key, ".jpg").relative_to(self.root).as_posix()
 
     def write_picture(self, feature_key: str, jpeg: bytes) -> None:
-        self._write_atomically(self._path(feature_key, ".jpg"), jpeg)
+        write_whole(self._path(feature_key, ".jpg"), jpeg)
 
     def keys_of(self, content_hashes: set[str]) -> set[str]:
         """Every key made from one of these files, with any settings. Reads all headers."""
@@ -93,20 +91,3 @@ class FeatureStore:
         if not re.fullmatch("[0-9a-f]{64}", feature_key):
             raise ValueError(f"{feature_key!r} is not a feature key")
         return self.root / f"v{FORMAT_VERSION}/{feature_key[:2]}/{feature_key}{suffix}"
-
-    def _write_atomically(self, path: Path, content: bytes) -> None:
-        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
-            raise PathalError(
-                f"Cannot write to the feature store in {self.root}: {error.strerror}. "
-                "Check the free space and the permissions."
-            ) from error

@@ -35,9 +35,9 @@ class Backbone(nn.Module):
         images = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
         # bfloat16 has the range of float32, so gradients need no scaling.
         mixed = images.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
+        with torch.autocast("cuda", torch.bfloat16, enabled=mixed, cache_enabled=False):
             features: Tensor = self.body(images)
-        return features
+        return features.float()
 
     def standardise_to(self, bags: PackedBags, rows: Integers) -> None:
         """Take the colours' mean and deviation from the first patch of evenly spaced slides."""

@@ -20,8 +20,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from pathal.errors import PathalError
+from pathal.progress import Progress, no_progress
 from pathal_worker.cores import on_all_cores
-from pathal_worker.learning.progress import Progress, no_progress
+from pathal_worker.gpu import DEVICE
 from pathal_worker.learning.projection import Projection, fit_projection
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
@@ -99,7 +100,11 @@ class PackedBags:
         lengths = self.lengths[rows]
         shifts = self.starts[rows] - (lengths.cumsum() - lengths)
         positions = np.repeat(shifts, lengths) + np.arange(lengths.sum())
-        return self.patches.index_select(0, torch.from_numpy(positions)), lengths
+        # A GPU fetches pinned memory by itself, while the next batch is gathered.
+        pinned = self.projection is None and DEVICE.type == "cuda"
+        shape = len(positions), *self.patches.shape[1:]
+        taken = torch.empty(shape, dtype=self.patches.dtype, pin_memory=pinned)
+        return torch.index_select(self.patches, 0, torch.from_numpy(positions), out=taken), lengths
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
+
+from pathal.files import write_whole
 
 Tensors = dict[str, Tensor]
 
@@ -51,8 +53,4 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
 
 
 def write_tensors(path: Path, tensors: Tensors, metadata: dict[str, str]) -> None:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    save_file({name: t.cpu().contiguous() for name, t in tensors.items()}, partial, metadata)
-    partial.replace(path)
+    write_whole(path, save({name: t.cpu().contiguous() for name, t in tensors.items()}, metadata))

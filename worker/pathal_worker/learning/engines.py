@@ -9,6 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from pathal.rounds.settings import RoundSettings
+from pathal_worker.gpu import DEVICE
 from pathal_worker.learning.backbone import Backbone
 from pathal_worker.learning.network import Network
 from pathal_worker.learning.objectives import Objective
@@ -68,7 +69,7 @@ def new_network(
         return Network(objective, features=projection.components.shape[1])
     backbone = Backbone(settings.recipe, pretrained=settings.recipe.pretrained and not loading)
     network = Network(objective, backbone.width, backbone)
-    return network.to("cuda" if torch.cuda.is_available() else "cpu")
+    return network.to(DEVICE)
 
 
 @contextmanager

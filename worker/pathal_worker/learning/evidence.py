@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pathal.progress import Progress, part_of
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning import curriculum, o2u
 from pathal_worker.learning.network import Network, Output
-from pathal_worker.learning.progress import Progress, part_of
 from pathal_worker.learning.seeding import stream
 from pathal_worker.learning.state import CohortState, Floats, Integers
 from pathal_worker.learning.training import Trainer

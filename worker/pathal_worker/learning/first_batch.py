@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pathal.progress import Progress
 from pathal_worker.learning.bags import Bags
-from pathal_worker.learning.progress import Progress
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.spread import distances_among, gaps_to, kmeans_plus_plus
 from pathal_worker.learning.state import CohortState, Integers

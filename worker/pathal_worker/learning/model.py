@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 
 from pathal.errors import PathalError
 from pathal.labels import LabelScheme
+from pathal.progress import Progress, no_progress
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.learning.auto.judge import Classifier
 from pathal_worker.learning.bags import Bags, PackedBags
@@ -18,7 +19,6 @@ from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, u
 from pathal_worker.learning.engines import new_network
 from pathal_worker.learning.network import Network, Output, infer
 from pathal_worker.learning.objectives import objective_for
-from pathal_worker.learning.progress import Progress, no_progress
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import stream, torch_seeded
 from pathal_worker.learning.state import Floats, Integers

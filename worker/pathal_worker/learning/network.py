@@ -53,13 +53,18 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.embed.weight.device
 
-    def forward(self, patches: Tensor, lengths: Integers) -> Tensor:
-        """The logits. `patches` holds the bags end to end, and `lengths` says how long each is."""
-        embedding, _ = self._attend_to(self._features(patches), lengths)
+    def features(self, patches: Tensor) -> Tensor:
+        if self.backbone is None:
+            return patches.to(FAST_FLOAT)
+        features: Tensor = self.backbone(patches.to(self.device, non_blocking=True))
+        return features
+
+    def forward(self, features: Tensor, lengths: Integers) -> Tensor:
+        """The logits. The bags lie end to end, and `lengths` says how long each is."""
+        embedding, _ = self._attend_to(features, lengths)
         return self.classify(embedding, dropout=self.training)
 
-    def explain(self, patches: Tensor, lengths: Integers) -> Output:
-        features = self._features(patches)
+    def explain(self, features: Tensor, lengths: Integers) -> Output:
         embedding, attention = self._attend_to(features, lengths)
         appearance = _sum_bags(features * attention[:, None], self._owners(lengths), len(lengths))
         return Output(self.classify(embedding, dropout=False), embedding, appearance, attention)
@@ -70,12 +75,6 @@ class Network(nn.Module):
         directions = functional.normalize(self.classifier.weight, dim=1)
         kept = functional.dropout(embedding, DROPOUT, dropout)
         return functional.linear(kept, directions, self.classifier.bias)
-
-    def _features(self, patches: Tensor) -> Tensor:
-        if self.backbone is None:
-            return patches.to(FAST_FLOAT)
-        features: Tensor = self.backbone(patches.to(self.device, non_blocking=True))
-        return features.float()
 
     def _attend_to(self, features: Tensor, lengths: Integers) -> tuple[Tensor, Tensor]:
         """Each slide's embedding, and each patch's weight in it: a softmax within its bag."""
@@ -120,7 +119,8 @@ def _in_batches(
 ) -> list[Answer]:
     @torch.no_grad()
     def run(batch: Integers) -> Answer:
-        return answer(*bags.take(batch))
+        patches, lengths = bags.take(batch)
+        return answer(network.features(patches), lengths)
 
     device = network.eval().device.type
     batches = bags.batches(rows, INFERENCE_VALUES[device])

@@ -6,10 +6,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from pathal.progress import Progress
 from pathal_worker.learning.engines import cosine
 from pathal_worker.learning.network import Network, infer_logits
 from pathal_worker.learning.objectives import Objective, entropy
-from pathal_worker.learning.progress import Progress
 from pathal_worker.learning.state import CohortState, Floats, Integers
 from pathal_worker.learning.training import Trainer
 

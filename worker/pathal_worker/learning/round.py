@@ -8,6 +8,7 @@ import numpy as np
 
 from pathal.errors import PathalError
 from pathal.labels import LabelScheme
+from pathal.progress import Progress, no_progress, part_of
 from pathal.rounds.settings import Decision, RoundSettings
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning.auto import sets
@@ -23,12 +24,11 @@ from pathal_worker.learning.first_batch import rank_for_diversity
 from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.network import infer
 from pathal_worker.learning.objectives import objective_for
-from pathal_worker.learning.progress import Progress, no_progress, part_of
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
 from pathal_worker.learning.state import TRAINED_ON, CohortState, Integers
+from pathal_worker.learning.strategies import rank_by
 from pathal_worker.learning.strategies.query import Query
-from pathal_worker.learning.strategies.registry import STRATEGIES
 from pathal_worker.learning.training import Trainer
 
 MIN_LABELS = 5
@@ -161,7 +161,7 @@ def _trained_round(
             rng=selection.rng,
             progress=part_of(progress, 0.9, 1),
         )
-        return STRATEGIES[settings.strategy](query)
+        return rank_by(settings.strategy, query)
 
     progress("Selecting", 0.9)
     selection.queue(informative, rank, with_pool=True)

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pathal.errors import PathalError
+from pathal.progress import Progress
 from pathal.rounds.settings import RoundSettings
+from pathal_worker.cuda_graphs import replayed_in_training
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.checkpoint import Checkpoint, Tensors, prefixed, under
 from pathal_worker.learning.engines import Schedule, new_network, schedule_for
 from pathal_worker.learning.network import Network
 from pathal_worker.learning.objectives import Objective
-from pathal_worker.learning.progress import Progress
 from pathal_worker.learning.seeding import stream, torch_seeded
 from pathal_worker.learning.state import Integers
 
@@ -86,7 +88,8 @@ class Trainer:
             report(share)
             for group in run.optimiser.param_groups:
                 group["lr"] = schedule.learning_rate * schedule.shape(share)
-            logits = run.network(*self.bags.take(batch))
+            patches, lengths = self.bags.take(batch)
+            logits = run.network(run.features(patches), lengths)
             run.optimiser.zero_grad()
             self.objective.loss(logits, batch_labels).mean().backward()
             run.optimiser.step()
@@ -103,6 +106,12 @@ class _Run:
     optimiser: torch.optim.Optimizer
     seen: list[Tensor]
     epoch: int = 0
+
+    @cached_property
+    def features(self) -> Callable[[Tensor], Tensor]:
+        if self.network.backbone and self.network.device.type == "cuda":
+            return replayed_in_training(self.network.backbone)
+        return self.network.features
 
     def tensors(self) -> Tensors:
         tensors = {"epoch": torch.tensor(self.epoch)}

@@ -10,6 +10,7 @@ from pathal.cohorts import Cohort, Entry, Problem
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.labels import LabelScheme
+from pathal.progress import Progress, no_progress
 from pathal.rounds.settings import RoundSettings
 from pathal.settings import Settings
 from pathal_worker.encoding.bags import EncodedSlide, open_bags
@@ -17,7 +18,6 @@ from pathal_worker.encoding.external import ExternalFeatures, import_features
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
-from pathal_worker.learning.progress import Progress, no_progress
 from pathal_worker.learning.seeding import at_most, stream
 from pathal_worker.learning.state import Integers
 from pathal_worker.patches.duplicates import group_duplicates

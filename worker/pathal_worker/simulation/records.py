@@ -1,14 +1,13 @@
 """What is kept of a replay, round by round, on disk so that a simulation can resume."""
 
 import hashlib
-import uuid
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from pathal.errors import PathalError
+from pathal.files import write_whole
 from pathal.rounds.settings import Decision
 from pathal_worker import learning
 
@@ -51,15 +50,7 @@ class StoredStep:
         return None
 
     def save(self, step: Step) -> None:
-        partial = self.path.with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            partial.write_text(step.model_dump_json())
-            partial.replace(self.path)
-        except OSError as error:
-            raise PathalError(
-                f"Cannot write to {self.path.parent}: {error.strerror}. "
-                "Check the free space and the permissions."
-            ) from error
+        write_whole(self.path, step.model_dump_json().encode())
         self.checkpoint.unlink(missing_ok=True)
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from pathal.labels import LabelScheme
 from pathal.metrics import confusion_matrix
+from pathal.progress import Progress, part_of
 from pathal.rounds.settings import Decision, RoundSettings
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.curriculum import grade_concentration
 from pathal_worker.learning.evidence import Evidence
-from pathal_worker.learning.progress import Progress, part_of
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.seeding import at_most, draw_seed, stream
 from pathal_worker.learning.state import CohortState, Floats, Integers, Standing

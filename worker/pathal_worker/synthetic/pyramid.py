@@ -6,15 +6,16 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from pathal.files import replacing
+
 TILE_PX = 256
 JPEG_QUALITY = 85
 MICRONS_PER_CENTIMETRE = 10_000
 
 
 def write_pyramid(path: Path, image: Image.Image, *, mpp: float, description: str) -> None:
-    """Write JPEG tiles at full size and at each halving. The file appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    with tifffile.TiffWriter(partial) as tiff:
+    """Write JPEG tiles at full size and at each halving."""
+    with replacing(path) as file, tifffile.TiffWriter(file) as tiff:
         level, downsample = image, 1
         while True:
             pixels_per_centimetre = MICRONS_PER_CENTIMETRE / (mpp * downsample)
@@ -34,4 +35,3 @@ def write_pyramid(path: Path, image: Image.Image, *, mpp: float, description: st
             if max(level.size) <= 2 * TILE_PX:
                 break
             level, downsample = level.reduce(2), downsample * 2
-    partial.replace(path)

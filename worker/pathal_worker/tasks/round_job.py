@@ -12,6 +12,7 @@ from pathal.audit import service as audit
 from pathal.files import make_durable
 from pathal.imaging.formats import content_hash, file_signature
 from pathal.jobs.attempt import Attempt
+from pathal.progress import part_of
 from pathal.projects.models import Project
 from pathal.rounds.evidence_file import EVIDENCE_FILE, MODEL_FILE, RoundArrays, write_evidence
 from pathal.rounds.models import Round
@@ -22,7 +23,6 @@ from pathal.slides.encoding import schedule_encoding
 from pathal.slides.models import Slide, SlideState
 from pathal_worker.encoding.bags import open_bags
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.learning.progress import part_of
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.round_results import RoundPublisher, measurements, record_slides
@@ -139,4 +139,4 @@ def _write_files(
         patches=[slide.patches for slide in snapshot.slides],
     )
     write_evidence(folder / EVIDENCE_FILE, arrays)
-    make_durable(*folder.iterdir(), folder, *folder.parents[:3])
+    make_durable(folder, *folder.parents[:3])

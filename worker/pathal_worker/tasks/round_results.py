@@ -14,7 +14,7 @@ from sqlalchemy import insert, select, update
 from pathal.columns import now
 from pathal.database import Session
 from pathal.grading import queue
-from pathal.grading.models import Purpose, Reason
+from pathal.grading.models import Purpose, QueueEntry, Reason
 from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.rounds.settings import Complexity, Decision
 from pathal.slides.counting import HELD_OUT, of_patients
@@ -71,7 +71,9 @@ class RoundPublisher:
         )
         self._pseudo_label()
         self._update_pool()
-        return Applied(self.decisions, len(held_out), controls=self._send_to_review())
+        controls = self._send_to_review()
+        self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
+        return Applied(self.decisions, len(held_out), controls)
 
     def _unchanged(self, rows: Iterable[int]) -> list[int]:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""
@@ -205,6 +207,7 @@ def record_slides(
         for row, slide in enumerate(snapshot.slides)
     ]
     session.execute(insert(RoundSlide).execution_options(render_nulls=True), rows)
+    session.analyse(RoundSlide)
 
 
 def measurements(result: RoundResult, classes: tuple[str, ...]) -> Columns:

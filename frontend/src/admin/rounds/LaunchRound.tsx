@@ -5,6 +5,7 @@ import { useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { Hint } from "../shared/Card";
+import { useDefaults } from "../shared/defaults";
 import { Choice, Folded, NumberField, toPercent } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import {
@@ -15,21 +16,9 @@ import {
   useProjectParams,
   useRounds,
 } from "../shared/queries";
-import { ENGINES, PATIENT_AWARENESS, RECIPES, STRATEGIES } from "./words";
+import { ENGINES, PATIENT_AWARENESS, RECIPES } from "./words";
 
 type Settings = Required<Schemas["RoundSettings-Output"]>;
-
-const FIRST_SETTINGS: Omit<Settings, "recipe"> = {
-  strategy: "auto",
-  informative: 0.1,
-  confident: null,
-  noisy: null,
-  patient_aware: "off",
-  o2u: true,
-  curriculum: true,
-  engine: "frozen",
-  seed: 0,
-};
 
 export function LaunchButton() {
   const rounds = useRounds().data;
@@ -61,14 +50,16 @@ interface LaunchDialogProps {
 function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const last = rounds.findLast(({ settings }) => settings.informative !== 0);
   const params = useProjectParams();
-  const [settings, change] = useSetState({ ...FIRST_SETTINGS, ...last?.settings });
+  const { round: usualSettings, strategies } = useDefaults();
+  const [settings, change] = useSetState((last?.settings ?? usualSettings) as Settings);
   const lastRecipe = last?.settings.engine === "finetune" && { last: `As in round ${last.number}` };
   const [recipe, setRecipe] = useState(lastRecipe ? "last" : "pathal");
   const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
     onSuccess: () => refresh().then(onClose),
   });
   const isAuto = settings.strategy === "auto";
-  const fillsAllSets = isAuto || settings.strategy === "pathal";
+  const usual = strategies[settings.strategy];
+  const titles = Object.entries(strategies).map(([name, { title }]) => [name, title]);
   const { pending = 0 } = overview.slides;
 
   return (
@@ -99,22 +90,22 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
         <SetSize
           label="To pseudo-label"
           description={isAuto ? "At most; only if it is sure" : "The confident set"}
-          usualPercent={fillsAllSets ? 5 : 0}
+          usualPercent={toPercent(usual?.confident ?? 0)}
           value={settings.confident}
           onChange={(confident) => change({ confident })}
         />
         <SetSize
           label="To flag for review"
           description="The noisy set"
-          usualPercent={fillsAllSets ? 1 : 0}
+          usualPercent={toPercent(usual?.noisy ?? 0)}
           value={settings.noisy}
           onChange={(noisy) => change({ noisy })}
         />
       </SimpleGrid>
       <SimpleGrid cols={{ base: 1, xs: 2 }}>
-        <Choice
+        <Choice<Settings["strategy"]>
           label="Strategy"
-          words={STRATEGIES}
+          words={Object.fromEntries(titles)}
           value={settings.strategy}
           onChange={(strategy) => change({ strategy })}
         />

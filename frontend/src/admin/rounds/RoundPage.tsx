@@ -8,6 +8,7 @@ import { NotFound } from "@/shell/dead-ends";
 import { HeldOutCards } from "../scores/HeldOutCards";
 import { ScoreCurve } from "../scores/ScoreCurve";
 import { Card, CardPair, Hint } from "../shared/Card";
+import { StrategyTitle } from "../shared/defaults";
 import { toPercent } from "../shared/fields";
 import { Facts } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
@@ -18,7 +19,7 @@ import { PATIENT, SLIDE } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 import { RoundNote } from "./RoundsPage";
 import { UnfinishedRound } from "./UnfinishedRound";
-import { ENGINES, PATIENT_AWARENESS, STRATEGIES } from "./words";
+import { ENGINES, PATIENT_AWARENESS } from "./words";
 
 export function RoundPage() {
   const { number } = useParams();
@@ -98,12 +99,12 @@ function Outcome({ metrics }: FinishedRound) {
 }
 
 function Settings({ settings }: Round) {
-  const { strategy = "auto", engine = "frozen", patient_aware = "off" } = settings;
+  const { strategy, engine = "frozen", patient_aware = "off" } = settings;
   return (
     <Card title="Settings">
       <Facts
         facts={{
-          Strategy: STRATEGIES[strategy],
+          Strategy: <StrategyTitle strategy={strategy} />,
           "To grade": describeSize(settings.informative),
           "To pseudo-label": describeSize(settings.confident),
           "To flag": describeSize(settings.noisy),

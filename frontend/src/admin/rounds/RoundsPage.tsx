@@ -5,6 +5,7 @@ import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { describeLeftOut, MayBeOptimistic } from "../scores/HeldOutScore";
 import { Note } from "../shared/Card";
+import { StrategyTitle } from "../shared/defaults";
 import { EstimateText } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
 import { CellLink, TextLink } from "../shared/links";
@@ -14,7 +15,6 @@ import { type Columns, DataTable } from "../table/DataTable";
 import { AuditButton } from "./AuditLabels";
 import { LaunchButton } from "./LaunchRound";
 import { UnfinishedRound } from "./UnfinishedRound";
-import { STRATEGIES } from "./words";
 
 const COLUMNS: Columns<Round> = [
   {
@@ -30,7 +30,7 @@ const COLUMNS: Columns<Round> = [
   { title: "To grade", kind: "number", cell: ({ metrics }) => metrics?.informative },
   { title: "Pseudo-labelled", kind: "number", cell: ({ metrics }) => metrics?.confident },
   { title: "Flagged", kind: "number", cell: ({ metrics }) => metrics?.noisy },
-  { title: "Strategy", cell: ({ settings }) => STRATEGIES[settings.strategy ?? "auto"] },
+  { title: "Strategy", cell: ({ settings }) => <StrategyTitle strategy={settings.strategy} /> },
   { title: "Launched", cell: ({ created_at }) => formatTime(created_at) },
   {
     title: "Took",

@@ -9,6 +9,7 @@ import { projectPath } from "@/shell/roles";
 import { EncoderPicker, usePresets } from "../settings/EncoderPicker";
 import { HeldOutFields } from "../settings/HeldOutFields";
 import { Card } from "../shared/Card";
+import { useDefaults } from "../shared/defaults";
 import { Form } from "../shared/forms";
 import { refresh } from "../shared/queries";
 
@@ -17,11 +18,8 @@ export function NewProjectPage() {
   const [name, setName] = useState("");
   const [kind, setKind] = useState<Scheme["kind"]>("isup");
   const [classes, setClasses] = useState("");
-  const [options, changeOptions] = useSetState({
-    test_share: 0.1,
-    sealed_share: 0,
-    max_held_out_slides: 500,
-  });
+  const { test_share, sealed_share, max_held_out_slides } = useDefaults().options;
+  const [options, changeOptions] = useSetState({ test_share, sealed_share, max_held_out_slides });
   const [chosenEncoder, setEncoder] = useState<string>();
   const usualEncoder = usePresets().data?.[0]?.name;
   const encoder = chosenEncoder ?? usualEncoder;

@@ -8,6 +8,7 @@ import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { AGREEMENT_COLUMNS } from "../readers/agreement";
 import { Card, Hint } from "../shared/Card";
+import { useDefaults } from "../shared/defaults";
 import { NumberField } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
@@ -67,7 +68,7 @@ export function ReaderStudyPage() {
 
 function StartStudy({ onClose }: { onClose: () => void }) {
   const params = useProjectParams();
-  const [body, change] = useSetState({ slides_per_group: 100, readers: 2, seed: 0 });
+  const [body, change] = useSetState(useDefaults().reader_study);
   const start = api.useMutation("post", "/api/v1/projects/{name}/reader-studies", {
     onSuccess: () => refresh().then(onClose),
   });

@@ -8,6 +8,7 @@ import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { Card, Hint } from "../shared/Card";
+import { useDefaults } from "../shared/defaults";
 import { Choice, NumberField } from "../shared/fields";
 import { EstimateFigure, Figure } from "../shared/figures";
 import { FormDialog } from "../shared/forms";
@@ -63,7 +64,7 @@ export function SpotCheckPage() {
 function Start({ onClose }: { onClose: () => void }) {
   const params = useProjectParams();
   const { scheme } = useProject();
-  const [body, change] = useSetState({ slides: 100, benign: "", seed: 0 });
+  const [body, change] = useSetState({ ...useDefaults().spot_check, benign: "" });
   const start = api.useMutation("post", "/api/v1/projects/{name}/spot-checks", {
     onSuccess: () => refresh().then(onClose),
   });

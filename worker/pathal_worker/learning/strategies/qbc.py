@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from pathal.progress import part_of
 from pathal_worker.learning.network import infer_logits
 from pathal_worker.learning.objectives import entropy
-from pathal_worker.learning.progress import part_of
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.seeding import stream
 from pathal_worker.learning.strategies.query import Query

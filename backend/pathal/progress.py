@@ -1,8 +1,8 @@
-"""Progress reports. A report may raise, which is how a round is cancelled."""
+"""Progress reports. A report may raise, which is how a job is cancelled."""
 
 from collections.abc import Callable
 
-Progress = Callable[[str, float], None]
+Progress = Callable[[str, float], None]  # The stage, and the share of the whole that is done.
 
 
 def no_progress(stage: str, share: float) -> None:

@@ -1,0 +1,71 @@
+"""The dashboard counts only the unusual slides. Here all are counted, and the two must agree."""
+
+import random
+from collections import Counter
+
+import pytest
+from sqlalchemy import select
+
+from pathal.projects.models import Project
+from pathal.slides.models import (
+    LabelSource,
+    LabelState,
+    Patient,
+    QualityFinding,
+    Slide,
+    SlideState,
+    Split,
+)
+from tests.support.images import CLASSES
+
+BLUR = QualityFinding(code="blur", message="", blocking=False)
+
+
+def random_slides(project, rng):
+    for number in range(60):
+        name = rng.choice([None, f"p{number}"])
+        patient = Patient(project_id=project.id, identifier=name, split=rng.choice([None, *Split]))
+        for core in range(rng.randint(1, 4) if name else 1):
+            standing = rng.choice([*LabelState, LabelState.LABELLED, LabelState.UNLABELLED])
+            has_label = standing == LabelState.LABELLED
+            yield Slide(
+                project=project,
+                patient=patient,
+                path=f"/{number}-{core}",
+                file=f"{number}-{core}",
+                state=rng.choice([*SlideState, SlideState.READY]),
+                stale=rng.random() < 0.2,
+                findings=[BLUR] * (rng.random() < 0.2),
+                label_state=standing,
+                label=rng.choice(CLASSES) if has_label else None,
+                label_source=rng.choice(list(LabelSource)) if has_label else None,
+            )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_dashboard_and_the_lists_count_every_slide_once(lab, database, seed):
+    study, rng = lab.project(), random.Random(seed)
+    lab.project("other")
+    with database.transaction() as session:
+        own, other = session.scalars(select(Project).order_by(Project.id)).all()
+        slides = list(random_slides(own, rng))
+        session.add_all([*slides, *random_slides(other, rng)])
+    ready = [slide for slide in slides if slide.state == SlideState.READY]
+    overview = study.admin.get("overview")
+
+    for name, values in {
+        "slides": [slide.state for slide in slides],
+        "splits": [slide.patient.split for slide in ready],
+        "label_states": [slide.label_state for slide in ready],
+        "label_sources": [slide.label_source for slide in ready],
+        "labels": [slide.label for slide in ready],
+    }.items():
+        assert Counter(overview[name]) == Counter(filter(None, values))
+    assert overview["waiting_for_encoding"] == sum(slide.stale for slide in slides)
+    assert overview["with_findings"] == sum(len(slide.findings) for slide in slides)
+    assert overview["slides_without_patient_id"] == sum(not s.patient.identifier for s in slides)
+    assert overview["patients"] == study.admin.get("patients", limit=1)["total"] == 60
+    assert study.admin.get("slides", limit=1)["total"] == len(slides)
+    assert study.admin.get("labels", limit=1)["total"] == sum(bool(s.label) for s in slides)
+    sealed = sum(slide.patient.split == Split.SEALED for slide in slides)
+    assert study.admin.get("slides", split="sealed", limit=1)["total"] == sealed

@@ -1,0 +1,64 @@
+"""Replaying a network's hundreds of small kernels as one launch.
+
+A modern GPU finishes them faster than Python can start them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+
+def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Recorded once for each shape of its first argument.
+
+    The recordings share their memory, so a call's backward pass must come before the next call.
+    """
+    recordings: dict[torch.Size, Any] = {}
+    memory = torch.cuda.graph_pool_handle()
+
+    def replay(batch: Tensor, *weights: Tensor) -> Tensor:
+        batch = batch.cuda(non_blocking=True)
+        if batch.shape not in recordings:
+            # Aliases, or the recording's stream would stay tied to the weights' gradients.
+            samples = batch.clone(), *(weight.detach().requires_grad_() for weight in weights)
+            recordings[batch.shape] = torch.cuda.make_graphed_callables(
+                function, samples, allow_unused_input=True, pool=memory
+            )
+        result: Tensor = recordings[batch.shape](batch, *weights)
+        return result.clone()
+
+    return replay
+
+
+def replayed_in_training(module: nn.Module) -> Callable[[Tensor], Tensor]:
+    """For batches of any length. One is filled up, by an eighth at most, with its own rows."""
+    weights = {name: each for name, each in module.named_parameters() if each.requires_grad}
+    lengths_seen: set[int] = set()
+
+    @replayed
+    def forward(batch: Tensor, *values: Tensor) -> Tensor:
+        output: Tensor = functional_call(module, dict(zip(weights, values, strict=True)), batch)
+        return output
+
+    def run(batch: Tensor) -> Tensor:
+        count, step = len(batch), 1 << max(0, len(batch).bit_length() - 4)
+        batch = batch.cuda(non_blocking=True)
+        batch = torch.cat([batch, batch[: -count % step]])
+        if len(batch) not in lengths_seen:
+            lengths_seen.add(len(batch))
+            _leaving_no_trace(module, lambda: forward(batch, *weights.values()))
+        return forward(batch, *weights.values())[:count]
+
+    return run
+
+
+def _leaving_no_trace(module: nn.Module, action: Callable[[], object]) -> None:
+    """Recording runs the module, which must not count towards its statistics or random draws."""
+    before = [buffer.clone() for buffer in module.buffers()]
+    with torch.random.fork_rng([torch.cuda.current_device()]):
+        action()
+    for buffer, value in zip(module.buffers(), before, strict=True):
+        buffer.copy_(value)
