@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,9 @@ QUIET_CHROMIUM = [
     "--disable-quic",
     "--disable-sync",
 ]
+
+# Where `make test` puts them for a user who is not root.
+os.environ["PATH"] += os.pathsep + str(Path(sys.prefix, "programs", "bin"))
 
 
 def postgres_folder():
