@@ -13,11 +13,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 from torch.nn.functional import cosine_similarity
 
 from benchmarks._tissue import add_images_option, read_sample
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
-from pathal_worker.encoding.encoder import ON_GPU, pool, warm_encoder
+from pathal_worker.encoding.encoder import ON_GPU, WAITING_BYTES, pool, warm_encoder
 from pathal_worker.gpu import DEVICE
 
 PRESET = PRESETS[DEFAULT_ENCODER]
@@ -74,7 +75,8 @@ def _timed(
 
 def _encode_as_slides(patches: np.ndarray) -> np.ndarray:
     """No more at a time than an import hands over."""
-    encoder, step = warm_encoder(DEFAULT_ENCODER), PRESET.max_patches
+    slides = -(-WAITING_BYTES // patches[: PRESET.max_patches].nbytes)
+    encoder, step = warm_encoder(DEFAULT_ENCODER), slides * PRESET.max_patches
     starts = range(0, len(patches), step)
     return np.concatenate([encoder.encode(patches[start : start + step]) for start in starts])
 
@@ -84,7 +86,8 @@ def _encode_plainly(network: torch.nn.Module, batch_size: int, patches: np.ndarr
     mean, std = (torch.tensor(x, device=DEVICE).view(3, 1, 1) for x in (PRESET.mean, PRESET.std))
     rows = []
     for batch in torch.from_numpy(patches).split(batch_size):
-        images = batch.to(DEVICE).permute(0, 3, 1, 2).contiguous() / 255
+        pixels = batch.pin_memory().cuda(non_blocking=True) if ON_GPU else batch
+        images = pixels.permute(0, 3, 1, 2).contiguous() / 255
         rows.append(pool(network, (images - mean) / std, PRESET.pooling))
     return torch.cat(rows).cpu().numpy()
 
@@ -92,4 +95,7 @@ def _encode_plainly(network: torch.nn.Module, batch_size: int, patches: np.ndarr
 def _accuracy(features: np.ndarray, labels: np.ndarray) -> float:
     classifier = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
     folds = RepeatedStratifiedKFold(n_splits=4, n_repeats=2, random_state=0)
-    return float(cross_val_score(classifier, features.astype(np.float32), labels, cv=folds).mean())
+    with threadpool_limits(1):  # More threads only slow it down.
+        return float(
+            cross_val_score(classifier, features.astype(np.float32), labels, cv=folds).mean()
+        )

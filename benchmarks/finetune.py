@@ -117,7 +117,6 @@ def _train_plainly(
     trainer: Trainer, training: np.ndarray, test: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """The same batches, with a mean in place of attention, and with no augmentation."""
-    torch.backends.cudnn.benchmark = True
     recipe, outputs = SETTINGS.recipe, trainer.objective.outputs
     network = timm.create_model(recipe.network, pretrained=True, num_classes=outputs).cuda()
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
@@ -142,7 +141,6 @@ def _train_plainly(
     for epoch in range(EPOCHS):
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * cosine(epoch / EPOCHS)
         seconds = _seconds(run_epoch)
-    torch.backends.cudnn.benchmark = False
     network.eval()
     with torch.no_grad():
         return seconds, torch.cat([logits(row) for row in test[:, None]]).argmax(1).cpu().numpy()

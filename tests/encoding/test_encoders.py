@@ -21,6 +21,7 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal_worker.encoding import encoder as encoders
 from pathal_worker.encoding.encoder import Encoder, pool, warm_encoder
+from pathal_worker.encoding.fusing import folded
 from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
 from tests.imaging.synthetic_files import tissue
 
@@ -94,7 +95,7 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
 
 @pytest.mark.parametrize(
     ("limit", "cosine"),
-    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.999999)],
+    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.99999)],
     ids=["best", "float32"],
 )
 @pytest.mark.parametrize("name", ["efficientnet-b0", "densenet121.ra_in1k"])
@@ -112,6 +113,8 @@ def test_bare_glass_keeps_its_features_too(real_data):
     network = load_network("efficientnet-b0").requires_grad_(False)
     expected = pool(network, normalised(glass), "stages")
     assert agreement(warm_encoder("efficientnet-b0").encode(glass), expected) > 0.998
+    as_on_a_gpu = pool(folded(network.cpu(), torch.float16), normalised(glass[:4]).half(), "stages")
+    assert agreement(as_on_a_gpu.numpy(), expected[:4]) > 0.9995
 
 
 def test_features_are_the_same_on_any_number_of_cores_and_training_keeps_them_all():

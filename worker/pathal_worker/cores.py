@@ -4,13 +4,15 @@ Threads that share one operation wait for each other at its end, all but stop wh
 wants one of their cores, and add up in an order that depends on their number.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
 from pathal_worker.lookahead import drawn_ahead
 
@@ -36,6 +38,17 @@ def on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     """`map`. No more than two items a core are in memory."""
     started = (_lanes.submit(function, item) for item in items)
     return (each.result() for each in drawn_ahead(started, 2 * CORES))
+
+
+def joined(results: Iterable[Sequence[Tensor]]) -> list[Tensor]:
+    """The results' first tensors end to end, their second, and so on."""
+
+    def join(group: list[Sequence[Tensor]]) -> list[Tensor]:
+        return [torch.cat(parts) for parts in zip(*group, strict=True)]
+
+    # A few at a time: each small result pins the memory that its task worked in.
+    results = iter(results)
+    return join([join(group) for group in iter(lambda: list(islice(results, 16)), [])])
 
 
 @contextmanager

@@ -5,6 +5,7 @@ A modern GPU finishes them faster than Python can start them.
 
 from collections.abc import Callable
 from typing import Any
+from warnings import catch_warnings
 
 import torch
 from torch import Tensor, nn
@@ -24,17 +25,28 @@ def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         if batch.shape not in recordings:
             # Aliases, or the recording's stream would stay tied to the weights' gradients.
             samples = batch.clone(), *(weight.detach().requires_grad_() for weight in weights)
-            recordings[batch.shape] = torch.cuda.make_graphed_callables(
-                function, samples, allow_unused_input=True, pool=memory
-            )
+            # torch's own warm-up, on another stream, sets off its warning about streams.
+            with catch_warnings(action="ignore", category=UserWarning):
+                recordings[batch.shape] = torch.cuda.make_graphed_callables(
+                    function, samples, allow_unused_input=True, pool=memory
+                )
         result: Tensor = recordings[batch.shape](batch, *weights)
         return result.clone()
 
     return replay
 
 
-def replayed_in_training(module: nn.Module) -> Callable[[Tensor], Tensor]:
-    """For batches of any length. One is filled up, by an eighth at most, with its own rows."""
+def filled_up(batch: Tensor, step: int) -> Tensor:
+    """On the GPU, with its own rows repeated up to a multiple of `step`.
+
+    cuDNN takes up to ten seconds to plan for each new length.
+    """
+    rows = torch.arange(len(batch) + -len(batch) % step, device="cuda") % len(batch)
+    return batch.cuda(non_blocking=True)[rows]
+
+
+def replayed_in_training(module: nn.Module, step: int) -> Callable[[Tensor], Tensor]:
+    """For batches of any length, which are filled up to a multiple of `step`."""
     weights = {name: each for name, each in module.named_parameters() if each.requires_grad}
     lengths_seen: set[int] = set()
 
@@ -44,9 +56,7 @@ def replayed_in_training(module: nn.Module) -> Callable[[Tensor], Tensor]:
         return output
 
     def run(batch: Tensor) -> Tensor:
-        count, step = len(batch), 1 << max(0, len(batch).bit_length() - 4)
-        batch = batch.cuda(non_blocking=True)
-        batch = torch.cat([batch, batch[: -count % step]])
+        count, batch = len(batch), filled_up(batch, step)
         if len(batch) not in lengths_seen:
             lengths_seen.add(len(batch))
             _leaving_no_trace(module, lambda: forward(batch, *weights.values()))

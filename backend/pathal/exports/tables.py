@@ -1,11 +1,12 @@
 """A table is a query and the shape of its rows. Lists, downloads and exports all read one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel
 from sqlalchemy import (
+    JSON,
     ColumnElement,
     Integer,
     Select,
@@ -16,7 +17,9 @@ from sqlalchemy import (
     select,
 )
 
+from pathal.columns import Document
 from pathal.database import Session
+from pathal.errors import PathalError
 from pathal.schemas import Page
 
 Row = TypeVar("Row", bound=BaseModel, covariant=True)
@@ -34,6 +37,20 @@ class Table(Generic[Row]):
         found = session.execute(self.query.offset(offset).limit(limit))
         items = [self.row.model_validate(dict(row)) for row in found.mappings()]
         return Page(items=items, total=self.count(session))
+
+    def sorted_by(self, field: str) -> Self:
+        """A leading minus reverses the order. Only what a row shows can be sorted by."""
+        columns = {
+            name: column
+            for name, column in self.query.selected_columns.items()
+            if name in self.row.model_fields and not isinstance(column.type, Document | JSON)
+        }
+        if (first := columns.get(field.removeprefix("-"))) is None:
+            raise PathalError(f"This list can be sorted by {', '.join(columns)}.")
+        order = (first.desc() if field.startswith("-") else first.asc()).nulls_last()
+        # The others break ties, so that no row is on two pages.
+        others = [columns[name] for name in sorted(columns, key=lambda name: name != "file")]
+        return replace(self, query=self.query.order_by(None).order_by(order, *others))
 
     def count(self, session: Session) -> int:
         rows = self.query.with_only_columns(

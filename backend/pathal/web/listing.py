@@ -12,7 +12,7 @@ from pathal.audit import service as audit
 from pathal.exports.tables import Table
 from pathal.exports.writers import MEDIA_TYPES, Format, write_table
 from pathal.projects.models import Project
-from pathal.schemas import MAX_ID, Page
+from pathal.schemas import MAX_ID, Line, Page
 from pathal.web.access import CurrentUser, Db
 
 MAX_PAGE_SIZE = 10_000
@@ -38,9 +38,13 @@ class _Lister:
     user: CurrentUser
     window: Window
     download: Annotated[Format | None, Query(description="Send every row, as a file.")] = None
+    sort: Annotated[
+        Line | None, Query(description="A row's field; with `-` before it, descending.")
+    ] = None
 
     def answer(self, table: Table[BaseModel], project: Project | None) -> Response:
         """Rows go out in the table's own shape. A route's `response_model` only describes them."""
+        table = table.sorted_by(self.sort) if self.sort else table
         if self.download is None:
             page = table.page(self.session, self.window.offset, self.window.limit)
             return Response(page.model_dump_json(), media_type=MEDIA_TYPES["json"])

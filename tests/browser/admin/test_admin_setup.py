@@ -103,9 +103,12 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     expect(rows_of(page, "Users").filter(has_text="leaver")).to_contain_text("Deactivated")
     assert leaver.refusal("GET", "/me")[0] == 401
     assert_accessible(page)
+    press(rows_of(page, "Users").filter(has_text="leaver"), "Reactivate")
+    expect(rows_of(page, "Users").filter(has_text="leaver")).not_to_contain_text("Deactivated")
+    assert leaver.refusal("GET", "/me")[0] == 401  # Their old tokens stay ended.
     page.get_by_role("link", name="Audit log").click()
     page.get_by_label("Search").fill("user.changed")
-    expect(rows_of(page, "Audit log").first).to_contain_text("active: false")
+    expect(rows_of(page, "Audit log")).to_contain_text(["active: true", "active: false"])
 
 
 def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, new_study, manage):
@@ -246,6 +249,10 @@ def test_a_slide_is_given_its_scale_then_excluded_and_included(stack, new_study,
     page.get_by_role("link", name="core.tiff").click()
     check = page.get_by_role("region", name="Quality check")
     expect(check).to_contain_text("Not used")
+    press(check, "Use it anyway")
+    expect(check).not_to_contain_text("Not used")
+    study.wait_for_encoding()
+    assert study.slides(state="ready", has_findings=True)
 
     press(check, "Give the scale")
     page.get_by_label("Microns per pixel").fill("4")

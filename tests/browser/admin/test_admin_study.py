@@ -199,6 +199,14 @@ def test_a_table_is_paged_searched_filtered_and_exported(trained, manage):
     expect(page.get_by_text("1 to 50 of 90")).to_be_visible()
     expect(page.get_by_label("Search")).to_have_value("")
 
+    by_confidence = trained.admin.items("slides", sort="model_confidence")
+    press(page, "Confidence")
+    expect(rows.first).to_contain_text(by_confidence[0]["file"])
+    press(page, "Slide")
+    expect(rows.first).to_contain_text(min(row["file"] for row in by_confidence))
+    press(page, "Slide")
+    expect(rows.first).to_contain_text(max(row["file"] for row in by_confidence))
+
 
 def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
     page = manage(trained, "dashboard")

@@ -17,7 +17,7 @@ from pathal.errors import PathalError
 from pathal.imaging.slide import Pixels
 from pathal_worker.cores import FAST_FLOAT, on_all_cores
 from pathal_worker.cuda_graphs import replayed
-from pathal_worker.encoding.fusing import fused
+from pathal_worker.encoding.fusing import folded, fused
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
 from pathal_worker.gpu import DEVICE
@@ -25,6 +25,9 @@ from pathal_worker.gpu import DEVICE
 ON_GPU = DEVICE.type == "cuda"
 # A CPU is fastest when a batch's activations stay in its cache.
 BATCH_PIXELS = (36 if ON_GPU else 4) * 256**2
+FUSED_BATCH_PIXELS = 120 * 256**2 if ON_GPU else BATCH_PIXELS  # So light a network needs more.
+# Images wait until they fill a few batches.
+WAITING_BYTES = (64 if ON_GPU else 4) * 2**20
 SHORT_FLOAT = torch.float16 if ON_GPU else FAST_FLOAT
 MIN_SHORT_FLOAT_COSINE = 0.998
 FUSED_ARCHITECTURES = r"efficientnet_b\d"
@@ -47,6 +50,7 @@ class Encoder:
         self._input_px: int | None = own_size[-1] if fixed else None
         staged = not fixed and hasattr(network, "forward_intermediates")
         self._pooling: Pooling = preset.pooling if preset else "stages" if staged else "output"
+        self._batch_pixels = FUSED_BATCH_PIXELS if _can_fuse(network) else BATCH_PIXELS
         self._autocast = False
         self._speed_up()
         self._run = replayed(self._forward) if ON_GPU else self._forward
@@ -54,13 +58,15 @@ class Encoder:
     def encode(self, patches: Pixels) -> Features:
         """[n, side, side, 3] to [n, dimension]. A row does not depend on the other patches."""
         count, side = patches.shape[:2]
-        size = max(1, BATCH_PIXELS // (self._input_px or side) ** 2)
+        size = max(1, self._batch_pixels // (self._input_px or side) ** 2)
+
+        pixels = torch.from_numpy(np.require(patches, requirements=["WRITEABLE", "C"]))
 
         def encode_batch(start: int) -> Tensor:
-            part = patches[start : start + size]
+            part = pixels[start : start + size]
             # Kernels are chosen by shape and round differently, so a short batch is padded.
             batch = torch.empty(size, side, side, 3, dtype=torch.uint8, pin_memory=ON_GPU)
-            batch.numpy()[: len(part)], batch[len(part) :] = part, 0
+            batch[: len(part)], batch[len(part) :] = part, 0
             return self._run(batch)[: len(part)].half()
 
         starts = range(0, count, size)
@@ -89,18 +95,18 @@ class Encoder:
 
     def _speed_up(self) -> None:
         """Take 16 bits if the hardware has them and a probe's features barely move."""
-        plain = self._network
+        plain, rebuilt = self._network, folded if ON_GPU else fused
         fusing = _can_fuse(plain)
         if torch.float32 != SHORT_FLOAT:
             exact = self._forward(_probe())
-            self._network = fused(plain, SHORT_FLOAT) if fusing else plain
-            self._autocast = not fusing
+            self._network = rebuilt(plain, SHORT_FLOAT) if fusing else plain
+            self._autocast = ON_GPU or not fusing
             agreement = functional.cosine_similarity(exact, self._forward(_probe())).min()
             if agreement >= MIN_SHORT_FLOAT_COSINE:
-                if self._autocast:
+                if not fusing:
                     _cast_weights(plain)
                 return
-        self._network = fused(plain, torch.float32) if fusing else plain
+        self._network = rebuilt(plain, torch.float32) if fusing else plain
         self._autocast = False
 
 
@@ -137,6 +143,8 @@ def _stages(network: Any, images: Tensor) -> list[Tensor]:
 
 
 def _mean_and_deviation(stage: Tensor) -> Tensor:
+    if stage.is_cuda:
+        return torch.cat(torch.std_mean(stage, dim=(2, 3), correction=0)[::-1], dim=1).float()
     # `torch.std` is several times slower over these axes on a CPU.
     values = stage.permute(0, 2, 3, 1).flatten(1, 2).float()
     mean = values.mean(dim=1, keepdim=True)
@@ -151,7 +159,7 @@ def _probe() -> Tensor:
 
 def _can_fuse(network: Any) -> bool:
     known = re.fullmatch(FUSED_ARCHITECTURES, network.pretrained_cfg.get("architecture", ""))
-    return bool(known) and not ON_GPU and torch.backends.mkldnn.is_available()
+    return bool(known) and (ON_GPU or torch.backends.mkldnn.is_available())
 
 
 def _cast_weights(network: nn.Module) -> None:

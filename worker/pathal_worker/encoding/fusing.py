@@ -1,10 +1,10 @@
-"""An EfficientNet rebuilt for a CPU, where moving its large activations costs more than its sums.
+"""An EfficientNet rebuilt, because moving its large activations costs more than its sums.
 
-Each convolution, its batch normalisation and its activation become one call to oneDNN. These are
-the calls that `torch.compile` emits, without its need for a C++ compiler on every worker.
+This is for timm's `efficientnet_b0` and its larger siblings.
 """
 
 import copy
+from collections.abc import Iterator
 from itertools import pairwise
 
 import torch
@@ -19,27 +19,43 @@ _ACTIVATIONS: dict[type, str] = {nn.SiLU: "swish", nn.Identity: "none"}
 _ALWAYS_FLOAT32 = ("conv_stem", "blocks.0.")
 
 
-def fused(network: nn.Module, dtype: torch.dtype) -> nn.Module:
-    """A copy that computes in `dtype`, for timm's `efficientnet_b0` and its larger siblings."""
+def folded(network: nn.Module, dtype: torch.dtype) -> nn.Module:
+    """A copy for a GPU, in which each convolution does its own batch normalisation."""
     network = copy.deepcopy(network)
-    for path, parent in list(network.named_modules()):
-        for (name, layer), (next_name, following) in pairwise(list(parent.named_children())):
-            if isinstance(layer, nn.Conv2d) and isinstance(following, BatchNormAct2d):
-                is_early = f"{path}.{name}".lstrip(".").startswith(_ALWAYS_FLOAT32)
-                own_dtype = torch.float32 if is_early else dtype
-                setattr(parent, name, _FusedConvolution(layer, following, own_dtype))
-                setattr(parent, next_name, nn.Identity())
-            elif isinstance(layer, SqueezeExcite):
-                setattr(parent, name, _Gate(layer))
+    for path, convolution, activation in _take_out_norms(network):
+        network.set_submodule(path, nn.Sequential(convolution, activation))
+    return network.to(dtype)
+
+
+def fused(network: nn.Module, dtype: torch.dtype) -> nn.Module:
+    """A copy for a CPU, in which each does its activation too, in one call to oneDNN.
+
+    These are the calls that `torch.compile` emits, without its need for a compiler on every worker.
+    """
+    network = copy.deepcopy(network)
+    for path, convolution, activation in _take_out_norms(network):
+        own_dtype = torch.float32 if path.startswith(_ALWAYS_FLOAT32) else dtype
+        network.set_submodule(path, _FusedConvolution(convolution.to(own_dtype), activation))
+    for path, layer in list(network.named_modules()):
+        if isinstance(layer, SqueezeExcite):
+            network.set_submodule(path, _Gate(layer))
     return network
 
 
+def _take_out_norms(network: nn.Module) -> Iterator[tuple[str, nn.Conv2d, nn.Module]]:
+    """For each: the path of the convolution before it, the two folded, and its activation."""
+    for (path, layer), (norm_path, norm) in pairwise(list(network.named_modules())):
+        if isinstance(layer, nn.Conv2d) and isinstance(norm, BatchNormAct2d):
+            network.set_submodule(norm_path, nn.Identity())
+            yield path, fuse_conv_bn_eval(layer, norm), norm.act
+
+
 class _FusedConvolution(nn.Module):
-    def __init__(self, convolution: nn.Conv2d, norm: BatchNormAct2d, dtype: torch.dtype) -> None:
+    def __init__(self, convolution: nn.Conv2d, activation: nn.Module) -> None:
         super().__init__()
-        self._folded = folded = fuse_conv_bn_eval(convolution, norm).to(dtype)
-        self._geometry = folded.padding, folded.stride, folded.dilation, folded.groups
-        self._activation = _ACTIVATIONS[type(norm.act)]
+        self._folded = own = convolution
+        self._geometry = own.padding, own.stride, own.dilation, own.groups
+        self._activation = _ACTIVATIONS[type(activation)]
         # oneDNN lays the weights out for the input's shape.
         self._packed: dict[torch.Size, Tensor] = {}
 

@@ -13,7 +13,7 @@ from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.cores import CORES
-from pathal_worker.encoding.encoder import warm_encoder
+from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
@@ -29,8 +29,6 @@ __all__ = [
     "process_slides",
 ]
 
-# Plain images wait until they fill a few batches. A whole slide's patches do that alone.
-WAITING_BYTES = 4 * 2**20
 # Files that are flushed at the same time share one wait for the disk.
 WRITING_THREADS = 8
 # Each is a process, with up to two slides' pixels waiting for the encoder.

@@ -21,7 +21,7 @@ from torch.nn import functional
 
 from pathal.errors import PathalError
 from pathal.progress import Progress, no_progress
-from pathal_worker.cores import on_all_cores
+from pathal_worker.cores import joined, on_all_cores
 from pathal_worker.gpu import DEVICE
 from pathal_worker.learning.projection import Projection, fit_projection
 from pathal_worker.learning.seeding import at_most
@@ -83,12 +83,13 @@ class PackedBags:
     ) -> Floats:
         """One vector a slide, from those that `describe` gives for its float32 patches."""
 
-        def pool(batch: Integers) -> Tensor:
+        def pool(batch: Integers) -> list[Tensor]:
             patches, lengths = self.take(batch)
             every, starts = torch.arange(len(patches)), torch.from_numpy(lengths.cumsum() - lengths)
-            return functional.embedding_bag(every, describe(patches.float()), starts, mode=how)
+            return [functional.embedding_bag(every, describe(patches.float()), starts, mode=how)]
 
-        return torch.cat(list(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))).numpy()
+        [vectors] = joined(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))
+        return vectors.numpy()
 
     def batches(self, rows: Integers, values: int) -> list[Integers]:
         """`rows` in order, in parts whose patches hold about this many numbers."""

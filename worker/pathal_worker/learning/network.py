@@ -1,7 +1,7 @@
 """The network of both engines: an optional backbone, then attention pooling and a classifier."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal_worker.cores import FAST_FLOAT, on_all_cores
+from pathal_worker.cores import FAST_FLOAT, joined, on_all_cores
+from pathal_worker.cuda_graphs import filled_up
 from pathal_worker.learning.backbone import Backbone
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.objectives import Objective
@@ -20,8 +21,7 @@ DROPOUT = 0.25
 SHORT_BAG = 16
 # Numbers in one batch of an inference pass. A CPU is fastest while they fit in its cache.
 INFERENCE_VALUES = {"cpu": 2**20, "cuda": 2**26}
-
-Answer = TypeVar("Answer")
+GPU_STEP = 128  # Patches.
 
 
 class Output(NamedTuple):
@@ -56,8 +56,9 @@ class Network(nn.Module):
     def features(self, patches: Tensor) -> Tensor:
         if self.backbone is None:
             return patches.to(FAST_FLOAT)
-        features: Tensor = self.backbone(patches.to(self.device, non_blocking=True))
-        return features
+        on_gpu = self.device.type == "cuda"
+        features: Tensor = self.backbone(filled_up(patches, GPU_STEP) if on_gpu else patches)
+        return features[: len(patches)]
 
     def forward(self, features: Tensor, lengths: Integers) -> Tensor:
         """The logits. The bags lie end to end, and `lengths` says how long each is."""
@@ -106,22 +107,26 @@ def _sum_bags(values: Tensor, owners: Tensor, slides: int) -> Tensor:
 
 def infer(network: Network, bags: PackedBags, rows: Integers) -> Output:
     """The network's answers for `rows`, on the CPU."""
-    outputs = _in_batches(network, network.explain, bags, rows)
-    return Output(*(torch.cat(parts).cpu() for parts in zip(*outputs, strict=True)))
+    return Output(*_in_batches(network, network.explain, bags, rows))
 
 
 def infer_logits(network: Network, bags: PackedBags, rows: Integers) -> Tensor:
-    return torch.cat(_in_batches(network, network, bags, rows)).cpu()
+    [logits] = _in_batches(network, lambda *batch: [network(*batch)], bags, rows)
+    return logits
 
 
 def _in_batches(
-    network: Network, answer: Callable[[Tensor, Integers], Answer], bags: PackedBags, rows: Integers
-) -> list[Answer]:
+    network: Network,
+    answer: Callable[[Tensor, Integers], Sequence[Tensor]],
+    bags: PackedBags,
+    rows: Integers,
+) -> list[Tensor]:
     @torch.no_grad()
-    def run(batch: Integers) -> Answer:
+    def run(batch: Integers) -> Sequence[Tensor]:
         patches, lengths = bags.take(batch)
         return answer(network.features(patches), lengths)
 
     device = network.eval().device.type
     batches = bags.batches(rows, INFERENCE_VALUES[device])
-    return list(on_all_cores(run, batches) if device == "cpu" else map(run, batches))
+    answers = on_all_cores(run, batches) if device == "cpu" else map(run, batches)
+    return [whole.cpu() for whole in joined(answers)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -54,7 +53,10 @@ class Trainer:
         observe: Callable[[], Tensor] | None = None,
     ) -> list[Tensor]:
         """Train in place, and return what `observe` saw after each epoch."""
-        run = _Run(network, torch.optim.Adam(_groups(network, schedule), fused=True), [])
+        features: Callable[[Tensor], Tensor] = network.features
+        if network.backbone and network.device.type == "cuda":
+            features = replayed_in_training(network.backbone, int(self.bags.lengths[rows].max()))
+        run = _Run(network, features, torch.optim.Adam(_groups(network, schedule), fused=True), [])
         if self.checkpoint and (saved := self.checkpoint.load(stage)):
             run.restore(saved)
         while run.epoch < schedule.epochs:
@@ -103,15 +105,10 @@ class Trainer:
 @dataclass
 class _Run:
     network: Network
+    features: Callable[[Tensor], Tensor]
     optimiser: torch.optim.Optimizer
     seen: list[Tensor]
     epoch: int = 0
-
-    @cached_property
-    def features(self) -> Callable[[Tensor], Tensor]:
-        if self.network.backbone and self.network.device.type == "cuda":
-            return replayed_in_training(self.network.backbone)
-        return self.network.features
 
     def tensors(self) -> Tensors:
         tensors = {"epoch": torch.tensor(self.epoch)}

@@ -66,7 +66,7 @@ function PredictedSlides() {
       path="/api/v1/projects/{name}/predictions/{job_id}/slides"
       columns={[
         { title: "File", kind: "prose", cell: ({ file, row }) => file ?? (row && `Row ${row}`) },
-        PATIENT,
+        { ...PATIENT, sort: undefined },
         {
           title: "Model's label",
           cell: ({ model_label: label }) => label && <Label label={label} />,

@@ -30,13 +30,14 @@ export function PatientsPage() {
         columns={[
           {
             title: "Patient",
+            sort: "patient",
             cell: ({ id, patient }) => (
               <CellLink to={`slides?patient_id=${id}`}>{patient ?? "No identifier"}</CellLink>
             ),
           },
           SET,
-          { title: "Slides", kind: "number", cell: (row) => row.slides },
-          { title: "Labelled", kind: "number", cell: (row) => row.labelled },
+          { title: "Slides", sort: "slides", kind: "number", cell: (row) => row.slides },
+          { title: "Labelled", sort: "labelled", kind: "number", cell: (row) => row.labelled },
           {
             title: "Action",
             kind: "action",

@@ -25,7 +25,12 @@ export function PseudoLabelsPage() {
           SLIDE,
           PATIENT,
           { title: "Pseudo-label", cell: (row) => <Label label={row.pseudo_label} /> },
-          { title: "Confidence", kind: "number", cell: (row) => formatPercent(row.confidence) },
+          {
+            title: "Confidence",
+            sort: "confidence",
+            kind: "number",
+            cell: (row) => formatPercent(row.confidence),
+          },
           ROUND,
           {
             title: "Came from",

@@ -46,7 +46,7 @@ export function QueuePage() {
             kind: "number",
             cell: (row) => `${row.answers} of ${row.answers_needed}`,
           },
-          { title: "Deferrals", kind: "number", cell: (row) => row.deferrals },
+          { title: "Deferrals", sort: "deferrals", kind: "number", cell: (row) => row.deferrals },
           { ...WHEN, title: "Queued" },
           {
             title: "Action",

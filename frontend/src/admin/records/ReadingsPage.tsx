@@ -21,7 +21,7 @@ export function ReadingsPage() {
         filters={[{ name: "outcome", title: "Outcome", words: OUTCOMES }, SUPERSEDED]}
         columns={[
           SLIDE,
-          { title: "Reader", cell: ({ reader }) => reader ?? "Imported" },
+          { title: "Reader", sort: "reader", cell: ({ reader }) => reader ?? "Imported" },
           {
             title: "Answer",
             cell: (row) => (
@@ -36,6 +36,7 @@ export function ReadingsPage() {
           { title: "Confidence", cell: ({ confidence }) => confidence && sentenceCase(confidence) },
           {
             title: "Took",
+            sort: "seconds",
             kind: "number",
             cell: ({ seconds }) => (seconds === null ? null : formatSeconds(seconds)),
           },

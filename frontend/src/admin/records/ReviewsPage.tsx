@@ -24,7 +24,7 @@ export function ReviewsPage() {
         ]}
         columns={[
           SLIDE,
-          { title: "Reviewer", cell: (row) => row.reviewer },
+          { title: "Reviewer", sort: "reviewer", cell: (row) => row.reviewer },
           { title: "Reason", cell: (row) => REASONS[row.reason] },
           {
             title: "Verdict",

@@ -16,9 +16,9 @@ import { ReReadListed } from "./ReRead";
 type Slide = Schemas["SlideRow"];
 
 const COLUMNS: Columns<Slide> = [
-  { title: "Slide", cell: ({ id, file }) => <SlideLink id={id} file={file} /> },
+  { title: "Slide", sort: "file", cell: ({ id, file }) => <SlideLink id={id} file={file} /> },
   PATIENT,
-  { title: "Site", cell: (row) => row.site },
+  { title: "Site", sort: "site", cell: (row) => row.site },
   SET,
   {
     title: "People's label",
@@ -32,6 +32,7 @@ const COLUMNS: Columns<Slide> = [
   },
   {
     title: "Confidence",
+    sort: "model_confidence",
     kind: "number",
     cell: ({ model_confidence }) => model_confidence && formatPercent(model_confidence),
   },

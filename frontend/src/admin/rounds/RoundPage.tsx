@@ -143,12 +143,18 @@ function RoundSlides() {
         { title: "Model", cell: ({ prediction }) => prediction && <Label label={prediction} /> },
         {
           title: "Confidence",
+          sort: "confidence",
           kind: "number",
           cell: ({ confidence }) => confidence && formatPercent(confidence),
         },
         { title: "Complexity", cell: ({ complexity }) => complexity && COMPLEXITIES[complexity] },
-        { title: "Loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
-        { title: "Entropy", kind: "number", cell: ({ entropy }) => entropy?.toFixed(2) },
+        { title: "Loss", sort: "loss", kind: "number", cell: ({ loss }) => loss?.toFixed(2) },
+        {
+          title: "Entropy",
+          sort: "entropy",
+          kind: "number",
+          cell: ({ entropy }) => entropy?.toFixed(2),
+        },
       ]}
       empty={<Empty title="This round recorded no slides" />}
     />

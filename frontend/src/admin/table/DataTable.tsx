@@ -1,4 +1,5 @@
-import { Table, VisuallyHidden } from "@mantine/core";
+import { Table, UnstyledButton, VisuallyHidden } from "@mantine/core";
+import { IconChevronDown, IconChevronUp, IconSelector } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import classes from "../admin.module.css";
 
@@ -7,6 +8,8 @@ export interface Column<Row> {
   cell: (row: Row) => ReactNode;
   /** Cells stay on one line unless they hold `prose`. An `action` has no visible heading. */
   kind?: "number" | "prose" | "action";
+  /** The field by which the server sorts when the heading is pressed. */
+  sort?: string;
 }
 
 /** `false` stands for a column that this project does not have. */
@@ -16,20 +19,31 @@ interface DataTableProps<Row> {
   label: string;
   columns: Columns<Row>;
   rows: Row[];
+  sorting?: Sorting;
 }
 
-export function DataTable<Row>({ label, columns, rows }: DataTableProps<Row>) {
+interface Sorting {
+  /** A field, with a minus before it for descending, or "" for the list's own order. */
+  by: string;
+  onChange: (by: string) => void;
+}
+
+export function DataTable<Row>({ label, columns, rows, sorting }: DataTableProps<Row>) {
   const shown = columns.filter((column) => column !== false);
   return (
     <Scrolling label={label}>
       <Table className={classes.table} aria-label={label} highlightOnHover>
         <Table.Thead>
           <Table.Tr>
-            {shown.map(({ title, kind }) => (
-              <Table.Th key={title} data-kind={kind}>
-                {kind === "action" ? <VisuallyHidden>{title}</VisuallyHidden> : title}
-              </Table.Th>
-            ))}
+            {shown.map(({ title, kind, sort }) =>
+              sorting && sort ? (
+                <SortingHeading key={title} {...sorting} title={title} kind={kind} field={sort} />
+              ) : (
+                <Table.Th key={title} data-kind={kind}>
+                  {kind === "action" ? <VisuallyHidden>{title}</VisuallyHidden> : title}
+                </Table.Th>
+              ),
+            )}
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
@@ -46,6 +60,26 @@ export function DataTable<Row>({ label, columns, rows }: DataTableProps<Row>) {
         </Table.Tbody>
       </Table>
     </Scrolling>
+  );
+}
+
+type HeadingProps = Sorting & { title: string; kind: string | undefined; field: string };
+
+function SortingHeading({ title, kind, field, by, onChange }: HeadingProps) {
+  const steps = [
+    { by: "", order: "none", Arrow: IconSelector },
+    { by: field, order: "ascending", Arrow: IconChevronUp },
+    { by: `-${field}`, order: "descending", Arrow: IconChevronDown },
+  ] as const;
+  const step = steps.find((each) => each.by === by) ?? steps[0];
+  const next = steps[steps.indexOf(step) + 1] ?? steps[0];
+  return (
+    <Table.Th data-kind={kind} aria-sort={step.order}>
+      <UnstyledButton className={classes.sorting} onClick={() => onChange(next.by)}>
+        {title}
+        <step.Arrow size={12} />
+      </UnstyledButton>
+    </Table.Th>
   );
 }
 

@@ -54,14 +54,14 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
   const get = useGet();
 
   const query = Object.fromEntries(filters.map(({ name }) => [name, state[name]]));
-  const address = { path, query, search: state.search };
+  const address = { path, query: { ...query, sort: state.sort }, search: state.search };
   const filtered = Boolean(state.search) || Object.values(query).some(Boolean);
   const page = Math.max(1, Number.parseInt(state.page ?? "", 10) || 1);
 
   const list = useQuery({
     queryKey: ["table", address, useParams(), page],
     async queryFn({ signal }) {
-      const rows = { ...query, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+      const rows = { ...address.query, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
       type Page = { items: RowOf<Path>[]; total: number };
       return (await get<Page>({ ...address, query: rows }, { signal })).data;
     },
@@ -138,7 +138,12 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
               noRows
             ) : (
               <>
-                <DataTable label={label} columns={columns} rows={items} />
+                <DataTable
+                  label={label}
+                  columns={columns}
+                  rows={items}
+                  sorting={{ by: state.sort ?? "", onChange: (sort) => change({ sort, page: "" }) }}
+                />
                 <Pager total={total} page={page} onChange={turnTo} />
               </>
             )

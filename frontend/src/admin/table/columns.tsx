@@ -24,11 +24,13 @@ export function SlideLink({ id, file }: { id: string; file: string }) {
 
 export const SLIDE: Column<{ slide_id: string; file: string }> = {
   title: "Slide",
+  sort: "file",
   cell: (row) => <SlideLink id={row.slide_id} file={row.file} />,
 };
 
 export const PATIENT: Column<{ patient: string | null }> = {
   title: "Patient",
+  sort: "patient",
   cell: (row) => row.patient,
 };
 
@@ -39,12 +41,14 @@ export const SET: Column<{ split: Schemas["Split"] | null }> = {
 
 export const ROUND: Column<{ round: number | null }> = {
   title: "Round",
+  sort: "round",
   kind: "number",
   cell: ({ round }) => round && <CellLink to={`rounds/${round}`}>{round}</CellLink>,
 };
 
 export const WHEN: Column<{ created_at: string }> = {
   title: "When",
+  sort: "created_at",
   cell: (row) => formatTime(row.created_at),
 };
 
