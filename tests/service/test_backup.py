@@ -5,8 +5,11 @@ import zipfile
 import pytest
 from sqlalchemy import select
 
+from pathal.columns import now
 from pathal.database import Database
 from pathal.errors import PathalError
+from pathal.jobs.models import Worker
+from pathal.jobs.service import live_workers
 from pathal.operations.backup import back_up, restore
 from pathal.settings import Settings
 from pathal.tables import metadata
@@ -30,6 +33,16 @@ def every_row(database):
             table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
             for table in metadata.sorted_tables
         }
+
+
+def test_a_restored_installation_waits_for_none_of_the_old_workers(database, tmp_path):
+    with database.transaction() as session:
+        session.add(Worker(name="old-machine:1", seen_at=now()))
+    back_up(database, tmp_path / "study.zip", quietly)
+    restored = Database(Settings(home=tmp_path / "new"))
+    restore(restored, tmp_path / "study.zip", quietly)
+    with restored.transaction() as session:
+        assert live_workers(session) == 0
 
 
 def test_a_study_moves_whole_to_the_other_database_and_goes_on(

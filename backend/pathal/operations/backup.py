@@ -16,13 +16,26 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import JSON, Connection, DateTime, MetaData, Table, Uuid, func, select, text, update
+from sqlalchemy import (
+    JSON,
+    Connection,
+    DateTime,
+    MetaData,
+    Table,
+    Uuid,
+    delete,
+    func,
+    select,
+    text,
+    update,
+)
 
 from pathal import migrating
 from pathal.columns import now
 from pathal.database import Database
 from pathal.errors import PathalError
 from pathal.files import replacing
+from pathal.jobs.models import Worker
 from pathal.progress import Progress
 
 FORMAT_VERSION = 1
@@ -82,6 +95,8 @@ def restore(database: Database, path: Path, progress: Progress) -> Contents:
                 _load(connection, table, archive, contents.rows[table.name])
             _follow_uploads(connection, contents.home, home)
             migrating.upgrade(connection)
+            # Those of the old installation, for which commands would wait.
+            connection.execute(delete(Worker))
     except (zipfile.BadZipFile, KeyError, ValidationError) as error:
         raise PathalError(f"{path} is damaged, or is not a pathal backup: {error}") from error
     return contents

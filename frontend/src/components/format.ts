@@ -10,6 +10,7 @@ export function formatPercent(share: number, digits = 0): string {
 
 export function formatSeconds(seconds: number): string {
   const whole = Math.round(seconds);
+  if (whole === 0) return "under 1 s";
   return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
 }
 

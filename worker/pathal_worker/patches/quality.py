@@ -100,8 +100,8 @@ def check_plain_image(pixels: Pixels, longest_side_px: int) -> Iterator[Finding]
     if longest_side_px > MAX_SHRINKING * len(pixels):
         yield Finding(
             "shrunk",
-            f"The image was shrunk from {longest_side_px} pixels to one patch of {len(pixels)}. To "
-            "keep more detail, give its `mpp` and choose a finer `patch_mpp`.",
+            f"The image was shrunk from {longest_side_px} pixels to one patch of {len(pixels)}. A "
+            "larger patch size, in the encoder's settings, keeps more of its detail.",
             blocking=False,
         )
 

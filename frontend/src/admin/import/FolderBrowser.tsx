@@ -84,7 +84,11 @@ export function FolderBrowser({ trail, onChange }: FolderBrowserProps) {
 function Contents({ path, folders, slide_files, uploads }: Listing) {
   if (path !== null) {
     const hidden = folders.length > FOLDERS_SHOWN ? ` (the first ${FOLDERS_SHOWN} are listed)` : "";
-    return `It holds ${counted(slide_files, "slide file")} and ${counted(folders.length, "folder")}${hidden}.`;
+    const parts = [
+      slide_files > 0 && counted(slide_files, "slide file"),
+      folders.length > 0 && counted(folders.length, "folder") + hidden,
+    ];
+    return `It holds ${parts.filter(Boolean).join(" and ") || "no slides"}.`;
   }
   if (folders.some((folder) => folder !== uploads)) return "Open the folder that holds the slides.";
   return (
