@@ -26,6 +26,13 @@ def test_a_rising_curve_is_worth_another_round_and_a_flat_one_is_not():
     assert advise([(n, scored(curve(n))) for n in range(100, 1600, 100)], 100).verdict == "stop"
 
 
+def test_a_score_from_before_the_test_set_was_read_is_left_out():
+    flat = [(n, scored(0.8)) for n in (100, 150, 200)]
+    early = (50, scored(0, error=0.05).model_copy(update={"slides": 6}))
+    assert advise([early, *flat], 50) == advise(flat, 50)
+    assert "leave QWK as it is" in advise(flat, 50).sentence
+
+
 def test_a_small_test_set_gives_no_verdict():
     assert advise([(n, scored(0.8, error=0.1)) for n in (50, 100, 150)], 50).verdict == "unclear"
 

@@ -13,6 +13,8 @@ from pathal.schemas import Output
 
 MIN_POINTS = 3
 WORTHWHILE_GAIN = 0.005
+# A score from before most of the test set was read is a score on other slides.
+COMPARABLE_SHARE = 0.8
 # How fast a learning curve may flatten: its distance from the ceiling is readings ** -exponent.
 EXPONENTS = np.geomspace(0.3, 3, 12)
 # How far a score may stray from the curve, in standard errors. Rounds share their test slides,
@@ -46,7 +48,8 @@ def advise(rounds: Sequence[tuple[int, Score]], next_readings: int) -> Advice | 
 
     None until there are scores at three different counts of readings.
     """
-    latest = {readings: score for readings, score in rounds if readings > 0}
+    enough = COMPARABLE_SHARE * max((score.slides for _, score in rounds), default=0)
+    latest = {readings: score for readings, score in rounds if readings and score.slides >= enough}
     if len(latest) < MIN_POINTS or next_readings < 1:
         return None
     gains, changes = _draw_gains(latest, next_readings)

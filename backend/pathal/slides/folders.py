@@ -33,7 +33,9 @@ def is_within(path: Path, folders: Sequence[Path]) -> bool:
 
 
 def require_allowed(settings: Settings, project: Project, path: Path) -> None:
-    if not path.is_absolute() or not is_within(path, allowed_folders(settings, project)):
+    if not path.is_absolute():
+        raise ForbiddenError(f"Give the full path of {path} on the server.")
+    if not is_within(path, allowed_folders(settings, project)):
         raise ForbiddenError(
             f"{path} is outside the folders that imports may use. An operator can add a folder "
             "to PATHAL_IMPORT_FOLDERS, or run `pathal import` on the server."

@@ -1,14 +1,16 @@
 """Every list is paged, or downloaded whole, in the same way."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Query, Response
+from fastapi import Depends, Query, Request, Response
+from fastapi.dependencies.models import Dependant
 from pydantic import BaseModel
 
 from pathal.audit import service as audit
+from pathal.errors import PathalError
 from pathal.exports.tables import Table
 from pathal.exports.writers import MEDIA_TYPES, Format, write_table
 from pathal.projects.models import Project
@@ -34,6 +36,7 @@ Window = Annotated[_Window, Depends()]
 
 @dataclass(frozen=True)
 class _Lister:
+    request: Request
     session: Db
     user: CurrentUser
     window: Window
@@ -41,6 +44,14 @@ class _Lister:
     sort: Annotated[
         Line | None, Query(description="A row's field; with `-` before it, descending.")
     ] = None
+
+    def __post_init__(self) -> None:
+        """A misspelt filter must not pass for one that every row meets."""
+        known = set(_query_parameters(self.request.scope["route"].dependant))
+        if unknown := self.request.query_params.keys() - known:
+            raise PathalError(
+                f"This list has no parameter '{min(unknown)}'. It has {', '.join(sorted(known))}."
+            )
 
     def answer(self, table: Table[BaseModel], project: Project | None) -> Response:
         """Rows go out in the table's own shape. A route's `response_model` only describes them."""
@@ -57,6 +68,12 @@ class _Lister:
 
 
 Lister = Annotated[_Lister, Depends()]
+
+
+def _query_parameters(dependant: Dependant) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from _query_parameters(inner)
 
 
 def attachment(content: bytes | str, file_name: str, media_type: str) -> Response:

@@ -65,11 +65,16 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        if isinstance(error.body, bytes):  # As `curl -d` sends it.
+            detail = "Send the body as JSON, with the header Content-Type: application/json."
+            return problem(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, detail)
         return problem(HTTPStatus.UNPROCESSABLE_ENTITY, describe_invalid(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        response = problem(error.status_code, error.detail)
+        is_unknown = error.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
+        unknown = "There is no such call. The page /api/v1/docs lists them all."
+        response = problem(error.status_code, unknown if is_unknown else error.detail)
         response.headers.update(error.headers or {})
         return response
 

@@ -15,7 +15,10 @@ export function StopAdvice() {
             <b>When to stop.</b> {given.sentence}
           </Note>
         ) : (
-          <Hint>Advice on when to stop needs three scored rounds, with grading between them.</Hint>
+          <Hint>
+            Advice on when to stop needs three rounds scored on the graded test set, with grading
+            between them.
+          </Hint>
         )
       }
     </Loaded>

@@ -8,7 +8,7 @@ import { type Address, DownloadButton, ExportMenu } from "../shared/download";
 import { useRounds } from "../shared/queries";
 import { useRoundChoice } from "../shared/RoundSelect";
 
-const TABLES: [title: string, description: string, path: Address["path"]][] = [
+const TABLES: [title: string, description: string, path: Address["path"], history?: true][] = [
   [
     "Final table",
     "Every slide, with people's label and the model's in separate columns.",
@@ -29,11 +29,13 @@ const TABLES: [title: string, description: string, path: Address["path"]][] = [
     "Pseudo-labels",
     "The model's surest guesses, with their round and confidence.",
     "/api/v1/projects/{name}/pseudo-labels",
+    true,
   ],
   [
     "Noisy pool",
     "Each flagged label, and how it left the pool.",
     "/api/v1/projects/{name}/noisy-pool",
+    true,
   ],
 ];
 
@@ -46,9 +48,9 @@ export function ResultsPage() {
         <Loaded query={rounds}>{() => <RoundFiles number={round?.number} />}</Loaded>
       </Card>
       <Card title="Tables" description="They hold file names and patient identifiers.">
-        {TABLES.map(([title, description, path]) => (
+        {TABLES.map(([title, description, path, history]) => (
           <Offer key={path} title={title} description={description}>
-            <ExportMenu address={{ path, query: { history: true } }} size="xs" />
+            <ExportMenu address={{ path, query: { history } }} size="xs" />
           </Offer>
         ))}
       </Card>
