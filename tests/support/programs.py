@@ -20,7 +20,10 @@ QUIET_CHROMIUM = [
 ]
 
 # Where `make test` puts them for a user who is not root.
-os.environ["PATH"] += os.pathsep + str(Path(sys.prefix, "programs", "bin"))
+if (_unpacked := Path(sys.prefix, "programs", "bin")).exists():
+    os.environ["PATH"] += f"{os.pathsep}{_unpacked}"
+    # Playwright's own Node needs a library that such a machine may lack.
+    os.environ.setdefault("PLAYWRIGHT_NODEJS_PATH", shutil.which("node") or "")
 
 
 def postgres_folder():

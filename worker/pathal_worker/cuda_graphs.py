@@ -15,7 +15,8 @@ from torch.func import functional_call
 def replayed(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """Recorded once for each shape of its first argument.
 
-    The recordings share their memory, so a call's backward pass must come before the next call.
+    The recordings share their memory, so a call's backward pass must come before the next call,
+    and threads must take turns.
     """
     recordings: dict[torch.Size, Any] = {}
     memory = torch.cuda.graph_pool_handle()

@@ -3,13 +3,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, func, select, true
+from sqlalchemy import ColumnElement, ScalarSelect, func, select, true
 
 from pathal.dashboard.schemas import Overview, PoolFlow
 from pathal.database import Session
 from pathal.grading import queue
 from pathal.jobs import service as jobs
-from pathal.jobs.models import JobKind
+from pathal.jobs.models import UNFINISHED, Job, JobKind
 from pathal.projects.models import Project
 from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round
 from pathal.slides.counting import of_patients, outside_training, slide_count
@@ -27,6 +27,12 @@ _Value = TypeVar("_Value")
 
 
 def overview(session: Session, project: Project) -> Overview:
+    def rows_of(
+        table: type[Patient | PseudoLabel | PoolEntry | Job], *conditions: ColumnElement[bool]
+    ) -> ScalarSelect[int]:
+        own = table.project_id == project.id
+        return select(func.count()).where(own, *conditions).scalar_subquery()
+
     count = partial(slide_count, project)
     is_ready = Slide.state == SlideState.READY
     counts = session.execute(
@@ -34,16 +40,14 @@ def overview(session: Session, project: Project) -> Overview:
             count().label("slides"),
             count(Slide.state == SlideState.PENDING).label("pending"),
             count(Slide.state == SlideState.UNUSABLE).label("unusable"),
+            # In any state, which lets the index find them.
             count(Slide.state.in_(SlideState), Slide.stale == true()).label("stale"),
             count(HAS_FINDINGS).label("with_findings"),
             count(of_patients(project, Patient.identifier.is_(None))).label("anonymous"),
-            select(func.count()).where(Patient.project_id == project.id).label("patients"),
-            select(func.count())
-            .where(PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None))
-            .label("pseudo_labels"),
-            select(func.count())
-            .where(PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None))
-            .label("pooled"),
+            rows_of(Patient).label("patients"),
+            rows_of(PseudoLabel, PseudoLabel.ended_at.is_(None)).label("pseudo_labels"),
+            rows_of(PoolEntry, PoolEntry.exited_at.is_(None)).label("pooled"),
+            rows_of(Job, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED)).label("encoding"),
         )
     ).one()
     ready = counts.slides - counts.pending - counts.unusable
@@ -66,7 +70,7 @@ def overview(session: Session, project: Project) -> Overview:
             SlideState.UNUSABLE: counts.unusable,
         },
         waiting_for_encoding=counts.stale,
-        encoding_jobs=len(jobs.unfinished(session, project, JobKind.ENCODE)),
+        encoding_jobs=counts.encoding,
         with_findings=counts.with_findings,
         patients=counts.patients,
         slides_without_patient_id=counts.anonymous,

@@ -1,6 +1,7 @@
 """Running a frozen network over patches."""
 
 import re
+import threading
 from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
@@ -54,12 +55,12 @@ class Encoder:
         self._autocast = False
         self._speed_up()
         self._run = replayed(self._forward) if ON_GPU else self._forward
+        self._turn = threading.Lock()
 
     def encode(self, patches: Pixels) -> Features:
         """[n, side, side, 3] to [n, dimension]. A row does not depend on the other patches."""
         count, side = patches.shape[:2]
         size = max(1, self._batch_pixels // (self._input_px or side) ** 2)
-
         pixels = torch.from_numpy(np.require(patches, requirements=["WRITEABLE", "C"]))
 
         def encode_batch(start: int) -> Tensor:
@@ -70,8 +71,9 @@ class Encoder:
             return self._run(batch)[: len(part)].half()
 
         starts = range(0, count, size)
-        batches = map(encode_batch, starts) if ON_GPU else on_all_cores(encode_batch, starts)
-        features = torch.cat(list(batches)).cpu().numpy()
+        with self._turn:
+            batches = map(encode_batch, starts) if ON_GPU else on_all_cores(encode_batch, starts)
+            features = torch.cat(list(batches)).cpu().numpy()
         if not np.isfinite(features).all():
             raise PathalError("The encoder gave features that are not finite. Check its weights.")
         return features
