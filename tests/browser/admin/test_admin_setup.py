@@ -104,6 +104,7 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     assert leaver.refusal("GET", "/me")[0] == 401
     assert_accessible(page)
     press(rows_of(page, "Users").filter(has_text="leaver"), "Reactivate")
+    press(page.get_by_role("dialog"), "Reactivate")
     expect(rows_of(page, "Users").filter(has_text="leaver")).not_to_contain_text("Deactivated")
     assert leaver.refusal("GET", "/me")[0] == 401  # Their old tokens stay ended.
     page.get_by_role("link", name="Audit log").click()
@@ -168,6 +169,17 @@ def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage
     expect(page.get_by_label("Manifest")).to_have_value(re.compile("manifest.csv$"))
     press(page, "Import")
     expect(page.get_by_role("region", name="Imported")).to_contain_text("Labels5Problems0")
+
+
+def test_an_upload_is_stopped(new_study, manage, tmp_path):
+    files = [tmp_path / row["file"] for row in write_cohort(tmp_path, 3, first=400)]
+    page = manage(new_study(), "import")
+    page.route("**/uploads", lambda route: None)
+    with page.expect_file_chooser() as chooser:
+        press(page, "Upload files")
+    chooser.value.set_files(files)
+    press(page, "Stop")
+    expect(page.get_by_text("Stopped after 0 of 3 files")).to_be_visible()
 
 
 def test_a_failed_import_of_the_labs_features_is_tried_again(stack, new_study, manage):

@@ -236,6 +236,19 @@ def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
     assert_accessible(page)
 
 
+def test_the_server_takes_every_heading_that_offers_to_sort(trained, manage):
+    page = manage(trained, "dashboard")
+    screens = "slides patients queue readings reviews pseudo-labels noisy-pool jobs rounds/2"
+    for screen in screens.split():
+        page.goto(f"/projects/{trained.name}/admin/{screen}")
+        headings = page.locator("th[aria-sort] button")
+        expect(headings.first).to_be_visible()
+        for heading in headings.all():
+            with page.expect_response(re.compile(r"/api/.*sort=")) as answer:
+                heading.click()
+            assert answer.value.ok, answer.value.text()
+
+
 def test_a_tablet_reaches_the_screens_through_a_menu(trained, manage):
     page = manage(trained, "dashboard", viewport=(820, 1180))
     press(page, "Menu")
