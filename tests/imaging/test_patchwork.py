@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import tifffile
 
 from pathal.imaging.opening import open_slide
 from pathal.imaging.patchwork import open_for_patches
-from tests.imaging.synthetic_files import mean_difference, tissue, write_pyramid
+from tests.imaging.synthetic_files import mean_difference, save, tissue, write_pyramid
 
 APERIO = {"description": "Aperio Image Library\n|MPP = 0.5", "photometric": "rgb"}
 
@@ -32,6 +33,16 @@ def differences(path):
 def test_regions_from_stored_tiles_are_openslides(tmp_path, options):
     path = write_pyramid(tmp_path / "a.tif", tissue(1216, 1104, grain_px=12), **options)
     assert max(differences(path)) == 0
+
+
+def test_tiles_that_only_a_lenient_decoder_takes_come_from_the_reader(tmp_path):
+    pixels = tissue(256, 256, grain_px=12)
+    jpeg = save(tmp_path / "tile.jpg", pixels, quality=95).read_bytes()
+    padded = jpeg[:-2] + bytes(40) + jpeg[-2:]
+    options = {"shape": (512, 512, 3), "dtype": "u1", "tile": (256, 256), "compression": "jpeg"}
+    tifffile.imwrite(tmp_path / "a.ome.tif", iter([padded] * 4), **options)
+    read = open_for_patches(tmp_path / "a.ome.tif").read_level(0, (256, 0, 512, 256))
+    assert mean_difference(read, pixels) < 3
 
 
 def test_regions_of_a_real_aperio_file_are_openslides(real_data):

@@ -19,5 +19,11 @@ def test_a_misspelt_path_points_to_the_reference(lab):
     assert "/api/v1/docs" in lab.project().admin.refusal("GET", "label")[1]
 
 
+def test_a_tile_with_an_endless_number_is_not_found(queued):
+    reader = queued().member("reader-1")
+    path = f"/slides/{reader.next()['slide_id']}/tiles/{'9' * 5000}/0_0.jpg"
+    assert reader.refusal("GET", path)[0] == 404
+
+
 def test_a_relative_folder_is_asked_for_in_full(lab):
     assert "full path" in lab.project().admin.refusal("POST", "imports", {"folder": "slides"})[1]

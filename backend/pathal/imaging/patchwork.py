@@ -30,15 +30,13 @@ class _Patchwork(Slide):
     def read_level(self, level: int, box: tuple[int, int, int, int]) -> Image.Image:
         left, top, right, bottom = box
         side, region = self._side, np.empty((bottom - top, right - left, 3), np.uint8)
-        for y, x in product(
-            range(top - top % side, bottom, side), range(left - left % side, right, side)
-        ):
+        ys, xs = range(top - top % side, bottom, side), range(left - left % side, right, side)
+        for y, x in product(ys, xs):
             tile = self._tile(self.downsamples[level], x // side, y // side)
-            rows = slice(max(top - y, 0), min(bottom - y, side))
-            columns = slice(max(left - x, 0), min(right - x, side))
-            if tile is None or tile.shape[0] < rows.stop or tile.shape[1] < columns.stop:
-                return self._slide.read_level(level, box)  # Partly outside what was scanned.
-            region[max(y - top, 0) : y + side - top, max(x - left, 0) : x + side - left] = tile[
-                rows, columns
-            ]
+            target = region[max(y - top, 0) : y + side - top, max(x - left, 0) : x + side - left]
+            if tile is not None:
+                tile = tile[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
+            if tile is None or tile.shape != target.shape:  # Partly outside what was scanned.
+                return self._slide.read_level(level, box)
+            target[:] = tile
         return Image.fromarray(region)

@@ -66,15 +66,13 @@ class StoredTiles:
     def decoded(self, downsample: float, column: int, row: int) -> Pixels | None:
         """Without the padding that tiles on the edges are stored with."""
         level, side = self._levels.get(downsample), self.side_px
-        if level is None or not (
-            0 <= column * side < level.width and 0 <= row * side < level.height
-        ):
+        if level is None or min(column, row) < 0:
             return None
-        if (stream := self._stream(level, column, row)) is None:
+        width, height = level.width - column * side, level.height - row * side
+        if min(width, height) < 1:
             return None
-        return _decode(stream, level, side)[
-            : level.height - row * side, : level.width - column * side
-        ]
+        pixels = _decode(self._stream(level, column, row), level, side)
+        return None if pixels is None else pixels[:height, :width]
 
     def assembled(self, downsample: int, column: int, row: int, size: Size) -> Pixels | None:
         """A tile that cannot be sent as it is, from the stored tiles that cover it."""
@@ -90,9 +88,9 @@ class StoredTiles:
         tile = np.empty((self.side_px, self.side_px, 3), np.uint8)
         for top, left in product(range(0, height, side), range(0, width, side)):
             stream = self._stream(level, column * factor + left // side, row * factor + top // side)
-            if stream is None:
+            if (part := _decode(stream, level, side)) is None:
                 return None
-            tile[top : top + side, left : left + side] = _decode(stream, level, side)
+            tile[top : top + side, left : left + side] = part
         tile[:, width : size[0]] = tile[:, width - 1 : width]
         tile[height : size[1]] = tile[height - 1]
         return tile[: size[1], : size[0]]
@@ -121,8 +119,7 @@ class StoredTiles:
         expected = np.asarray(read, dtype=np.int16)
 
         def difference(header: bytes) -> float:
-            decoded = _decode(header + body, level, self.side_px)
-            if decoded.shape != (self.side_px, self.side_px, 3):
+            if (decoded := _decode(header + body, level, self.side_px)) is None:
                 return np.inf
             return float(np.abs(decoded[: read.height, : read.width] - expected).mean())
 
@@ -134,13 +131,19 @@ class StoredTiles:
         return best if differences[best] <= MAX_MEAN_DIFFERENCE else None
 
 
-def _decode(stream: bytes, level: _Level, side_px: int) -> Pixels:
+def _decode(stream: bytes | None, level: _Level, side_px: int) -> Pixels | None:
+    """None for an odd tile. The slide's reader then reads it, or says that it is damaged."""
     pixels: Pixels
-    if level.is_jpeg:  # The decoder shrinks it as it reads.
-        pixels = decode_jpeg(stream, min_height=side_px, min_width=side_px)
-    elif len(pixels := jpeg2k_decode(stream)) > side_px:
-        pixels = np.asarray(Image.fromarray(pixels).reduce(len(pixels) // side_px))
-    return pixels
+    if stream is None:
+        return None
+    try:
+        if level.is_jpeg:  # The decoder shrinks it as it reads.
+            pixels = decode_jpeg(stream, min_height=side_px, min_width=side_px)
+        elif len(pixels := jpeg2k_decode(stream)) > side_px:
+            pixels = np.asarray(Image.fromarray(pixels).reduce(len(pixels) // side_px))
+    except ValueError:
+        return None
+    return pixels if pixels.shape == (side_px, side_px, 3) else None
 
 
 def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:

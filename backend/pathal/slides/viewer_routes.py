@@ -8,6 +8,7 @@ from uuid import UUID
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
+from starlette.convertors import IntegerConvertor, register_url_convertor
 
 from pathal.audit import service as audit
 from pathal.errors import NotFoundError
@@ -73,8 +74,13 @@ class _PathOnlyRoute(APIRoute):
         return handle
 
 
+class _Index(IntegerConvertor):
+    regex = "[0-9]{1,10}"  # `int` fails on thousands of digits.
+
+
+register_url_convertor("index", _Index())
 router.add_api_route(
-    "/{slide_id:uuid}/tiles/{level:int}/{column:int}_{row:int}.jpg",
+    "/{slide_id:uuid}/tiles/{level:index}/{column:index}_{row:index}.jpg",
     get_tile,
     route_class_override=_PathOnlyRoute,
     **_JPEG,

@@ -66,9 +66,8 @@ def gather_evidence(
             loss, entropy = o2u.trace_cycles(trainer, network, state, part_of(progress, 0, 0.95))
         else:
             logits, target = output.logits[rows], trainer.target[rows]
-            loss, entropy = o2u.loss_and_entropy(trainer.objective, logits, target)[
-                ..., None
-            ].numpy()
+            once = o2u.loss_and_entropy(trainer.objective, logits, target)
+            loss, entropy = once[..., None].numpy()
         progress("Mapping the cohort", 0.95)
     map_xy, group, complexity = mapping.result()
     return Evidence(
