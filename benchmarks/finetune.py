@@ -16,6 +16,7 @@ from benchmarks._tissue import add_images_option, read_sample
 from pathal.errors import PathalError
 from pathal.progress import no_progress
 from pathal.rounds.settings import RoundSettings
+from pathal_worker.gpu import ON_GPU
 from pathal_worker.learning import o2u
 from pathal_worker.learning.bags import FeatureBags, PackedBags, PixelBags
 from pathal_worker.learning.engines import cosine, new_network
@@ -36,7 +37,7 @@ def main(arguments: list[str]) -> dict[str, Any]:
     add_images_option(parser)
     parser.add_argument("--slides", type=int, default=400, help="In an epoch.")
     options = parser.parse_args(arguments)
-    if not torch.cuda.is_available():
+    if not ON_GPU:
         raise PathalError("This benchmark needs a CUDA GPU.")
     images, classes = read_sample(options.manifest, 2880, SETTINGS.recipe.patch_size_px)
     bags, labels = _draw_bags(images, classes, options.slides)
@@ -128,7 +129,7 @@ def _train_plainly(
 
     def logits(rows: np.ndarray) -> Tensor:
         patches, lengths = trainer.bags.take(rows)
-        images = patches.pin_memory().cuda(non_blocking=True).permute(0, 3, 1, 2).contiguous()
+        images = patches.cuda(non_blocking=True).permute(0, 3, 1, 2).contiguous()
         by_slide = network((images - mean) / std).split(lengths.tolist())
         return torch.stack([each.mean(dim=0) for each in by_slide])
 

@@ -40,6 +40,13 @@ def on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     return (each.result() for each in drawn_ahead(started, 2 * CORES))
 
 
+def on_device(
+    device: torch.device, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """A GPU takes one item at a time, and has its own queue."""
+    return on_all_cores(function, items) if device.type == "cpu" else map(function, items)
+
+
 def joined(results: Iterable[Sequence[Tensor]]) -> list[Tensor]:
     """The results' first tensors end to end, their second, and so on."""
 

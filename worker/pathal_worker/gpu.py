@@ -7,11 +7,12 @@ import torch
 
 from pathal.errors import PathalError
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = torch.cuda.is_available()
+DEVICE = torch.device("cuda" if ON_GPU else "cpu")
 
 
 def describe_gpu() -> str:
-    if DEVICE.type == "cuda":
+    if ON_GPU:
         torch.ones(1, device="cuda").sum().item()
         return f"{torch.cuda.get_device_name()}."
     tool = shutil.which("nvidia-smi")

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, ScalarSelect, func, select, true
+from sqlalchemy import ColumnElement, func, select, true
 
 from pathal.dashboard.schemas import Overview, PoolFlow
 from pathal.database import Session
@@ -12,7 +12,7 @@ from pathal.jobs import service as jobs
 from pathal.jobs.models import UNFINISHED, Job, JobKind
 from pathal.projects.models import Project
 from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round
-from pathal.slides.counting import of_patients, outside_training, slide_count
+from pathal.slides.counting import of_patients, outside_training, row_count, slide_count
 from pathal.slides.models import (
     HAS_FINDINGS,
     LabelSource,
@@ -27,13 +27,7 @@ _Value = TypeVar("_Value")
 
 
 def overview(session: Session, project: Project) -> Overview:
-    def rows_of(
-        table: type[Patient | PseudoLabel | PoolEntry | Job], *conditions: ColumnElement[bool]
-    ) -> ScalarSelect[int]:
-        own = table.project_id == project.id
-        return select(func.count()).where(own, *conditions).scalar_subquery()
-
-    count = partial(slide_count, project)
+    count, rows_of = partial(slide_count, project), partial(row_count, project)
     is_ready = Slide.state == SlideState.READY
     counts = session.execute(
         select(
@@ -44,10 +38,12 @@ def overview(session: Session, project: Project) -> Overview:
             count(Slide.state.in_(SlideState), Slide.stale == true()).label("stale"),
             count(HAS_FINDINGS).label("with_findings"),
             count(of_patients(project, Patient.identifier.is_(None))).label("anonymous"),
-            rows_of(Patient).label("patients"),
-            rows_of(PseudoLabel, PseudoLabel.ended_at.is_(None)).label("pseudo_labels"),
-            rows_of(PoolEntry, PoolEntry.exited_at.is_(None)).label("pooled"),
-            rows_of(Job, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED)).label("encoding"),
+            rows_of(Patient.project_id).label("patients"),
+            rows_of(PseudoLabel.project_id, PseudoLabel.ended_at.is_(None)).label("pseudo_labels"),
+            rows_of(PoolEntry.project_id, PoolEntry.exited_at.is_(None)).label("pooled"),
+            rows_of(Job.project_id, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED)).label(
+                "encoding"
+            ),
         )
     ).one()
     ready = counts.slides - counts.pending - counts.unusable

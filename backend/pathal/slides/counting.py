@@ -1,6 +1,7 @@
 """Counts of slides that stay quick in a large project: the few are counted, and the rest follow."""
 
 from sqlalchemy import ColumnElement, ScalarSelect, func, or_, select
+from sqlalchemy.orm import Mapped
 
 from pathal.projects.models import Project
 from pathal.slides.models import Patient, Slide, SlideState, Split
@@ -10,8 +11,15 @@ NOT_READY = Slide.state.in_([state for state in SlideState if state != SlideStat
 HELD_OUT = Patient.split.in_([split for split in Split if split != Split.TRAIN])
 
 
+def row_count(
+    project: Project, owner: Mapped[int], *conditions: ColumnElement[bool]
+) -> ScalarSelect[int]:
+    """`owner` is a table's `project_id`."""
+    return select(func.count()).where(owner == project.id, *conditions).scalar_subquery()
+
+
 def slide_count(project: Project, *conditions: ColumnElement[bool]) -> ScalarSelect[int]:
-    return select(func.count()).where(Slide.project_id == project.id, *conditions).scalar_subquery()
+    return row_count(project, Slide.project_id, *conditions)
 
 
 def of_patients(project: Project, condition: ColumnElement[bool]) -> ColumnElement[bool]:

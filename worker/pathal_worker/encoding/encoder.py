@@ -16,14 +16,13 @@ from torch.nn import functional
 from pathal.encoders.presets import Pooling, Preset, find_preset
 from pathal.errors import PathalError
 from pathal.imaging.slide import Pixels
-from pathal_worker.cores import FAST_FLOAT, on_all_cores
+from pathal_worker.cores import FAST_FLOAT, on_device
 from pathal_worker.cuda_graphs import replayed
 from pathal_worker.encoding.fusing import folded, fused
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.store import Features
-from pathal_worker.gpu import DEVICE
+from pathal_worker.gpu import DEVICE, ON_GPU
 
-ON_GPU = DEVICE.type == "cuda"
 # A CPU is fastest when a batch's activations stay in its cache.
 BATCH_PIXELS = (36 if ON_GPU else 4) * 256**2
 FUSED_BATCH_PIXELS = 120 * 256**2 if ON_GPU else BATCH_PIXELS  # So light a network needs more.
@@ -70,9 +69,8 @@ class Encoder:
             batch[: len(part)], batch[len(part) :] = part, 0
             return self._run(batch)[: len(part)].half()
 
-        starts = range(0, count, size)
         with self._turn:
-            batches = map(encode_batch, starts) if ON_GPU else on_all_cores(encode_batch, starts)
+            batches = on_device(DEVICE, encode_batch, range(0, count, size))
             features = torch.cat(list(batches)).cpu().numpy()
         if not np.isfinite(features).all():
             raise PathalError("The encoder gave features that are not finite. Check its weights.")

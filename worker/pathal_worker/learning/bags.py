@@ -22,7 +22,7 @@ from torch.nn import functional
 from pathal.errors import PathalError
 from pathal.progress import Progress, no_progress
 from pathal_worker.cores import joined, on_all_cores
-from pathal_worker.gpu import DEVICE
+from pathal_worker.gpu import ON_GPU
 from pathal_worker.learning.projection import Projection, fit_projection
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
@@ -102,7 +102,7 @@ class PackedBags:
         shifts = self.starts[rows] - (lengths.cumsum() - lengths)
         positions = np.repeat(shifts, lengths) + np.arange(lengths.sum())
         # A GPU fetches pinned memory by itself, while the next batch is gathered.
-        pinned = self.projection is None and DEVICE.type == "cuda"
+        pinned = self.projection is None and ON_GPU
         shape = len(positions), *self.patches.shape[1:]
         taken = torch.empty(shape, dtype=self.patches.dtype, pin_memory=pinned)
         return torch.index_select(self.patches, 0, torch.from_numpy(positions), out=taken), lengths

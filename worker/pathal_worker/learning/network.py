@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal_worker.cores import FAST_FLOAT, joined, on_all_cores
+from pathal_worker.cores import FAST_FLOAT, joined, on_device
 from pathal_worker.cuda_graphs import filled_up
 from pathal_worker.learning.backbone import Backbone
 from pathal_worker.learning.bags import PackedBags
@@ -126,7 +126,6 @@ def _in_batches(
         patches, lengths = bags.take(batch)
         return answer(network.features(patches), lengths)
 
-    device = network.eval().device.type
-    batches = bags.batches(rows, INFERENCE_VALUES[device])
-    answers = on_all_cores(run, batches) if device == "cpu" else map(run, batches)
-    return [whole.cpu() for whole in joined(answers)]
+    device = network.eval().device
+    batches = bags.batches(rows, INFERENCE_VALUES[device.type])
+    return [whole.cpu() for whole in joined(on_device(device, run, batches))]
