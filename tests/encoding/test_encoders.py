@@ -23,6 +23,7 @@ from pathal_worker.encoding import encoder as encoders
 from pathal_worker.encoding.encoder import Encoder, pool, warm_encoder
 from pathal_worker.encoding.fusing import folded
 from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
+from pathal_worker.gpu import ON_GPU
 from tests.imaging.synthetic_files import tissue
 
 # The timm architecture that each preset's configuration names, and its millions of parameters.
@@ -95,8 +96,8 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
 
 @pytest.mark.parametrize(
     ("limit", "cosine"),
-    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.99999)],
-    ids=["best", "float32"],
+    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.99999 if ON_GPU else 0.999999)],
+    ids=["best", "float32"],  # A GPU's float32 convolutions round to TensorFloat-32.
 )
 @pytest.mark.parametrize("name", ["efficientnet-b0", "densenet121.ra_in1k"])
 def test_the_quickened_network_agrees_with_the_plain_one(monkeypatch, name, limit, cosine):
