@@ -1,66 +1,15 @@
-"""An admin follows a study: its rounds, dashboard, map, tables, reader study and sealed set."""
+"""An admin follows a study: its rounds, dashboard and map, and the checks on its model."""
 
-import csv
 import io
-import json
 import re
 
 import numpy as np
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.admin.steps import open_folder, press, rows_of
+from tests.browser.admin.steps import MARKUP, open_folder, press, rows_of
 from tests.support.images import CLASSES, write_cohort
-
-MARKUP = '<img src="x" onerror="alert(1)">'
-SETS = {"informative": 6, "confident": 3, "noisy": 2}
-
-
-@pytest.fixture(scope="module")
-def trained(stack):
-    """Two rounds with grading and review between them. Tests leave it as it is."""
-    folder = stack.slides / "trained"
-    rows = write_cohort(folder, 90)
-    for row in rows:
-        row["site"] = MARKUP if row["site"] == "north" else row["site"]
-        row["split"] = "test" if row["patient"] >= "MRN-0024" else "train"
-    for wrong in (rows[0], rows[-3]):  # One to flag, and one that keeps the test score below 1.
-        wrong |= {"truth": "low", "label": "high"}
-    rows = rows[-15:] + rows[:-15]
-    study = stack.project("trained", double_read_share=1, controls_per_flag=1)
-    study.import_rows(folder, rows, labelled=55)
-    study.run_round(**SETS)
-    for name in ("reader-1", "reader-2"):
-        study.grade_queue(study.member(name))
-    reviewer, slides = study.member("reviewer", "reviewer"), study.slides()
-    while assignment := reviewer.next("review"):
-        slide = slides[assignment["slide_id"]]
-        truth = study.truth[slide["file"]]
-        reviewer.answer(assignment, truth)
-        if truth == slide["label"]:
-            reviewer.rule(assignment, "confirm", comment=MARKUP)
-        else:
-            reviewer.rule(assignment, "correct", label=truth, comment=MARKUP)
-    study.run_round(**SETS)
-    return study
-
-
-@pytest.fixture
-def labelled(new_study, images):
-    def make(count=45, **options):
-        study = new_study(**options)
-        study.import_rows(*images, labelled=count)
-        return study
-
-    return make
-
-
-def download(page, start):
-    with page.expect_download() as saved:
-        start()
-    return saved.value
 
 
 def test_a_round_is_launched_with_the_settings_typed_and_followed_to_its_score(labelled, manage):
@@ -173,132 +122,6 @@ def test_a_point_on_the_map_opens_its_slide(trained, manage):
     expect(chart).to_be_visible()
 
 
-def test_a_table_is_paged_searched_filtered_and_exported(trained, manage):
-    page = manage(trained, "slides")
-    rows = rows_of(page, "Slides")
-    expect(rows).to_have_count(50)
-    press(page, "Go to the next page")
-    expect(page.get_by_text("51 to 90 of 90")).to_be_visible()
-
-    page.get_by_label("Search").fill("MRN-002")
-    page.get_by_label("Set", exact=True).select_option("test")
-    page.get_by_label("Label", exact=True).select_option("high")
-    wanted = [row["file"] for row in trained.slides(split="test", label="high").values()]
-    expect(rows).to_contain_text(wanted)
-    expect(page.get_by_text("1 to 7 of 7")).to_be_visible()
-    press(page, "Export")
-    saved = download(page, page.get_by_role("menuitem", name="CSV").click)
-    assert saved.suggested_filename == "slides.csv"
-    with saved.path().open(encoding="utf-8-sig") as file:
-        assert [row["file"] for row in csv.DictReader(file)] == wanted
-
-    page.reload()
-    expect(rows).to_have_count(7)
-    page.get_by_label("Search").fill("nobody")
-    press(page, "Clear the filters")
-    expect(page.get_by_text("1 to 50 of 90")).to_be_visible()
-    expect(page.get_by_label("Search")).to_have_value("")
-
-    by_confidence = trained.admin.items("slides", sort="model_confidence")
-    press(page, "Confidence")
-    expect(rows.first).to_contain_text(by_confidence[0]["file"])
-    press(page, "Slide")
-    expect(rows.first).to_contain_text(min(row["file"] for row in by_confidence))
-    press(page, "Slide")
-    expect(rows.first).to_contain_text(max(row["file"] for row in by_confidence))
-
-
-def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
-    page = manage(trained, "dashboard")
-    shown = {
-        "Dashboard": "Estimated share of training labels",
-        "Rounds": "Round 2",
-        "Map": "Click a point",
-        "Readers": "reader-1 and reader-2",
-        "Results": "Final table",
-        "Slides": "slide-000.png",
-        "Patients": "1 to 30 of 30",
-        "Queue": "Informative",
-        "Readings": "reader-2",
-        "Reviews": MARKUP,
-        "Pseudo-labels": "The confident set",
-        "Noisy pool": "In the pool",
-        "Jobs": "See its report",
-        "Audit log": "round.launched",
-    }
-    for title, text in shown.items():
-        page.get_by_role("navigation", name="Manage").get_by_text(title, exact=True).click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(title)
-        expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
-        assert_accessible(page)
-    page.goto(f"/projects/{trained.name}/admin/rounds/2?decision=confident")
-    expect(rows_of(page, "Slides in this round")).to_have_count(SETS["confident"])
-    assert_accessible(page)
-
-
-def test_the_server_takes_every_heading_that_offers_to_sort(trained, manage):
-    page = manage(trained, "dashboard")
-    screens = "slides patients queue readings reviews pseudo-labels noisy-pool jobs rounds/2"
-    for screen in screens.split():
-        page.goto(f"/projects/{trained.name}/admin/{screen}")
-        headings = page.locator("th[aria-sort] button")
-        expect(headings.first).to_be_visible()
-        for heading in headings.all():
-            with page.expect_response(re.compile(r"/api/.*sort=")) as answer:
-                heading.click()
-            assert answer.value.ok, answer.value.text()
-
-
-def test_a_tablet_reaches_the_screens_through_a_menu(trained, manage):
-    page = manage(trained, "dashboard", viewport=(820, 1180))
-    press(page, "Menu")
-    page.get_by_role("dialog").get_by_role("link", name="Patients").click()
-    page.get_by_role("link", name="MRN-0003").click()
-    expect(rows_of(page, "Slides")).to_contain_text(["slide-009", "slide-010", "slide-011"])
-    assert page.evaluate("document.documentElement.scrollWidth") == 820
-
-
-def test_a_list_that_fails_says_why_and_a_missing_worker_is_warned_of(trained, manage):
-    page = manage(trained, "patients")
-    overview = trained.admin.get("overview") | {"live_workers": 0}
-    page.route("**/overview", lambda route: route.fulfill(json=overview))
-    page.route("**/jobs?*", lambda route: route.fulfill(status=409, json={"detail": "Not now."}))
-    page.get_by_role("link", name="Jobs").click()
-    expect(page.get_by_text("No worker is running")).to_be_visible()
-    expect(page.get_by_text("Not now.")).to_be_visible()
-    assert_accessible(page)
-    page.unroute("**/jobs?*")
-    press(page, "Try again")
-    expect(page.get_by_text("See its report")).to_be_visible()
-
-
-def test_slides_are_queued_for_a_re_read_and_withdrawn(labelled, manage):
-    study = labelled()
-    page = manage(study, "queue")
-    press(page, "Queue a re-read")
-    dialog = page.get_by_role("dialog")
-    dialog.get_by_label("Slides").fill("slide-001.png\nslide-nowhere.png")
-    press(dialog, "Queue")
-    expect(dialog.get_by_role("alert")).to_contain_text("slide-nowhere.png")
-    dialog.get_by_label("Slides").fill("slide-001.png\n\n slide-004.png\n")
-    dialog.get_by_label("New readings of each").fill("2")
-    press(dialog, "Queue")
-    expect(rows_of(page, "Queue")).to_contain_text(["0 of 2", "0 of 2"])
-    press(rows_of(page, "Queue").filter(has_text="slide-004.png"), "Withdraw")
-    press(dialog, "Withdraw")
-    expect(rows_of(page, "Queue")).to_have_count(1)
-
-    page.get_by_role("link", name="slide-001.png").click()
-    page.get_by_role("link", name="MRN-0000").click()
-    expect(rows_of(page, "Slides")).to_have_count(3)
-    assert "MRN" not in page.url
-    press(page, "Re-read these")
-    press(dialog, "Queue")
-    expect(page.get_by_text("Queued 2 slides; 1 already in the queue.")).to_be_visible()
-    queued = {entry["file"] for entry in study.admin.items("queue")}
-    assert queued == {"slide-000.png", "slide-001.png", "slide-002.png"}
-
-
 def test_a_reader_study_shows_kappas_for_each_group(labelled, manage):
     study = labelled(60)
     study.run_round(noisy=3)
@@ -339,23 +162,6 @@ def test_the_sealed_set_is_scored_once_after_a_confirmation(labelled, manage):
     expect(page.get_by_role("button", name="Score the sealed set")).to_have_count(0)
 
 
-def test_results_are_downloaded(trained, manage):
-    page = manage(trained, "results")
-    page.get_by_label("Round", exact=True).select_option("1")
-    saved = {
-        name: download(page, page.get_by_role("button", name=name, exact=True).click)
-        for name in ("HTML", "Weights", "Card", "Zip")
-    }
-    names = ["study-report.html", "round-1.safetensors", "round-1.md", "geojson.zip"]
-    assert [file.suggested_filename for file in saved.values()] == names
-    weights = trained.admin.send("GET", "rounds/1/model").content
-    assert saved["Weights"].path().read_bytes() == weights
-
-    page.goto(f"/projects/{trained.name}/admin/slides/{next(iter(trained.slides()))}")
-    outlines = download(page, page.get_by_role("button", name="GeoJSON").click)
-    assert json.loads(outlines.path().read_text())["type"] == "FeatureCollection"
-
-
 def test_new_slides_are_graded_without_joining_the_project(stack, trained, manage):
     rows = write_cohort(stack.slides / "new", 3, first=400)
     (stack.slides / "new/broken.png").write_text("not a picture")
@@ -370,18 +176,6 @@ def test_new_slides_are_graded_without_joining_the_project(stack, trained, manag
     expect(rows_of(page, "Predicted slides")).to_have_text([re.compile("^broken.png"), *graded])
     assert_accessible(page)
     assert len(trained.slides()) == 90
-
-
-def test_a_patient_is_erased_only_after_their_identifier_is_typed(labelled, manage):
-    study = labelled()
-    page = manage(study, "patients")
-    press(rows_of(page, "Patients").filter(has_text="MRN-0002"), "Erase")
-    page.get_by_label("Type MRN-0002 to confirm").fill("MRN-0001")
-    expect(page.get_by_role("button", name="Erase for good")).to_be_disabled()
-    page.get_by_label("Type MRN-0002 to confirm").fill("MRN-0002")
-    press(page, "Erase for good")
-    expect(page.get_by_text("1 to 19 of 19")).to_be_visible()
-    assert not study.slides(search="MRN-0002")
 
 
 def test_an_audit_fills_the_review_queue_and_asks_for_no_readings(labelled, manage):
