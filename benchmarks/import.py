@@ -20,7 +20,7 @@ from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.patches.reading import read_patches
+from pathal_worker.tissue.reading import read_patches
 
 MIN_COSINE = 0.995
 _QUICK = Tuning(processes=CORES, batch_size=6, bfloat16=True, channels_last=True, tissue_level=-1)

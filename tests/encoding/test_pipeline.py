@@ -11,8 +11,8 @@ from pathal_worker.encoding import pipeline
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.patches.reading import read_patches
-from pathal_worker.patches.survey import patches_per_read
+from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.survey import patches_per_read
 from tests.imaging.synthetic_files import biopsy, save, tissue, write_pyramid
 
 CORE = biopsy((1000, 400), [[(100, 200), (900, 200)]], 100)

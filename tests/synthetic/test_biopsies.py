@@ -6,10 +6,10 @@ import pytest
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.labels import LabelScheme
-from pathal_worker.patches.facts import SlideRequest
-from pathal_worker.patches.isolation import IsolatedReader
 from pathal_worker.synthetic.biopsies import write_biopsies
 from pathal_worker.synthetic.cores import MARGIN_PX
+from pathal_worker.tissue.facts import SlideRequest
+from pathal_worker.tissue.isolation import IsolatedReader
 
 ISUP = LabelScheme.from_text("isup")
 

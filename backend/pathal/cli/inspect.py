@@ -11,8 +11,8 @@ from pathal.cli.output import JsonFlag, report
 from pathal.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal_worker.patches.facts import SlideFacts
-    from pathal_worker.patches.survey import Survey
+    from pathal_worker.tissue.facts import SlideFacts
+    from pathal_worker.tissue.survey import Survey
 
 
 def inspect(
@@ -30,8 +30,8 @@ def inspect(
     from pathal.encoders.spec import EncodingSpec
     from pathal.imaging.formats import content_hash, find_slides
     from pathal.imaging.opening import explaining_failures
-    from pathal_worker.patches.facts import SlideRequest
-    from pathal_worker.patches.isolation import IsolatedReader
+    from pathal_worker.tissue.facts import SlideRequest
+    from pathal_worker.tissue.isolation import IsolatedReader
 
     # A DICOM series is usually thought of as its folder.
     if file.is_dir() and len(slides := find_slides(file)) == 1:

@@ -8,7 +8,7 @@ from pathal.errors import PathalError
 from pathal.rounds.settings import RoundSettings
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.bags import Bags, FeatureBags, Patches, PixelBags
-from pathal_worker.patches.reading import read_patches
+from pathal_worker.tissue.reading import read_patches
 
 # A training step holds the activations of every patch of two slides or more.
 MAX_FINETUNE_PATCHES = 128

@@ -17,7 +17,7 @@ from pathal.cohorts.columns import HEADINGS
 from pathal.cohorts.tables import Row, heading_key, parse_number, read_table
 from pathal.errors import PathalError
 from pathal_worker.encoding.store import FeatureStore, make_key
-from pathal_worker.patches.facts import Patch
+from pathal_worker.tissue.facts import Patch
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
 MAX_VALUES_A_SLIDE = 10**9

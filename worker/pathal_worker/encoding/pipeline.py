@@ -16,9 +16,9 @@ from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
-from pathal_worker.patches.facts import Finding, SlideFacts, SlideRequest
-from pathal_worker.patches.isolation import IsolatedReader, ReaderPool
-from pathal_worker.patches.survey import Survey, patches_per_read
+from pathal_worker.tissue.facts import Finding, SlideFacts, SlideRequest
+from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
+from pathal_worker.tissue.survey import Survey, patches_per_read
 
 __all__ = [
     "Finding",

@@ -13,7 +13,7 @@ from safetensors.numpy import save
 
 from pathal.errors import PathalError
 from pathal.files import write_whole
-from pathal_worker.patches.facts import SlideFacts
+from pathal_worker.tissue.facts import SlideFacts
 
 # Raise it when the same file and settings would give other patches or features.
 FORMAT_VERSION = 1

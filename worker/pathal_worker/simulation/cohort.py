@@ -20,7 +20,7 @@ from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.seeding import at_most, stream
 from pathal_worker.learning.state import Integers
-from pathal_worker.patches.duplicates import group_duplicates
+from pathal_worker.tissue.duplicates import group_duplicates
 
 # A slide with its fingerprint, or the reason why it cannot be used.
 Outcome = tuple[EncodedSlide, str] | str

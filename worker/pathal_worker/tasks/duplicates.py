@@ -5,7 +5,7 @@ from sqlalchemy import select
 from pathal.database import Session
 from pathal.projects.models import Project
 from pathal.slides.models import DUPLICATE, QualityFinding, Slide
-from pathal_worker.patches.duplicates import group_duplicates
+from pathal_worker.tissue.duplicates import group_duplicates
 
 
 def mark_duplicates(session: Session, project: Project) -> None:

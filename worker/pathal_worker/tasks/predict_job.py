@@ -20,9 +20,9 @@ from pathal.slides.models import Override, Patient, Slide, Split
 from pathal.studies.sealed_set import sealed_set
 from pathal_worker.encoding.pipeline import SlideFacts
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.patches.duplicates import group_duplicates
 from pathal_worker.predicting import Candidate, Predictor, Rules
 from pathal_worker.tasks.encode_job import request_for
+from pathal_worker.tissue.duplicates import group_duplicates
 
 SEALED = (
     "This slide, its image or its patient is in the project's sealed set, or the next round may "

@@ -7,9 +7,9 @@ from PIL import Image, ImageDraw, ImageFilter
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.imaging.formats import find_slides
-from pathal_worker.patches.facts import SlideRequest
-from pathal_worker.patches.reading import read_patches
-from pathal_worker.patches.survey import survey_slide
+from pathal_worker.tissue.facts import SlideRequest
+from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.survey import survey_slide
 from tests.imaging.synthetic_files import biopsy, mean_difference, save, tissue, write_pyramid
 
 # At 4 µm a pixel: a core 6 mm long and 0.4 mm wide, under patches of 128 px.

@@ -27,9 +27,9 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.lookahead import drawn_ahead
-from pathal_worker.patches.facts import Patch, SlideFacts, SlideRequest
-from pathal_worker.patches.reading import read_patches
-from pathal_worker.patches.survey import Survey, survey_slide
+from pathal_worker.tissue.facts import Patch, SlideFacts, SlideRequest
+from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.survey import Survey, survey_slide
 
 TIME_LIMIT_SECONDS = 300
 

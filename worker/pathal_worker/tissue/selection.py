@@ -6,8 +6,8 @@ import numpy as np
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
-from pathal_worker.patches.layout import Points, footprint, lay_patches, patch_means
-from pathal_worker.patches.tissue import TissueMap
+from pathal_worker.tissue.finding import TissueMap
+from pathal_worker.tissue.layout import Points, footprint, lay_patches, patch_means
 
 MAX_INK_SHARE = 0.01
 MAX_CANDIDATES = 500_000

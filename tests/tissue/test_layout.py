@@ -5,8 +5,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from pathal_worker.patches.layout import footprint, lay_patches, mid_line, patch_means
-from pathal_worker.patches.tissue import widen
+from pathal_worker.tissue.finding import widen
+from pathal_worker.tissue.layout import footprint, lay_patches, mid_line, patch_means
 
 MPP, SIDE = 16, 32
 

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pathal_worker.patches.selection import Selection
-from pathal_worker.patches.tissue import TissueMap, widen
+from pathal_worker.tissue.finding import TissueMap, widen
+from pathal_worker.tissue.selection import Selection
 
 PICTURE_PX = 1200
 TISSUE_COLOUR = (0, 114, 178)

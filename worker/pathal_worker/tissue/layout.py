@@ -11,7 +11,7 @@ from scipy import ndimage
 from skimage.graph import MCP_Geometric
 from skimage.morphology import skeletonize
 
-from pathal_worker.patches.tissue import Mask
+from pathal_worker.tissue.finding import Mask
 
 Points = NDArray[np.float64]
 

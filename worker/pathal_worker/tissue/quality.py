@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.slide import Pixels
-from pathal_worker.patches.facts import Finding
-from pathal_worker.patches.selection import Selection
-from pathal_worker.patches.tissue import TissueMap, channels
+from pathal_worker.tissue.facts import Finding
+from pathal_worker.tissue.finding import TissueMap, channels
+from pathal_worker.tissue.selection import Selection
 
 MIN_TISSUE_MM2 = 0.05
 MAX_ENLARGEMENT = 2

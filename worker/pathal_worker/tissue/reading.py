@@ -8,7 +8,7 @@ import numpy as np
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.patchwork import open_for_patches
 from pathal.imaging.slide import Pixels, Slide
-from pathal_worker.patches.facts import Patch
+from pathal_worker.tissue.facts import Patch
 
 
 def read_patches(path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:

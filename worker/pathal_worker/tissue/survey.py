@@ -10,13 +10,13 @@ from pathal.imaging.opening import explaining_failures
 from pathal.imaging.patchwork import open_for_patches
 from pathal.imaging.slide import Pixels, Slide
 from pathal.imaging.tiles import encode_jpeg
-from pathal_worker.patches import quality
-from pathal_worker.patches.duplicates import fingerprint
-from pathal_worker.patches.facts import Finding, Patch, SlideFacts, SlideRequest
-from pathal_worker.patches.picture import draw_selection
-from pathal_worker.patches.reading import cut_patches, whole_image_patch
-from pathal_worker.patches.selection import select_patches
-from pathal_worker.patches.tissue import TissueMap, blue_ratio, map_tissue
+from pathal_worker.tissue import quality
+from pathal_worker.tissue.duplicates import fingerprint
+from pathal_worker.tissue.facts import Finding, Patch, SlideFacts, SlideRequest
+from pathal_worker.tissue.finding import TissueMap, blue_ratio, map_tissue
+from pathal_worker.tissue.picture import draw_selection
+from pathal_worker.tissue.reading import cut_patches, whole_image_patch
+from pathal_worker.tissue.selection import select_patches
 
 MAX_PLAIN_SIDE_PX = 2048
 THUMBNAIL_PX = 256

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from pathal.errors import PathalError
-from pathal_worker.patches.isolation import IsolatedReader, ReaderPool
+from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from tests.imaging.synthetic_files import save, tissue
 
 PIXELS = tissue(40, 40)
