@@ -131,3 +131,12 @@ def test_a_class_inside_another_is_learnt_from_two_features(make_cohort):
     cohort.features = list(places)
     cohort.labels = (np.linalg.norm(places[:, 0], axis=1) < 1.4).astype(int)
     assert (cohort.run(strategy="auto").predictions.label == cohort.labels).mean() > 0.9
+
+
+def test_the_grade_is_the_median_of_its_probabilities(make_cohort):
+    cohort = make_cohort(slides=400, labelled=100, classes=5, ordered=True, signal=0.4, patches=3)
+    said = cohort.run(strategy="auto").predictions
+    below = said.probabilities.cumsum(axis=1) - said.probabilities
+    below = below[np.arange(400), said.label]
+    assert (below <= 0.5).all()
+    assert (below + said.confidence >= 0.5).all()

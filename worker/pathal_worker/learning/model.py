@@ -58,8 +58,10 @@ class TrainedModel:
         label = objective.labels(output.logits).numpy()
         if self.classifier:
             probabilities = self.classifier.probabilities(bags, probabilities, ordered=ordered)
-            mean_grade = probabilities @ np.arange(probabilities.shape[1])
-            label = mean_grade.round().astype(np.int64) if ordered else probabilities.argmax(axis=1)
+        if self.settings.strategy == "auto":
+            # The rounded mean, which is the papers' rule, can be a grade that is itself unlikely.
+            median = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1)
+            label = median if ordered else probabilities.argmax(axis=1)
         return Predictions(
             probabilities=probabilities.astype(np.float32),
             label=label,
