@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
+from pathal.encoders.correction import Stroke
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.imaging.formats import find_slides
@@ -18,8 +19,9 @@ AXIS = [(150, 450), (1650, 450)]
 CORE = biopsy(SIZE, [AXIS], 100)
 
 
-def survey(path, mpp=None, force=False, **settings):
-    return survey_slide(SlideRequest(path, mpp, force), EncodingSpec(**settings), "hash")
+def survey(path, mpp=None, force=False, correction=(), **settings):
+    request = SlideRequest(path, mpp, force, correction)
+    return survey_slide(request, EncodingSpec(**settings), "hash")
 
 
 def codes(facts):
@@ -116,6 +118,19 @@ def test_a_core_inked_all_over_is_held_back_unless_blue_is_its_stain(scan):
     pixels = with_pen(CORE, (60, 140, 230), AXIS, width=100)
     assert codes(scan(pixels)) == {"ink": True}
     assert_on_the_core(scan(pixels, drop_ink=False))
+
+
+def test_painted_strokes_add_and_remove_tissue_and_the_later_one_wins(scan):
+    right_half = [(900, 0), (1800, 0), (1800, 900), (900, 900)]
+    correction = (
+        Stroke(adds=False, points_level0=right_half, width_level0=0),
+        Stroke(adds=True, points_level0=[(1400, 150)], width_level0=100),
+    )
+    centres = [
+        (x + SIDE / 2, y + SIDE / 2) for x, y, _ in scan(CORE, correction=correction).patches
+    ]
+    assert sum(x < 900 for x, _ in centres) >= 6
+    assert [centre for centre in centres if centre[0] > 900] == [pytest.approx((1400, 150), abs=8)]
 
 
 def test_a_blurred_slide_is_noted_and_still_used(scan):

@@ -103,7 +103,7 @@ def _look_at(
     """Runs ahead, and so writes nothing: the job may be cancelled before this slide's turn."""
     try:
         content = _content_hash(request)
-        key = make_key(content, settings, request.mpp and float(request.mpp), request.force)
+        key = make_key(content, settings, *request.key_parts)
         if facts := store.facts(key):
             return _outcome(request, facts, key, store)
         return _Unencoded(request, key, reader.survey(request, spec, content))

@@ -1,9 +1,19 @@
 """What is asked about a slide, and what is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
+
+from pathal.encoders.correction import Correction
+
+# Raise it when the same file and request would give other patches.
+METHOD_VERSION = 2
 
 Patch = tuple[int, int, int]  # x_level0, y_level0, size_level0; may reach past the slide's edge
+# Why something that might be tissue has no patch: it lies under or beside pen ink, or a
+# coverslip's edge or a bubble's rim; it is too faint or small to be sure of; or it is tissue that
+# the layout or `max_patches` passed over.
+Reason = Literal["ink", "edge", "unsure", "unsampled"]
 
 
 @dataclass(frozen=True)
@@ -11,6 +21,13 @@ class SlideRequest:
     path: Path
     mpp: float | None = None  # from the manifest; it wins over the file's own
     force: bool = False  # an admin overrode the blocking findings
+    correction: Correction = ()
+
+    @property
+    def key_parts(self) -> list[object]:
+        """What decides the patches, besides the file's content and the project's settings."""
+        strokes = [stroke.model_dump() for stroke in self.correction]
+        return [METHOD_VERSION, self.mpp and float(self.mpp), self.force, strokes]
 
 
 @dataclass(frozen=True)
@@ -29,9 +46,13 @@ class SlideFacts:
     mpp: float | None
     whole_slide: bool
     patches: list[Patch]  # in the order of the feature rows; empty if the slide is unusable
-    tissue_share: float  # how much of the tissue lies under the patches
+    tissue_share: float  # how much of all that might be tissue lies under the patches
     findings: list[Finding]
     bounds_offset: tuple[int, int]
+    # The rest of what might be tissue: with `tissue_share`, these shares add up to 1.
+    left_out: dict[Reason, float] = field(default_factory=dict)
+    tissue_mm2: float | None = None  # all that might be tissue; None without a survey or a scale
+    doubt: float = 0.0  # 0 to 1: how much the tissue that was found needs a person's look
 
     @property
     def problem(self) -> str | None:

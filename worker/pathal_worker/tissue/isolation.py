@@ -13,7 +13,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.pool import ThreadPool
@@ -45,6 +45,7 @@ class _Answer:
 
 
 _ANSWER = TypeAdapter(_Answer)
+_REQUEST = TypeAdapter(SlideRequest)
 
 
 class IsolatedReader:
@@ -57,8 +58,9 @@ class IsolatedReader:
     def survey(self, request: SlideRequest, spec: EncodingSpec | None, content_hash: str) -> Survey:
         answer, pixels, picture = self._ask(
             request.path,
-            mpp=request.mpp,
-            force=request.force,
+            request=_REQUEST.dump_python(
+                replace(request, path=request.path.absolute()), mode="json"
+            ),
             spec=spec.model_dump() if spec else None,
             content_hash=content_hash,
         )
@@ -157,7 +159,7 @@ def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
         if "patches" in job:
             pixels = read_patches(path, job["patches"], job["size_px"])
             return _Answer(shape=pixels.shape), pixels.tobytes(), b""
-        request = SlideRequest(path, job["mpp"], job["force"])
+        request = _REQUEST.validate_python(job["request"])
         spec = EncodingSpec(**job["spec"]) if job["spec"] else None
         survey = survey_slide(request, spec, job["content_hash"])
     except PathalError as error:

@@ -14,6 +14,7 @@ from pathal_worker.tissue import quality
 from pathal_worker.tissue.duplicates import fingerprint
 from pathal_worker.tissue.facts import Finding, Patch, SlideFacts, SlideRequest
 from pathal_worker.tissue.finding import TissueMap, blue_ratio, map_tissue
+from pathal_worker.tissue.painting import paint
 from pathal_worker.tissue.picture import draw_selection
 from pathal_worker.tissue.reading import cut_patches, whole_image_patch
 from pathal_worker.tissue.selection import select_patches
@@ -53,7 +54,7 @@ def survey_slide(request: SlideRequest, spec: EncodingSpec | None, content_hash:
             bounds_offset=slide.bounds_offset,
         )
         if spec and facts.whole_slide:
-            return _survey_whole_slide(slide, facts, spec, force=request.force)
+            return _survey_whole_slide(slide, facts, spec, request)
         facts = replace(facts, fingerprint=fingerprint(slide.thumbnail(THUMBNAIL_PX)))
         if spec:
             return _survey_plain_image(slide, facts, spec, force=request.force)
@@ -97,7 +98,7 @@ def _survey_plain_image(
 
 
 def _survey_whole_slide(
-    slide: Slide, facts: SlideFacts, spec: EncodingSpec, *, force: bool
+    slide: Slide, facts: SlideFacts, spec: EncodingSpec, request: SlideRequest
 ) -> Survey:
     longest = _longest_side(slide)
     unscaled_side_level0 = max(spec.patch_size_px, longest / UNSCALED_PATCHES_ACROSS)
@@ -108,12 +109,15 @@ def _survey_whole_slide(
     colours = np.asarray(overview)
 
     tissue_map = map_tissue(colours, mpp * downsample, find_ink=spec.drop_ink)
+    added, removed = paint(request.correction, overview.size, downsample)
+    tissue = (tissue_map.tissue | added) & ~removed
+    tissue_map = replace(tissue_map, tissue=tissue, ink=tissue_map.ink & ~added)
     selection = select_patches(tissue_map, spec)
     findings = [
         *quality.check_content(colours, tissue_map, selection),
         *quality.check_scale(facts.mpp, spec),
     ]
-    if _is_blocked(findings) and not force:
+    if _is_blocked(findings) and not request.force:
         selection = replace(selection, chosen=selection.chosen[:0], tissue_share=0.0)
     elif not len(selection.chosen):
         selection = select_patches(_everything(colours, tissue_map), spec)
@@ -132,6 +136,8 @@ def _survey_whole_slide(
         patches=patches,
         tissue_share=selection.tissue_share,
         findings=findings,
+        left_out={"unsampled": 1 - selection.tissue_share},
+        tissue_mm2=facts.mpp and tissue_map.area_mm2(tissue),
     )
     return Survey(facts, pixels, encode_jpeg(draw_selection(overview, tissue_map, selection)))
 
