@@ -2,7 +2,9 @@ import io
 import json
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
+import shapely
 
 from pathal.errors import NotFoundError
 from tests.imaging.synthetic_files import biopsy, write_pyramid
@@ -79,3 +81,37 @@ def test_the_archive_unpacks_inside_its_folder_with_a_file_for_each_slide(lab, f
     names = ZipFile(io.BytesIO(study.admin.send("GET", "geojson").content)).namelist()
     assert len({name.casefold() for name in names}) == 3
     assert not [name for name in names if "/" in name]
+
+
+def lassos(rng):
+    """Loops that overshoot their start, scribbles, and shapes that enclose little or nothing."""
+    for _ in range(120):
+        angles = np.linspace(0, rng.uniform(2, 2.3) * np.pi, 60)
+        radii = rng.uniform(50, 3000) * (1 + rng.normal(0, 0.01, 60).cumsum())
+        yield (90_000 + radii * [np.cos(angles), np.sin(angles)]).T.round()
+    for size in np.geomspace(0.01, 1e5, 70):
+        yield 90_000 + rng.uniform(0, size, (12, 2))
+    yield np.array([[0, 0], [5, 5], [9, 9]])
+    yield np.array([[7, 7]] * 3)
+    yield np.array([[0, 0], [1e300, 1e300], [1e300, 0], [0, 1e300]])
+
+
+@on_sqlite_only
+def test_every_region_is_valid_as_qupath_stores_it_and_keeps_what_was_enclosed(queued):
+    study = queued(count=1)
+    reader = study.member("reader-1")
+    assignment = reader.next()
+    drawn = list(lassos(np.random.default_rng(0)))
+    reader.answer(assignment, "low", regions=[{"points": each.tolist()} for each in drawn])
+    exported = study.admin.get(f"/slides/{assignment['slide_id']}/geojson")["features"]
+    shapes = [shapely.geometry.shape(feature["geometry"]) for feature in exported]
+    assert len(shapes) == len(drawn)
+    for shape in shapes:
+        in_qupath = shapely.transform(shape, lambda xy: xy.round(2).astype("f4").astype("f8"))
+        assert in_qupath.is_valid
+        assert not in_qupath.is_empty
+    loops = [shapely.Polygon(points) for points in drawn[:120]]
+    assert sum(not loop.is_valid for loop in loops) > 30
+    for loop, shape in zip(loops, shapes, strict=False):
+        assert shape.contains(shapely.Point(90_000, 90_000))
+        assert shape.area == pytest.approx(loop.convex_hull.area, rel=0.1)

@@ -12,7 +12,10 @@ from typing import Any, NamedTuple
 from uuid import UUID
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
+import shapely
 from pydantic_core import to_json
+from shapely.geometry.base import BaseGeometry
 from sqlalchemy import String, cast, select
 
 from pathal.database import Session
@@ -31,6 +34,9 @@ Feature = dict[str, object]
 _ATTENTION = {"name": "Attention", "color": [255, 128, 0]}
 _UNGRADED = {"name": "Marked region", "color": [90, 90, 90]}
 _PART_BYTES = 2**16
+# QuPath rounds to hundredths and stores float32. Both keep quarter pixels exactly, up to here.
+_GRID = 0.25
+_FARTHEST = 2**22
 
 
 class _Slide(NamedTuple):
@@ -90,8 +96,9 @@ class Overlays:
             left, right = max(x, 0), min(x + size, slide.width)
             top, bottom = max(y, 0), min(y + size, slide.height)
             share = weight / highest
-            yield _polygon(
-                [(left, top), (right, top), (right, bottom), (left, bottom)],
+            ring = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+            yield _feature(
+                {"type": "Polygon", "coordinates": [ring]},
                 objectType="tile",
                 classification=_ATTENTION,
                 color=[255, round(255 * (1 - share)), 0],
@@ -112,8 +119,8 @@ class Overlays:
                 "color": [round(255 * channel) for channel in colour],
             }
         for region in reading.regions:
-            yield _polygon(
-                region.points,
+            yield _feature(
+                _valid_shape(region.points).__geo_interface__,
                 objectType="annotation",
                 classification=classification,
                 name=": ".join(filter(None, (reading.reader, region.note))),
@@ -121,8 +128,18 @@ class Overlays:
             )
 
 
-def _polygon(points: Sequence[tuple[float, float]], **properties: object) -> Feature:
-    geometry = {"type": "Polygon", "coordinates": [[*points, points[0]]]}
+def _valid_shape(points: Sequence[tuple[float, float]]) -> BaseGeometry:
+    """All that a lasso encloses. QuPath refuses a whole file for one that crosses itself."""
+    on_grid = (np.clip(points, -_FARTHEST, _FARTHEST) / _GRID).round() * _GRID
+    drawn = shapely.Polygon(on_grid)
+    if drawn.is_valid:
+        return drawn
+    enclosed = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
+    # What encloses nothing still says where the reader pointed.
+    return shapely.set_precision(enclosed, _GRID) or shapely.MultiPoint(on_grid)
+
+
+def _feature(geometry: object, **properties: object) -> Feature:
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
