@@ -6,6 +6,7 @@ from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
 from pathal.database import Database
+from pathal.migrating import changing_tables
 from pathal.settings import Settings
 from pathal.tables import metadata
 
@@ -25,5 +26,5 @@ def migrate(connection: Connection) -> None:
 if "connection" in context.config.attributes:
     migrate(context.config.attributes["connection"])
 else:
-    with Database(Settings()).engine.begin() as own_connection:
+    with changing_tables(Database(Settings()).engine) as own_connection:
         migrate(own_connection)

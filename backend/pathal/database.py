@@ -51,8 +51,7 @@ class Database:
         """Connect, and bring the tables up to date."""
         database = cls(settings or Settings())
         try:
-            with database.engine.begin() as connection:
-                migrate(connection)
+            migrate(database.engine)
         except OperationalError as error:
             raise PathalError(f"Cannot open the database: {error.orig}") from error
         return database

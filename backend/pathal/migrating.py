@@ -1,5 +1,7 @@
 """The database's format, and moving it on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -7,20 +9,22 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Engine, text
 
 from pathal.errors import PathalError
+from pathal.sequences import last_ids, skip_ids
 
 _LOCK = 0x70617468
 
 
-def migrate(connection: Connection) -> None:
-    stored = stored_format(connection)
+def migrate(engine: Engine) -> None:
+    with engine.connect() as connection:
+        stored = stored_format(connection)
     if stored != _formats()[0]:
         if stored:
             require_known(stored, "database")
-        take_turn(connection)
-        upgrade(connection)
+        with changing_tables(engine) as connection:
+            upgrade(connection)
 
 
 def stored_format(connection: Connection) -> str | None:
@@ -32,18 +36,32 @@ def require_known(stored: str, what: str) -> None:
         raise PathalError(f"The {what} has format {stored}, from a newer pathal. Upgrade pathal.")
 
 
-def take_turn(connection: Connection) -> None:
+@contextmanager
+def changing_tables(engine: Engine) -> Iterator[Connection]:
     """Processes that start together migrate one at a time, and a failed migration is undone."""
-    if connection.dialect.name == "sqlite":
+    with engine.begin() as connection:
+        if connection.dialect.name != "sqlite":
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({_LOCK})"))
+            yield connection
+            return
+        # SQLite alters a table by copying and dropping it, which foreign keys would refuse.
+        connection.detach()  # So that no later transaction gets a connection without them.
+        connection.execute(text("PRAGMA foreign_keys=OFF"))
         connection.execute(text("BEGIN IMMEDIATE"))
-    else:
-        connection.execute(text(f"SELECT pg_advisory_xact_lock({_LOCK})"))
+        yield connection
+        if broken := connection.execute(text("PRAGMA foreign_key_check")).first():
+            raise PathalError(
+                f"A row of {broken.table} names a missing row of {broken.parent}. "
+                "Nothing was changed."
+            )
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
     config = _config()
     config.attributes["connection"] = connection
+    used = last_ids(connection)  # A copied table forgets them.
     command.upgrade(config, to)
+    skip_ids(connection, used)
 
 
 @cache

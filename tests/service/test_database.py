@@ -8,12 +8,24 @@ from pathal.database import Database
 from pathal.errors import PathalError
 from pathal.settings import Settings
 from pathal.tables import metadata
+from tests.support.commands import on_sqlite_only
 from tests.support.servers import free_port
 
 
 def test_the_migrations_give_the_tables_of_the_models(database):
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@on_sqlite_only
+def test_no_table_reuses_an_id_and_foreign_keys_hold_after_a_migration(database):
+    with database.engine.connect() as connection:
+        made = dict(connection.execute(text("SELECT name, sql FROM sqlite_master")).all())
+        assert connection.scalar(text("PRAGMA foreign_keys"))
+    counted = [table for table in metadata.sorted_tables if table.autoincrement_column is not None]
+    # A batch migration needs table_kwargs={"sqlite_autoincrement": True} to keep it.
+    reusing = [table.name for table in counted if "AUTOINCREMENT" not in made[table.name]]
+    assert reusing == ["audit_events"]  # Whose rows cannot be deleted.
 
 
 def test_a_database_from_a_newer_release_is_refused(database, settings):

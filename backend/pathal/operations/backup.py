@@ -37,6 +37,7 @@ from pathal.errors import PathalError
 from pathal.files import replacing
 from pathal.jobs.models import Worker
 from pathal.progress import Progress
+from pathal.sequences import last_ids, skip_ids
 
 FORMAT_VERSION = 1
 _CONTENTS = "backup.json"
@@ -50,6 +51,7 @@ class Contents(BaseModel):
     created_at: datetime
     home: Path
     rows: dict[str, int]
+    last_ids: dict[str, int] = {}
     files: int
 
 
@@ -62,6 +64,7 @@ def back_up(database: Database, path: Path, progress: Progress) -> Contents:
             revision = migrating.stored_format(connection)
             assert revision is not None
             rows = {table.name: _dump(connection, table, archive) for table in _tables(connection)}
+            used = last_ids(connection)
         files = [
             file
             for folder in _FOLDERS
@@ -75,7 +78,12 @@ def back_up(database: Database, path: Path, progress: Progress) -> Contents:
                 archive.write(source, f"files/{source.relative_to(home).as_posix()}")
                 copied += 1
         contents = Contents(
-            database_format=revision, created_at=now(), home=home, rows=rows, files=copied
+            database_format=revision,
+            created_at=now(),
+            home=home,
+            rows=rows,
+            last_ids=used,
+            files=copied,
         )
         archive.writestr(_CONTENTS, contents.model_dump_json(indent=1))
     return contents
@@ -83,11 +91,10 @@ def back_up(database: Database, path: Path, progress: Progress) -> Contents:
 
 def restore(database: Database, path: Path, progress: Progress) -> Contents:
     """Into a database that holds nothing. The rows appear all at once, after the files."""
-    home = database.settings.home
+    home, changing_tables = database.settings.home, migrating.changing_tables(database.engine)
     try:
-        with zipfile.ZipFile(path) as archive, database.engine.begin() as connection:
+        with zipfile.ZipFile(path) as archive, changing_tables as connection:
             contents = _read_contents(archive)
-            migrating.take_turn(connection)
             _clear_unused_tables(connection)
             migrating.upgrade(connection, contents.database_format)
             _extract_files(archive, home, progress)
@@ -95,6 +102,7 @@ def restore(database: Database, path: Path, progress: Progress) -> Contents:
                 _load(connection, table, archive, contents.rows[table.name])
             _follow_uploads(connection, contents.home, home)
             migrating.upgrade(connection)
+            skip_ids(connection, contents.last_ids)
             # Those of the old installation, for which commands would wait.
             connection.execute(delete(Worker))
     except (zipfile.BadZipFile, KeyError, ValidationError) as error:
