@@ -1,5 +1,7 @@
 """The `pathal` command. Heavy imports stay inside the commands, so that help is instant."""
 
+import signal
+
 import typer
 from pydantic import ValidationError
 
@@ -19,6 +21,7 @@ from pathal.cli import (
     rounds,
     running,
     simulate,
+    status,
 )
 from pathal.errors import PathalError, describe_invalid
 
@@ -37,6 +40,8 @@ app.command("import")(importing.import_slides)
 app.command()(importing.relink)
 app.command()(inspect.inspect)
 app.command("round")(rounds.launch_round)
+app.command()(status.status)
+app.command()(status.cancel)
 app.command()(export.export)
 app.command("report")(results.study_report)
 app.command()(results.geojson)
@@ -53,6 +58,7 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears up as Ctrl-C does.
     try:
         app()
     except PathalError as error:

@@ -56,7 +56,7 @@ def erase(
     as_json: JsonFlag = False,
 ) -> None:
     """Erase a patient who has withdrawn, with their slides, readings and features."""
-    from pathal.cli.waiting import wait_for
+    from pathal.cli.waiting import owning_jobs, run_here
     from pathal.database import Database
     from pathal.erasure.service import erase_patient, find_patient
     from pathal.jobs.models import Job
@@ -64,15 +64,17 @@ def erase(
 
     database = Database.open()
     with database.transaction() as session:
-        found = get_project(session, project)
-        patient_id = find_patient(session, found, patient)
-        if not yes:
-            typer.confirm(f"Erase '{patient}' from '{project}' for good?", abort=True, err=True)
-        job = erase_patient(session, None, found, patient_id)
-    with progress_bar() as progress:
-        wait_for(database, [job.id], progress, here=True)
+        patient_id = find_patient(session, get_project(session, project), patient)
+    if not yes:
+        typer.confirm(f"Erase '{patient}' from '{project}' for good?", abort=True, err=True)
+    with owning_jobs(database), progress_bar() as progress:
+        job_id = run_here(
+            database,
+            lambda session: erase_patient(session, None, get_project(session, project), patient_id),
+            progress,
+        )
     with database.transaction() as session:
-        result = session.get_one(Job, job.id).result or {}
+        result = session.get_one(Job, job_id).result or {}
     summary = "Erased. Earlier backups, and slide files outside the data folder, are untouched."
     if result["files_kept_for_other_slides"]:
         summary += " Some features stay, because another patient or project has the same image."

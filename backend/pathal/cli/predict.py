@@ -87,15 +87,16 @@ def _with_file(
 def _in_project(
     name: str, request: "PredictionRequest", progress: "Progress"
 ) -> "PredictionResult":
-    from pathal.cli.waiting import wait_for
+    from pathal.cli.waiting import owning_jobs, wait_for
     from pathal.database import Database
     from pathal.predictions.service import prediction_result, start_prediction
     from pathal.projects.service import get_project
 
     database = Database.open()
-    with database.transaction() as session:
-        job = start_prediction(session, None, get_project(session, name), request)
-    wait_for(database, [job.id], progress)
+    with owning_jobs(database):
+        with database.transaction() as session:
+            job = start_prediction(session, None, get_project(session, name), request)
+        wait_for(database, [job.id], progress)
     with database.transaction() as session:
         return prediction_result(session, get_project(session, name), job.id)
 

@@ -82,7 +82,7 @@ def encode(
 ) -> None:
     """Change the encoder and encode the slides again. Every label is kept."""
     from pathal.cli.output import progress_bar
-    from pathal.cli.waiting import wait_for
+    from pathal.cli.waiting import owning_jobs, wait_for
     from pathal.database import Database
     from pathal.encoders.spec import EncodingSpec
     from pathal.jobs.models import JobKind
@@ -91,13 +91,13 @@ def encode(
     from pathal.slides.encoding import change_encoding
 
     database = Database.open()
-    with database.transaction() as session:
-        project = get_project(session, name)
-        # A new encoder brings its own scale and size.
-        kept = project.encoding.model_dump() if project.encoding and not encoder else {}
-        spec = EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
-        change_encoding(session, None, project, spec)
-        chunks = [job.id for job in unfinished(session, project, JobKind.ENCODE)]
-    with progress_bar() as progress:
+    with owning_jobs(database), progress_bar() as progress:
+        with database.transaction() as session:
+            project = get_project(session, name)
+            # A new encoder brings its own scale and size.
+            kept = project.encoding.model_dump() if project.encoding and not encoder else {}
+            spec = EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
+            change_encoding(session, None, project, spec)
+            chunks = [job.id for job in unfinished(session, project, JobKind.ENCODE)]
         wait_for(database, chunks, progress)
     typer.echo(f"The slides of '{name}' are encoded with {spec.encoder}.")

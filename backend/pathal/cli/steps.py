@@ -4,8 +4,8 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from pathal.cli.waiting import wait_for
-from pathal.database import Database
+from pathal.cli.waiting import owning_jobs, run_here, wait_for
+from pathal.database import Database, Session
 from pathal.jobs import service as jobs
 from pathal.jobs.models import Job, JobKind
 from pathal.progress import Progress
@@ -21,17 +21,19 @@ from pathal.slides.service import count_usable, start_import
 def import_and_encode(
     database: Database, name: str, request: ImportRequest, progress: Progress
 ) -> ImportReport:
-    with database.transaction() as session:
-        job = start_import(session, None, get_project(session, name), request)
-    wait_for(database, [job.id], progress, here=True)
-    with database.transaction() as session:
-        job = session.get_one(Job, job.id)
-        encoding = [chunk.id for chunk in jobs.unfinished(session, job.project, JobKind.ENCODE)]
-    assert job.result is not None
-    report = ImportReport.model_validate(job.result)
-    if request.dry_run:
-        return report
-    wait_for(database, encoding, progress)
+    def start(session: Session) -> Job:
+        return start_import(session, None, get_project(session, name), request)
+
+    with owning_jobs(database):
+        job_id = run_here(database, start, progress)
+        with database.transaction() as session:
+            job = session.get_one(Job, job_id)
+            encoding = [chunk.id for chunk in jobs.unfinished(session, job.project, JobKind.ENCODE)]
+        assert job.result is not None
+        report = ImportReport.model_validate(job.result)
+        if request.dry_run:
+            return report
+        wait_for(database, encoding, progress)
     imported = set(map(UUID, job.result["slide_ids"]))
     with database.transaction() as session:
         slides = session.scalars(select(Slide).where(Slide.project_id == job.project_id))
@@ -41,9 +43,10 @@ def import_and_encode(
 def run_round(
     database: Database, name: str, settings: RoundSettings, progress: Progress, *, wait: bool = True
 ) -> RoundView:
-    with database.transaction() as session:
-        round_ = rounds.launch(session, None, get_project(session, name), settings)
-    if wait:
-        wait_for(database, [round_.job_id], progress)
+    with owning_jobs(database):
+        with database.transaction() as session:
+            round_ = rounds.launch(session, None, get_project(session, name), settings)
+        if wait:
+            wait_for(database, [round_.job_id], progress)
     with database.transaction() as session:
         return RoundView.of(rounds.get_round(session, get_project(session, name), round_.number))

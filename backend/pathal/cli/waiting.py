@@ -1,49 +1,104 @@
-"""Waiting for jobs, and doing them here if no worker is running."""
+"""A command's jobs: waiting for them, doing them if no worker is running, and cancelling them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
-from sqlalchemy import select
+import typer
+from sqlalchemy import event, select
 
 from pathal.database import Database, Session
 from pathal.errors import PathalError
 from pathal.jobs import service as jobs
-from pathal.jobs.models import Job, JobState
+from pathal.jobs.attempt import claim, command_name, run_job
+from pathal.jobs.models import UNFINISHED, Job, JobKind, JobState
 from pathal.jobs.periodic import every
 from pathal.progress import Progress, part_of
-from pathal_worker.tasks.registry import do_job
+from pathal_worker.tasks.registry import dispatch
 
 _POLL_SECONDS = 0.25
 
 
-def wait_for(
-    database: Database, job_ids: Sequence[int], progress: Progress, *, here: bool = False
-) -> None:
-    """Raise the cause if one fails. With `here`, do not wait for a worker that may be busy."""
+@contextmanager
+def owning_jobs(database: Database) -> Iterator[None]:
+    """Ctrl-C cancels every job that this process has queued in the block."""
+    started: list[int] = []
+
+    def note(_mapper: object, _connection: object, job: Job) -> None:
+        started.append(job.id)
+
+    with database.transaction() as session:
+        jobs.sweep(session)  # With no server running, nothing else clears up after a dead command.
+    event.listen(Job, "after_insert", note)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if started:
+            _cancel(database, set(started))
+        raise
+    finally:
+        event.remove(Job, "after_insert", note)
+
+
+def _cancel(database: Database, job_ids: set[int]) -> None:
+    with database.transaction() as session:
+        recent = select(Job).where(Job.id >= min(job_ids), Job.state.in_(UNFINISHED))
+        left = [job for job in session.scalars(recent) if job.id in job_ids]
+        erasing = any(job.kind == JobKind.ERASE for job in left)
+        jobs.cancel_all(session, None, left)
+    typer.echo(
+        "An erasure cannot be cancelled. `pathal serve` or `pathal worker` will finish it."
+        if erasing
+        else "Cancelled. What was already done is kept.",
+        err=True,
+    )
+
+
+def run_here(database: Database, start: Callable[[Session], Job], progress: Progress) -> int:
+    """Do the job that `start` queues, without waiting for a worker that may be busy.
+
+    It is claimed in the same transaction, so no worker ever finds it waiting. Returns its id.
+    """
+    with database.transaction() as session:
+        job = start(session)
+        attempt = claim(database, session, job.id, command_name())
+    assert attempt is not None
+    with _showing(database, job.id, progress):
+        attempt.run(dispatch)
+        _finish(database, job.id, here=True)
+    return job.id
+
+
+def wait_for(database: Database, job_ids: Sequence[int], progress: Progress) -> None:
+    """Raise the cause if one fails."""
     for done, job_id in enumerate(sorted(job_ids)):
         own = part_of(progress, done / len(job_ids), (done + 1) / len(job_ids))
-        _wait_for_one(database, job_id, own, here=here)
+        with _showing(database, job_id, own):
+            _finish(database, job_id, here=False)
 
 
-def _wait_for_one(database: Database, job_id: int, progress: Progress, *, here: bool) -> None:
-    watched = select(Job.state, Job.stage, Job.progress, Job.error).where(Job.id == job_id)
-
+def _showing(database: Database, job_id: int, progress: Progress) -> AbstractContextManager[None]:
     def show(session: Session) -> None:
-        job = session.execute(watched).one()
+        job = session.execute(
+            select(Job.state, Job.stage, Job.progress).where(Job.id == job_id)
+        ).one()
         if job.state == JobState.RUNNING and job.stage:
             progress(job.stage, job.progress)
 
-    with every(_POLL_SECONDS, database, show):
-        while True:
-            with database.transaction() as session:
-                job = session.execute(watched).one()
-                if job.state == JobState.DONE:
-                    return
-                jobs.sweep(session)
-                alone = here or not jobs.live_workers(session)
-            if job.state in (JobState.FAILED, JobState.CANCELLED):
-                raise PathalError(job.error or "An admin has cancelled the job.")
-            if alone and job.state == JobState.QUEUED:
-                do_job(database, job_id)
-            else:
-                time.sleep(_POLL_SECONDS)
+    return every(_POLL_SECONDS, database, show)
+
+
+def _finish(database: Database, job_id: int, *, here: bool) -> None:
+    while True:
+        with database.transaction() as session:
+            job = session.execute(select(Job.state, Job.error).where(Job.id == job_id)).one()
+            if job.state == JobState.DONE:
+                return
+            jobs.sweep(session)
+            alone = here or not jobs.live_workers(session)
+        if job.state in (JobState.FAILED, JobState.CANCELLED):
+            raise PathalError(job.error or "Someone has cancelled the job.")
+        if alone and job.state == JobState.QUEUED:
+            run_job(database, job_id, dispatch, command_name())
+        else:
+            time.sleep(_POLL_SECONDS)

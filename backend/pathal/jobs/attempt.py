@@ -13,7 +13,7 @@ from pathal.columns import now
 from pathal.database import Database, Session
 from pathal.errors import PathalError
 from pathal.jobs import service
-from pathal.jobs.models import Job, JobKind, JobState
+from pathal.jobs.models import COMMAND, Job, JobKind, JobState
 from pathal.jobs.periodic import every
 from pathal.projects.service import lock
 
@@ -29,6 +29,11 @@ class ClaimLostError(Exception):
 
 def worker_name(pid: int | None = None) -> str:
     return f"{socket.gethostname()}:{pid or os.getpid()}"
+
+
+def command_name() -> str:
+    """For a command that does a job itself."""
+    return f"{COMMAND}{worker_name()}"
 
 
 class Attempt:
@@ -57,6 +62,7 @@ class Attempt:
         """The transaction in which the results appear and the job is done, or neither."""
         with self.writing(bulk) as (session, job):
             service.finish(job, JobState.DONE)
+            service.cancel_overtaken(session, job)
             yield session, job
 
     @contextmanager
@@ -83,6 +89,7 @@ class Attempt:
         self._lost = session.scalar(beat.returning(Job.id)) is None
 
     def run(self, body: "Body") -> None:
+        logger.info("job started", extra={"job": self.job_id, "kind": self.kind})
         # More often than liveness needs, because progress travels with it.
         interval = self.database.settings.heartbeat_seconds / 10
         with suppress(ClaimLostError):
@@ -102,7 +109,7 @@ class Attempt:
                 # Being stopped is not the job's fault, so it costs no attempt.
                 with suppress(ClaimLostError), self.writing() as (session, job):
                     job.attempts -= 1
-                    service.requeue(session, job)
+                    service.hand_back(session, job)
                 raise
 
 
@@ -114,17 +121,21 @@ def next_job(session: Session) -> int | None:
     return session.scalar(queued.order_by(Job.priority, Job.id).limit(1))
 
 
-def run_job(database: Database, job_id: int, body: Body) -> None:
-    """Does nothing unless the job is waiting, so a repeated message is harmless."""
-    claim = uuid4()
+def claim(database: Database, session: Session, job_id: int, worker: str) -> Attempt | None:
+    """None unless the job is waiting, so a repeated message is harmless."""
+    token = uuid4()
     take = (
         update(Job)
         .where(Job.id == job_id, Job.state == JobState.QUEUED)
-        .values(state=JobState.RUNNING, claim=claim, worker=worker_name())
+        .values(state=JobState.RUNNING, claim=token, worker=worker)
         .values(attempts=Job.attempts + 1, started_at=now(), heartbeat_at=now())
     )
+    kind = session.scalar(take.returning(Job.kind))
+    return None if kind is None else Attempt(database, job_id, kind, token)
+
+
+def run_job(database: Database, job_id: int, body: Body, worker: str | None = None) -> None:
     with database.transaction() as session:
-        kind = session.scalar(take.returning(Job.kind))
-    if kind is not None:
-        logger.info("job started", extra={"job": job_id, "kind": kind})
-        Attempt(database, job_id, kind, claim).run(body)
+        attempt = claim(database, session, job_id, worker or worker_name())
+    if attempt is not None:
+        attempt.run(body)

@@ -29,6 +29,7 @@ class JobState(StrEnum):
 
 
 UNFINISHED = (JobState.QUEUED, JobState.RUNNING)
+COMMAND = "command "  # Begins the worker's name where a command does the job itself.
 
 
 class Job(Base):
@@ -57,6 +58,12 @@ class Job(Base):
 
     project: Mapped[Project] = relationship()
     user: Mapped[User | None] = relationship()
+
+    @property
+    def ends_with_its_worker(self) -> bool:
+        """Nobody waits for a dead command's job. Encoding and erasing are wanted all the same."""
+        by_command = (self.worker or "").startswith(COMMAND)
+        return by_command and self.kind not in (JobKind.ENCODE, JobKind.ERASE)
 
 
 class Worker(Base):

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, event, func, select
@@ -18,6 +19,8 @@ from pathal.settings import Settings
 MAX_ATTEMPTS = 3
 _MISSED_HEARTBEATS = 12
 _RESENT_AT_ONCE = 20
+_COMMAND_STOPPED = "The command that was doing it was stopped."
+_OVERTAKEN = "A later import of this folder has been done, and this one could undo it."
 
 
 def enqueue(
@@ -45,27 +48,61 @@ def get_job(session: Session, project: Project, job_id: int) -> Job:
     return job
 
 
-def unfinished(session: Session, project: Project, kind: JobKind) -> Sequence[Job]:
-    query = select(Job).where(Job.project == project, Job.kind == kind, Job.state.in_(UNFINISHED))
-    return session.scalars(query).all()
+def unfinished(session: Session, project: Project, kind: JobKind | None = None) -> Sequence[Job]:
+    query = select(Job).where(Job.project == project, Job.state.in_(UNFINISHED)).order_by(Job.id)
+    return session.scalars(query.where(Job.kind == kind) if kind else query).all()
 
 
 def cancel(session: Session, actor: User | None, job: Job) -> None:
-    """A worker that has the job can no longer publish, and stops at its next heartbeat."""
-    lock(session, job.project)
-    session.refresh(job, with_for_update=True)
-    if job.state not in UNFINISHED:
-        raise ConflictError(f"It cannot be cancelled: its state is {job.state}.")
     if job.kind == JobKind.ERASE:
         raise ConflictError("An erasure cannot be cancelled.")
-    finish(job, JobState.CANCELLED)
-    audit.record(session, actor, f"{job.kind}.cancelled", job.project, job.id)
+    if not cancel_all(session, actor, [job]):
+        raise ConflictError(f"It cannot be cancelled: its state is {job.state}.")
+
+
+def cancel_all(session: Session, actor: User | None, jobs: Sequence[Job]) -> list[Job]:
+    """Of one project's jobs, those that could be cancelled.
+
+    A worker that has one can no longer publish, and stops at its next heartbeat.
+    """
+    if not jobs:
+        return []
+    project, wanted = jobs[0].project, {job.id for job in jobs}
+    lock(session, project)
+    current = select(Job).where(Job.project == project, Job.state.in_(UNFINISHED)).order_by(Job.id)
+    cancellable = session.scalars(current.where(Job.kind != JobKind.ERASE).with_for_update())
+    cancelled = [job for job in cancellable if job.id in wanted]
+    for job in cancelled:
+        finish(job, JobState.CANCELLED)
+    # An event for each kind, because encoding comes in thousands of chunks.
+    for job in {job.kind: job for job in cancelled}.values():
+        audit.record(session, actor, f"{job.kind}.cancelled", project, job.id)
+    return cancelled
+
+
+def cancel_overtaken(session: Session, done: Job) -> None:
+    if done.kind == JobKind.IMPORT:
+        for job in unfinished(session, done.project, JobKind.IMPORT):
+            if _overtakes(done, job):
+                finish(job, JobState.CANCELLED, _OVERTAKEN)
+
+
+def _overtakes(later: Job, earlier: Job) -> bool:
+    """Of two imports of the same slides, the one that was asked for last has the last word."""
+    if later.id <= earlier.id or later.payload["dry_run"] or earlier.payload["dry_run"]:
+        return False
+    one, other = (Path(job.payload["folder"]) for job in (later, earlier))
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def retry(session: Session, actor: User | None, job: Job) -> None:
     lock(session, job.project)
     if job.state not in (JobState.FAILED, JobState.CANCELLED):
         raise ConflictError(f"It cannot be tried again: its state is {job.state}.")
+    if job.kind == JobKind.IMPORT:
+        done = select(Job).filter_by(project=job.project, kind=job.kind, state=JobState.DONE)
+        if any(_overtakes(later, job) for later in session.scalars(done.where(Job.id > job.id))):
+            raise ConflictError(f"{_OVERTAKEN} Start a new import instead.")
     job.attempts, job.error, job.finished_at = 0, None, None
     requeue(session, job)
     audit.record(session, actor, f"{job.kind}.retried", job.project, job.id)
@@ -82,6 +119,15 @@ def requeue(session: Session, job: Job) -> None:
     _announce(session, [job])
 
 
+def hand_back(session: Session, job: Job) -> None:
+    """Its worker has been told to stop."""
+    if job.ends_with_its_worker:
+        finish(job, JobState.CANCELLED, _COMMAND_STOPPED)
+        audit.record(session, None, f"{job.kind}.cancelled", job.project, job.id)
+    else:
+        requeue(session, job)
+
+
 def attempt_failed(session: Session, job: Job, cause: str) -> None:
     if job.attempts < MAX_ATTEMPTS:
         requeue(session, job)
@@ -96,7 +142,11 @@ def take_back(session: Session, abandoned: ColumnElement[bool], cause: str) -> N
         claim = job.claim
         lock(session, job.project)
         session.refresh(job, with_for_update=True)
-        if job.claim == claim:
+        if job.claim != claim:
+            continue
+        if job.ends_with_its_worker:
+            hand_back(session, job)
+        else:
             attempt_failed(session, job, cause)
 
 

@@ -9,12 +9,11 @@ from sqlalchemy import select, update
 
 from pathal.accounts.models import User
 from pathal.audit import service as audit
-from pathal.columns import now
 from pathal.database import Session
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import ConflictError
 from pathal.jobs import service as jobs
-from pathal.jobs.models import UNFINISHED, Job, JobKind, JobState
+from pathal.jobs.models import JobKind
 from pathal.projects.models import Project
 from pathal.projects.service import lock
 from pathal.slides.models import Slide
@@ -79,12 +78,7 @@ def change_encoding(
 def stop_encoding(session: Session, actor: User | None, project: Project) -> None:
     """The slides stay as they are until the next import, or until the encoder is saved again."""
     lock(session, project)
-    session.execute(
-        update(Job)
-        .where(Job.project_id == project.id, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED))
-        .values(state=JobState.CANCELLED, claim=None, finished_at=now())
-    )
-    audit.record(session, actor, "encode.cancelled", project)
+    jobs.cancel_all(session, actor, jobs.unfinished(session, project, JobKind.ENCODE))
 
 
 def require_no_round(session: Session, project: Project) -> None:

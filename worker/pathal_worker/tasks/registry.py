@@ -20,10 +20,10 @@ _MODULES = {
 
 
 def do_job(database: Database, job_id: int) -> None:
-    run_job(database, job_id, _dispatch)
+    run_job(database, job_id, dispatch)
 
 
-def _dispatch(attempt: Attempt) -> None:
+def dispatch(attempt: Attempt) -> None:
     _body(attempt.kind)(attempt)
 
 

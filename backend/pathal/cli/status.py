@@ -1,0 +1,74 @@
+"""Where a project stands, and stopping its work."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathal.cli.common import ProjectArgument, transaction
+from pathal.cli.output import JsonFlag, report
+
+if TYPE_CHECKING:
+    from pathal.dashboard.status import Status
+
+
+def status(
+    project: Annotated[str | None, typer.Argument(help="Every project, if unset.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show counts, unfinished jobs and the next step."""
+    from sqlalchemy import select
+
+    from pathal.dashboard.status import status_of
+    from pathal.jobs.service import sweep
+    from pathal.projects.models import Project
+    from pathal.projects.service import get_project
+
+    with transaction() as session:
+        sweep(session)  # So that the job of a process that has died is not shown as running.
+        session.see_one_instant()
+        every_project = select(Project).order_by(Project.name)
+        asked = [get_project(session, project)] if project else session.scalars(every_project).all()
+        found = [status_of(session, each) for each in asked]
+    results = [each.model_dump(mode="json") for each in found]
+    summary = "\n\n".join(map(_describe, found)) or "There are no projects."
+    report(results[0] if project else {"projects": results}, summary, as_json=as_json)
+
+
+def _describe(status: "Status") -> str:
+    from pathal.jobs.models import JobState
+    from pathal.slides.models import LabelState
+
+    slides = ", ".join(f"{count:,} {state}" for state, count in status.slides.items())
+    queued = Counter(job.kind for job in status.jobs if job.state == JobState.QUEUED)
+    jobs = [
+        *(f"{job.kind} at {job.progress:.0%}" for job in status.jobs if job.state != "queued"),
+        *(f"{count:,} {kind} queued" for kind, count in queued.items()),
+    ]
+    return (
+        f"{status.name}\n"
+        f"  Slides: {slides}. Patients: {status.patients:,}.\n"
+        f"  Labelled: {status.label_states[LabelState.LABELLED]:,}. "
+        f"To grade: {status.queued_for_grading:,}. To review: {status.queued_for_review:,}. "
+        f"Rounds: {status.rounds:,}.\n"
+        f"  Jobs: {', '.join(jobs) or 'none'}. Workers: {status.live_workers:,}.\n"
+        f"  Next: {status.next_step}"
+    )
+
+
+def cancel(project: ProjectArgument, as_json: JsonFlag = False) -> None:
+    """Stop a project's imports, encoding, round and predictions. An erasure goes on."""
+    from pathal.jobs import service as jobs
+    from pathal.projects.service import get_project
+
+    with transaction() as session:
+        stopped = jobs.cancel_all(
+            session, None, jobs.unfinished(session, get_project(session, project))
+        )
+    kinds = Counter(job.kind for job in stopped)
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    report(
+        {"cancelled": [{"id": job.id, "kind": job.kind} for job in stopped]},
+        f"Cancelled jobs: {counts}." if stopped else "There is nothing to cancel.",
+        as_json=as_json,
+    )
