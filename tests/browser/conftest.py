@@ -11,7 +11,9 @@ from tests.support.lab import PASSWORD
 from tests.support.servers import Redis
 from tests.support.stack import running_stack
 
-expect.set_options(timeout=30_000)
+# Workers give way to every other process, so on a busy machine a small job can take a minute.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 _project_numbers = count(1)
 
@@ -24,6 +26,13 @@ def stack(postgres, tmp_path_factory):
         running_stack(folder, database_url=postgres.new_database(), broker_url=broker.url) as stack,
     ):
         yield stack
+
+
+@pytest.fixture(autouse=True)
+def _idle_worker(stack):
+    """Tests share the worker, so one that fails half way must not hold up the rest."""
+    yield
+    stack.leave_worker_idle()
 
 
 @pytest.fixture(scope="session")
@@ -78,6 +87,7 @@ def open_page(browser, stack):
         size = {"width": viewport[0], "height": viewport[1]}
         context = browser.new_context(base_url=stack.url, viewport=size)
         contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
         context.on("request", check_host)
         context.on("weberror", lambda fault: faults.append(fault.error))
         if caller:

@@ -24,7 +24,7 @@ def launch(admin, number, sizes, strategy="auto"):
         dialog.get_by_label(field, exact=True).fill(str(percent))
     dialog.get_by_role("button", name="Launch", exact=True).click()
     row = admin.page.get_by_role("row", name=f"Round {number}")
-    expect(row).to_contain_text("Done", timeout=120_000)
+    expect(row).to_contain_text("Done")
 
 
 def test_two_rounds_with_an_admin_a_pathologist_and_a_reviewer(new_study, biopsies, open_page):

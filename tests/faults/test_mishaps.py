@@ -12,12 +12,7 @@ from pathal.jobs.service import MAX_ATTEMPTS
 from pathal_worker.tasks.registry import do_job
 from tests.support.images import write_cohort
 from tests.support.servers import Redis, children, wait_until
-from tests.support.stack import running_stack
-
-ENDLESS_ROUND = {
-    "engine": "finetune",
-    "recipe": {"network": "resnet18", "pretrained": False, "patch_size_px": 64, "epochs": 1000},
-}
+from tests.support.stack import ENDLESS_ROUND, running_stack
 
 
 def labelled_study(stack):

@@ -7,13 +7,22 @@ from contextlib import ExitStack, contextmanager
 
 import httpx2
 import redis
+from sqlalchemy import select
 
 from pathal.database import Database
+from pathal.jobs import broker
+from pathal.jobs import service as jobs
+from pathal.jobs.models import UNFINISHED, Job
+from pathal.projects.models import Project
 from pathal.settings import Settings
 from tests.support.lab import Lab
 from tests.support.servers import Process, free_port, wait_until
 
 PATHAL = [sys.executable, "-m", "pathal"]
+ENDLESS_ROUND = {
+    "engine": "finetune",
+    "recipe": {"network": "resnet18", "pretrained": False, "patch_size_px": 64, "epochs": 1000},
+}
 
 
 def environment(**settings):
@@ -53,6 +62,23 @@ class Stack(Lab):
                 return any(each["cmd"] == "brpop" for each in client.client_list())
 
         wait_until(is_alive, "the worker")
+
+    def leave_worker_idle(self):
+        """Cancel what is left, and return once the Celery worker has let go of it."""
+        with self.database.transaction() as session:
+            busy = select(Project).join(Job).where(Job.state.in_(UNFINISHED))
+            for project in set(session.scalars(busy)):
+                jobs.cancel_all(session, None, jobs.unfinished(session, project))
+        # It takes one message at a time, so it is free once it has taken one that comes last.
+        url = self.database.settings.broker_url
+        broker.send(url, [(0, 9)])
+        with redis.Redis.from_url(url) as client:
+            wait_until(
+                lambda: all(
+                    key.startswith((b"_kombu", b"unacked_mutex")) for key in client.scan_iter()
+                ),
+                "the worker to be idle",
+            )
 
     def wait_for_server(self):
         wait_until(

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.browser.accessibility import assert_accessible
 from tests.browser.admin.steps import MARKUP, open_folder, press, rows_of
 from tests.support.images import CLASSES, write_cohort
+from tests.support.servers import wait_until
+from tests.support.stack import ENDLESS_ROUND
 
 
 def test_a_round_is_launched_with_the_settings_typed_and_followed_to_its_score(labelled, manage):
@@ -45,8 +47,7 @@ def test_a_failed_round_gives_its_cause_and_a_slow_one_is_cancelled_and_retried(
     page = manage(study, "rounds")
     expect(page.get_by_role("region", name="Round 1 failed")).to_contain_text(cause)
 
-    slow = {"network": "resnet18", "pretrained": False, "epochs": 1000}
-    study.admin.post("rounds", engine="finetune", recipe=slow)
+    study.admin.post("rounds", **ENDLESS_ROUND)
     page.reload()
     for button in ("Cancel the round", "Try it again", "Cancel the round"):
         if button == "Cancel the round":
@@ -57,6 +58,20 @@ def test_a_failed_round_gives_its_cause_and_a_slow_one_is_cancelled_and_retried(
     actions = [event["action"] for event in study.admin.items("audit", search="round.")]
     assert actions[:3] == ["round.cancelled", "round.retried", "round.cancelled"]
     assert_accessible(page)
+
+
+def test_a_round_that_waits_shows_an_empty_bar_and_a_busy_worker_can_be_freed(
+    stack, labelled, manage
+):
+    ahead, study = labelled(), labelled()
+    ahead.admin.post("rounds", **ENDLESS_ROUND)
+    wait_until(lambda: ahead.admin.get("rounds/1")["state"] == "running", "the round ahead")
+    study.admin.post("rounds")
+    bar = manage(study, "rounds").get_by_role("progressbar", name="Waiting for a worker")
+    expect(bar).to_be_visible()
+    expect(bar).to_have_attribute("aria-valuenow", "0")
+    stack.leave_worker_idle()
+    assert study.run_round()["number"] == 2
 
 
 def test_the_dashboard_gives_the_score_with_all_that_it_leaves_out(trained, manage):

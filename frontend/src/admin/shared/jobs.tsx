@@ -36,7 +36,10 @@ export function ProgressBar({ text, share, action }: ProgressBarProps) {
             {formatPercent(share)}
           </Text>
         </Group>
-        <Progress value={share * 100} aria-label={text} />
+        {/* The role is on the track, because the filled part has no width at 0%. */}
+        <Progress.Root role="progressbar" aria-label={text} aria-valuenow={Math.round(share * 100)}>
+          <Progress.Section value={share * 100} withAria={false} />
+        </Progress.Root>
       </Stack>
       {action}
     </Group>
