@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from pathal.imaging.formats import find_slides
-from pathal_worker.tissue.duplicates import fingerprint, group_duplicates
+from pathal.imaging.likeness import group_duplicates
+from pathal_worker.tissue.duplicates import fingerprint
 from tests.imaging.synthetic_files import biopsy, tissue
 
 

@@ -1,6 +1,7 @@
 """Turn a manifest, a folder or both into slides with their labels and patients."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -54,7 +55,8 @@ def read_cohort(
     entries = filter(None, (reader.read_entry(record, scheme) for record in records))
     kept = _share_splits(reader.drop_repeats(entries))
     problems = sorted(reader.problems, key=lambda problem: problem.row or 0)
-    return Cohort(scheme, kept, problems, reader.notes)
+    columns = frozenset(column for record in records for column in record.cells)
+    return Cohort(scheme, kept, problems, reader.notes, columns)
 
 
 def _base_folder(folder: Path | None, manifest: Path | None) -> Path:
@@ -132,15 +134,12 @@ class _Reader:
         if record.file is None:
             return None
         try:
-            if self.options.patient_pattern and not self._identifier(record, "patient"):
-                pattern = self.options.patient_pattern
-                record.cells["patient"] = cells.patient_from_name(record.file, pattern)
             return Entry(
                 path=(self.finder.folder / record.file).resolve(),
                 file=record.file,
                 row=record.row,
                 label=label,
-                patient=self._identifier(record, "patient"),
+                patient=self._patient(record),
                 site=self._identifier(record, "site"),
                 scanner=self._identifier(record, "scanner"),
                 fold=self._identifier(record, "fold"),
@@ -166,7 +165,7 @@ class _Reader:
                     f"Row {first.row} names the same slide and says otherwise. "
                     "The slide is left out until one of the rows is deleted."
                 )
-            self.problems.append(Problem(message, entry.file, entry.row))
+            self.problems.append(entry.problem(message))
         return [entry for entry in firsts.values() if entry.file not in disputed]
 
     def _find_file(self, record: _Record) -> _Record:
@@ -188,9 +187,17 @@ class _Reader:
         text = cells.read_identifier(record.cells.get(column, ""), column)
         return text and self._spellings.setdefault((column, text.casefold()), text)
 
+    def _patient(self, record: _Record) -> str | None:
+        if (pattern := self.options.patient_pattern) and not self._identifier(record, "patient"):
+            file = record.file or record.cells["file"]
+            record.cells["patient"] = cells.patient_from_name(file, pattern)
+        return self._identifier(record, "patient")
+
     def _report(self, record: _Record, message: str) -> None:
-        file = record.file or record.cells["file"] or None
-        self.problems.append(Problem(message, file, record.row))
+        file, patient = record.file or record.cells["file"] or None, None
+        with suppress(PathalError):  # That may be the very fault.
+            patient = self._patient(record)
+        self.problems.append(Problem(message, file, record.row, patient))
 
 
 def _share_splits(entries: list[Entry]) -> list[Entry]:

@@ -50,6 +50,7 @@ class Problem:
     message: str
     file: str | None = None
     row: int | None = None
+    patient: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         place = ", ".join(filter(None, [f"row {self.row}" if self.row else None, self.file]))
@@ -71,6 +72,9 @@ class Entry:
     mpp: float | None = None
     split: Split | None = None
 
+    def problem(self, message: str) -> Problem:
+        return Problem(message, self.file, self.row, self.patient)
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -79,3 +83,5 @@ class Cohort:
     problems: list[Problem]
     notes: list[str] = field(default_factory=list)
     """What the reader assumed, for the user to check."""
+    columns: frozenset[str] = frozenset()
+    """Those that were given. An empty cell in one says something; a missing column does not."""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,15 +36,22 @@ class ExternalFeatures:
     problem: str | None
 
 
-def import_features(source: Path, store: FeatureStore) -> Iterator[ExternalFeatures]:
-    """Copy each slide's features into the store. A bad file or row is one item's problem."""
-    is_hdf5 = source.is_dir() or source.suffix.lower() in HDF5_SUFFIXES
-    names: set[str] = set()
+def feature_names(source: Path) -> list[str]:
+    """The slides that it has features for, as it spells them."""
+    return [name for name, _ in _bags(source)]
+
+
+def import_features(
+    source: Path, store: FeatureStore | None, only: Container[str] | None = None
+) -> Iterator[ExternalFeatures]:
+    """Check each slide's features, and copy them into the store if one is given.
+
+    A bad file or row is one item's problem.
+    """
     dimension = 0
-    for name, read in _hdf5_bags(source) if is_hdf5 else _table_bags(source):
-        if name and name in names:
-            raise PathalError(f"{source.name} has features for '{name}' twice. Keep one of them.")
-        names.add(name)
+    for name, read in _bags(source):
+        if only is not None and name not in only:
+            continue
         try:
             values, patches = read()
             _check(values, dimension)
@@ -54,9 +61,19 @@ def import_features(source: Path, store: FeatureStore) -> Iterator[ExternalFeatu
         dimension = values.shape[1]
         features = np.ascontiguousarray(values, dtype=np.float16)
         key = make_key("external", features.shape, hashlib.sha256(features.data).hexdigest())
-        if not store.has(key):
+        if store and not store.has(key):
             store.write(key, features)
         yield ExternalFeatures(name, key, patches, dimension, None)
+
+
+def _bags(source: Path) -> Iterator[tuple[str, Callable[[], Bag]]]:
+    is_hdf5 = source.is_dir() or source.suffix.lower() in HDF5_SUFFIXES
+    names: set[str] = set()
+    for name, read in _hdf5_bags(source) if is_hdf5 else _table_bags(source):
+        if name and name in names:
+            raise PathalError(f"{source.name} has features for '{name}' twice. Keep one of them.")
+        names.add(name)
+        yield name, read
     if not names:
         raise PathalError(f"{source.name} has a header and no rows. Give it a row for each slide.")
 

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +9,10 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from pathal.encoders.feature_files import FORMAT_VERSION, FeatureFiles
 from pathal.errors import PathalError
 from pathal.files import write_whole
 from pathal_worker.tissue.facts import SlideFacts
-
-# Raise it when the same file and settings would give other patches or features.
-FORMAT_VERSION = 1
 
 Features = NDArray[np.float16]
 
@@ -28,11 +24,8 @@ def make_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-class FeatureStore:
+class FeatureStore(FeatureFiles):
     """Any number of processes may share one. Identical files with equal settings share a key."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
 
     def read(self, feature_key: str) -> Features:
         """[patches, dimension]"""
@@ -42,11 +35,8 @@ class FeatureStore:
         except (OSError, SafetensorError) as error:
             raise PathalError(
                 f"The features {feature_key[:12]} are missing from {self.root}, or damaged. "
-                "Encode the slides again to restore them."
+                "The next round, or saving the encoder again, restores them."
             ) from error
-
-    def has(self, feature_key: str) -> bool:
-        return self._metadata(feature_key) is not None
 
     def facts(self, feature_key: str) -> SlideFacts | None:
         metadata = self._metadata(feature_key)
@@ -78,16 +68,3 @@ class FeatureStore:
     def delete(self, feature_key: str) -> None:
         self._path(feature_key).unlink(missing_ok=True)
         self._path(feature_key, ".jpg").unlink(missing_ok=True)
-
-    def _metadata(self, feature_key: str) -> dict[str, str] | None:
-        """None unless the file is there and whole."""
-        try:
-            with safe_open(self._path(feature_key), "numpy") as file:
-                return dict(file.metadata())
-        except (OSError, SafetensorError):
-            return None
-
-    def _path(self, feature_key: str, suffix: str = ".safetensors") -> Path:
-        if not re.fullmatch("[0-9a-f]{64}", feature_key):
-            raise ValueError(f"{feature_key!r} is not a feature key")
-        return self.root / f"v{FORMAT_VERSION}/{feature_key[:2]}/{feature_key}{suffix}"

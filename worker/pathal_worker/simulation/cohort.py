@@ -9,6 +9,7 @@ import numpy as np
 from pathal.cohorts import Cohort, Entry, Problem
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
+from pathal.imaging.likeness import group_duplicates
 from pathal.labels import LabelScheme
 from pathal.progress import Progress, no_progress
 from pathal.rounds.settings import RoundSettings
@@ -20,7 +21,6 @@ from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.seeding import at_most, stream
 from pathal_worker.learning.state import Integers
-from pathal_worker.tissue.duplicates import group_duplicates
 
 # A slide with its fingerprint, or the reason why it cannot be used.
 Outcome = tuple[EncodedSlide, str] | str

@@ -3,9 +3,9 @@
 from sqlalchemy import select
 
 from pathal.database import Session
+from pathal.imaging.likeness import group_duplicates
 from pathal.projects.models import Project
 from pathal.slides.models import DUPLICATE, QualityFinding, Slide
-from pathal_worker.tissue.duplicates import group_duplicates
 
 
 def mark_duplicates(session: Session, project: Project) -> None:

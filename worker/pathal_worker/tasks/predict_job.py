@@ -8,6 +8,7 @@ from sqlalchemy.orm import contains_eager
 
 from pathal.cohorts import Entry
 from pathal.database import Session
+from pathal.imaging.likeness import group_duplicates
 from pathal.jobs import service as jobs
 from pathal.jobs.attempt import Attempt
 from pathal.jobs.models import Job, JobKind, JobState
@@ -22,7 +23,6 @@ from pathal_worker.encoding.pipeline import SlideFacts
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.predicting import Candidate, Predictor, Rules
 from pathal_worker.tasks.encode_job import request_for
-from pathal_worker.tissue.duplicates import group_duplicates
 
 SEALED = (
     "This slide, its image or its patient is in the project's sealed set, or the next round may "

@@ -1,0 +1,29 @@
+"""Where features lie, and whether they are whole. The worker's store reads and writes them."""
+
+import re
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+FORMAT_VERSION = 1
+
+
+class FeatureFiles:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def has(self, feature_key: str) -> bool:
+        return self._metadata(feature_key) is not None
+
+    def _metadata(self, feature_key: str) -> dict[str, str] | None:
+        """None unless the file is there and whole."""
+        try:
+            with safe_open(self._path(feature_key), "numpy") as file:
+                return dict(file.metadata())
+        except (OSError, SafetensorError):
+            return None
+
+    def _path(self, feature_key: str, suffix: str = ".safetensors") -> Path:
+        if not re.fullmatch("[0-9a-f]{64}", feature_key):
+            raise ValueError(f"{feature_key!r} is not a feature key")
+        return self.root / f"v{FORMAT_VERSION}/{feature_key[:2]}/{feature_key}{suffix}"
