@@ -55,6 +55,27 @@ def test_auto_decides_pseudo_labels_afresh_and_trains_on_none(flagged):
     assert all("label is wrong" in stay["reason"] for stay in study.admin.items("noisy-pool"))
 
 
+def test_an_audit_keeps_the_pseudo_labels_and_says_which_labels_it_skips(flagged):
+    study = flagged(test_share=0.2)
+    before = study.admin.items("pseudo-labels")
+    audit = study.run_round(informative=0, confident=0, noisy=2)
+    assert study.admin.items("pseudo-labels") == before != []
+    test_labels = sum(bool(slide["label"]) for slide in study.slides(split="test").values())
+    assert f"held-out slides ({test_labels}) were not audited" in audit["note"]
+
+
+def test_reviewers_are_given_a_flags_doubt_as_a_number(flagged):
+    study = flagged(controls_per_flag=0)
+    study.run_round(informative=0, confident=0, noisy=2)
+    doubts = {stay["slide_id"]: stay["doubt"] for stay in study.admin.items("noisy-pool")}
+    assert min(doubts.values()) < 0.5 < max(doubts.values())
+    reviewer = study.member("reviewer-1", "reviewer")
+    assignment = reviewer.next("review")
+    reviewer.answer(assignment, "low")
+    evidence = reviewer.get(f"/assignments/{assignment['id']}/evidence")
+    assert evidence["doubt"] == doubts[assignment["slide_id"]]
+
+
 def test_a_round_measures_its_calibration_on_the_test_set(lab, folder, rows):
     study = lab.project(test_share=0.4)
     study.import_rows(folder, rows, labelled=len(rows))

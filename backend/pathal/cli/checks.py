@@ -14,6 +14,10 @@ from pathal.errors import PathalError
 from pathal.jobs import broker
 from pathal.jobs.service import live_workers
 from pathal.projects.models import Project
+from pathal.rounds.evidence_file import EvidenceFile
+from pathal.rounds.model_file import model_file
+from pathal.rounds.models import Round
+from pathal.rounds.service import last_trained_round
 from pathal.settings import Settings
 from pathal.slides.models import Slide
 
@@ -83,6 +87,25 @@ def _slides(settings: Settings) -> str:
     return f"All {len(paths):,} files are in place."
 
 
+def _rounds(settings: Settings) -> str:
+    """Only a project's last round is at fault, since no older one can be made again."""
+    older = []
+    with Database.open(settings).transaction() as session:
+        rounds = session.scalars(select(Round).where(Round.folder.is_not(None))).all()
+        for round_ in rounds:
+            try:
+                EvidenceFile(settings, round_)
+                if not round_.model_withdrawn_at:
+                    model_file(settings, round_)
+            except PathalError as error:
+                if round_ is last_trained_round(session, round_.project):
+                    raise PathalError(f"In '{round_.project.name}': {error}") from error
+                older.append(f"round {round_.number} of '{round_.project.name}'")
+    if older:
+        return f"The newest are whole. Only a backup has the lost files of {', '.join(older)}."
+    return f"The models and evidence of all {len(rounds):,} are whole."
+
+
 def _openslide(_: Settings) -> str:
     import openslide
 
@@ -120,6 +143,10 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
     "slides": (
         _slides,
         "Mount the storage, check PATHAL_IMPORT_FOLDERS, or run `pathal relink`." + _NEEDS_DATABASE,
+    ),
+    "rounds": (
+        _rounds,
+        "Copy the file back from a backup, or launch a new round." + _NEEDS_DATABASE,
     ),
     "openslide": (_openslide, "Run: pip install --force-reinstall openslide-bin openslide-python"),
     "gpu": (_gpu, "Update the driver, or install the build of torch that fits it."),

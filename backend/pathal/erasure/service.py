@@ -15,6 +15,7 @@ from pathal.jobs.models import UNFINISHED, Job, JobKind
 from pathal.projects.models import Project
 from pathal.projects.service import lock
 from pathal.review.models import Review
+from pathal.rounds.model_file import withdraw_models
 from pathal.rounds.models import PoolEntry, PseudoLabel, RoundSlide
 from pathal.slides.models import DUPLICATE, Patient, Slide
 from pathal.studies.models import SpotCheckSlide, StudySlide
@@ -69,6 +70,7 @@ def erase_patient(session: Session, actor: User | None, project: Project, patien
         session.merge(Erased(project_id=project.id, digest=digest_of(name)))
 
     ids = [slide.id for slide in slides]
+    withdraw_models(session, ids)
     entries = select(QueueEntry.id).where(QueueEntry.slide_id.in_(ids))
     for sampled in (StudySlide, SpotCheckSlide):
         session.execute(delete(sampled).where(sampled.entry_id.in_(entries)))

@@ -7,7 +7,7 @@ from pathal.database import Session
 from pathal.exports.about_model import score_table, sealed_score, settings_tables, training_data
 from pathal.imaging.formats import file_hash
 from pathal.reporting.page import Section, Table
-from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.model_file import model_file
 from pathal.rounds.models import Round
 
 _LIMITS = (
@@ -39,7 +39,7 @@ def model_card(session: Session, round_: Round) -> str:
         f"Made by pathal on {round_.job.finished_at:%Y-%m-%d}. "
         f"It labels a slide with {_plain(project.scheme.describe())}.",
         f"    pathal predict {inputs} --model FILE.safetensors --out grades.csv",
-        f"The file's SHA-256 is `{file_hash(round_file(session.settings, round_, MODEL_FILE))}`.",
+        f"The file's SHA-256 is `{file_hash(model_file(session.settings, round_))}`.",
         *(block for section in sections for block in _blocks(section)),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -12,7 +12,7 @@ from pathal.errors import NotFoundError
 from pathal.exports import geojson
 from pathal.exports.model_card import model_card
 from pathal.projects.models import Project
-from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.model_file import model_file
 from pathal.rounds.models import Round
 from pathal.rounds.service import last_trained_round, trained_round
 from pathal.slides.models import Slide
@@ -57,8 +57,9 @@ def export_model(
     session: Session, actor: User | None, project: Project, number: int | None
 ) -> Path:
     round_ = trained_round(session, project, number)
+    path = model_file(session.settings, round_)
     audit.record(session, actor, "export", project, "model", round=round_.number)
-    return round_file(session.settings, round_, MODEL_FILE)
+    return path
 
 
 def export_model_card(

@@ -11,6 +11,7 @@ from pathal.jobs.models import Job, JobKind, JobState
 from pathal.jobs.schemas import JobRow
 from pathal.predictions.schemas import PredictionRequest, PredictionResult, PredictionView
 from pathal.projects.models import Project
+from pathal.rounds.model_file import model_file
 from pathal.rounds.service import trained_round
 from pathal.slides.folders import require_allowed
 
@@ -23,6 +24,7 @@ def start_prediction(
         for name in filter(None, (request.folder and ".", request.manifest, request.features)):
             require_allowed(session.settings, project, request.locate(name))
     round_ = trained_round(session, project, request.round)
+    model_file(session.settings, round_)  # Refuses now, and not in the job.
     require_fitting_input(round_.encoding, request)
     payload = request.model_dump() | {"round": round_.number}
     [job] = jobs.enqueue(session, actor, project, JobKind.PREDICT, payload)

@@ -1,5 +1,7 @@
 """What people are shown once they have answered."""
 
+from functools import partial
+
 from sqlalchemy import ColumnElement, exists, select
 
 from pathal.database import Session
@@ -7,7 +9,14 @@ from pathal.errors import ForbiddenError
 from pathal.exports.tables import Table
 from pathal.grading import current_label
 from pathal.grading.exposure import expose
-from pathal.grading.models import Assignment, AssignmentState, EntryState, Purpose, QueueEntry
+from pathal.grading.models import (
+    Assignment,
+    AssignmentState,
+    EntryState,
+    Purpose,
+    QueueEntry,
+    Reason,
+)
 from pathal.grading.tables import ReadingFilter, readings_table
 from pathal.projects.service import Member
 from pathal.review.schemas import (
@@ -20,7 +29,7 @@ from pathal.review.schemas import (
 )
 from pathal.review.service import require_blind_grade
 from pathal.review.timeline import timeline
-from pathal.rounds.evidence_file import EvidenceFile
+from pathal.rounds.evidence_file import DamagedEvidenceError, EvidenceFile
 from pathal.rounds.models import PoolEntry, Round, RoundSlide
 from pathal.slides.models import Patient, Slide, SlideState, Split
 
@@ -38,6 +47,7 @@ def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) 
     trainable = slide.patient.split == Split.TRAIN
     evidence = Evidence(
         reason=assignment.entry.reason,
+        doubt=_doubt(session, assignment.entry, under_review.label),
         label_state=under_review.state,
         label=under_review.label,
         gleason=under_review.gleason,
@@ -72,11 +82,13 @@ def model_opinion(session: Session, slide: Slide) -> ModelOpinion | None:
     if found is None:
         return None
     round_, result = found
-    file = EvidenceFile(session.settings, round_)
+    opinion = partial(ModelOpinion, round=round_.number, prediction=result.prediction)
+    try:
+        file = EvidenceFile(session.settings, round_)
+    except DamagedEvidenceError as error:
+        return opinion(probabilities={}, attention=[], problem=str(error))
     classes = slide.project.scheme.classes
-    return ModelOpinion(
-        round=round_.number,
-        prediction=result.prediction,
+    return opinion(
         probabilities=dict(zip(classes, file.probabilities(result.row), strict=True)),
         attention=[
             AttendedPatch(x_level0=x, y_level0=y, size_level0=size, weight=weight)
@@ -91,13 +103,23 @@ def training_record(session: Session, slide: Slide) -> TrainingRecord | None:
     if found is None:
         return None
     round_, result = found
-    own, typical = EvidenceFile(session.settings, round_).loss_traces(result.row)
+    try:
+        own, typical = EvidenceFile(session.settings, round_).loss_traces(result.row)
+    except DamagedEvidenceError:
+        return None
     return TrainingRecord(
         round=round_.number,
         complexity=result.complexity,
         loss_trace=own,
         typical_loss_trace=typical,
     )
+
+
+def _doubt(session: Session, entry: QueueEntry, label: str | None) -> float | None:
+    if entry.reason != Reason.FLAGGED:
+        return None
+    result = session.get(RoundSlide, (entry.round_id, entry.slide_id))
+    return result.doubt if result and result.label == label else None
 
 
 def _last_round_with(
@@ -114,7 +136,10 @@ def _similar_slides(session: Session, slide: Slide) -> list[SimilarSlide]:
     if found is None:
         return []
     round_, result = found
-    similarities = EvidenceFile(session.settings, round_).similarities(result.row)
+    try:
+        similarities = EvidenceFile(session.settings, round_).similarities(result.row)
+    except DamagedEvidenceError:
+        return []
     nearest = (-similarities).argsort()[:_SIMILAR_CONSIDERED].tolist()
     queued = exists().where(QueueEntry.slide_id == Slide.id, QueueEntry.state == EntryState.OPEN)
     pooled = exists().where(PoolEntry.slide_id == Slide.id, PoolEntry.exited_at.is_(None))

@@ -24,6 +24,7 @@ class ModelOpinion(Output):
     prediction: str
     probabilities: dict[str, float]
     attention: list[AttendedPatch]
+    problem: str | None = Field(default=None, description="Why those two are empty, if they are.")
 
 
 class SimilarSlide(Output):
@@ -58,6 +59,7 @@ class TimelineEvent(Output):
 
 class Evidence(Output):
     reason: Reason
+    doubt: float | None = Field(description="If `auto` flagged this label: the chance it is wrong.")
     label_state: LabelState
     label: str | None
     gleason: str | None

@@ -9,7 +9,8 @@ from pathal.database import Session
 from pathal.grading.models import Outcome, Purpose, QueueEntry, Reading, Reason
 from pathal.review.models import Review, Verdict
 from pathal.review.schemas import TimelineEvent
-from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round
+from pathal.rounds.flags import flag_reason
+from pathal.rounds.models import WHEN_FLAGGED, PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.slides.models import Slide
 
 _QUEUED = {
@@ -77,9 +78,11 @@ def _by_rounds(session: Session, slide: Slide) -> Iterator[TimelineEvent]:
     for guess, number in session.execute(guesses):
         text = f"Pseudo-labelled by the model of round {number}"
         yield TimelineEvent(at=guess.created_at, kind="pseudo-label", text=text, label=guess.label)
-    stays = select(PoolEntry, Round.number).join(Round).where(PoolEntry.slide_id == slide.id)
-    for stay, number in session.execute(stays):
+    stays = select(PoolEntry, Round.number, RoundSlide).join_from(PoolEntry, Round)
+    stays = stays.join(RoundSlide, WHEN_FLAGGED).where(PoolEntry.slide_id == slide.id)
+    for stay, number, found in session.execute(stays):
+        reason = flag_reason(stay.rank, found.doubt, found.complexity, found.loss)
         text = f"Put in the noisy pool by round {number}"
-        yield TimelineEvent(at=stay.entered_at, kind="pool", text=text, comment=stay.reason)
+        yield TimelineEvent(at=stay.entered_at, kind="pool", text=text, comment=reason)
         if stay.exited_at and stay.exit_reason:
             yield TimelineEvent(at=stay.exited_at, kind="pool", text=_LEFT_POOL[stay.exit_reason])

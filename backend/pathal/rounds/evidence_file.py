@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from pathal.errors import PathalError
+from pathal.errors import ConflictError, PathalError
 from pathal.files import write_whole
 from pathal.rounds.models import Round
 from pathal.settings import Settings
@@ -18,7 +18,6 @@ from pathal.slides.models import PatchBox
 
 FORMAT_VERSION = 1
 EVIDENCE_FILE = "evidence.safetensors"
-MODEL_FILE = "model.safetensors"
 
 Floats = NDArray[np.floating[Any]]
 
@@ -34,10 +33,8 @@ class RoundArrays:
     patches: Sequence[Sequence[PatchBox]]
 
 
-def round_file(settings: Settings, round_: Round, name: str) -> Path:
-    if round_.folder is None:
-        raise PathalError(f"Round {round_.number} has no model.")
-    return settings.rounds_folder / round_.folder / name
+class DamagedEvidenceError(ConflictError):
+    """What the database holds of the round can still be shown."""
 
 
 def write_evidence(path: Path, arrays: RoundArrays) -> None:
@@ -62,9 +59,14 @@ def write_evidence(path: Path, arrays: RoundArrays) -> None:
     _save(path, tensors)
 
 
-def blank_rows(path: Path, rows: Sequence[int]) -> None:
+def blank_rows(settings: Settings, round_: Round, rows: Sequence[int]) -> None:
     """Overwrite all that the file says about these slides. The other rows keep their numbers."""
-    tensors = load_file(path)
+    path = round_.file(settings, EVIDENCE_FILE)
+    try:
+        tensors = load_file(path)
+    except (FileNotFoundError, SafetensorError):
+        path.unlink(missing_ok=True)  # What is left of a damaged file may hold their rows.
+        return
     starts = tensors["attended_starts"]
     for row in rows:
         tensors["attended"][starts[row] : starts[row + 1]] = 0
@@ -79,7 +81,13 @@ def _save(path: Path, tensors: dict[str, NDArray[Any]]) -> None:
 
 class EvidenceFile:
     def __init__(self, settings: Settings, round_: Round) -> None:
-        self._file: Any = safe_open(round_file(settings, round_, EVIDENCE_FILE), "numpy")
+        try:
+            self._file: Any = safe_open(round_.file(settings, EVIDENCE_FILE), "numpy")
+        except (OSError, SafetensorError) as error:
+            raise DamagedEvidenceError(
+                f"The file with round {round_.number}'s probabilities and attention is missing "
+                "or damaged. A new round makes them afresh."
+            ) from error
         if int(self._file.metadata()["format_version"]) > FORMAT_VERSION:
             raise PathalError("This round's files come from a newer pathal. Upgrade pathal.")
 

@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
@@ -7,10 +8,12 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
 from pathal.encoders.spec import EncodingSpec
+from pathal.errors import ConflictError
 from pathal.jobs.models import Job
 from pathal.projects.models import Project
 from pathal.rounds.results import RoundMetrics
 from pathal.rounds.settings import Complexity, Decision, RoundSettings
+from pathal.settings import Settings
 from pathal.slides.models import SlideKey
 
 
@@ -31,9 +34,22 @@ class Round(Base):
     metrics: Mapped[RoundMetrics | None] = mapped_column(Document(RoundMetrics))
     note: Mapped[str | None]
     folder: Mapped[str | None]  # Of its model and evidence. None if it had too few labels to train.
+    model_format: Mapped[int | None]
+    model_sha256: Mapped[str | None]  # None for a model from release 0.1.
+
+    model_withdrawn_at: Mapped[datetime | None]
 
     project: Mapped[Project] = relationship()
     job: Mapped[Job] = relationship(lazy="joined")
+
+    def home(self, settings: Settings) -> Path:
+        """Its attempts share a checkpoint here, and each has a folder for what it makes."""
+        return settings.rounds_folder / str(self.project_id) / str(self.number)
+
+    def file(self, settings: Settings, name: str) -> Path:
+        if self.folder is None:
+            raise ConflictError(f"Round {self.number} has no model.")
+        return settings.rounds_folder / self.folder / name
 
 
 class RoundSlide(Base):
@@ -50,6 +66,7 @@ class RoundSlide(Base):
     target: Mapped[str | None]  # What it was trained on.
     prediction: Mapped[str | None]
     confidence: Mapped[float | None]
+    doubt: Mapped[float | None]  # With `auto`: the chance that the people's label is wrong.
     loss: Mapped[float | None]
     entropy: Mapped[float | None]
     group: Mapped[int | None]
@@ -92,8 +109,14 @@ class PoolEntry(Base):
     slide_id: Mapped[SlideKey]
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
     label: Mapped[str]
-    reason: Mapped[str]
+    rank: Mapped[int]  # Among its round's flags, from 1.
     entered_at: Mapped[CreatedAt]
     exited_at: Mapped[datetime | None]
     exit_round: Mapped[int | None]  # The round that returned it, else the last one before it left.
     exit_reason: Mapped[PoolExit | None]
+
+
+# Joins a stay in the pool to what its round made of the slide.
+WHEN_FLAGGED = (RoundSlide.round_id == PoolEntry.round_id) & (
+    RoundSlide.slide_id == PoolEntry.slide_id
+)

@@ -1,10 +1,12 @@
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pathal.jobs.schemas import JobStatus
+from pathal.rounds.flags import flag_reason
+from pathal.rounds.model_file import withdrawal
 from pathal.rounds.models import PoolExit, Round
 from pathal.rounds.results import RoundMetrics
 from pathal.rounds.settings import Complexity, Decision, RoundSettings
@@ -17,6 +19,7 @@ class RoundView(JobStatus):
     metrics: RoundMetrics | None
     note: str | None
     has_model: bool
+    withdrawal: str | None = Field(description="Why its model can no longer be had or used.")
 
     @classmethod
     def of(cls, round_: Round) -> Self:
@@ -27,7 +30,11 @@ class RoundView(JobStatus):
             metrics=round_.metrics,
             note=round_.note,
             has_model=round_.folder is not None,
+            withdrawal=withdrawal(round_),
         )
+
+
+_DOUBT = "With `auto`: the chance that the people's label is wrong."
 
 
 class _AboutSlide(Output):
@@ -47,6 +54,7 @@ class RoundSlideRow(_AboutSlide):
     entropy: float | None
     group: int | None
     complexity: Complexity | None
+    doubt: float | None = Field(description=_DOUBT)
 
 
 class RoundMap(Output):
@@ -78,3 +86,11 @@ class PoolRow(_AboutSlide):
     exited_at: datetime | None
     exit_round: int | None
     exit_reason: PoolExit | None
+    rank: int = Field(description="Among its round's flags, from 1.")
+    doubt: float | None = Field(description=_DOUBT)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _give_reason(cls, row: dict[str, Any]) -> dict[str, Any]:
+        grounds = (row[name] for name in ("rank", "doubt", "complexity", "loss"))
+        return row | {"reason": flag_reason(*grounds)}

@@ -144,6 +144,11 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     def is_pathal(self) -> bool:
         return self.strategy == "pathal"
 
+    @property
+    def is_audit(self) -> bool:
+        """It only flags labels: it asks for no reading, and leaves pseudo-labels as they are."""
+        return not (self.informative or self.set_sizes(1)[1])
+
     def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
         """The informative, confident and noisy counts for a training set of this size."""
         usual = STRATEGIES[self.strategy]

@@ -6,7 +6,7 @@ from sqlalchemy import Select, literal, or_, select
 from pathal.database import Session
 from pathal.exports.tables import Table, matching, mentioning
 from pathal.projects.models import Project
-from pathal.rounds.models import PoolEntry, PseudoLabel, Round, RoundSlide
+from pathal.rounds.models import WHEN_FLAGGED, PoolEntry, PseudoLabel, Round, RoundSlide
 from pathal.rounds.schemas import PoolRow, PseudoLabelRow, RoundMap, RoundSlideRow
 from pathal.rounds.settings import Complexity, Decision
 from pathal.schemas import Id, Line, Search
@@ -89,6 +89,8 @@ def pool_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Table[PoolRow
     query = (
         _with_slides(PoolEntry, wanted.search)
         .add_columns(PoolEntry.label.label("flagged_label"))
+        .add_columns(RoundSlide.doubt, RoundSlide.complexity, RoundSlide.loss)
+        .outerjoin_from(PoolEntry, RoundSlide, WHEN_FLAGGED)
         .where(PoolEntry.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PoolEntry.label, wanted.label)))
         .where(or_(PoolEntry.exited_at.is_(None), literal(wanted.history)))

@@ -9,6 +9,7 @@ from pathal.jobs import service as jobs
 from pathal.jobs.models import UNFINISHED, JobKind
 from pathal.projects.models import Project
 from pathal.projects.service import Member, lock
+from pathal.rounds.model_file import model_file
 from pathal.rounds.service import trained_round
 from pathal.slides.models import LabelState, Patient, Slide, SlideState, Split
 from pathal.studies.models import SealedScore
@@ -49,6 +50,7 @@ def start_scoring(session: Session, admin: Member, round_number: int) -> None:
     if status.unanswered:
         raise ConflictError(f"{status.unanswered:,} sealed slides are still unread or disputed.")
     round_ = trained_round(session, project, round_number)
+    model_file(session.settings, round_)  # Refuses now, and not in the job.
     [job] = jobs.enqueue(session, admin.user, project, JobKind.SEALED_SCORE, {})
     session.merge(SealedScore(project_id=project.id, round_id=round_.id, job_id=job.id))
     audit.record(session, admin.user, "sealed-set.opened", project, job.id, round=round_.number)

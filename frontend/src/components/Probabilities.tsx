@@ -11,6 +11,13 @@ const MOST_SHOWN = 8;
 /** The model's probability for each class: grades in their order, other classes likeliest first. */
 export function Probabilities({ opinion }: { opinion: Schemas["ModelOpinion"] }) {
   const { scheme } = useProject();
+  if (opinion.problem) {
+    return (
+      <Text size="xs" c="dimmed">
+        {opinion.problem}
+      </Text>
+    );
+  }
   const shown = scheme.classes
     .map((label, index) => ({ label, index, share: opinion.probabilities[label] ?? 0 }))
     .sort((a, b) => b.share - a.share)

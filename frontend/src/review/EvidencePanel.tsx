@@ -1,7 +1,7 @@
 import { Badge, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { formatSeconds, sentenceCase } from "@/components/format";
+import { formatPercent, formatSeconds, sentenceCase } from "@/components/format";
 import { LossTrace } from "@/components/LossTrace";
 import { Label } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
@@ -13,7 +13,7 @@ import { SimilarSlides } from "./SimilarSlides";
 type Reading = Schemas["NamedReading"];
 
 const WHY: Partial<Record<Schemas["Reason"], string>> = {
-  flagged: "The model found this label hard to believe.",
+  flagged: "It is among the labels that the model agrees with least.",
   disputed: "Its readers differ, or one asked for a second opinion.",
   control: "Drawn at random, to estimate the cohort's error rate.",
 };
@@ -42,6 +42,8 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
         </SimpleGrid>
         <Text size="xs" c="dimmed">
           <b>{sentenceCase(evidence.reason)}.</b> {WHY[evidence.reason]}
+          {evidence.doubt != null &&
+            ` The chance that it is wrong is put at ${formatPercent(evidence.doubt)}.`}
         </Text>
         <Section title="Earlier readings">
           {earlier.map((reading) => (

@@ -23,7 +23,7 @@ from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import stream, torch_seeded
 from pathal_worker.learning.state import Floats, Integers
 
-FORMAT = "1"
+MODEL_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class TrainedModel:
         if self.classifier:
             tensors |= _as_tensors("classifier", self.classifier.arrays())
         own = {
-            "pathal.format": FORMAT,
+            "pathal.format": str(MODEL_FORMAT),
             "pathal.scheme": self.scheme.model_dump_json(),
             "pathal.settings": self.settings.model_dump_json(),
         }
@@ -88,9 +88,9 @@ def load_model(path: Path) -> TrainedModel:
         tensors, metadata = read_tensors(path)
     except (OSError, SafetensorError) as error:
         raise PathalError(f"{path} cannot be read as a model: {error}") from error
-    if metadata.pop("pathal.format", None) != FORMAT:
+    if metadata.pop("pathal.format", None) != str(MODEL_FORMAT):
         raise PathalError(
-            f"{path} is not a pathal model of format {FORMAT}. Run a round to train a new one."
+            f"{path} is not a model that this pathal can read. Run a round to train a new one."
         )
     scheme = LabelScheme.model_validate_json(metadata.pop("pathal.scheme"))
     settings = RoundSettings.model_validate_json(metadata.pop("pathal.settings"))

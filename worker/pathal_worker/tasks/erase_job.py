@@ -8,8 +8,7 @@ from pathal.audit import service as audit
 from pathal.erasure.service import Leftovers
 from pathal.imaging.formats import slide_files
 from pathal.jobs.attempt import Attempt
-from pathal.rounds.evidence_file import EVIDENCE_FILE, blank_rows, round_file
-from pathal.rounds.models import Round
+from pathal.rounds.erasing import erase_from_round_files
 from pathal.slides.models import Slide
 from pathal_worker.encoding.store import FeatureStore
 
@@ -29,9 +28,7 @@ def run(attempt: Attempt) -> None:
         in_use = {key for stored in session.scalars(others) for key in stored}
         for key in keys - in_use:
             store.delete(key)
-        for round_id, rows in leftovers.rows_by_round.items():
-            if (round_ := session.get_one(Round, round_id)).folder:
-                blank_rows(round_file(settings, round_, EVIDENCE_FILE), rows)
+        erase_from_round_files(session, job.project, leftovers.rows_by_round)
         for upload in filter(Path.exists, map(Path, leftovers.uploads)):
             for file in reversed(slide_files(upload)):
                 file.unlink(missing_ok=True)

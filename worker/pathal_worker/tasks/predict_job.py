@@ -14,7 +14,7 @@ from pathal.jobs.attempt import Attempt
 from pathal.jobs.models import Job, JobKind, JobState
 from pathal.predictions.schemas import PredictedSlide, PredictionRequest, storable
 from pathal.projects.models import Project
-from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.model_file import model_file
 from pathal.rounds.service import trained_round
 from pathal.slides.folders import allowed_folders, is_within
 from pathal.slides.models import Override, Patient, Slide, Split
@@ -39,9 +39,8 @@ def run(attempt: Attempt) -> None:
         round_ = trained_round(session, job.project, request.round)
         allowed = allowed_folders(settings, job.project) if job.user else None
         rows = [PredictedSlide.model_validate(row) for row in (job.result or {}).get("slides", [])]
-    model_file = round_file(settings, round_, MODEL_FILE)
     store = FeatureStore(settings.features_folder)
-    predictor = Predictor(model_file, request, store, attempt.progress)
+    predictor = Predictor(model_file(settings, round_), request, store, attempt.progress)
     with attempt.reading() as (session, job):
         rules = _rules(session, job.project, predictor)
 

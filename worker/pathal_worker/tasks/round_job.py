@@ -10,11 +10,12 @@ from sqlalchemy import select
 
 from pathal.audit import service as audit
 from pathal.files import make_durable
-from pathal.imaging.formats import content_hash, file_signature
+from pathal.imaging.formats import content_hash, file_hash, file_signature
 from pathal.jobs.attempt import Attempt
 from pathal.progress import part_of
 from pathal.projects.models import Project
-from pathal.rounds.evidence_file import EVIDENCE_FILE, MODEL_FILE, RoundArrays, write_evidence
+from pathal.rounds.evidence_file import EVIDENCE_FILE, RoundArrays, write_evidence
+from pathal.rounds.model_file import MODEL_FILE
 from pathal.rounds.models import Round
 from pathal.rounds.results import RoundMetrics
 from pathal.rounds.service import require_features
@@ -23,6 +24,7 @@ from pathal.slides.encoding import schedule_encoding
 from pathal.slides.models import Slide, SlideState
 from pathal_worker.encoding.bags import open_bags
 from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.round_results import RoundPublisher, measurements, record_slides
@@ -46,8 +48,7 @@ def run(attempt: Attempt) -> None:
         snapshot = take_snapshot(session, project, with_pseudo_labels=keeps_guesses)
 
     settings = attempt.database.settings
-    # Attempts share the checkpoint, and each has a folder of its own for what it makes.
-    home = settings.rounds_folder / str(project.id) / str(round_.number)
+    home = round_.home(settings)
     folder = home / attempt.claim.hex
     home.mkdir(parents=True, exist_ok=True)
     checkpoint = home / "checkpoint.safetensors"
@@ -72,8 +73,10 @@ def run(attempt: Attempt) -> None:
         applied = RoundPublisher(session, round_, snapshot, result, measured).publish()
         decided = Counter(applied.decisions.values())
         standings = Counter(snapshot.standings if result.model else ())
-        round_.encoding, round_.note = project.encoding, result.note
-        round_.folder = str(folder.relative_to(settings.rounds_folder)) if result.model else None
+        round_.encoding, round_.note = project.encoding, applied.note
+        if result.model:
+            round_.folder = str(folder.relative_to(settings.rounds_folder))
+            round_.model_format, round_.model_sha256 = MODEL_FORMAT, file_hash(folder / MODEL_FILE)
         round_.metrics = RoundMetrics(
             test=test,
             training_slides=sum(each != Standing.HELD_OUT for each in snapshot.standings),

@@ -9,7 +9,7 @@ from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from pathal.columns import now
 from pathal.database import Session
@@ -33,6 +33,7 @@ class Applied:
     decisions: dict[int, Decision]
     held_out_queued: int
     controls: int
+    note: str | None
 
 
 class RoundPublisher:
@@ -59,7 +60,6 @@ class RoundPublisher:
     def publish(self) -> Applied:
         self._erase_dropped_decisions()
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
-        # A round that queues nothing is an audit of the labels, and asks for no reading.
         held_out = self._unread_held_out_slides() if self.round.settings.informative else []
         self.session.add_all(
             queue.grading_entry(self.project, slide_id, reason, self.round.id, self.rng)
@@ -73,7 +73,20 @@ class RoundPublisher:
         self._update_pool()
         controls = self._send_to_review()
         self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
-        return Applied(self.decisions, len(held_out), controls)
+        return Applied(self.decisions, len(held_out), controls, self._note())
+
+    def _note(self) -> str | None:
+        labelled = select(func.count()).where(
+            Slide.project == self.project,
+            of_patients(self.project, HELD_OUT),
+            Slide.label.is_not(None),
+        )
+        if not (self.round.settings.is_audit and (skipped := self.session.scalar(labelled))):
+            return self.result.note
+        return (
+            f"The labels of held-out slides ({skipped:,}) were not audited: a model must not sway "
+            f"the labels that it is scored against. {self.result.note or ''}"
+        ).strip()
 
     def _unchanged(self, rows: Iterable[int]) -> list[int]:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""
@@ -117,12 +130,15 @@ class RoundPublisher:
         return [slide_id for _, slide_id in found if slide_id not in self.queued]
 
     def _pseudo_label(self) -> None:
-        if self.round.settings.strategy == "auto":  # It decides them all afresh.
-            self.session.execute(
-                update(PseudoLabel)
-                .where(PseudoLabel.project_id == self.project.id, PseudoLabel.ended_at.is_(None))
-                .values(ended_at=now())
-            )
+        in_force = select(PseudoLabel).where(
+            PseudoLabel.project_id == self.project.id, PseudoLabel.ended_at.is_(None)
+        )
+        afresh = self.round.settings.strategy == "auto" and not self.round.settings.is_audit
+        flagged = set(map(self._id, self._rows(Decision.NOISY)))
+        for guess in self.session.scalars(in_force).all():
+            if afresh or guess.slide_id in flagged:
+                guess.ended_at = now()
+        self.session.flush()
         self.session.add_all(
             PseudoLabel(
                 project_id=self.project.id,
@@ -149,17 +165,9 @@ class RoundPublisher:
                 slide_id=self._id(row),
                 round_id=self.round.id,
                 label=self.snapshot.slides[row].label,
-                reason=f"Number {rank} by doubt: {self._grounds(row)}.",
+                rank=rank,
             )
             for rank, row in enumerate(self._rows(Decision.NOISY), 1)
-        )
-
-    def _grounds(self, row: int) -> str:
-        if self.result.doubt is not None:
-            return f"the chance that the label is wrong is put at {self.result.doubt[row]:.0%}"
-        return (
-            f"{self.columns['complexity'][row]} slide, with a "
-            f"loss of {self.columns['loss'][row]:+.2f} against the mean"
         )
 
     def _send_to_review(self) -> int:
@@ -216,9 +224,11 @@ def measurements(result: RoundResult, classes: tuple[str, ...]) -> Columns:
     if predictions is None or evidence is None:
         return {}
     complexities = [*Complexity, None]  # -1 stands for none.
+    doubt = np.full(len(evidence.loss), np.nan) if result.doubt is None else result.doubt
     return {
         "prediction": [classes[index] for index in predictions.label],
         "confidence": _nullable(predictions.confidence),
+        "doubt": _nullable(doubt),
         "loss": _nullable(evidence.loss),
         "entropy": _nullable(evidence.entropy),
         "group": [None if group < 0 else group for group in evidence.group.tolist()],

@@ -3,7 +3,7 @@
 from pathal.audit import service as audit
 from pathal.errors import PathalError
 from pathal.jobs.attempt import Attempt
-from pathal.rounds.evidence_file import MODEL_FILE, round_file
+from pathal.rounds.model_file import model_file
 from pathal.rounds.service import require_features
 from pathal.slides.models import Split
 from pathal.studies.models import SealedScore
@@ -29,7 +29,7 @@ def run(attempt: Attempt) -> None:
     usable = [slide for slide in slides if slide.usable]
     if not usable:
         raise PathalError("None of the sealed slides can be used.")
-    model = load_model(round_file(settings, round_, MODEL_FILE))
+    model = load_model(model_file(settings, round_))
     store = FeatureStore(settings.features_folder)
     bags = open_bags([slide.encoded for slide in usable], store, model.settings)
     result = score_held_out(slides, usable, model.predict(bags, attempt.progress), project.scheme)

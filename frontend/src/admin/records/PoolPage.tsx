@@ -33,7 +33,7 @@ export function PoolPage() {
           PATIENT,
           { title: "Flagged label", cell: (row) => <Label label={row.flagged_label} /> },
           ROUND,
-          { title: "Why", kind: "prose", cell: (row) => row.reason },
+          { title: "Why", sort: "doubt", kind: "prose", cell: (row) => row.reason },
           {
             title: "Standing",
             cell: ({ exit_reason: exit }) =>
@@ -43,8 +43,8 @@ export function PoolPage() {
         ]}
         empty={
           <Empty title="The pool is empty" icon={IconAlertTriangle}>
-            A round that has trained a model flags the labels that it finds hardest to believe. To
-            see those that have left, show every stay.
+            A round that has trained a model flags the labels that it doubts most. To see those that
+            have left, show every stay.
           </Empty>
         }
       />

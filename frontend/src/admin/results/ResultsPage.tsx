@@ -5,7 +5,7 @@ import { Loaded } from "@/components/states";
 import { Card, Hint } from "../shared/Card";
 import { type Address, DownloadButton, ExportMenu } from "../shared/download";
 
-import { useRounds } from "../shared/queries";
+import { type Round, useRounds } from "../shared/queries";
 import { useRoundChoice } from "../shared/RoundSelect";
 
 const TABLES: [title: string, description: string, path: Address["path"], history?: true][] = [
@@ -45,7 +45,7 @@ export function ResultsPage() {
   return (
     <Page title="Results" description="Each download is recorded in the audit log." width={900}>
       <Card title="Report and model" actions={roundSelect}>
-        <Loaded query={rounds}>{() => <RoundFiles number={round?.number} />}</Loaded>
+        <Loaded query={rounds}>{() => <RoundFiles round={round} />}</Loaded>
       </Card>
       <Card title="Tables" description="They hold file names and patient identifiers.">
         {TABLES.map(([title, description, path, history]) => (
@@ -59,7 +59,8 @@ export function ResultsPage() {
 }
 
 /** The report and the marked regions can be had before any round has a model. */
-function RoundFiles({ number }: { number: number | undefined }) {
+function RoundFiles({ round }: { round: Round | undefined }) {
+  const number = round?.number;
   const query = { round: number };
   return (
     <>
@@ -74,12 +75,13 @@ function RoundFiles({ number }: { number: number | undefined }) {
       <Offer
         title="Model"
         description={
-          number
-            ? "Its weights, and a card that states its data, settings and test score."
+          round
+            ? (round.withdrawal ??
+              "Its weights, and a card that states its data, settings and test score.")
             : "No round has trained one yet."
         }
       >
-        {number && (
+        {number && !round.withdrawal && (
           <>
             <DownloadButton
               size="xs"

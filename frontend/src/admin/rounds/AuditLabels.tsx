@@ -44,7 +44,8 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
     >
       <Hint>
         A round trains on the labels and sends the most doubtful to review, with random controls. It
-        queues nothing for grading.
+        queues nothing for grading, and keeps the pseudo-labels. Labels in the test and sealed sets
+        are skipped: a model must not sway the labels that it is scored against.
       </Hint>
       <NumberField label="Labels to flag" min={1} value={noisy} onChange={setNoisy} />
     </FormDialog>

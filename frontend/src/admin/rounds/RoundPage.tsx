@@ -45,9 +45,11 @@ function RoundDetail({ round, rounds }: { round: Round; rounds: Round[] }) {
             <ButtonLink to={`map?round=${round.number}`} variant="default">
               See its map
             </ButtonLink>
-            <ButtonLink to={`results?round=${round.number}`} variant="default">
-              Get its model
-            </ButtonLink>
+            {!round.withdrawal && (
+              <ButtonLink to={`results?round=${round.number}`} variant="default">
+                Get its model
+              </ButtonLink>
+            )}
           </>
         ) : (
           <JobBadge state={round.state} />

@@ -76,10 +76,10 @@ export function RoundsPage() {
 }
 
 export function RoundNote({ round }: { round: Round }) {
-  if (!round.note) return null;
+  if (!(round.note || round.withdrawal)) return null;
   return (
     <Note>
-      <b>Round {round.number}.</b> {round.note}
+      <b>Round {round.number}.</b> {round.note} {round.withdrawal}
     </Note>
   );
 }

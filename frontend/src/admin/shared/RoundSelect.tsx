@@ -12,7 +12,10 @@ export function RoundSelect({ onChange, ...props }: RoundSelectProps) {
   const rounds = useTrainedRounds() ?? [];
   return (
     <NativeSelect
-      data={rounds.map(({ number }) => ({ value: String(number), label: `Round ${number}` }))}
+      data={rounds.map(({ number, withdrawal }) => ({
+        value: String(number),
+        label: `Round ${number}${withdrawal ? " (model withdrawn)" : ""}`,
+      }))}
       onChange={(event) => onChange(Number(event.currentTarget.value))}
       {...props}
     />
