@@ -28,6 +28,14 @@ class ConflictError(PathalError):
     status = HTTPStatus.CONFLICT
 
 
+class AnsweredAlreadyError(ConflictError):
+    """Names the reading or verdict that stands, so that a client can offer to replace it."""
+
+    def __init__(self, message: str, *, supersedes: int, standing: str) -> None:
+        super().__init__(f"{message} To replace it, send `supersedes`: {supersedes}.")
+        self.supersedes, self.standing = supersedes, standing
+
+
 class TooLargeError(PathalError):
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
 

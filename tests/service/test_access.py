@@ -21,6 +21,7 @@ RULES = {
     "admin": """get_settings change_options set_encoding cancel_encoding list_members set_member
         remove_member list_labels list_patients get_slide change_slide get_picture start_import
         get_import list_folder upload list_queue queue_re_read withdraw_from_queue launch_round
+        reopen_review
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
         list_pseudo_labels list_noisy_pool get_advice get_overview get_readers get_review_summary
         start_checking_the_model list_spot_checks

@@ -1,9 +1,12 @@
-"""A slide's label: a reviewer's verdict, else the readers' agreed answer, else the imported one."""
+"""A slide's label: a reviewer's verdict, else the readers' agreed answer, else the imported one.
+
+A verdict holds until an answer that it did not judge contradicts it. The slide is then disputed.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from pathal.columns import now
 from pathal.database import Session
@@ -67,6 +70,21 @@ def standing_readings(session: Session, slide: Slide) -> Sequence[Reading]:
     ).all()
 
 
+def last_verdict(session: Session, *conditions: ColumnElement[bool]) -> Review | None:
+    return session.scalar(select(Review).where(*conditions).order_by(Review.id.desc()).limit(1))
+
+
+def _is_contested(session: Session, review: Review, readings: Sequence[Reading]) -> bool:
+    """Saying again what the reviewer overruled, perhaps with another comment, is nothing new."""
+    judged = session.scalars(select(Reading).where(Reading.id.in_(review.judged_reading_ids)))
+    heard = {(each.user_id, each.outcome, each.label) for each in judged}
+    return any(
+        each.label != review.label or each.outcome == Outcome.SECOND_OPINION
+        for each in readings
+        if (each.user_id, each.outcome, each.label) not in heard
+    )
+
+
 def store(slide: Slide, current: CurrentLabel) -> bool:
     """Whether that changed anything."""
     if current == (slide.label_state, slide.label_source, slide.label, slide.gleason):
@@ -79,18 +97,20 @@ def store(slide: Slide, current: CurrentLabel) -> bool:
 def refresh(session: Session, slide: Slide) -> None:
     """Derive the label again, and let go of what the old one had caused."""
     readings = standing_readings(session, slide)
-    reviews = select(Review).where(Review.slide_id == slide.id).order_by(Review.id.desc())
-    was_disputed = slide.label_state == LabelState.DISPUTED
-    if not store(slide, derive(readings, session.scalar(reviews.limit(1)))):
+    review = last_verdict(session, Review.slide_id == slide.id)
+    contested = review is not None and _is_contested(session, review, readings)
+    current = CurrentLabel(LabelState.DISPUTED) if contested else derive(readings, review)
+    if not store(slide, current):
         return
-    _end_model_decisions(session, slide)
+    reviewed = current.source == LabelSource.REVIEW
+    end_model_decisions(session, slide, PoolExit.REVIEWED if reviewed else PoolExit.RELABELLED)
     _withdraw_reviews(session, slide)
-    if slide.label_state == LabelState.DISPUTED and not was_disputed:
+    if current.state == LabelState.DISPUTED:
         position = 1 - _spread(readings, slide.project.scheme)
         session.add(new_entry(slide.project, slide.id, Reason.DISPUTED, position))
 
 
-def _end_model_decisions(session: Session, slide: Slide) -> None:
+def end_model_decisions(session: Session, slide: Slide, pool_exit: PoolExit) -> None:
     session.execute(
         update(PseudoLabel)
         .where(PseudoLabel.slide_id == slide.id, PseudoLabel.ended_at.is_(None))
@@ -99,12 +119,10 @@ def _end_model_decisions(session: Session, slide: Slide) -> None:
     last_round = select(func.max(Round.number)).where(
         Round.project_id == slide.project_id, Round.metrics.is_not(None)
     )
-    reviewed = slide.label_source == LabelSource.REVIEW
     session.execute(
         update(PoolEntry)
         .where(PoolEntry.slide_id == slide.id, PoolEntry.exited_at.is_(None))
-        .values(exited_at=now(), exit_round=last_round.scalar_subquery())
-        .values(exit_reason=PoolExit.REVIEWED if reviewed else PoolExit.RELABELLED)
+        .values(exited_at=now(), exit_round=last_round.scalar_subquery(), exit_reason=pool_exit)
     )
 
 

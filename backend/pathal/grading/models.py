@@ -3,7 +3,7 @@ from enum import StrEnum
 from uuid import UUID
 
 from pydantic import Field
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, exists
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, true
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 from sqlalchemy.sql import ColumnElement
 
@@ -83,9 +83,20 @@ class Assignment(Base):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     state: Mapped[AssignmentState] = mapped_column(default=AssignmentState.OPEN)
     lease_expires_at: Mapped[datetime]
+    # In a review: the readings that the label rested on when the evidence was last shown.
+    shown_reading_ids: Mapped[list[int] | None] = mapped_column(Document(list[int]))
 
     entry: Mapped[QueueEntry] = relationship()
     slide: Mapped[Slide] = relationship()
+
+    @classmethod
+    def takes_readings(cls) -> ColumnElement[bool]:
+        """A deferral ends with its entry, and a blind grade with its verdict. Join the entry."""
+        return case(
+            (cls.state == AssignmentState.DEFERRED, QueueEntry.state == EntryState.OPEN),
+            (cls.state == AssignmentState.ANSWERED, QueueEntry.purpose != Purpose.REVIEW),
+            else_=true(),
+        )
 
 
 class Outcome(StrEnum):

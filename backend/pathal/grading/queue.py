@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import aliased
 
+from pathal.accounts.models import User
 from pathal.columns import now
 from pathal.database import Session
 from pathal.errors import ConflictError
@@ -26,12 +27,14 @@ from pathal.grading.models import (
     Assignment,
     AssignmentState,
     EntryState,
+    Outcome,
     Purpose,
     QueueEntry,
+    Reading,
     Reason,
 )
 from pathal.grading.schemas import QueueStatus
-from pathal.projects.models import Project
+from pathal.projects.models import Membership, Project, Role
 from pathal.projects.service import Member
 from pathal.slides.counting import NOT_READY
 from pathal.slides.models import Slide
@@ -137,13 +140,29 @@ def lease_end(session: Session) -> datetime:
 
 
 def settle(session: Session, entry: QueueEntry) -> None:
-    """Close an entry that has its answers, or open it again after an undo."""
-    if entry.state != EntryState.WITHDRAWN:
-        answers = select(func.count()).where(
-            Assignment.entry_id == entry.id, Assignment.state == AssignmentState.ANSWERED
-        )
-        complete = session.scalars(answers).one() >= entry.answers_needed
-        entry.state = EntryState.DONE if complete else EntryState.OPEN
+    """An entry is done with all its answers, or once a reader leaves the slide to a reviewer."""
+    if entry.state == EntryState.WITHDRAWN:
+        return
+    referral = (
+        select(Reading.id)
+        .join(Assignment)
+        .where(Assignment.entry_id == entry.id, Reading.purpose == Purpose.GRADING)
+        .where(Reading.outcome == Outcome.SECOND_OPINION, Reading.stands())
+    )
+    done = _answers(session, entry) >= entry.answers_needed or session.scalar(referral)
+    entry.state = EntryState.DONE if done else EntryState.OPEN
+
+
+def reopen(session: Session, entry: QueueEntry) -> None:
+    """Ask for one more answer at least. Those that an admin stopped waiting for are not needed."""
+    still_needed = 0 if entry.state == EntryState.WITHDRAWN else entry.answers_needed
+    entry.answers_needed = max(still_needed, _answers(session, entry) + 1)
+    entry.state = EntryState.OPEN
+
+
+def _answers(session: Session, entry: QueueEntry) -> int:
+    answered = Assignment.entry_id == entry.id, Assignment.state == AssignmentState.ANSWERED
+    return session.scalars(select(func.count()).where(*answered)).one()
 
 
 def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> QueueStatus:
@@ -179,12 +198,29 @@ def _has_free_seat() -> ColumnElement[bool]:
 
 def _seats_taken() -> ScalarSelect[int]:
     other = aliased(Assignment)
-    leased = and_(other.state == AssignmentState.OPEN, other.lease_expires_at > now())
+    leased = and_(
+        other.state == AssignmentState.OPEN, other.lease_expires_at > now(), _may_answer(other)
+    )
     return (
         select(func.count())
         .where(other.entry_id == QueueEntry.id, (other.state == AssignmentState.ANSWERED) | leased)
         .correlate(QueueEntry)
         .scalar_subquery()
+    )
+
+
+def _may_answer(assignment: type[Assignment]) -> ColumnElement[bool]:
+    """A lease holds a slide only for someone who still has the access to answer it."""
+    has_role = exists().where(
+        Membership.project_id == QueueEntry.project_id,
+        Membership.user_id == User.id,
+        (Membership.role != Role.PATHOLOGIST) | (QueueEntry.purpose != Purpose.REVIEW),
+    )
+    return (
+        exists()
+        .where(User.id == assignment.user_id, User.active)
+        .where(User.is_admin | has_role.correlate_except(Membership))
+        .correlate_except(User)
     )
 
 

@@ -1,14 +1,15 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Header, Response
 
+from pathal.errors import NotSignedInError
 from pathal.grading import queue, service
 from pathal.grading.schemas import (
     Answer,
     EntryRow,
-    HistoryRow,
     Lease,
     NextSlide,
+    OwnHistoryRow,
     OwnReading,
     Queued,
     QueueStatus,
@@ -27,12 +28,23 @@ from pathal.projects.service import lock
 from pathal.review.evidence import opinion_after_answer
 from pathal.review.schemas import ModelOpinion
 from pathal.schemas import Id, Page
-from pathal.web.access import Admin, Db, OwnAssignment, Reader
+from pathal.web.access import Admin, CurrentUser, Db, OwnAssignment, Reader
 from pathal.web.listing import Lister
 
 router = APIRouter(tags=["grading"])
 
 MAY_BE_EMPTY: dict[int | str, dict[str, Any]] = {204: {"description": "There is none."}}
+
+
+async def _from_its_author(
+    user: CurrentUser, x_author: Annotated[Id | None, Header()] = None
+) -> None:
+    """A browser's tabs share one sign-in, which can change while an answer waits to be sent."""
+    if x_author not in (None, user.id):
+        raise NotSignedInError("This answer is someone else's. They must sign in to send it.")
+
+
+FROM_ITS_AUTHOR = [Depends(_from_its_author)]
 
 
 @router.post("/projects/{name}/queue/next", response_model=NextSlide, responses=MAY_BE_EMPTY)
@@ -53,7 +65,7 @@ def renew_lease(session: Db, own: OwnAssignment) -> Lease:
     return Lease.model_validate(own.assignment)
 
 
-@router.post("/assignments/{assignment_id}/reading")
+@router.post("/assignments/{assignment_id}/reading", dependencies=FROM_ITS_AUTHOR)
 def answer(session: Db, own: OwnAssignment, body: Answer) -> OwnReading:
     """Safe to repeat. A different answer gets 409 unless it names the reading it supersedes.
 
@@ -71,7 +83,7 @@ def model_opinion(session: Db, own: OwnAssignment) -> ModelOpinion | Response:
     return opinion_after_answer(session, own.member, own.assignment) or Response(status_code=204)
 
 
-@router.get("/projects/{name}/readings", response_model=Page[ReadingRow] | Page[HistoryRow])
+@router.get("/projects/{name}/readings", response_model=Page[ReadingRow] | Page[OwnHistoryRow])
 def list_readings(
     reader: Reader, lister: Lister, wanted: Annotated[ReadingFilter, Depends()], mine: bool = False
 ) -> Response:

@@ -89,6 +89,10 @@ class HistoryRow(OwnReading):
     in_review: bool = Field(description="A reviewer's blind grade, which no label rests on.")
 
 
+class OwnHistoryRow(HistoryRow):
+    changeable: bool = Field(description="Another answer can still supersede it.")
+
+
 class ReadingRow(HistoryRow):
     file: str
     patient: str | None

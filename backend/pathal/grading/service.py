@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from pathal.audit import service as audit
 from pathal.database import Session
-from pathal.errors import ConflictError, NotFoundError, PathalError
+from pathal.errors import AnsweredAlreadyError, ConflictError, NotFoundError, PathalError
 from pathal.grading import current_label, queue
 from pathal.grading.exposure import is_blind
 from pathal.grading.models import (
@@ -25,9 +25,11 @@ from pathal.grading.models import (
 )
 from pathal.grading.schemas import Answer, Lease, NextSlide, Queued, ReRead, Response
 from pathal.projects.models import Project
+from pathal.projects.options import ranges_by_label
 from pathal.projects.service import Member, lock
+from pathal.rounds.models import PoolExit
 from pathal.rounds.service import launch_if_queue_is_finished
-from pathal.slides.models import Slide, SlideState
+from pathal.slides.models import LabelState, Slide, SlideState
 
 
 def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
@@ -64,7 +66,8 @@ def record_answer(
     earlier = last_reading(session, assignment)
     if earlier and all(getattr(earlier, name) == value for name, value in content.items()):
         return earlier
-    _check_succession(assignment, earlier, answer)
+    _require_open_to_readings(session, assignment)
+    _check_succession(earlier, answer)
     entry = assignment.entry
     reading = Reading(
         project_id=member.project.id,
@@ -78,9 +81,8 @@ def record_answer(
         **content,
     )
     session.add(reading)
-    _advance(session, assignment, answer.outcome)
     was_open = entry.state == EntryState.OPEN
-    queue.settle(session, entry)
+    _advance(session, assignment, answer.outcome)
     audit.record(session, member.user, "reading", member.project, entry.slide_id, id=reading.id)
     if entry.purpose == Purpose.GRADING:
         current_label.refresh(session, assignment.slide)
@@ -97,16 +99,17 @@ def require_same_slide(assignment: Assignment, response: Response) -> None:
 
 def _content(project: Project, answer: Answer) -> dict[str, Any]:
     """The columns that make two answers the same."""
+    parsed = None if answer.label is None else project.scheme.parse(answer.label)
+    label = project.scheme.classes[parsed.index] if parsed else None
     definitions = {field.key: field for field in project.options.fields}
     for key, value in answer.fields.items():
         if key not in definitions:
             raise PathalError(f"The project has no field '{key}'.")
-        definitions[key].check(value)
-    label = None if answer.label is None else project.scheme.parse(answer.label)
+        definitions[key].check(value, ranges_by_label(project.scheme).get(label or "", {}))
     return {
         "outcome": answer.outcome,
-        "label": project.scheme.classes[label.index] if label else None,
-        "gleason": label.gleason if label else None,
+        "label": label,
+        "gleason": parsed.gleason if parsed else None,
         "comment": answer.comment or None,
         "confidence": answer.confidence,
         "regions": answer.regions,
@@ -114,22 +117,34 @@ def _content(project: Project, answer: Answer) -> dict[str, Any]:
     }
 
 
-def _check_succession(assignment: Assignment, earlier: Reading | None, answer: Answer) -> None:
-    if assignment.entry.purpose == Purpose.REVIEW and assignment.state == AssignmentState.ANSWERED:
-        raise ConflictError("This review has its verdict. Change that instead.")
+def _require_open_to_readings(session: Session, assignment: Assignment) -> None:
+    is_open = select(Assignment.takes_readings()).join_from(Assignment, QueueEntry)
+    if session.scalar(is_open.where(Assignment.id == assignment.id)):
+        return
+    if assignment.state == AssignmentState.DEFERRED:
+        raise ConflictError(
+            "You deferred this slide, and it is no longer waiting: someone else has answered, or "
+            "an admin has withdrawn it."
+        )
+    raise ConflictError("This review has its verdict. Change that instead.")
+
+
+def _check_succession(earlier: Reading | None, answer: Answer) -> None:
     if earlier is None:
         if answer.supersedes or answer.outcome == Outcome.WITHDRAWN:
             raise ConflictError("There is no reading of this slide to correct.")
         return
     starts_afresh = earlier.outcome == Outcome.WITHDRAWN and answer.supersedes is None
     if answer.supersedes != earlier.id and not starts_afresh:
-        raise ConflictError(
-            f"You have already answered differently. To correct that, send `supersedes`: "
-            f"{earlier.id}."
+        raise AnsweredAlreadyError(
+            "You have already given another answer.",
+            supersedes=earlier.id,
+            standing=earlier.gleason or earlier.label or earlier.outcome,
         )
 
 
 def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None:
+    takes_back = assignment.state == AssignmentState.ANSWERED and outcome in current_label.NO_ANSWER
     if outcome == Outcome.DEFERRED:
         assignment.state = AssignmentState.DEFERRED
     elif outcome == Outcome.WITHDRAWN or assignment.entry.purpose == Purpose.REVIEW:
@@ -138,6 +153,10 @@ def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None
         assignment.lease_expires_at = queue.lease_end(session)
     else:
         assignment.state = AssignmentState.ANSWERED
+    if takes_back:
+        queue.reopen(session, assignment.entry)
+    else:
+        queue.settle(session, assignment.entry)
 
 
 def queue_re_read(session: Session, admin: Member, request: ReRead) -> Queued:
@@ -178,9 +197,11 @@ def withdraw_entry(session: Session, admin: Member, entry_id: int) -> None:
         raise NotFoundError(f"The queue has no entry {entry_id}.")
     if entry.state != EntryState.OPEN:
         raise ConflictError(f"That entry is already {entry.state}.")
-    if entry.reason == Reason.DISPUTED:
+    if entry.purpose == Purpose.REVIEW and entry.slide.label_state == LabelState.DISPUTED:
         raise ConflictError("A disputed slide has no label until it has a verdict, so it stays.")
     entry.state = EntryState.WITHDRAWN
+    if entry.purpose == Purpose.REVIEW:
+        current_label.end_model_decisions(session, entry.slide, PoolExit.RETURN_ORIGINAL)
     current_label.refresh(session, entry.slide)
     audit.record(session, admin.user, "queue.withdrawn", admin.project, entry.slide_id)
     launch_if_queue_is_finished(session, admin.project, entry)

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import Label, func, select
+from sqlalchemy import ColumnElement, Label, func, select
 
 from pathal.accounts.models import User
 from pathal.exports.tables import Table, matching, mentioning
@@ -15,7 +15,7 @@ from pathal.grading.models import (
     Reading,
     Reason,
 )
-from pathal.grading.schemas import EntryRow, HistoryRow, ReadingRow
+from pathal.grading.schemas import EntryRow, OwnHistoryRow, ReadingRow
 from pathal.projects.models import Project
 from pathal.projects.service import Member
 from pathal.rounds.models import Round
@@ -28,6 +28,7 @@ class ReadingFilter:
     slide_id: UUID | None = None
     outcome: Outcome | None = None
     superseded: bool | None = None
+    changeable: bool | None = None
     search: Search = None
 
 
@@ -43,16 +44,21 @@ def readings_table(project: Project, wanted: ReadingFilter | None = None) -> Tab
         .outerjoin(User, User.id == Reading.user_id)
         .where(Reading.project_id == project.id)
         .where(*matching((Reading.slide_id, wanted.slide_id), (Reading.outcome, wanted.outcome)))
-        .where(*matching((superseded, wanted.superseded)))
+        .where(*matching((superseded, wanted.superseded), (_changeable(), wanted.changeable)))
         .where(*mentioning(wanted.search, Slide.file, Patient.identifier, User.name))
         .order_by(Reading.id.desc())
     )
     return Table("readings", ReadingRow, query)
 
 
-def history_table(member: Member, wanted: ReadingFilter) -> Table[HistoryRow]:
-    query = readings_table(member.project, wanted).query
-    return Table("readings", HistoryRow, query.where(Reading.user_id == member.user.id))
+def history_table(member: Member, wanted: ReadingFilter) -> Table[OwnHistoryRow]:
+    query = readings_table(member.project, wanted).query.where(Reading.user_id == member.user.id)
+    return Table("readings", OwnHistoryRow, query.add_columns(_changeable().label("changeable")))
+
+
+def _changeable() -> ColumnElement[bool]:
+    its_assignment = select(Assignment).join(QueueEntry).where(Assignment.takes_readings())
+    return Reading.stands() & its_assignment.where(Assignment.id == Reading.assignment_id).exists()
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,18 @@ from typing import Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from pathal.errors import PathalError
-from pathal.schemas import Input, Line
+from pathal.labels import LabelScheme
+from pathal.schemas import Input, Line, Output
 
 FieldValue = bool | float | Line
+
+
+class Range(Output):
+    minimum: float = 0
+    maximum: float
+
+
+Ranges = dict[str, Range]  # By a field's key.
 
 
 class OptionalField(Input):
@@ -20,7 +29,7 @@ class OptionalField(Input):
     minimum: float | None = None
     maximum: float | None = None
 
-    def check(self, value: FieldValue) -> None:
+    def check(self, value: FieldValue, grade_allows: Ranges) -> None:
         expected = {"number": float, "flag": bool, "text": str}[self.kind]
         if not isinstance(value, expected):
             raise PathalError(f"'{self.title}' takes a {self.kind}.")
@@ -28,6 +37,9 @@ class OptionalField(Input):
             raise PathalError(f"'{self.title}' cannot be below {self.minimum:g}.")
         if isinstance(value, float) and self.maximum is not None and value > self.maximum:
             raise PathalError(f"'{self.title}' cannot be above {self.maximum:g}.")
+        allowed = grade_allows.get(self.key)
+        if isinstance(value, float) and allowed and not allowed.minimum <= value <= allowed.maximum:
+            raise PathalError(f"'{self.title}' cannot be {value:g} with this grade.")
 
 
 ISUP_FIELDS = [
@@ -39,6 +51,17 @@ ISUP_FIELDS = [
         key="tumour_length_mm", title="Tumour length", kind="number", unit="mm", minimum=0
     ),
 ]
+_ISUP_RANGES: dict[str, Ranges] = {
+    "0": {"percent_pattern_4": Range(maximum=0), "tumour_length_mm": Range(maximum=0)},
+    "1": {"percent_pattern_4": Range(maximum=0)},
+    "2": {"percent_pattern_4": Range(maximum=50)},
+    "3": {"percent_pattern_4": Range(minimum=50, maximum=100)},
+}
+
+
+def ranges_by_label(scheme: LabelScheme) -> dict[str, Ranges]:
+    """What each label leaves possible for the fields beside it."""
+    return _ISUP_RANGES if scheme.kind == "isup" else {}
 
 
 class ProjectOptions(Input):

@@ -1,9 +1,9 @@
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.labels import LabelScheme
 from pathal.projects.models import Role
-from pathal.projects.options import OptionalField, ProjectOptions
+from pathal.projects.options import OptionalField, ProjectOptions, Ranges, ranges_by_label
 from pathal.schemas import Input, Line, Output, Paragraph
 
 
@@ -23,6 +23,10 @@ class ProjectView(Output):
     scheme: LabelScheme
     fields: list[OptionalField]
     show_model_after_answer: bool
+
+    @computed_field(description="For a label, the lowest and highest value of some fields.")
+    def field_ranges(self) -> dict[str, Ranges]:
+        return ranges_by_label(self.scheme)
 
 
 class ProjectSettings(Output):

@@ -59,6 +59,7 @@ def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) 
         timeline=timeline(session, slide),
     )
     expose(session, reviewer, slide.id, *(other.slide_id for other in evidence.similar))
+    assignment.shown_reading_ids = evidence.judged
     return evidence
 
 

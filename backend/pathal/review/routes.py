@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends, Response
 
 from pathal.exports.tables import Table
 from pathal.grading import queue
-from pathal.grading.routes import MAY_BE_EMPTY
+from pathal.grading.routes import FROM_ITS_AUTHOR, MAY_BE_EMPTY
 from pathal.grading.schemas import NextSlide, QueueStatus
 from pathal.grading.service import next_slide
 from pathal.projects.models import Role
@@ -13,8 +13,8 @@ from pathal.review.evidence import gather_evidence
 from pathal.review.models import Review
 from pathal.review.schemas import Evidence, NewVerdict, OwnReview, ReviewHistoryRow, ReviewRow
 from pathal.review.tables import ReviewFilter, reviews_table
-from pathal.schemas import Page
-from pathal.web.access import Db, OwnAssignment, Reviewer
+from pathal.schemas import Id, Page
+from pathal.web.access import Admin, Db, OwnAssignment, Reviewer
 from pathal.web.listing import Lister
 
 router = APIRouter(tags=["review"])
@@ -37,7 +37,7 @@ def get_evidence(session: Db, own: OwnAssignment) -> Evidence:
     return gather_evidence(session, own.member, own.assignment)
 
 
-@router.post("/assignments/{assignment_id}/verdict")
+@router.post("/assignments/{assignment_id}/verdict", dependencies=FROM_ITS_AUTHOR)
 def give_verdict(session: Db, own: OwnAssignment, body: NewVerdict) -> OwnReview:
     """Safe to repeat. A different verdict gets 409 unless it names the one it supersedes."""
     review = service.record_verdict(session, own.member, own.assignment, body)
@@ -59,3 +59,9 @@ def list_reviews(
         reviewer.require(Role.ADMIN)  # A match would tell the file name.
     own = table.query.where(Review.user_id == reviewer.user.id)
     return lister.answer(Table(table.name, ReviewHistoryRow, own), reviewer.project)
+
+
+@router.post("/projects/{name}/reviews/{review_id}/reopen", status_code=204)
+def reopen_review(session: Db, admin: Admin, review_id: Id) -> None:
+    """Queue the slide for another reviewer. This verdict holds until theirs replaces it."""
+    service.send_back(session, admin, review_id)

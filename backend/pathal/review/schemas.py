@@ -78,7 +78,7 @@ class NewVerdict(Response):
     judged: list[Id] | None = Field(
         default=None, description="From the evidence. If the readings have changed since: 409."
     )
-    supersedes: Id | None = Field(default=None, description="Your verdict that this replaces.")
+    supersedes: Id | None = Field(default=None, description="The verdict that this replaces.")
 
     @model_validator(mode="after")
     def _label_only_to_correct(self) -> Self:

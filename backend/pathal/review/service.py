@@ -2,14 +2,21 @@ from sqlalchemy import select
 
 from pathal.audit import service as audit
 from pathal.database import Session
-from pathal.errors import ConflictError, ForbiddenError, NotFoundError, PathalError
+from pathal.errors import (
+    AnsweredAlreadyError,
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    PathalError,
+)
 from pathal.grading import current_label, queue
-from pathal.grading.models import Assignment, AssignmentState, Purpose
+from pathal.grading.models import Assignment, AssignmentState, EntryState, Purpose, QueueEntry
 from pathal.grading.service import is_answer, last_reading, require_same_slide
 from pathal.labels import LabelScheme
 from pathal.projects.service import Member, lock
 from pathal.review.models import Review, Verdict
 from pathal.review.schemas import NewVerdict
+from pathal.slides.models import LabelState
 
 
 def require_blind_grade(session: Session, assignment: Assignment) -> None:
@@ -27,24 +34,27 @@ def record_verdict(
     require_same_slide(assignment, given)
     require_blind_grade(session, assignment)
     slide = assignment.slide
-    verdicts = select(Review).where(Review.slide_id == slide.id).order_by(Review.id.desc())
-    earlier = session.scalar(verdicts.limit(1))
     readings = current_label.standing_readings(session, slide)
+    judged = [reading.id for reading in readings]
     # What the readers left, even if this replaces a verdict that has hidden it.
     under_review = current_label.derive(readings, None)
     verdict, label, gleason = _ruling(given, under_review, reviewer.project.scheme)
     comment = given.comment or None
-    if earlier and earlier.assignment_id != assignment.id:
-        raise ConflictError("Another reviewer has given a verdict on this slide meanwhile.")
-    if earlier and (earlier.label, earlier.gleason, earlier.comment) == (label, gleason, comment):
-        return earlier
-    if earlier and given.supersedes != earlier.id:
-        raise ConflictError(
-            f"You have already ruled differently. To change that, send `supersedes`: {earlier.id}."
+    standing = current_label.last_verdict(session, Review.slide_id == slide.id)
+    own = current_label.last_verdict(session, Review.assignment_id == assignment.id)
+    if own and (own.label, own.gleason, own.comment) == (label, gleason, comment):
+        sent_twice = (given.supersedes or 0) < own.id
+        if sent_twice or (own is standing and own.judged_reading_ids == judged):
+            return own
+    reopened = own is None and assignment.entry.state == EntryState.OPEN
+    if standing and given.supersedes != standing.id and not reopened:
+        who = "You have" if standing.user_id == reviewer.user.id else "Another reviewer has"
+        raise AnsweredAlreadyError(
+            f"{who} already given a verdict on this slide.",
+            supersedes=standing.id,
+            standing=standing.gleason or standing.label or LabelState.EXCLUDED,
         )
-    judged = [reading.id for reading in readings]
-    if given.judged is not None and sorted(given.judged) != judged:
-        raise ConflictError("The readings have changed since you saw the evidence. Look again.")
+    _require_seen(judged, given, assignment)
     review = Review(
         project_id=slide.project_id,
         slide_id=slide.id,
@@ -63,6 +73,33 @@ def record_verdict(
     current_label.refresh(session, slide)
     audit.record(session, reviewer.user, "verdict", reviewer.project, slide.id, id=review.id)
     return review
+
+
+def send_back(session: Session, admin: Member, review_id: int) -> None:
+    """Ask another reviewer about a verdict, which holds until they have given theirs."""
+    lock(session, admin.project)
+    review = session.get(Review, review_id)
+    if review is None or review.project_id != admin.project.id:
+        raise NotFoundError(f"There is no verdict {review_id}.")
+    if review is not current_label.last_verdict(session, Review.slide_id == review.slide_id):
+        raise ConflictError("A later verdict has replaced that one.")
+    in_review = select(QueueEntry.id).where(
+        QueueEntry.slide_id == review.slide_id,
+        QueueEntry.purpose == Purpose.REVIEW,
+        QueueEntry.state == EntryState.OPEN,
+    )
+    if not session.scalar(in_review):
+        queue.reopen(session, session.get_one(Assignment, review.assignment_id).entry)
+        audit.record(session, admin.user, "verdict.reopened", admin.project, review.slide_id)
+
+
+def _require_seen(judged: list[int], given: NewVerdict, assignment: Assignment) -> None:
+    """`confirm` names no label, so it can only mean the one that the evidence showed."""
+    seen = given.judged
+    if seen is None and given.verdict == Verdict.CONFIRM:
+        seen = assignment.shown_reading_ids
+    if seen is not None and sorted(seen) != judged:
+        raise ConflictError("The readings have changed since you saw the evidence. Look again.")
 
 
 def _ruling(

@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pathal.errors import PathalError, describe_invalid
+from pathal.errors import AnsweredAlreadyError, PathalError, describe_invalid
 
 MEDIA_TYPE = "application/problem+json"
 MAX_BODY_BYTES = 4 * 2**20
@@ -28,10 +28,10 @@ class ProblemDocument(BaseModel):
     detail: str
 
 
-def problem(status: int, detail: str) -> JSONResponse:
+def problem(status: int, detail: str, **extensions: object) -> JSONResponse:
     document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail)
     challenge = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else None
-    return JSONResponse(document.model_dump(), status, challenge, MEDIA_TYPE)
+    return JSONResponse(document.model_dump() | extensions, status, challenge, MEDIA_TYPE)
 
 
 class _ExplainLargeBodies:
@@ -62,6 +62,10 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     @app.exception_handler(PathalError)
     async def explained(_: Request, error: PathalError) -> JSONResponse:
         return problem(error.status, str(error))
+
+    @app.exception_handler(AnsweredAlreadyError)
+    async def answered_already(_: Request, e: AnsweredAlreadyError) -> JSONResponse:
+        return problem(e.status, str(e), supersedes=e.supersedes, standing=e.standing)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

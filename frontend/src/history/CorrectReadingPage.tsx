@@ -10,7 +10,7 @@ import { useOutbox, useProject } from "@/shell/context";
 import { projectPath } from "@/shell/roles";
 import { Cancel } from "./Cancel";
 
-type OwnReading = Schemas["HistoryRow"] & { assignment_id: number };
+type OwnReading = Schemas["OwnHistoryRow"] & { assignment_id: number };
 
 export function CorrectReadingPage() {
   const reading: OwnReading | null = useLocation().state;

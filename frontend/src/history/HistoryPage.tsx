@@ -31,7 +31,7 @@ const VIEWS = {
   verdicts: { title: "Verdicts", empty: "Verdicts that you give are listed here." },
 };
 type View = keyof typeof VIEWS;
-type Row = Schemas["HistoryRow"] | Schemas["ReviewHistoryRow"];
+type Row = Schemas["OwnHistoryRow"] | Schemas["ReviewHistoryRow"];
 
 export function HistoryPage() {
   const { name, role } = useProject();
