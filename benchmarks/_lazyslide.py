@@ -18,7 +18,7 @@ from wsidata import open_wsi
 
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
 from pathal_worker.cores import CORES
-from pathal_worker.encoding.encoder import pool
+from pathal_worker.encoding.pooling import pool
 
 PRESET = PRESETS[DEFAULT_ENCODER]
 _TRANSFORM = v2.Compose(

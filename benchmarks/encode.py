@@ -18,7 +18,8 @@ from torch.nn.functional import cosine_similarity
 
 from benchmarks._tissue import add_images_option, read_sample
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
-from pathal_worker.encoding.encoder import WAITING_BYTES, pool, warm_encoder
+from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
+from pathal_worker.encoding.pooling import pool
 from pathal_worker.gpu import DEVICE, ON_GPU
 
 PRESET = PRESETS[DEFAULT_ENCODER]

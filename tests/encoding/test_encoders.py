@@ -19,10 +19,10 @@ from torch.nn.functional import cosine_similarity
 from pathal.encoders.presets import PRESETS, find_preset
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
-from pathal_worker.encoding import encoder as encoders
-from pathal_worker.encoding.encoder import Encoder, pool, warm_encoder
-from pathal_worker.encoding.fusing import folded
+from pathal_worker.encoding import on_torch
+from pathal_worker.encoding.encoder import Encoder, warm_encoder
 from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
+from pathal_worker.encoding.pooling import PooledNetwork, pool
 from pathal_worker.gpu import ON_GPU
 from tests.imaging.synthetic_files import tissue
 
@@ -94,17 +94,32 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
     assert agreement(features, torch.cat(expected, dim=1)) > 0.998
 
 
-@pytest.mark.parametrize(
-    ("limit", "cosine"),
-    [(encoders.MIN_SHORT_FLOAT_COSINE, 0.998), (2, 0.99999 if ON_GPU else 0.999999)],
-    ids=["best", "float32"],  # A GPU's float32 convolutions round to TensorFloat-32.
-)
-@pytest.mark.parametrize("name", ["efficientnet-b0", "densenet121.ra_in1k"])
-def test_the_quickened_network_agrees_with_the_plain_one(monkeypatch, name, limit, cosine):
-    monkeypatch.setattr(encoders, "MIN_SHORT_FLOAT_COSINE", limit)
+@pytest.mark.parametrize("name", ["efficientnet-b0", "resnet18.a1_in1k"])
+def test_the_quickened_network_agrees_with_the_plain_one(name):
     network = load_network(name).requires_grad_(False)
-    expected = pool(network, normalised(patches(128)), "stages")
-    assert agreement(Encoder(network).encode(patches(128)), expected) > cosine
+    expected = pool(network, normalised(patches(96)), "stages")
+    features = Encoder(network).encode(patches(96))
+    assert agreement(features, expected) > (0.998 if ON_GPU else 0.999999)
+
+
+@pytest.mark.parametrize(("limit", "is_short"), [(0.998, True), (2, False)])
+def test_torch_takes_16_bits_only_if_the_features_barely_move(monkeypatch, limit, is_short):
+    monkeypatch.setattr(on_torch, "SHORT_FLOAT", torch.bfloat16)
+    monkeypatch.setattr(on_torch, "MIN_SHORT_FLOAT_COSINE", limit)
+    torch.manual_seed(0)
+    network = PooledNetwork(timm.create_model("test_vit", num_classes=0))
+    expected = network(torch.tensor(patches(96)))
+    features = on_torch.on_torch(network)(patches(96))
+    assert agreement(features, expected) > 0.998
+    assert np.allclose(features, expected, atol=1e-4) != is_short
+
+
+@pytest.mark.parametrize("name", ["efficientnet-b0", "dinov2-small"])
+def test_a_patchs_features_do_not_depend_on_its_neighbours_or_its_place(name):
+    pixels, encoder = patches(96, count=5), warm_encoder(name)
+    together = encoder.encode(pixels)
+    assert np.array_equal(together[:1:-1], encoder.encode(pixels[:1:-1]))
+    assert np.array_equal(together[3:4], encoder.encode(pixels[3:4]))
 
 
 def test_bare_glass_keeps_its_features_too(real_data):
@@ -114,8 +129,6 @@ def test_bare_glass_keeps_its_features_too(real_data):
     network = load_network("efficientnet-b0").requires_grad_(False)
     expected = pool(network, normalised(glass), "stages")
     assert agreement(warm_encoder("efficientnet-b0").encode(glass), expected) > 0.998
-    as_on_a_gpu = pool(folded(network.cpu(), torch.float16), normalised(glass[:4]).half(), "stages")
-    assert agreement(as_on_a_gpu.numpy(), expected[:4]) > 0.9995
 
 
 def test_features_are_the_same_on_any_number_of_cores_and_training_keeps_them_all():
@@ -149,7 +162,7 @@ def test_dinov2_loads_its_real_weights_and_takes_an_image_of_any_size():
 def test_a_timm_name_and_its_hub_id_give_the_same_features():
     one, other = (
         warm_encoder(name).encode(patches(96))
-        for name in ("densenet121.ra_in1k", "timm/densenet121.ra_in1k")
+        for name in ("resnet18.a1_in1k", "timm/resnet18.a1_in1k")
     )
     assert np.array_equal(one, other)
 
@@ -158,6 +171,7 @@ def test_a_timm_name_and_its_hub_id_give_the_same_features():
     "architecture", ["convnext_atto", "swin_tiny_patch4_window7_224", "levit_128s", "test_vit"]
 )
 def test_other_families_of_network_are_pooled_to_a_row(architecture):
+    torch.manual_seed(0)  # The same weights find their conversion again.
     network = timm.create_model(architecture, num_classes=0)
     features = Encoder(network).encode(patches(96, count=1))
     assert features.ndim == 2

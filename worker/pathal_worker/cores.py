@@ -18,7 +18,7 @@ from pathal_worker.lookahead import drawn_ahead
 
 CORES = torch.get_num_threads()  # OMP_NUM_THREADS lowers it.
 # Where the processor has bfloat16, its matrix products are about four times as fast.
-FAST_FLOAT = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+FAST_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
