@@ -41,6 +41,15 @@ def decode(jpeg):
     return Image.open(BytesIO(jpeg))
 
 
+def stitch(server, path, level):
+    pyramid = server.pyramid(path)
+    step = pyramid.tile_size * pyramid.downsample(level)
+    columns, rows = (range(-(-side // step)) for side in (pyramid.width, pyramid.height))
+    return np.vstack(
+        [np.hstack([decode(server.tile(path, level, x, y)) for x in columns]) for y in rows]
+    )
+
+
 def save(path, pixels, **options):
     Image.fromarray(pixels).save(path, **options)
     return path

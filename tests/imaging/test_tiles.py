@@ -11,12 +11,14 @@ from PIL import Image
 
 from pathal.errors import NotFoundError, PathalError
 from pathal.imaging.formats import find_slides
+from pathal.imaging.opening import open_slide
 from pathal.imaging.tiles import TileServer
 from tests.imaging.synthetic_files import (
     decode,
     mean_difference,
     red_blue_swapping_profile,
     save,
+    stitch,
     tissue,
     write_pyramid,
 )
@@ -35,15 +37,6 @@ def server():
     server = TileServer()
     yield server
     server.close()
-
-
-def stitch(server, path, level):
-    pyramid = server.pyramid(path)
-    step = pyramid.tile_size * pyramid.downsample(level)
-    columns, rows = (range(-(-side // step)) for side in (pyramid.width, pyramid.height))
-    return np.vstack(
-        [np.hstack([decode(server.tile(path, level, x, y)) for x in columns]) for y in rows]
-    )
 
 
 def first_tile_position(path):
@@ -121,12 +114,14 @@ def test_a_tile_that_was_never_scanned_is_glass(tmp_path, server):
         assert (np.asarray(decode(server.tile(tmp_path / name, 10, 1, 0))) == 255).all()
 
 
-def test_tiles_count_from_the_scanned_area_of_a_sparse_tiff(tmp_path, server):
+def test_tiles_count_from_the_origin_of_a_sparse_tiff_as_in_qupath(tmp_path, server):
     tile = PIXELS[:256, :256].copy()
     options = {"shape": (256, 768, 3), "dtype": "u1", "tile": (256, 256), "compression": "jpeg"}
     jpeg = save(tmp_path / "tile.jpg", tile, quality=95).read_bytes()
     tifffile.imwrite(tmp_path / "a.tif", iter([b"", jpeg, jpeg]), **options)
-    assert mean_difference(stitch(server, tmp_path / "a.tif", 9), np.hstack([tile, tile])) < 3
+    expected = np.hstack([np.full_like(tile, 255), tile, tile])
+    assert mean_difference(stitch(server, tmp_path / "a.tif", 10), expected) < 3
+    assert open_slide(tmp_path / "a.tif").bounds_offset == (0, 0)
 
 
 def test_nothing_written_in_the_file_reaches_the_viewer(tmp_path, server):

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from openslide import OpenSlide
+from openslide import OpenSlide, OpenSlideError
 from PIL import UnidentifiedImageError
+from tifffile import TiffFile
 
 from pathal.errors import PathalError
 from pathal.imaging.formats import SCANNER_SUFFIXES, UNSUPPORTED_SUFFIXES
 from pathal.imaging.plain import open_plain_image
-from pathal.imaging.scanner import ScannerSlide
+from pathal.imaging.scanner import PLAIN_TIFF_VENDORS, DicomSlide, ScannerSlide
 from pathal.imaging.slide import Slide, UnreadableSlideError
 from pathal.imaging.tiff import INCOMPLETE, needs_tifffile, open_tiff
+from pathal.imaging.tiff_tags import stored_level, tiled_pages
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TILED_TIFF_VENDORS = (*PLAIN_TIFF_VENDORS, "argos", "huron", "leica", "philips", "ventana")
 # Some of these hold a preview that Pillow or tifffile would take for the slide.
 REFUSALS = {
     ".mrxs": "An MRXS file needs the folder of the same name beside it. Copy that folder too.",
@@ -33,16 +36,46 @@ def open_slide(path: Path) -> Slide:
         if not magic:
             raise UnreadableSlideError("The file is empty. Copy it again from its source.")
         # An MRXS file is itself a JPEG thumbnail, so OpenSlide is asked before Pillow.
-        vendor = OpenSlide.detect_format(path)
-        if vendor and not (vendor == "generic-tiff" and needs_tifffile(path)):
-            return ScannerSlide(path)
+        if vendor := OpenSlide.detect_format(path):
+            return _open_scan(path, vendor)
         if refusal := REFUSALS.get(path.suffix.lower()):
             raise UnreadableSlideError(refusal)
         if magic not in TIFF_MAGIC:
             return open_plain_image(path)
-        if not vendor and path.suffix.lower() in SCANNER_SUFFIXES:
+        if path.suffix.lower() in SCANNER_SUFFIXES:
             raise UnreadableSlideError(INCOMPLETE)
         return open_tiff(path)
+
+
+def _open_scan(path: Path, vendor: str) -> Slide:
+    """A file that OpenSlide knows, though it may refuse or misread it."""
+    if vendor == "dicom":
+        return DicomSlide(path)
+    levels = []
+    if vendor in TILED_TIFF_VENDORS:
+        with TiffFile(path) as tiff:
+            levels = [stored_level(page) for page in tiled_pages(tiff)]
+            loses_something = vendor == "generic-tiff" and needs_tifffile(tiff)
+        if loses_something or (
+            vendor in PLAIN_TIFF_VENDORS and any(level.mistagged for level in levels)
+        ):
+            return open_tiff(path)
+    try:
+        return ScannerSlide(path, levels)
+    except OpenSlideError as error:
+        if vendor == "zeiss":
+            from pathal.imaging.czi import CziSlide  # Slow to import, and seldom needed.
+
+            return CziSlide(path)
+        if vendor in PLAIN_TIFF_VENDORS and "Unsupported TIFF compression" in str(error):
+            return open_tiff(path)
+        if "Bad direction attribute" in str(error):
+            raise UnreadableSlideError(
+                "This BIF file joins its tiles as the Ventana DP 200 and DP 600 do, which "
+                "OpenSlide cannot read. Export the slide as TIFF or DICOM, or convert it to "
+                "OME-TIFF with Bio-Formats."
+            ) from error
+        raise
 
 
 @contextmanager

@@ -5,7 +5,13 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from pathal.imaging.colour import srgb_transform, to_rgb
-from pathal.imaging.slide import Slide, UnreadableSlideError, crop_onto_glass, too_large_error
+from pathal.imaging.slide import (
+    Scale,
+    Slide,
+    UnreadableSlideError,
+    crop_onto_glass,
+    too_large_error,
+)
 
 MAX_UNTILED_PIXELS = 500 * 10**6
 SMALLEST_LEVEL_PX = 2048
@@ -20,7 +26,12 @@ class DecodedSlide(Slide):
     """An image in memory, with a pyramid made from it."""
 
     def __init__(
-        self, image: Image.Image, *, icc_profile: bytes | None, mpp: float | None = None
+        self,
+        image: Image.Image,
+        *,
+        icc_profile: bytes | None,
+        scale: Scale = (0, 0),
+        repaired: bool = False,
     ) -> None:
         ImageOps.exif_transpose(image, in_place=True)
         self._levels = [to_rgb(image)]
@@ -30,7 +41,8 @@ class DecodedSlide(Slide):
             width=image.width,
             height=image.height,
             downsamples=tuple(2**level for level in range(len(self._levels))),
-            mpp=mpp,
+            scale=scale,
+            repaired=repaired,
             to_srgb=srgb_transform(icc_profile),
         )
 

@@ -17,6 +17,7 @@ from pathal.errors import PathalError
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 Size = tuple[int, int]
+Scale = tuple[float, float]  # microns per pixel across and down; 0 where the file gives none
 Pixels = NDArray[np.uint8]  # RGB on the last axis
 
 # Scanners write 4.003 for a level that is 4 times smaller; without slack it would be passed over.
@@ -26,6 +27,8 @@ MAX_READ_PIXELS = 4096**2
 MAX_COARSEST_LEVEL_PIXELS = 2 * 10**9
 # A resolution tag that was left at 72 or 300 dpi gives 352.8 or 84.7.
 PLAUSIBLE_MPP = (0.02, 40.0)
+# Scanners calibrate the two axes apart, and they differ by some thousandths.
+SQUARE_WITHIN = 0.02
 
 
 class UnreadableSlideError(PathalError):
@@ -39,23 +42,37 @@ class Slide(ABC):
     width: int
     height: int
     downsamples: tuple[float, ...] = (1.0,)
-    mpp: float | None = None
+    scale: Scale = (0, 0)
     scanned: bool = False  # a scanner's format or a pyramid, and so never a single patch
     bounds_offset: tuple[int, int] = (0, 0)
     tiles_on_grid: bool = False  # a TIFF whose tiles start at the origin and do not overlap
+    repaired: bool = False  # its tags misstate its colours or levels, and are overruled
     to_srgb: ImageCms.ImageCmsTransform | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self._overview: Image.Image | None = None
         self._overview_lock = threading.Lock()
-        if self.mpp is not None and not PLAUSIBLE_MPP[0] <= self.mpp <= PLAUSIBLE_MPP[1]:
-            self.mpp = None
         if self._coarsest_level_pixels > MAX_COARSEST_LEVEL_PIXELS:
             raise too_large_error(MAX_COARSEST_LEVEL_PIXELS)
 
     @abstractmethod
     def read_level(self, level: int, box: tuple[int, int, int, int]) -> Image.Image:
         """RGB pixels as stored, for a box in the level's own pixels; glass outside the image."""
+
+    @property
+    def mpp(self) -> float | None:
+        """Microns per pixel across, if the file's are plausible."""
+        return self.scale[0] if _is_plausible(self.scale[0]) else None
+
+    @property
+    def pixel_aspect(self) -> float:
+        """A pixel's height over its width."""
+        across, down = self.scale
+        return down / across if _is_plausible(across) and _is_plausible(down) else 1.0
+
+    @property
+    def has_square_pixels(self) -> bool:
+        return math.isclose(self.pixel_aspect, 1, rel_tol=SQUARE_WITHIN)
 
     @property
     def memory_bytes(self) -> int:
@@ -125,20 +142,16 @@ def too_large_error(limit_pixels: int) -> UnreadableSlideError:
     )
 
 
-def nominal_downsample(full_size: Size, level_size: Size) -> float:
-    """A level's downsample: a whole number if the level's size differs from that by rounding."""
-    ratio = max(full_size) / max(level_size)
-    whole = max(1, round(ratio))
-    rounded = all(abs(f / whole - own) <= 1 for f, own in zip(full_size, level_size, strict=True))
-    return whole if rounded else ratio
-
-
 def crop_onto_glass(image: Image.Image, box: tuple[int, int, int, int]) -> Image.Image:
     """Like `Image.crop`, but what lies outside the image is white instead of black."""
     left, top, right, bottom = box
     region = Image.new("RGB", (right - left, bottom - top), "white")
     region.paste(image, (-left, -top))
     return region
+
+
+def _is_plausible(mpp: float) -> bool:
+    return PLAUSIBLE_MPP[0] <= mpp <= PLAUSIBLE_MPP[1]
 
 
 def _divide(box: Box, divisor: float) -> Box:

@@ -14,7 +14,9 @@ from PIL import Image
 from simplejpeg import decode_jpeg
 from tifffile import COMPRESSION, PLANARCONFIG, TiffFile, TiffPage
 
-from pathal.imaging.slide import Pixels, Size, Slide, nominal_downsample
+from pathal.imaging.jpeg import END, START, without_metadata
+from pathal.imaging.levels import nominal_downsample
+from pathal.imaging.slide import Pixels, Size, Slide
 
 # Smaller tiles cost the viewer too many requests, and larger ones too long a first wait.
 TILE_SIDES_PX = range(240, 1025)
@@ -22,8 +24,6 @@ MAX_MEAN_DIFFERENCE = 2.0
 DECODER_FACTORS = (1, 2, 4, 8)
 CODECS = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000)
 
-START, END, SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
-METADATA_MARKERS = frozenset([*range(0xE0, 0xF0), 0xFE])
 # Adobe's marker tells a browser whether the samples are YCbCr or, as in Aperio's files, RGB.
 COLOUR_MARKERS = tuple(b"\xff\xee\x00\x0eAdobe\x00\x64\0\0\0\0" + kind for kind in (b"\1", b"\0"))
 
@@ -98,7 +98,7 @@ class StoredTiles:
     def _stream(self, level: _Level, column: int, row: int) -> bytes | None:
         position = int(level.lengths[row, column]), int(level.offsets[row, column])
         stored = os.pread(self._descriptor, *position)
-        body = _without_metadata(stored) if level.is_jpeg else stored
+        body = without_metadata(stored) if level.is_jpeg else stored
         if not body:
             return None
         if level.index not in self._headers:
@@ -182,19 +182,4 @@ def _has_usable_tiles(page: TiffPage, side_px: int) -> bool:
 
 
 def _tables(stream: bytes) -> bytes:
-    return (_without_metadata(stream) or END).removesuffix(END)
-
-
-def _without_metadata(stream: bytes) -> bytes | None:
-    """What follows the start marker, less comments and application data. None if it is broken."""
-    if not (stream.startswith(START) and stream.endswith(END)):
-        return None
-    kept, position = [], len(START)
-    while position < len(stream) - len(END) and stream[position + 1] != SCAN:
-        if stream[position] != 0xFF:
-            return None
-        after = position + 2 + int.from_bytes(stream[position + 2 : position + 4])
-        if stream[position + 1] not in METADATA_MARKERS:
-            kept.append(stream[position:after])
-        position = after
-    return b"".join([*kept, stream[position:]]) if position < len(stream) else None
+    return (without_metadata(stream) or END).removesuffix(END)

@@ -1,4 +1,4 @@
-"""The TIFFs that OpenSlide refuses or misreads: OME-TIFF, untiled, 16-bit."""
+"""The TIFFs that OpenSlide refuses or misreads: OME-TIFF, untiled, 16-bit, newer codecs."""
 
 import logging
 import os
@@ -7,21 +7,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
-from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from pathal.imaging.colour import full_scale, srgb_transform, to_8_bit, to_rgb
+from pathal.imaging.levels import find_downsamples, nominal_downsample
 from pathal.imaging.plain import DecodedSlide, check_untiled_size
-from pathal.imaging.slide import Slide, UnreadableSlideError, nominal_downsample
+from pathal.imaging.slide import Scale, Slide, UnreadableSlideError
+from pathal.imaging.tiff_tags import (
+    further_levels,
+    geometry,
+    page_holds_ycbcr,
+    read_scale,
+    tiled_pages,
+)
 
-MICRONS_PER_TIFF_UNIT = {RESUNIT.INCH: 25_400, RESUNIT.CENTIMETER: 10_000}
-MICRONS_PER_NAMED_UNIT = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, r"\u00B5m": 1, "mm": 1e3}
 # A TIFF can hold small pictures beside the image: a thumbnail, the label, the whole glass slide.
+SIDE_PICTURES = ("Thumbnail", "Label", "Macro")
 SIDE_PICTURE_SHARE = 0.5
+# Their decoders give RGB, whatever the tiles hold.
+CONVERTING_CODECS = (COMPRESSION.JPEG, COMPRESSION.WEBP, COMPRESSION.JPEGXL, COMPRESSION.JPEGXR)
 INCOMPLETE = "The file is incomplete or damaged. Copy it again from its source."
 
 # Its warnings quote the file's metadata, which may name the patient.
@@ -79,7 +87,7 @@ class _Plane:
         if photometric == PHOTOMETRIC.SEPARATED and channels == 4:
             return "CMYK"
         if photometric == PHOTOMETRIC.YCBCR:
-            return "RGB" if self.first.compression == COMPRESSION.JPEG else "YCbCr"
+            return "RGB" if self.first.compression in CONVERTING_CODECS else "YCbCr"
         if photometric == PHOTOMETRIC.RGB and channels <= 4:
             return "RGBA"[:channels]
         if photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE) and channels <= 3:
@@ -91,18 +99,23 @@ class _Plane:
 
 
 class TiledTiffSlide(Slide):
-    def __init__(self, path: Path, planes: Sequence[_Plane], mpp: float | None) -> None:
+    def __init__(
+        self, path: Path, planes: Sequence[_Plane], scale: Scale, *, retagged: bool
+    ) -> None:
         self._planes = planes
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         width, height = planes[0].size
+        downsamples = find_downsamples([geometry(plane.first) for plane in planes])
+        nominal = tuple(nominal_downsample((width, height), plane.size) for plane in planes)
         super().__init__(
             width=width,
             height=height,
-            downsamples=tuple(nominal_downsample((width, height), p.size) for p in planes),
-            mpp=mpp,
+            downsamples=downsamples,
+            scale=scale,
             scanned=len(planes) > 1,
             tiles_on_grid=True,
+            repaired=retagged or downsamples != nominal,
             to_srgb=srgb_transform(planes[0].first.iccprofile),
         )
         self._white = 255 if planes[0].first.bitspersample == 8 else self._find_white()
@@ -128,45 +141,69 @@ class TiledTiffSlide(Slide):
         return region
 
 
-def needs_tifffile(path: Path) -> bool:
+def needs_tifffile(tiff: TiffFile) -> bool:
     """Whether OpenSlide, reading this as a generic TIFF, would lose its levels, scale or range."""
-    with TiffFile(path) as tiff:
-        page = tiff.pages.first
-        return bool(tiff.is_ome or tiff.is_imagej or page.subifds or page.bitspersample != 8)
+    page = tiff.pages.first
+    if tiff.is_ome or tiff.is_imagej or page.subifds or page.bitspersample != 8:
+        return True
+    return bool(further_levels(page, [each for each in tiled_pages(tiff) if not each.is_reduced]))
 
 
 def open_tiff(path: Path) -> Slide:
     with TiffFile(path) as tiff:
-        series = _main_series(tiff)
-        planes = [_plane(tiff, level) for level in series.levels]
-        mpp = _mpp(tiff, tiff.series.index(series), planes[0].first)
+        series, levels = _main_image(tiff)
+        planes = [_plane(tiff, level) for level in levels]
+        scale = read_scale(tiff, tiff.series.index(series), planes[0].first)
+        tiled = [plane for plane in planes if plane.first.is_tiled]
         if planes[0].first.is_tiled:
-            tiled = [plane for plane in planes if plane.first.is_tiled]
+            retagged = [_retag_colours(plane.first) for plane in tiled]
             for plane in tiled:
                 plane.first.decode  # noqa: B018  (made on first use, which needs the open file)
-            return TiledTiffSlide(path, tiled, mpp)
+            return TiledTiffSlide(path, tiled, scale, retagged=any(retagged))
         plane = planes[0]
         check_untiled_size(*plane.size)
+        repaired = _retag_colours(plane.first)
         samples = plane.samples()
         packed = plane.first.bitspersample <= 8
         white = 2**plane.first.bitspersample - 1 if packed else full_scale(samples)
         image = plane.picture(samples, white)
         image.getexif()[ExifTags.Base.Orientation] = plane.first.tags.valueof("Orientation", 1)
-        return DecodedSlide(image, icc_profile=plane.first.iccprofile, mpp=mpp)
+        profile = plane.first.iccprofile
+        return DecodedSlide(image, icc_profile=profile, scale=scale, repaired=repaired)
 
 
-def _main_series(tiff: TiffFile) -> TiffPageSeries:
+def _retag_colours(page: TiffPage) -> bool:
+    """Have tifffile decode the page by what its tiles hold. True if the tag said otherwise."""
+    holds_ycbcr, tagged_ycbcr = page_holds_ycbcr(page), page.photometric == PHOTOMETRIC.YCBCR
+    if holds_ycbcr is None:
+        return False
+    page.photometric = PHOTOMETRIC.YCBCR if holds_ycbcr else PHOTOMETRIC.RGB
+    page.is_jfif = False  # Its marker has been weighed, and would overrule the tag.
+    page.subsampling = (1, 1)  # The decoders undo it.
+    return holds_ycbcr != tagged_ycbcr
+
+
+def _main_image(tiff: TiffFile) -> tuple[TiffPageSeries, list[TiffPageSeries]]:
+    """The largest image, and its levels from the largest on."""
+
     def longest_side(series: TiffPageSeries) -> int:
         return max(series.keyframe.imagewidth, series.keyframe.imagelength)
 
     if not tiff.series:
         raise UnreadableSlideError(INCOMPLETE)
     main, *others = sorted(tiff.series, key=longest_side, reverse=True)
-    if any(longest_side(other) > SIDE_PICTURE_SHARE * longest_side(main) for other in others):
-        raise UnreadableSlideError(
-            "The file holds several images of similar size. Export each to a file of its own."
-        )
-    return main
+    levels = list(main.levels)
+    for other in others:
+        # tifffile ends a pyramid at a change of step or of padding. OME's are stated in full.
+        if not tiff.is_ome and further_levels(main.keyframe, [other.keyframe]):
+            levels += other.levels
+        elif other.name in SIDE_PICTURES:
+            continue
+        elif longest_side(other) > SIDE_PICTURE_SHARE * longest_side(main):
+            raise UnreadableSlideError(
+                "The file holds several images of similar size. Export each to a file of its own."
+            )
+    return main, sorted(levels, key=longest_side, reverse=True)
 
 
 def _plane(tiff: TiffFile, level: TiffPageSeries) -> _Plane:
@@ -183,21 +220,6 @@ def _plane(tiff: TiffFile, level: TiffPageSeries) -> _Plane:
             "Part of this OME-TIFF is stored in other files. Export it as a single file."
         )
     return _Plane(cast(list[TiffPage], pages))
-
-
-def _mpp(tiff: TiffFile, series_index: int, page: TiffPage) -> float | None:
-    if tiff.ome_metadata:
-        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
-        pixels = images[series_index].attrib if series_index < len(images) else {}
-        microns = MICRONS_PER_NAMED_UNIT.get(pixels.get("PhysicalSizeXUnit", "µm"))
-        if microns and "PhysicalSizeX" in pixels:
-            return float(pixels["PhysicalSizeX"]) * microns
-    named_unit = (tiff.imagej_metadata or {}).get("unit", "")
-    microns = MICRONS_PER_NAMED_UNIT.get(named_unit) or MICRONS_PER_TIFF_UNIT.get(
-        RESUNIT(page.resolutionunit)
-    )
-    pixels_per_unit = page.resolution[0]
-    return microns / pixels_per_unit if microns and pixels_per_unit else None
 
 
 def _tiles_under(plane: _Plane, box: tuple[int, int, int, int]) -> list[tuple[int, int]]:
