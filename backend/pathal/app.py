@@ -23,6 +23,7 @@ from pathal.jobs.service import sweep
 from pathal.operations import routes as operations
 from pathal.operations.requests import ObserveRequests, request_histogram
 from pathal.predictions import routes as predictions
+from pathal.projects import member_routes
 from pathal.projects import routes as projects
 from pathal.review import routes as review
 from pathal.rounds import routes as rounds
@@ -42,6 +43,7 @@ _FEATURES = (
     review,
     accounts,
     projects,
+    member_routes,
     defaults,
     slides,
     import_routes,

@@ -32,6 +32,13 @@ class Session(orm.Session):
         start = "BEGIN" if self.on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         self.execute(text(start))
 
+    def lock_server(self) -> None:
+        """Make others who change accounts, roles or the list of projects wait for this one."""
+        any_write = "UPDATE users SET id = id WHERE 0"
+        self.execute(text(any_write if self.on_sqlite else "SELECT pg_advisory_xact_lock(1)"))
+        self.flush()
+        self.expire_all()
+
     def analyse(self, *tables: type[Base]) -> None:
         """After a bulk write. A database that does not know a table's size makes slow plans."""
         names = ", ".join(table.__tablename__ for table in tables)

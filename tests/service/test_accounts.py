@@ -1,20 +1,25 @@
 from datetime import timedelta
 
 import pytest
+from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
+from pathal.accounts import service
 from pathal.accounts.models import Credential
 from pathal.accounts.service import MAX_FAILED_SIGN_INS
 from pathal.columns import now
+from tests.support.accounts import change_password, set_password, sign_in
 from tests.support.lab import PASSWORD, Caller
 
-
-def sign_in(http, name, password=PASSWORD, **options):
-    return http.post("/api/v1/session", json={"name": name, "password": password}, **options)
+NEW_PASSWORD = "long enough now"
 
 
-def set_password(http, link, password):
-    return http.post("/api/v1/password", json={"token": link.split("#")[1], "password": password})
+def browser_at(lab, address):
+    return TestClient(lab.http.app, client=(address, 1))
+
+
+def guess(http, name="reader-1"):
+    return {sign_in(http, name, "wrong").status_code for _ in range(MAX_FAILED_SIGN_INS)}
 
 
 def test_an_invitation_sets_a_password_once(lab):
@@ -56,9 +61,51 @@ def test_the_cookie_is_secure_behind_a_tls_proxy(lab, settings):
 @pytest.mark.parametrize("name", ["reader-1", "nobody"])
 def test_guessing_passwords_is_cut_short_whether_or_not_the_name_exists(lab, name):
     lab.user("reader-1")
-    statuses = [sign_in(lab.http, name, "wrong").status_code for _ in range(MAX_FAILED_SIGN_INS)]
-    assert set(statuses) == {401}
+    assert guess(lab.http, name) == {401}
     assert sign_in(lab.http, name).status_code == 429
+
+
+def test_someone_elses_guesses_do_not_lock_the_owner_out(lab, monkeypatch):
+    monkeypatch.setattr(service, "MAX_FAILED_SIGN_INS_BY_STRANGERS", 2 * MAX_FAILED_SIGN_INS)
+    lab.user("reader-1")
+    usual = browser_at(lab, "192.0.2.1")
+    sign_in(usual, "reader-1")
+    usual.delete("/api/v1/session")
+    guess(browser_at(lab, "192.0.2.1"))  # As behind a proxy, where all have one address.
+    assert sign_in(browser_at(lab, "192.0.2.2"), "reader-1").is_success
+    guess(browser_at(lab, "192.0.2.3"))
+    assert sign_in(browser_at(lab, "192.0.2.4"), "reader-1").status_code == 429
+    assert sign_in(usual, "reader-1").is_success
+
+
+def test_a_reset_ends_every_way_in_and_lifts_the_lock(lab):
+    reader, owner = lab.user("reader-1"), lab.user("owner", is_admin=True)
+    thief = browser_at(lab, "192.0.2.1")
+    sign_in(thief, "reader-1")
+    guess(lab.http)
+    link = owner.post("/users/reader-1/invitation")["link"]
+    assert thief.get("/api/v1/me").status_code == sign_in(thief, "reader-1").status_code == 401
+    set_password(lab.http, link, NEW_PASSWORD)
+    assert reader.refusal("GET", "/me")[0] == 401
+    lab.http.cookies.clear()
+    assert sign_in(lab.http, "reader-1", NEW_PASSWORD).is_success
+
+
+def test_changing_ones_password_needs_the_old_one_and_ends_other_ways_in(lab):
+    reader, elsewhere = lab.user("reader-1"), browser_at(lab, "192.0.2.1")
+    sign_in(elsewhere, "reader-1")
+    sign_in(lab.http, "reader-1")
+    assert change_password(lab.http, "a wrong guess", NEW_PASSWORD).status_code == 403
+    assert change_password(lab.http, PASSWORD, "short").status_code == 422
+    assert change_password(lab.http, PASSWORD, NEW_PASSWORD).is_success
+    assert lab.http.get("/api/v1/me").is_success
+    assert elsewhere.get("/api/v1/me").status_code == reader.refusal("GET", "/me")[0] == 401
+    assert sign_in(elsewhere, "reader-1").status_code == 401
+    assert sign_in(elsewhere, "reader-1", NEW_PASSWORD).is_success
+
+    for _ in range(MAX_FAILED_SIGN_INS):
+        change_password(lab.http, "a wrong guess", PASSWORD)
+    assert change_password(lab.http, NEW_PASSWORD, PASSWORD).status_code == 429
 
 
 def test_tokens_are_hashed_expire_and_can_be_revoked(lab, database):

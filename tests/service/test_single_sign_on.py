@@ -7,6 +7,7 @@ import pytest
 from oidc_provider_mock import run_server_in_thread
 
 from pathal.settings import Settings
+from tests.support.accounts import projects_of, set_password, sign_in
 
 EMAIL = "reader-1@lab.example"
 
@@ -52,6 +53,24 @@ def test_an_account_is_found_by_email_and_then_belongs_to_that_subject(lab, sign
     assert sign_on("first", email=EMAIL.upper()) == ("/", EMAIL)
     assert sign_on("first", email="renamed@lab.example") == ("/", EMAIL)
     assert sign_on("second")[1] is None
+
+
+def test_signing_on_takes_an_account_from_the_project_admin_who_made_it(lab, sign_on):
+    admins = [lab.project(name).member(f"admin-{name}", "admin") for name in "AB"]
+    links = [each.call("PUT", f"members/{EMAIL}", {"role": "admin"})["link"] for each in admins]
+    set_password(lab.http, links[0], "the admin chose this")
+    sign_on("first")
+    assert projects_of(lab.http.get("/api/v1/me")) == ["A", "B"]
+    assert sign_in(lab.http, EMAIL, "the admin chose this").status_code == 401
+    assert set_password(lab.http, links[1], "the other admin chose this").status_code == 401
+
+
+def test_a_reset_frees_an_account_from_its_subject(lab, sign_on):
+    lab.user(EMAIL)
+    sign_on("first")
+    lab.user("owner", is_admin=True).post(f"/users/{EMAIL}/invitation")
+    assert sign_on("first", email="moved@lab.example")[1] is None
+    assert sign_on("second") == ("/", EMAIL)
 
 
 def test_strangers_unverified_addresses_and_removed_users_stay_out(lab, sign_on):

@@ -12,8 +12,23 @@ class SignIn(Input):
     password: Line
 
 
-class NewPassword(Input):
+class Link(Input):
     token: Line
+
+
+class LinkView(Output):
+    name: str
+    project: str | None = Field(description="If the link opens only one.")
+    needs_current_password: bool
+
+
+class NewPassword(Link):
+    password: Line
+    current_password: Line = Field(default="", description="To join a further project.")
+
+
+class PasswordChange(Input):
+    current_password: Line
     password: Line
 
 
@@ -26,6 +41,7 @@ class Me(Output):
     id: int
     name: str
     is_admin: bool
+    has_password: bool
     projects: list[ProjectRole]
     demo: bool
 

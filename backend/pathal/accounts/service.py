@@ -1,12 +1,12 @@
-import hashlib
 import re
 import secrets
 from datetime import timedelta
 from functools import cache
 
 from pwdlib import PasswordHash
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
+from pathal.accounts.credentials import digest, issue, revoke_all
 from pathal.accounts.models import Credential, CredentialKind, User
 from pathal.audit import service as audit
 from pathal.audit.models import AuditEvent
@@ -14,6 +14,7 @@ from pathal.columns import now
 from pathal.database import Session
 from pathal.errors import (
     ConflictError,
+    ForbiddenError,
     NotFoundError,
     NotSignedInError,
     PathalError,
@@ -21,11 +22,14 @@ from pathal.errors import (
 )
 
 MIN_PASSWORD_LENGTH = 10
-INVITATION_LIFE = timedelta(days=7)
 DEFAULT_TOKEN_DAYS = 90
-MAX_FAILED_SIGN_INS = 10
+MAX_FAILED_SIGN_INS = 10  # For one name, from one source.
+MAX_FAILED_SIGN_INS_BY_STRANGERS = 100  # For one name, from all addresses together.
 FAILURE_WINDOW_MINUTES = 15
-DEFAULT_URL = "http://127.0.0.1:8000"
+
+# The sources of a password that are not an address, and that no stranger can pose as.
+_KNOWN_BROWSER = "known browser"
+_INSIDE = "session or link"
 
 _passwords = PasswordHash.recommended()
 
@@ -45,9 +49,10 @@ def create_user(session: Session, actor: User | None, name: str, *, is_admin: bo
     name = name.strip().lower()
     if not re.fullmatch(r"\w[\w.@+'-]{0,99}", name):
         raise PathalError("A user name has 1 to 100 letters, digits and . @ + ' - _, no spaces.")
+    session.lock_server()
     if find_user(session, name):
         raise ConflictError(f"There is already a user called '{name}'.")
-    user = User(name=name, is_admin=is_admin)
+    user = User(name=name, is_admin=is_admin, vouched_for=actor is None or actor.is_admin)
     session.add(user)
     session.flush()
     audit.record(session, actor, "user.created", subject=user.id, is_admin=is_admin)
@@ -59,70 +64,105 @@ def change_user(
 ) -> None:
     if user is actor and False in (is_admin, active):
         raise ConflictError("You cannot take away your own access. Ask another admin.")
+    if is_admin and not (user.is_admin or user.vouched_for):
+        raise ConflictError(
+            f"A project's admin made the account '{user.name}', and may be able to sign in to it. "
+            "Reset its password first, and send the new link to its owner."
+        )
     user.is_admin = user.is_admin if is_admin is None else is_admin
     user.active = user.active if active is None else active
     if not user.active:
-        _revoke_all(session, user, *CredentialKind)
+        revoke_all(session, user)
     audit.record(
         session, actor, "user.changed", subject=user.id, is_admin=user.is_admin, active=user.active
     )
 
 
-def invite(session: Session, actor: User | None, user: User, base_url: str = DEFAULT_URL) -> str:
-    """A link that sets the user's password, once. Earlier links stop working."""
-    _revoke_all(session, user, CredentialKind.INVITATION)
-    token = _issue(session, user, CredentialKind.INVITATION, INVITATION_LIFE)
-    audit.record(session, actor, "user.invited", subject=user.id)
-    # Browsers do not send the fragment, so the token reaches no log.
-    return f"{(session.settings.public_url or base_url).rstrip('/')}/set-password#{token}"
+def set_password(session: Session, user: User, password: str) -> None:
+    """Ends whatever the earlier password may have opened.
 
-
-def accept_invitation(session: Session, token: str, password: str) -> User:
+    A first password ends no API token, since only an operator can have made one.
+    """
     if len(password) < MIN_PASSWORD_LENGTH:
         raise PathalError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
-    user = authenticate(session, token, CredentialKind.INVITATION)
-    # Of two requests with one link, only one deletes it.
-    if user is None or not revoke(session, token):
-        raise NotSignedInError("This link has been used or has expired. Ask for a new one.")
+    if user.password_hash:
+        revoke_all(session, user, Credential.kind == CredentialKind.API)
+    # Only a project's link stays, which is of no use without this password.
+    revoke_all(
+        session, user, Credential.kind != CredentialKind.API, Credential.project_id.is_(None)
+    )
     user.password_hash = _passwords.hash(password)
-    _revoke_all(session, user, CredentialKind.SESSION)
     audit.record(session, user, "password.set", subject=user.id)
-    return user
 
 
-def check_password(session: Session, name: str, password: str) -> User:
-    # Unknown names are limited too, so that the limit does not tell which accounts exist.
-    subject = _digest(name.strip().lower())[:16]
-    failures = select(func.count()).where(
+def change_password(session: Session, user: User, current: str, password: str) -> None:
+    if not _password_fits(session, user.name, user, current, _INSIDE):
+        raise ForbiddenError("The current password is wrong.")
+    if password == current:
+        raise PathalError("The new password must differ from the current one.")
+    set_password(session, user, password)
+
+
+def check_password(
+    session: Session, name: str, password: str, address: str, mark: str | None
+) -> User:
+    """`mark` is what `browser_mark` gave this browser when it last signed in."""
+    user = find_user(session, name)
+    known = user and mark and secrets.compare_digest(mark.encode(), browser_mark(user).encode())
+    source = _KNOWN_BROWSER if known else digest(address)[:8]
+    if _password_fits(session, name, user, password, source) and user:
+        checked = user.password_hash
+        session.lock_server()  # A reset while the password was checked must end this session too.
+        if user.password_hash == checked:
+            return user
+    raise NotSignedInError("The name or the password is wrong.")
+
+
+def browser_mark(user: User) -> str:
+    """Proof of having known the present password. Its salt keeps it from helping to guess it."""
+    return digest(f"known browser {user.password_hash or secrets.token_hex()}")
+
+
+def _password_fits(
+    session: Session, name: str, user: User | None, password: str, source: str
+) -> bool:
+    """Failures count against their source, so that guessing shuts out only the guesser."""
+    stored = user and user.password_hash
+    # A new password starts a new count. Unknown names have one too, so it tells nothing.
+    subject = digest(f"{name.strip().lower()} {stored}")[:16]
+    failures = select(AuditEvent.detail).where(
         AuditEvent.subject == subject,
         AuditEvent.action == "sign-in.failed",
         AuditEvent.at > now() - timedelta(minutes=FAILURE_WINDOW_MINUTES),
     )
-    if session.scalars(failures).one() >= MAX_FAILED_SIGN_INS:
+    sources = [detail["source"] for detail in session.scalars(failures)]
+    by_stranger = source not in (_KNOWN_BROWSER, _INSIDE)
+    if sources.count(source) >= MAX_FAILED_SIGN_INS or (
+        by_stranger and len(sources) >= MAX_FAILED_SIGN_INS_BY_STRANGERS
+    ):
         raise TooManyRequestsError(
-            f"Too many wrong passwords. Try again in {FAILURE_WINDOW_MINUTES} minutes."
+            f"Too many wrong passwords. Try again in {FAILURE_WINDOW_MINUTES} minutes, "
+            "or ask a server admin to reset yours."
         )
-    user = find_user(session, name)
-    matches = _passwords.verify(password, (user and user.password_hash) or _decoy_hash())
-    if user is None or not user.active or not matches:
-        audit.record(session, user, "sign-in.failed", subject=subject)
-        session.commit()  # The error rolls back whatever is not committed.
-        raise NotSignedInError("The name or the password is wrong.")
-    return user
+    if _passwords.verify(password, stored or _decoy_hash()) and user and user.active:
+        return True
+    audit.record(session, user, "sign-in.failed", subject=subject, source=source)
+    session.commit()  # The caller's error rolls back whatever is not committed.
+    return False
 
 
 def start_session(session: Session, user: User) -> str:
     audit.record(session, user, "sign-in", subject=user.id)
     session.execute(delete(Credential).where(Credential.expires_at < now()))
     life = timedelta(hours=session.settings.session_hours)
-    return _issue(session, user, CredentialKind.SESSION, life)
+    return issue(session, user, CredentialKind.SESSION, life)
 
 
 def create_api_token(
     session: Session, actor: User | None, user: User, days: int, note: str = ""
 ) -> str:
     audit.record(session, actor, "token.created", subject=user.id, days=days)
-    return _issue(session, user, CredentialKind.API, timedelta(days=days), note)
+    return issue(session, user, CredentialKind.API, timedelta(days=days), note=note)
 
 
 def revoke_api_token(session: Session, user: User, token_id: int) -> None:
@@ -131,43 +171,6 @@ def revoke_api_token(session: Session, user: User, token_id: int) -> None:
         raise NotFoundError("You have no such token.")
     session.delete(token)
     audit.record(session, user, "token.revoked", subject=user.id)
-
-
-def authenticate(session: Session, token: str, kind: CredentialKind) -> User | None:
-    return session.scalar(
-        select(User)
-        .join(Credential)
-        .where(Credential.digest == _digest(token), Credential.kind == kind)
-        .where(Credential.expires_at > now(), User.active)
-    )
-
-
-def revoke(session: Session, token: str) -> bool:
-    """Whether there was such a token."""
-    removal = delete(Credential).where(Credential.digest == _digest(token))
-    return session.scalar(removal.returning(Credential.id)) is not None
-
-
-def _issue(
-    session: Session, user: User, kind: CredentialKind, life: timedelta, note: str = ""
-) -> str:
-    if not user.active:
-        raise ConflictError(f"'{user.name}' has been deactivated.")
-    token = secrets.token_hex(32)
-    session.add(
-        Credential(user=user, kind=kind, digest=_digest(token), note=note, expires_at=now() + life)
-    )
-    return token
-
-
-def _revoke_all(session: Session, user: User, *kinds: CredentialKind) -> None:
-    session.execute(
-        delete(Credential).where(Credential.user_id == user.id, Credential.kind.in_(kinds))
-    )
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 @cache

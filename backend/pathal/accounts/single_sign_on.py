@@ -12,6 +12,7 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 from starlette.middleware.sessions import SessionMiddleware
 
+from pathal.accounts.invitations import vouch_for
 from pathal.accounts.models import User
 from pathal.accounts.routes import sign_in_as
 from pathal.accounts.service import find_user
@@ -100,6 +101,7 @@ async def finish_single_sign_on(request: Request) -> Response:
 
 def _account_of(session: Session, claims: Mapping[str, Any]) -> User:
     """By name the first time, and then by subject, because a name can pass to someone else."""
+    session.lock_server()
     subject = f"{claims['iss']} {claims['sub']}"
     user = session.scalar(select(User).where(User.oidc_subject == subject))
     if user is None:
@@ -109,6 +111,8 @@ def _account_of(session: Session, claims: Mapping[str, Any]) -> User:
         user = find_user(session, str(claims.get(claim, "")))
     if user is None or not user.active or user.oidc_subject not in (None, subject):
         raise NotSignedInError("You have no account here. Ask an admin to add you.")
+    if not user.vouched_for:  # The provider says who this is, which no link could.
+        vouch_for(session, user)
     user.oidc_subject = subject
     return user
 

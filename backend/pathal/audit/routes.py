@@ -2,7 +2,9 @@ from datetime import datetime
 from typing import Any
 
 from fastapi import APIRouter, Response
-from sqlalchemy import select
+from pydantic import Field
+from sqlalchemy import String, cast, select
+from sqlalchemy.orm import aliased
 
 from pathal.accounts.models import User
 from pathal.audit.models import AuditEvent
@@ -13,6 +15,10 @@ from pathal.web.listing import Lister
 
 router = APIRouter(tags=["audit"])
 
+# Those whose subject is a user's id.
+_ABOUT_A_USER = """password.set role.changed sign-in token.created token.revoked user.changed
+user.created user.invited user.reset"""
+
 
 class AuditRow(Output):
     id: int
@@ -20,15 +26,19 @@ class AuditRow(Output):
     user: str | None
     action: str
     subject: str | None
+    subject_user: str | None = Field(description="The name, where the subject is an account.")
     detail: dict[str, Any]
 
 
 def _events(project_id: int | None, search: str | None, action: str | None) -> Table[AuditRow]:
+    about = aliased(User)
+    is_about = AuditEvent.subject == cast(about.id, String)
     query = (
-        select(*AuditEvent.__table__.c, User.name.label("user"))
-        .outerjoin(User)
+        select(*AuditEvent.__table__.c, User.name.label("user"), about.name.label("subject_user"))
+        .outerjoin_from(AuditEvent, User)
+        .outerjoin(about, is_about & AuditEvent.action.in_(_ABOUT_A_USER.split()))
         .where(AuditEvent.project_id == project_id, *matching((AuditEvent.action, action)))
-        .where(*mentioning(search, User.name, AuditEvent.action, AuditEvent.subject))
+        .where(*mentioning(search, User.name, about.name, AuditEvent.action, AuditEvent.subject))
         .order_by(AuditEvent.id.desc())
     )
     return Table("audit", AuditRow, query)

@@ -16,19 +16,20 @@ def add(
     project: Annotated[str | None, typer.Option(help="A project to join.")] = None,
     role: Annotated[
         Literal["pathologist", "reviewer", "admin"] | None,
-        typer.Option(help="In that project; pathologist if unset."),
+        typer.Option(help="In that project; a newcomer is a pathologist if unset."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add a user and print the link that sets their password, or give a user a further role."""
-    from pathal.accounts import service
-    from pathal.projects.models import Role
-    from pathal.projects.service import get_project, set_role
+    from pathal.accounts import invitations, service
+    from pathal.projects.models import Membership, Role
+    from pathal.projects.service import get_project
 
     if role and not project:
         raise PathalError("A role belongs to a project. Add --project.")
     with transaction() as session:
-        user = service.find_user(session, name)
+        session.lock_server()
+        user, link = service.find_user(session, name), None
         if user is None:
             user = service.create_user(session, None, name, is_admin=admin)
         elif admin or project:
@@ -37,19 +38,24 @@ def add(
             raise ConflictError(f"'{name}' exists. For a new link, run: pathal user reset {name}")
         if project:
             joined = get_project(session, project)
-            set_role(session, None, joined, user, Role(role or Role.PATHOLOGIST))
-        link = None if user.password_hash else service.invite(session, None, user)
-    summary = link or f"'{user.name}' has the role, and keeps their password."
+            present = session.get(Membership, (joined.id, user.id))
+            given = Role(role or (present.role if present else Role.PATHOLOGIST))
+            link = invitations.add_member(session, None, joined, user.name, given)
+            if present and not present.accepted:
+                link = invitations.invite(session, None, user, joined)
+        if user.vouched_for and not user.password_hash:
+            link = invitations.invite(session, None, user)
+    summary = link or f"'{user.name}' has the role, and signs in as before."
     report({"name": user.name, "link": link}, summary, as_json=as_json)
 
 
 @users.command()
 def reset(name: str) -> None:
-    """Print a new link for someone who has lost their password."""
-    from pathal.accounts import service
+    """End someone's password, sessions and API tokens, and print a link that sets a new one."""
+    from pathal.accounts import invitations, service
 
     with transaction() as session:
-        link = service.invite(session, None, service.get_user(session, name))
+        link = invitations.reset(session, None, service.get_user(session, name))
     typer.echo(link)
 
 

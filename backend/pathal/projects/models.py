@@ -1,6 +1,6 @@
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pathal.columns import Base, CreatedAt, Document, Key
@@ -38,3 +38,5 @@ class Membership(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
     role: Mapped[Role]
+    # Until it is, the role opens nothing. See `accounts.invitations`.
+    accepted: Mapped[bool] = mapped_column(default=True, server_default=true())

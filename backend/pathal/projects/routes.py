@@ -1,27 +1,20 @@
-from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
+from fastapi import APIRouter
 
-from pathal.accounts import service as accounts
-from pathal.accounts.models import User
 from pathal.encoders.presets import PRESETS, Preset
 from pathal.encoders.spec import EncodingSpec
-from pathal.exports.tables import Table
 from pathal.labels import LabelScheme
 from pathal.projects import service
-from pathal.projects.models import Membership, Project, Role
+from pathal.projects.models import Project, Role
 from pathal.projects.options import ProjectOptions
 from pathal.projects.schemas import (
-    MemberAdded,
-    MemberRow,
     NewProject,
     ProjectSettings,
     ProjectView,
-    RoleChange,
 )
-from pathal.schemas import Line, Page
+from pathal.schemas import Page
 from pathal.slides.encoding import change_encoding, stop_encoding
 from pathal.web.access import Admin, CurrentUser, Db, Reader, ServerAdmin
-from pathal.web.listing import Lister, Window
+from pathal.web.listing import Window
 
 router = APIRouter(tags=["projects"])
 
@@ -81,38 +74,3 @@ def cancel_encoding(session: Db, admin: Admin) -> None:
 @router.get("/encoders")
 def list_encoder_presets(_: CurrentUser, window: Window) -> Page[Preset]:
     return window.of(list(PRESETS.values()))
-
-
-@router.get("/projects/{name}/members", response_model=Page[MemberRow])
-def list_members(admin: Admin, lister: Lister) -> Response:
-    has_password = User.password_hash.is_not(None).label("has_password")
-    query = (
-        select(User.name, User.active, Membership.role, has_password)
-        .join(Membership)
-        .where(Membership.project_id == admin.project.id)
-        .order_by(User.name)
-    )
-    return lister.answer(Table("members", MemberRow, query), admin.project)
-
-
-@router.put("/projects/{name}/members/{user_name}")
-def set_member(
-    session: Db, request: Request, admin: Admin, user_name: Line, body: RoleChange
-) -> MemberAdded:
-    """Give someone a role, creating their account if they have none.
-
-    Only a new account gets a link: one for an existing account would hand it to the caller.
-    """
-    link = None
-    user = accounts.find_user(session, user_name)
-    if user is None:
-        user = accounts.create_user(session, admin.user, user_name)
-        link = accounts.invite(session, admin.user, user, str(request.base_url))
-    service.set_role(session, admin.user, admin.project, user, body.role)
-    return MemberAdded(link=link)
-
-
-@router.delete("/projects/{name}/members/{user_name}", status_code=204)
-def remove_member(session: Db, admin: Admin, user_name: Line) -> None:
-    user = accounts.get_user(session, user_name)
-    service.set_role(session, admin.user, admin.project, user, None)

@@ -32,18 +32,3 @@ class ProjectView(Output):
 class ProjectSettings(Output):
     options: ProjectOptions
     encoding: EncodingSpec | None = Field(description="Null if the features were imported.")
-
-
-class MemberRow(Output):
-    name: str
-    role: Role
-    active: bool
-    has_password: bool
-
-
-class RoleChange(Input):
-    role: Role
-
-
-class MemberAdded(Output):
-    link: str | None = Field(description="For a new user: the link that sets their password.")

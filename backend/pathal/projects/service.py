@@ -57,6 +57,7 @@ def create_project(
 ) -> Project:
     if not re.fullmatch(r"\w[\w .-]{0,62}(?<! )", name):
         raise PathalError("A project name has 1 to 63 letters, digits, spaces and . - _")
+    session.lock_server()
     if session.scalar(select(Project.id).where(func.lower(Project.name) == func.lower(name))):
         raise ConflictError(f"There is already a project called '{name}'.")
     if scheme.kind == "isup" and "fields" not in options.model_fields_set:
@@ -84,7 +85,7 @@ def find_member(session: Session, user: User, project: Project) -> Member | None
     if user.is_admin:
         return Member(user, project, Role.ADMIN)
     membership = session.get(Membership, (project.id, user.id))
-    return Member(user, project, membership.role) if membership else None
+    return Member(user, project, membership.role) if membership and membership.accepted else None
 
 
 def roles_of(session: Session, user: User) -> list[tuple[Project, Role]]:
@@ -99,8 +100,12 @@ def set_role(
     """Without a role the user leaves the project. Their readings stay."""
     if user is actor and not user.is_admin and role != Role.ADMIN:
         raise ConflictError("You cannot take away your own admin role. Ask another admin.")
-    if role is not None:
-        session.merge(Membership(project_id=project.id, user_id=user.id, role=role))
-    elif membership := session.get(Membership, (project.id, user.id)):
+    membership = session.get(Membership, (project.id, user.id))
+    before = membership and membership.role
+    if role == before:
+        return
+    if role is None:
         session.delete(membership)
-    audit.record(session, actor, "role.changed", project, user.id, role=role)
+    else:
+        session.merge(Membership(project_id=project.id, user_id=user.id, role=role))
+    audit.record(session, actor, "role.changed", project, user.id, role=role, before=before)

@@ -10,8 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy import select
 
+from pathal.accounts.credentials import authenticate
 from pathal.accounts.models import CredentialKind, User
-from pathal.accounts.service import authenticate
 from pathal.database import MAX_CONNECTIONS, Session
 from pathal.errors import ForbiddenError, NotFoundError, NotSignedInError
 from pathal.grading.models import Assignment, Purpose
@@ -58,6 +58,16 @@ async def _current_user(user: OptionalUser) -> User:
 
 
 CurrentUser = Annotated[User, Depends(_current_user)]
+
+
+def _take_turn(session: Db, _: CurrentUser, bearer: _Bearer, cookie: _Cookie) -> None:
+    session.lock_server()
+    _signed_in(_optional_user(session, bearer, cookie))
+
+
+# For a route that gives or takes access. Its caller is judged after those who were ahead, who
+# may have taken the caller's own.
+IN_TURN = [Depends(_take_turn)]
 
 
 async def _server_admin(user: CurrentUser) -> User:

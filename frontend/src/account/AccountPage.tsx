@@ -1,22 +1,78 @@
 import {
   Alert,
   Anchor,
+  Box,
   Button,
   Code,
   Group,
   NumberInput,
   Paper,
   Table,
+  Text,
   TextInput,
+  Title,
 } from "@mantine/core";
 import { IconKey } from "@tabler/icons-react";
+import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { formatTime } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded, notifyError } from "@/components/states";
-import { withFields } from "./entrance";
+import { useMe } from "@/shell/context";
+import { admit, withFields } from "./entrance";
+import { PasswordForm } from "./PasswordForm";
 
 export function AccountPage() {
+  const me = useMe();
+  return (
+    <Page title="Your account" width={820}>
+      {me.has_password && <ChangePassword />}
+      <ApiTokens />
+    </Page>
+  );
+}
+
+function ChangePassword() {
+  const change = api.useMutation("put", "/api/v1/me/password", { onSuccess: admit });
+  return (
+    <>
+      <Heading title="Password">
+        Changing it signs you out elsewhere, and ends your API tokens.
+      </Heading>
+      <Paper p="md">
+        {change.isSuccess ? (
+          <Text size="sm" role="status">
+            Your password is changed.
+          </Text>
+        ) : (
+          <Box maw={340}>
+            <PasswordForm
+              replacing
+              action="Change password"
+              request={change}
+              onSubmit={(body) => change.mutate({ body })}
+            />
+          </Box>
+        )}
+      </Paper>
+    </>
+  );
+}
+
+function Heading({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <div>
+      <Title order={2} fz="md">
+        {title}
+      </Title>
+      <Text size="sm" c="dimmed">
+        {children}
+      </Text>
+    </div>
+  );
+}
+
+function ApiTokens() {
   const tokens = api.useQuery("get", "/api/v1/tokens", { params: { query: { limit: 1000 } } });
   const create = api.useMutation("post", "/api/v1/tokens", { onSuccess: () => tokens.refetch() });
   const revoke = api.useMutation("delete", "/api/v1/tokens/{token_id}", {
@@ -29,17 +85,15 @@ export function AccountPage() {
   const submit = withFields((field) =>
     create.mutate({ body: { note: field("note"), days: Number(field("days")) } }),
   );
-  const description = (
-    <>
-      A token lets a script use the{" "}
-      <Anchor href="/api/v1/docs" inherit underline="always">
-        REST API
-      </Anchor>{" "}
-      with your roles.
-    </>
-  );
   return (
-    <Page title="API tokens" description={description} width={820}>
+    <>
+      <Heading title="API tokens">
+        A token lets a script use the{" "}
+        <Anchor href="/api/v1/docs" inherit underline="always">
+          REST API
+        </Anchor>{" "}
+        with your roles.
+      </Heading>
       <Paper p="md">
         <form onSubmit={submit}>
           <Group align="flex-end">
@@ -82,7 +136,7 @@ export function AccountPage() {
           )}
         </Loaded>
       </Paper>
-    </Page>
+    </>
   );
 }
 

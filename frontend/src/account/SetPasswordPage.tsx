@@ -1,50 +1,56 @@
-import { Button, PasswordInput, Stack } from "@mantine/core";
-import { useState } from "react";
-import { useLocation, useNavigate } from "react-router";
+import { Anchor, Stack, Text } from "@mantine/core";
+import { Link, useLocation, useNavigate } from "react-router";
 import { api } from "@/api/client";
-import { ErrorAlert } from "@/components/states";
-import { admit, Entrance, withFields } from "./entrance";
+import { statusOf } from "@/api/errors";
+import { ErrorAlert, Loaded } from "@/components/states";
+import { admit, Entrance } from "./entrance";
+import { PasswordForm } from "./PasswordForm";
 
 export function SetPasswordPage() {
   // After the #, the token reaches no server's log.
   const token = useLocation().hash.slice(1);
   const navigate = useNavigate();
-  const [differ, setDiffer] = useState(false);
+  // Static, because asking again once the link is used would look like an expired sign-in.
+  const link = api.useQuery(
+    "post",
+    "/api/v1/invitation",
+    { body: { token } },
+    { staleTime: "static" },
+  );
   const setPassword = api.useMutation("post", "/api/v1/password", {
     onSuccess(me) {
       admit(me);
       void navigate("/", { replace: true });
     },
   });
-  const submit = withFields((field) => {
-    const password = field("password");
-    setDiffer(password !== field("again"));
-    if (password === field("again")) setPassword.mutate({ body: { token, password } });
-  });
-  const shared = { autoComplete: "new-password", required: true, withAsterisk: false };
   return (
     <Entrance title="Choose your password">
-      <form onSubmit={submit}>
+      {statusOf(link.error) === 401 ? (
         <Stack gap="sm">
-          <PasswordInput
-            {...shared}
-            label="Password"
-            name="password"
-            description="At least 10 characters. A few words do well."
-            autoFocus
-          />
-          <PasswordInput
-            {...shared}
-            label="Once more"
-            name="again"
-            error={differ && "The two passwords differ."}
-          />
-          <ErrorAlert error={setPassword.error} />
-          <Button type="submit" loading={setPassword.isPending} mt={4}>
-            Save and sign in
-          </Button>
+          <ErrorAlert error={link.error} />
+          <Anchor component={Link} to="/" reloadDocument size="sm">
+            Sign in
+          </Anchor>
         </Stack>
-      </form>
+      ) : (
+        <Loaded query={link}>
+          {({ name, project, needs_current_password: joining }) => (
+            <Stack gap="sm">
+              <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+                You sign in as <b>{name}</b>.
+                {joining &&
+                  ` To join ${project}, replace your password with one that nobody else knows. Your API tokens then end. If you never chose one, ask a server admin to reset it.`}
+              </Text>
+              <PasswordForm
+                replacing={joining}
+                action="Save and sign in"
+                request={setPassword}
+                onSubmit={(passwords) => setPassword.mutate({ body: { token, ...passwords } })}
+              />
+            </Stack>
+          )}
+        </Loaded>
+      )}
     </Entrance>
   );
 }

@@ -13,7 +13,7 @@ export function SignInPage() {
         <SignInForm />
       </Stack>
       <Text size="xs" c="dimmed" mt="md">
-        No password yet, or lost it? Your admin can send you a link that sets one.
+        No password yet, or lost it? An admin can send you a link that sets one.
       </Text>
     </Entrance>
   );

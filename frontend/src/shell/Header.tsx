@@ -126,7 +126,7 @@ function AccountMenu() {
       </Menu.Target>
       <Menu.Dropdown miw={180}>
         <Menu.Item component={Link} to="/account" leftSection={<IconKey size={16} />}>
-          API tokens
+          Password and API tokens
         </Menu.Item>
         <Menu.Item component="a" href="/api/v1/docs" leftSection={<IconApi size={16} />}>
           API reference

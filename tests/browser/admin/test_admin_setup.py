@@ -62,6 +62,10 @@ def test_someone_is_invited_by_a_link_and_given_another_role(new_study, manage, 
     press(page, "Done")
     newcomer = rows_of(page, "People").filter(has_text="newcomer")
     expect(newcomer).to_contain_text("No password yet")
+    press(newcomer, "New link")
+    lost, link = link, page.get_by_label("Link", exact=True).input_value()
+    press(page, "Done")
+    expect(open_page(path=lost).get_by_role("alert")).to_contain_text("has expired")
 
     theirs = open_page(path=link)
     expect(theirs.locator("[type=password]").first).to_be_visible()
@@ -75,6 +79,11 @@ def test_someone_is_invited_by_a_link_and_given_another_role(new_study, manage, 
 
     page.get_by_label("Role of newcomer").select_option("reviewer")
     expect(page.get_by_label("Role of newcomer")).to_have_value("reviewer")
+    press(page, "Invite someone")
+    page.get_by_label("User name").fill("newcomer")
+    press(page, "Invite")
+    expect(page.get_by_role("dialog")).to_contain_text("already, as reviewer")
+    press(page, "Cancel")
     page.get_by_label("Role of admin").select_option("pathologist")
     expect(page.get_by_text("You cannot take away your own admin role")).to_be_visible()
     assert [member["role"] for member in study.admin.items("members")] == ["admin", "reviewer"]
@@ -94,7 +103,8 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     press(page, "Done")
     deputy = rows_of(page, "Users").filter(has_text="deputy")
     expect(deputy.get_by_text("Server admin", exact=True)).to_be_visible()
-    press(deputy, "Password link")
+    press(deputy, "Reset password")
+    press(page.get_by_role("dialog"), "Reset password")
     assert page.get_by_label("Link", exact=True).input_value() != first_link
     press(page, "Done")
 
@@ -110,6 +120,7 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     page.get_by_role("link", name="Audit log").click()
     page.get_by_label("Search").fill("user.changed")
     expect(rows_of(page, "Audit log")).to_contain_text(["active: true", "active: false"])
+    expect(rows_of(page, "Audit log").first).to_contain_text("leaver")
 
 
 def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, new_study, manage):

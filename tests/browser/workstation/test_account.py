@@ -38,6 +38,30 @@ def test_an_invited_reader_sets_a_password_signs_out_and_signs_in(new_study, ope
     expect(page.get_by_text("This page is for reviewers")).to_be_visible()
 
 
+def test_a_reader_changes_their_password_and_joins_a_second_project(stack, new_study, open_page):
+    def replace(page, current, new):
+        page.get_by_label("Current password").fill(current)
+        page.get_by_label("New password").fill(new)
+        page.get_by_label("Once more").fill(new)
+        assert_accessible(page)
+        page.screenshot(path=f"/tmp/access/{new[:7]}.png")
+        page.keyboard.press("Enter")
+
+    first, second = new_study(), new_study()
+    first.admin.post("members", name="of-two", role="pathologist")
+    page = open_page(stack.user("of-two"), "/account")
+    replace(page, "not the password", "another password")
+    expect(page.get_by_role("alert")).to_contain_text("current password is wrong")
+    replace(page, PASSWORD, "another password")
+    expect(page.get_by_text("Your password is changed")).to_be_visible()
+
+    page.goto(second.admin.post("members", name="of-two", role="pathologist")["link"])
+    expect(page.get_by_text(f"To join {second.name}")).to_be_visible()
+    replace(page, "another password", "a third password")
+    expect(page.get_by_text(second.name, exact=True)).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_a_token_works_until_it_is_revoked(stack, open_page):
     page = open_page(stack.user("script-writer"), "/account")
     page.get_by_label("What it is for").fill("nightly export")

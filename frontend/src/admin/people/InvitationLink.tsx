@@ -17,7 +17,8 @@ export function InvitationLink({ name, link, onClose }: Invitation & { onClose: 
     >
       <Stack>
         <Hint>
-          It lets them set their password. It works once, for seven days, and is not shown again.
+          It lets them in, with a password that they choose. It works once, for seven days, and is
+          not shown again.
         </Hint>
         <Group gap="xs">
           <TextInput

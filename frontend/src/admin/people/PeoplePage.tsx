@@ -36,6 +36,10 @@ export function PeoplePage() {
     onSuccess: () => refresh().then(() => notifyDone("The role is changed.")),
     onError: notifyError,
   });
+  const inviteAgain = api.useMutation("post", `${MEMBER}/invitation`, {
+    onSuccess: ({ link }, { params }) => setInvitation({ name: params.path.user_name, link }),
+    onError: notifyError,
+  });
   return (
     <Page
       title="People"
@@ -69,7 +73,16 @@ export function PeoplePage() {
           {
             title: "Action",
             kind: "action",
-            cell: ({ name }) => <RowButton onClick={() => setLeaving(name)}>Remove</RowButton>,
+            cell: ({ name, active, awaits_link }) => (
+              <>
+                {active && awaits_link && (
+                  <RowButton onClick={() => inviteAgain.mutate({ params: member(name) })}>
+                    New link
+                  </RowButton>
+                )}
+                <RowButton onClick={() => setLeaving(name)}>Remove</RowButton>
+              </>
+            ),
           },
         ]}
         empty={
@@ -85,8 +98,9 @@ export function PeoplePage() {
   );
 }
 
-function account({ active, has_password }: Schemas["MemberRow"]) {
+function account({ active, accepted, has_password }: Schemas["MemberRow"]) {
   if (!active) return <Badge color="gray">Deactivated</Badge>;
+  if (!accepted) return <Badge color="yellow">Link not used yet</Badge>;
   return has_password ? "Active" : <Badge color="yellow">No password yet</Badge>;
 }
 
@@ -96,11 +110,11 @@ interface InviteProps {
 }
 
 function Invite({ onInvited, onClose }: InviteProps) {
-  const member = useMemberParams();
+  const params = useProjectParams();
   const [typed, setTyped] = useState("");
   const [role, setRole] = useState<Role>("pathologist");
   const name = typed.trim();
-  const invite = api.useMutation("put", MEMBER, {
+  const invite = api.useMutation("post", "/api/v1/projects/{name}/members", {
     onSuccess({ link }) {
       refresh();
       onClose();
@@ -114,14 +128,12 @@ function Invite({ onInvited, onClose }: InviteProps) {
       action="Invite"
       disabled={!name}
       request={invite}
-      onSubmit={() => invite.mutate({ params: member(name), body: { role } })}
+      onSubmit={() => invite.mutate({ params, body: { name, role } })}
       onClose={onClose}
     >
       <TextInput
         label="User name"
-        description="What they sign in with. If it is new, you get a link to send them."
-        // A slash would change which call is made.
-        pattern="[^\/]+"
+        description="What they sign in with. If they need a link, you get one to send them."
         data-autofocus
         value={typed}
         onChange={(event) => setTyped(event.currentTarget.value)}

@@ -17,11 +17,11 @@ const COLUMNS: Columns<Schemas["AuditRow"]> = [
   { title: "Action", cell: ({ action }) => action },
   {
     title: "Subject",
-    cell: ({ subject }) =>
+    cell: ({ subject, subject_user }) =>
       subject && SLIDE_ID.test(subject) ? (
         <CellLink to={`slides/${subject}`}>Slide {subject.slice(0, 8)}</CellLink>
       ) : (
-        subject
+        (subject_user ?? subject)
       ),
   },
   { title: "Detail", kind: "prose", cell: ({ detail }) => describe(detail) || null },
@@ -62,7 +62,7 @@ export function ServerAuditPage() {
 }
 
 function describe(value: unknown): string {
-  if (typeof value !== "object" || value === null) return String(value);
+  if (typeof value !== "object" || value === null) return String(value ?? "none");
   if (Array.isArray(value)) return `(${value.map(describe).join("; ")})`;
   return Object.entries(value)
     .map(([key, inner]) => `${key}: ${describe(inner)}`)

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { api, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
-import { Empty, notifyError } from "@/components/states";
+import { Empty } from "@/components/states";
 import { useMe } from "@/shell/context";
 import { type Invitation, InvitationLink } from "../people/InvitationLink";
 import { FormDialog } from "../shared/forms";
@@ -25,25 +25,20 @@ export function UsersPage() {
   const [adding, addDialog] = useDisclosure();
   const [invitation, setInvitation] = useState<Invitation>();
   const [change, setChange] = useState<Change>();
-  const reset = api.useMutation("post", "/api/v1/users/{user_name}/invitation", {
-    onSuccess: ({ link }, { params }) => setInvitation({ name: params.path.user_name, link }),
-    onError: notifyError,
-  });
+  const [resetting, setResetting] = useState<string>();
 
   function actions(user: Schemas["UserRow"]) {
+    if (user.id === me.id) return null;
     return (
       <>
         {user.active && (
-          <RowButton onClick={() => reset.mutate({ params: { path: { user_name: user.name } } })}>
-            Password link
-          </RowButton>
+          <RowButton onClick={() => setResetting(user.name)}>Reset password</RowButton>
         )}
-        {user.id !== me.id &&
-          changesFor(user).map((offered) => (
-            <RowButton key={offered.action} onClick={() => setChange(offered)}>
-              {offered.action}
-            </RowButton>
-          ))}
+        {changesFor(user).map((offered) => (
+          <RowButton key={offered.action} onClick={() => setChange(offered)}>
+            {offered.action}
+          </RowButton>
+        ))}
       </>
     );
   }
@@ -76,6 +71,9 @@ export function UsersPage() {
         empty={<Empty title="There are no users" />}
       />
       {adding && <AddUser onAdded={setInvitation} onClose={addDialog.close} />}
+      {resetting && (
+        <Reset name={resetting} onReset={setInvitation} onClose={() => setResetting(undefined)} />
+      )}
       {invitation && <InvitationLink {...invitation} onClose={() => setInvitation(undefined)} />}
       {change && <ConfirmChange {...change} onClose={() => setChange(undefined)} />}
     </Page>
@@ -124,6 +122,35 @@ function ConfirmChange({ name, action, effect, body, onClose }: Change & { onClo
       onClose={onClose}
     >
       <Text size="sm">{effect}</Text>
+    </FormDialog>
+  );
+}
+
+interface ResetProps {
+  name: string;
+  onReset: (invitation: Invitation) => void;
+  onClose: () => void;
+}
+
+function Reset({ name, onReset, onClose }: ResetProps) {
+  const reset = api.useMutation("post", "/api/v1/users/{user_name}/invitation", {
+    onSuccess({ link }) {
+      onClose();
+      onReset({ name, link });
+    },
+  });
+  return (
+    <FormDialog
+      title={name}
+      action="Reset password"
+      request={reset}
+      onSubmit={() => reset.mutate({ params: { path: { user_name: name } } })}
+      onClose={onClose}
+    >
+      <Text size="sm">
+        Their password, sign-ins and API tokens end at once. You get a link to send them, which sets
+        a new password.
+      </Text>
     </FormDialog>
   );
 }
