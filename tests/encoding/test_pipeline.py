@@ -7,12 +7,13 @@ import pytest
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
+from pathal.imaging.slide import UnreadableSlideError
 from pathal_worker.encoding import pipeline
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.tissue.isolation import IsolatedReader
 from pathal_worker.tissue.reading import read_patches
-from pathal_worker.tissue.survey import patches_per_read
 from tests.imaging.synthetic_files import biopsy, save, tissue, write_pyramid
 
 CORE = biopsy((1000, 400), [[(100, 200), (900, 200)]], 100)
@@ -78,13 +79,51 @@ def test_features_do_not_depend_on_the_other_slides(tmp_path, store, core):
         assert np.array_equal(apart.read(alone.feature_key), store.read(alone.feature_key))
 
 
-def test_rows_follow_the_patches_even_when_they_take_several_reads(tmp_path, store):
-    path = write_pyramid(tmp_path / "a.tif", tissue(2100, 2100))
-    (outcome,) = process([path], store, max_patches=None)
+@pytest.fixture
+def section(tmp_path, monkeypatch):
+    """Of several parts, and a short one."""
+    monkeypatch.setattr(pipeline, "PIXELS_PER_PART", 60 * 96**2)
+    monkeypatch.setattr(pipeline, "WAITING_BYTES", 1)
+    return write_pyramid(tmp_path / "section.tif", tissue(800, 800))
+
+
+SMALL_PATCHES = {"patch_size_px": 96, "max_patches": None}
+
+
+def test_rows_follow_the_patches_even_when_they_take_several_reads(store, section):
+    (outcome,) = process([section], store, **SMALL_PATCHES)
     patches, features = outcome.facts.patches, store.read(outcome.feature_key)
-    assert len(features) == len(patches) > patches_per_read(256)
-    pixels = read_patches(path, [patches[0], patches[-1]], 256)
-    assert np.array_equal(features[[0, -1]], warm_encoder("efficientnet-b0").encode(pixels))
+    assert len(features) == len(patches) > 120
+    pixels = read_patches(section, patches[::-13], 96)
+    assert np.array_equal(features[::-13], warm_encoder("efficientnet-b0").encode(pixels))
+
+
+def test_a_slide_can_be_stopped_half_way_and_nothing_of_it_is_stored(store, section):
+    shares = []
+
+    def stop_early(_stage, share):
+        shares.append(share)
+        raise KeyboardInterrupt
+
+    spec = EncodingSpec(**SMALL_PATCHES)
+    with pytest.raises(KeyboardInterrupt):
+        list(process_slides([SlideRequest(section)], spec, store, stop_early))
+    assert 0 < shares[0] < 1
+    assert not store.root.exists()
+
+
+def test_a_slide_that_fails_half_way_costs_only_itself(tmp_path, store, section, monkeypatch):
+    read = IsolatedReader.read
+
+    def fail_at_the_foot(reader, path, patches, size_px):
+        if max(y for _, y, _ in patches) > 700:
+            raise UnreadableSlideError("A tile is damaged.")
+        return read(reader, path, patches, size_px)
+
+    monkeypatch.setattr(IsolatedReader, "read", fail_at_the_foot)
+    failed, good = process([section, *images(tmp_path, [50])], store, **SMALL_PATCHES)
+    assert (failed.problem, failed.feature_key) == ("A tile is damaged.", None)
+    assert [file.stem for file in store.root.rglob("*.*")] == [good.feature_key]
 
 
 def test_a_rerun_or_a_renamed_copy_loads_no_encoder(tmp_path, store, core, monkeypatch):

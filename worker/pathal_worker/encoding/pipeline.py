@@ -1,24 +1,30 @@
-"""From files to stored features."""
+"""From files to stored features, in a stream.
 
-from collections.abc import Iterator, Sequence
+Readers survey the next few slides and read the next few parts while this one is encoded, so the
+pixels in memory do not grow with a slide's size.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.imaging.formats import content_hash
 from pathal.imaging.opening import explaining_failures
 from pathal.imaging.slide import Pixels, UnreadableSlideError
+from pathal.progress import Progress, no_progress
 from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.tissue.facts import Finding, SlideFacts, SlideRequest
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
-from pathal_worker.tissue.survey import Survey, patches_per_read
+from pathal_worker.tissue.survey import Survey
 
 __all__ = [
     "Finding",
@@ -31,8 +37,9 @@ __all__ = [
 
 # Files that are flushed at the same time share one wait for the disk.
 WRITING_THREADS = 8
-# Each is a process, with up to two slides' pixels waiting for the encoder.
+# Each is a process, with up to two parts waiting for the encoder.
 MAX_READERS = 8
+PIXELS_PER_PART = 64 * 256**2
 # Stored for a slide that is kept out, so that an erasure finds its picture by its facts.
 _NO_FEATURES: Features = np.empty((0, 0), np.float16)
 
@@ -46,33 +53,51 @@ class SlideOutcome:
     picture: str | None  # under the store's root: a JPEG of the tissue and the chosen patches
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Unencoded:
     request: SlideRequest
     key: str
     survey: Survey
+    features: Features | None = None  # Filled a part at a time.
+    error: UnreadableSlideError | None = None
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Some of a slide's patches. Every slide has one part at least, if only an empty one."""
+
+    slide: SlideOutcome | _Unencoded
+    rows: NDArray[np.intp]
+    pixels: Pixels | None = None
+    share_done: float = 1.0  # Of the slide, once this part is.
 
 
 _readers = ReaderPool(min(CORES, MAX_READERS))
 
 
 def process_slides(
-    requests: Sequence[SlideRequest], spec: EncodingSpec, store: FeatureStore
+    requests: Sequence[SlideRequest],
+    spec: EncodingSpec,
+    store: FeatureStore,
+    progress: Progress = no_progress,
 ) -> Iterator[SlideOutcome]:
     """One outcome for each request, in order. What the store already has is not done again.
 
     A bad file is an outcome. An encoder that cannot be loaded, or a full disk, raises PathalError.
+    `progress` is called within a slide too.
     """
     settings = spec.model_dump() | {"encoder": weights_identity(spec.encoder)}
-    waiting: list[SlideOutcome | _Unencoded] = []
-    waiting_bytes = 0
-    for item in _readers.map(partial(_look_at, spec, settings, store), requests):
-        waiting.append(item)
-        waiting_bytes += item.survey.pixels.nbytes if isinstance(item, _Unencoded) else 0
-        if not 0 < waiting_bytes < WAITING_BYTES:
-            yield from _finish(waiting, spec, store)
-            waiting, waiting_bytes = [], 0
-    yield from _finish(waiting, spec, store)
+    slides = _readers.map(partial(_look_at, spec, settings, store), requests)
+    parts = (part for slide in slides for part in _parts(slide, spec.patch_size_px))
+    done = 0
+    for group in _groups(_readers.map(partial(_read, spec.patch_size_px), parts)):
+        _encode(group, spec)
+        finished = [part.slide for part in group if part.share_done == 1]
+        with ThreadPoolExecutor(WRITING_THREADS) as writers:
+            outcomes = list(writers.map(partial(_save, store), finished))
+        yield from outcomes
+        done += len(finished)
+        progress("Encoding", (done + group[-1].share_done % 1) / len(requests))
 
 
 def examine_slides(requests: Sequence[SlideRequest]) -> Iterator[SlideOutcome]:
@@ -111,60 +136,72 @@ def _look_at(
         return _unreadable(request, error)
 
 
-def _finish(
-    waiting: list[SlideOutcome | _Unencoded], spec: EncodingSpec, store: FeatureStore
-) -> list[SlideOutcome]:
-    unencoded = [item for item in waiting if isinstance(item, _Unencoded)]
-    features = _encode_together([item for item in unencoded if item.survey.facts.patches], spec)
-    outcomes, writes = [], []
-    with ThreadPoolExecutor(WRITING_THREADS) as writers:
-        for item in waiting:
-            if isinstance(item, SlideOutcome):
-                outcomes.append(item)
-                continue
-            facts = item.survey.facts
-            try:
-                bag = np.concatenate(
-                    [features.get(item.key, _NO_FEATURES), *_encode_unread(item, spec)]
-                )
-            except UnreadableSlideError as error:
-                outcomes.append(_unreadable(item.request, error))
-                continue
-            # Before the features, whose presence says that the slide is done.
-            if item.survey.picture:
-                store.write_picture(item.key, item.survey.picture)
-            writes.append(writers.submit(store.write, item.key, bag, facts))
-            outcomes.append(_outcome(item.request, facts, item.key, store))
-    for write in writes:
-        write.result()
-    return outcomes
+def _parts(slide: SlideOutcome | _Unencoded, side_px: int) -> Iterator[_Part]:
+    if isinstance(slide, SlideOutcome) or not slide.survey.facts.patches:
+        yield _Part(slide, np.arange(0))
+        return
+    if not slide.survey.facts.whole_slide:
+        yield _Part(slide, np.arange(1), slide.survey.pixels)
+        return
+    # In reading order, so that a part's patches share the file's tiles.
+    rows = np.lexsort(np.array(slide.survey.facts.patches)[:, :2].T)
+    size = PIXELS_PER_PART // side_px**2
+    for start in range(0, len(rows), size):
+        yield _Part(slide, rows[start : start + size], None, min(1, (start + size) / len(rows)))
 
 
-def _encode_together(items: list[_Unencoded], spec: EncodingSpec) -> dict[str, Features]:
-    """The features of the pixels in hand, by key. Images of one size share batches."""
-
-    def side(item: _Unencoded) -> int:
-        return int(item.survey.pixels.shape[1])
-
-    features: dict[str, Features] = {}
-    for _, group in groupby(sorted(items, key=side), key=side):
-        pixels = {item.key: item.survey.pixels for item in group}
-        rows = warm_encoder(spec.encoder).encode(np.concatenate(list(pixels.values())))
-        ends = np.cumsum([len(patches) for patches in pixels.values()])
-        features.update(zip(pixels, np.split(rows, ends[:-1]), strict=True))
-    return features
+def _read(side_px: int, reader: IsolatedReader, part: _Part) -> _Part:
+    slide = part.slide
+    if isinstance(slide, SlideOutcome) or slide.error or part.pixels is not None:
+        return part
+    patches = [slide.survey.facts.patches[row] for row in part.rows]
+    try:
+        pixels = reader.read(slide.request.path, patches, side_px) if patches else None
+    except UnreadableSlideError as error:
+        slide.error, pixels = error, None
+    return replace(part, pixels=pixels)
 
 
-def _encode_unread(item: _Unencoded, spec: EncodingSpec) -> Iterator[Features]:
-    """A slide with thousands of patches is read a part at a time."""
-    in_hand, side = item.survey.pixels.shape[:2]
-    patches, count = item.survey.facts.patches, patches_per_read(side)
+def _groups(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
+    """Small images wait for each other, to fill the cores or a GPU's batches."""
+    group, waiting_bytes = [], 0
+    for part in parts:
+        group.append(part)
+        waiting_bytes += 0 if part.pixels is None else part.pixels.nbytes
+        if not 0 < waiting_bytes < WAITING_BYTES:
+            yield group
+            group, waiting_bytes = [], 0
+    if group:
+        yield group
 
-    def read(reader: IsolatedReader, start: int) -> Pixels:
-        return reader.read(item.request.path, patches[start : start + count], side)
 
-    for pixels in _readers.map(read, range(in_hand, len(patches), count)):
-        yield warm_encoder(spec.encoder).encode(pixels)
+def _encode(group: list[_Part], spec: EncodingSpec) -> None:
+    """Fill in each part's rows of its slide's features."""
+    by_side = defaultdict(list)
+    for part in group:
+        if part.pixels is not None and isinstance(part.slide, _Unencoded):
+            by_side[part.pixels.shape[1]].append((part.slide, part.rows, part.pixels))
+    for alike in by_side.values():
+        features = warm_encoder(spec.encoder).encode(np.concatenate([each[2] for each in alike]))
+        for slide, rows, _ in alike:
+            if slide.features is None:
+                shape = len(slide.survey.facts.patches), features.shape[1]
+                slide.features = np.empty(shape, features.dtype)
+            slide.features[rows], features = features[: len(rows)], features[len(rows) :]
+
+
+def _save(store: FeatureStore, slide: SlideOutcome | _Unencoded) -> SlideOutcome:
+    if isinstance(slide, SlideOutcome):
+        return slide
+    # Let go of now, because the readers' queues hold the slide for a while yet.
+    features, slide.features = slide.features, None
+    if slide.error:
+        return _unreadable(slide.request, slide.error)
+    # Before the features, whose presence says that the slide is done.
+    if slide.survey.picture:
+        store.write_picture(slide.key, slide.survey.picture)
+    store.write(slide.key, _NO_FEATURES if features is None else features, slide.survey.facts)
+    return _outcome(slide.request, slide.survey.facts, slide.key, store)
 
 
 def _outcome(

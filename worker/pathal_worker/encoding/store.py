@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from pathal.encoders.feature_files import FORMAT_VERSION, FeatureFiles
 from pathal.errors import PathalError
-from pathal.files import write_whole
+from pathal.files import replacing, write_whole
 from pathal_worker.tissue.facts import SlideFacts
 
 Features = NDArray[np.float16]
@@ -46,8 +45,13 @@ class FeatureStore(FeatureFiles):
         metadata = {"format_version": str(FORMAT_VERSION)}
         if facts is not None:
             metadata["facts"] = _FACTS.dump_json(facts).decode()
-        content = save({"features": np.ascontiguousarray(features)}, metadata)
-        write_whole(self._path(feature_key), content)
+        # The library would copy a large slide's features twice, or make the file private.
+        values = np.ascontiguousarray(features, "<f2")
+        layout = {"dtype": "F16", "shape": values.shape, "data_offsets": (0, values.nbytes)}
+        header = json.dumps({"__metadata__": metadata, "features": layout}).encode()
+        header += b" " * (-len(header) % 8)
+        with replacing(self._path(feature_key)) as file:
+            file.writelines([len(header).to_bytes(8, "little"), header, values.data])
 
     def picture_name(self, feature_key: str) -> str:
         """Relative to the root."""
