@@ -125,6 +125,14 @@ def test_levels_padded_to_whole_tiles_keep_the_tissue_in_place(tmp_path, write, 
     assert_shows(path, pad(TISSUE))
 
 
+def test_a_padded_level_is_not_sent_for_the_one_whose_size_it_has(tmp_path):
+    pixels = np.full((512, 512, 3), 243, np.uint8)
+    pixels[300:, 300:] = TISSUE[:212, :212]
+    path = write_tiff(tmp_path / "a.tif", pixels, jpeg, tag="ycbcr", padded=True)
+    assert open_slide(path).downsamples == (1, 4)
+    assert_shows(path, pixels)
+
+
 def test_dicom_levels_that_padding_gives_one_size_are_read_from_the_finest(tmp_path):
     path = write_dicom(tmp_path, TISSUE, jpeg, tag="ycbcr", downsamples=(1, 4, 16), padded=True)
     assert open_slide(path).downsamples == (1, 4)

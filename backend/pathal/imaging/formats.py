@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = frozenset(
 # Found so that importing them gives a message, where passing over them would give none.
 UNSUPPORTED_SUFFIXES = frozenset({".isyntax", ".kfb", ".sdpc", ".vsi"})
 SLIDE_SUFFIXES = SCANNER_SUFFIXES | IMAGE_SUFFIXES | UNSUPPORTED_SUFFIXES
+DICOM_SERIES_TAG = 0x0020_000E
 HAMAMATSU_INDEX_SUFFIXES = (".vms", ".vmu")
 
 
@@ -111,10 +112,11 @@ def _dicom_series(path: Path) -> str | None:
 
 @lru_cache(maxsize=100_000)
 def _read_dicom_series(path: Path, _modified: int) -> str | None:
-    from pydicom import dcmread  # Slow to import, and most cohorts have no DICOM.
+    from pydicom.filereader import read_partial  # Slow to import, and most cohorts have no DICOM.
 
     try:
-        header = dcmread(path, stop_before_pixels=True, specific_tags=["SeriesInstanceUID"])
+        with path.open("rb") as file:  # What follows can list a hundred thousand tiles.
+            header = read_partial(file, lambda tag, *_: tag > DICOM_SERIES_TAG)
         return str(header.SeriesInstanceUID)
     except Exception:  # noqa: BLE001  (a damaged file stands alone, and gets its message on import)
         return None

@@ -60,7 +60,7 @@ class ScannerSlide(Slide):
                 float(properties.get(openslide.PROPERTY_NAME_MPP_Y, 0)),
             ),
             scanned=vendor != "generic-tiff" or handle.level_count > 1,
-            tiles_on_grid=vendor in PLAIN_TIFF_VENDORS,
+            page_sizes=sizes if vendor in PLAIN_TIFF_VENDORS else (),
             bounds_offset=(
                 int(bounds.get(openslide.PROPERTY_NAME_BOUNDS_X, 0)),
                 int(bounds.get(openslide.PROPERTY_NAME_BOUNDS_Y, 0)),
@@ -101,4 +101,4 @@ class DicomSlide(ScannerSlide):
             for number, file in enumerate(kept):
                 path = Path(self._links.name, f"{number}.dcm")
                 path.symlink_to(file.resolve())
-        super().__init__(path, list(kept.values()))
+        super().__init__(path, list({level.size: level for level in kept.values()}.values()))

@@ -45,7 +45,8 @@ class Slide(ABC):
     scale: Scale = (0, 0)
     scanned: bool = False  # a scanner's format or a pyramid, and so never a single patch
     bounds_offset: tuple[int, int] = (0, 0)
-    tiles_on_grid: bool = False  # a TIFF whose tiles start at the origin and do not overlap
+    # Of the levels of a TIFF whose tiles start at the origin and do not overlap, with any padding.
+    page_sizes: tuple[Size, ...] = ()
     repaired: bool = False  # its tags misstate its colours or levels, and are overruled
     to_srgb: ImageCms.ImageCmsTransform | None = field(default=None, repr=False)
 

@@ -1,5 +1,6 @@
 """A TIFF's own tiles: for the viewer unchanged, if they are JPEG and fit, or else decoded."""
 
+import math
 import os
 import threading
 import weakref
@@ -15,7 +16,6 @@ from simplejpeg import decode_jpeg
 from tifffile import COMPRESSION, PLANARCONFIG, TiffFile, TiffPage
 
 from pathal.imaging.jpeg import END, START, without_metadata
-from pathal.imaging.levels import nominal_downsample
 from pathal.imaging.slide import Pixels, Size, Slide
 
 # Smaller tiles cost the viewer too many requests, and larger ones too long a first wait.
@@ -147,7 +147,7 @@ def _decode(stream: bytes | None, level: _Level, side_px: int) -> Pixels | None:
 
 
 def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:
-    if not slide.tiles_on_grid or slide.to_srgb is not None:
+    if not slide.page_sizes or slide.to_srgb is not None:
         return None
     levels: dict[float, _Level] = {}
     with TiffFile(path) as tiff:
@@ -155,20 +155,25 @@ def find_stored_tiles(path: Path, slide: Slide) -> StoredTiles | None:
         side = first.tilewidth
         for page in (*tiff.pages, *(first.pages or ())):
             if isinstance(page, TiffPage) and _has_usable_tiles(page, side):
-                width, height = page.imagewidth, page.imagelength
-                downsample = nominal_downsample((slide.width, slide.height), (width, height))
-                if downsample in slide.downsamples and downsample not in levels:
-                    grid = -(-height // side), -(-width // side)
-                    levels[downsample] = _Level(
-                        slide.downsamples.index(downsample),
-                        width,
-                        height,
-                        np.reshape(page.dataoffsets, grid),
-                        np.reshape(page.databytecounts, grid),
-                        page.compression == COMPRESSION.JPEG,
-                        _tables(page.jpegtables or b""),
-                    )
+                size = page.imagewidth, page.imagelength
+                if size in slide.page_sizes:
+                    index = slide.page_sizes.index(size)
+                    levels.setdefault(slide.downsamples[index], _level(page, slide, index))
     return StoredTiles(path, slide, side, levels) if levels else None
+
+
+def _level(page: TiffPage, slide: Slide, index: int) -> _Level:
+    downsample = slide.downsamples[index]
+    grid = -(-page.imagelength // page.tilelength), -(-page.imagewidth // page.tilewidth)
+    return _Level(
+        index,
+        min(page.imagewidth, math.ceil(slide.width / downsample)),
+        min(page.imagelength, math.ceil(slide.height / downsample)),
+        np.reshape(page.dataoffsets, grid),
+        np.reshape(page.databytecounts, grid),
+        page.compression == COMPRESSION.JPEG,
+        _tables(page.jpegtables or b""),
+    )
 
 
 def _has_usable_tiles(page: TiffPage, side_px: int) -> bool:

@@ -114,7 +114,7 @@ class TiledTiffSlide(Slide):
             downsamples=downsamples,
             scale=scale,
             scanned=len(planes) > 1,
-            tiles_on_grid=True,
+            page_sizes=tuple(plane.size for plane in planes),
             repaired=retagged or downsamples != nominal,
             to_srgb=srgb_transform(planes[0].first.iccprofile),
         )
