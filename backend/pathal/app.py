@@ -17,6 +17,7 @@ from pathal.erasure import routes as erasure
 from pathal.exports import routes as exports
 from pathal.grading import routes as grading
 from pathal.imaging.tiles import TileServer
+from pathal.imports import routes as import_routes
 from pathal.jobs import routes as jobs
 from pathal.jobs.periodic import every
 from pathal.jobs.service import sweep
@@ -27,8 +28,8 @@ from pathal.projects import member_routes
 from pathal.projects import routes as projects
 from pathal.review import routes as review
 from pathal.rounds import routes as rounds
-from pathal.slides import import_routes, viewer_routes
 from pathal.slides import routes as slides
+from pathal.slides import viewer_routes
 from pathal.slides.viewing import RecentPermits
 from pathal.studies import routes as studies
 from pathal.web import defaults, problems

@@ -1,9 +1,9 @@
 """Connections and transactions."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url, orm, text
 from sqlalchemy.exc import ArgumentError, OperationalError
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import psycopg
 
 MAX_CONNECTIONS = 24
+_IDS_A_QUERY = 10_000
+
+_Item = TypeVar("_Item")
 
 
 class Session(orm.Session):
@@ -74,6 +77,11 @@ class Database:
         with Session(self.engine, self.settings) as session:
             session.see_one_instant()
             yield session
+
+
+def in_parts(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    """A query takes only so many values."""
+    return (items[at : at + _IDS_A_QUERY] for at in range(0, len(items), _IDS_A_QUERY))
 
 
 def _create_engine(settings: Settings) -> Engine:

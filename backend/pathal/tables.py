@@ -5,6 +5,7 @@ import pathal.audit.models
 import pathal.erasure.models
 import pathal.grading.models
 import pathal.jobs.models
+import pathal.predictions.models
 import pathal.projects.models
 import pathal.review.models
 import pathal.rounds.models

@@ -12,9 +12,9 @@ CALLERS = ("anonymous", "outsider", "pathologist", "reviewer", "admin", "server 
 # The least caller who gets in. `holder` is whoever has the assignment, and nobody else.
 RULES = {
     "anonymous": """health readiness sign_in set_password get_single_sign_on start_single_sign_on
-        finish_single_sign_on""",
+        finish_single_sign_on describe_link""",
     "outsider": """me list_tokens create_token revoke_token sign_out list_projects
-        list_encoder_presets get_defaults openapi_document openapi_page""",
+        list_encoder_presets get_defaults openapi_document openapi_page change_password""",
     "pathologist": """get_project next_to_grade grading_status list_readings list_slides
         get_pyramid get_tile get_thumbnail""",
     "reviewer": "next_to_review review_status list_reviews",
@@ -28,7 +28,8 @@ RULES = {
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job
         cancel_job retry_job list_project_events erase_patient download_report download_model
         download_model_card download_project_geojson download_slide_geojson start_prediction
-        list_predictions get_prediction list_predicted_slides""",
+        list_predictions get_prediction list_predicted_slides confirm_import undo_import
+        remove_slide invite_member invite_member_again""",
     "server admin": """create_project list_users create_user change_user invite_again
         list_server_events get_metrics""",
     "holder": "renew_lease answer model_opinion get_evidence give_verdict",

@@ -1,15 +1,10 @@
 import io
 import os
-from urllib.parse import quote
 
 import numpy as np
 from PIL import Image
 
 from tests.support.images import write_cohort, write_image, write_manifest
-
-
-def by_file(study):
-    return {slide["file"]: slide for slide in study.slides().values()}
 
 
 def test_importing_twice_changes_nothing(lab, folder):
@@ -73,7 +68,7 @@ def test_a_moved_folder_is_relinked_only_where_the_content_is_the_same(lab, fold
     assert (report["relinked"], report["new"]) == (2, 0)
     assert [problem["file"] for problem in report["problems"]] == ["slide-002.png"]
     assert study.slides() == before
-    moved = by_file(study)["slide-000.png"]["id"]
+    moved = study.by_file()["slide-000.png"]["id"]
     assert study.admin.get(f"/slides/{moved}/pyramid")["width"] == 32
 
 
@@ -82,7 +77,7 @@ def test_two_folders_may_hold_the_same_name(lab, folder):
     for seed, name in enumerate(("a", "b")):
         write_image(folder / name / "slide.png", 0, seed)
         study.import_folder(folder / name)
-    assert set(by_file(study)) == {"slide.png", str(folder / "b" / "slide.png")}
+    assert set(study.by_file()) == {"slide.png", str(folder / "b" / "slide.png")}
 
 
 def test_a_labelled_file_that_changes_is_set_aside_until_an_admin_accepts_it(lab, folder, rows):
@@ -164,9 +159,7 @@ def test_rest_imports_stay_within_the_allowed_folders(lab, folder, tmp_path):
 def test_uploads_are_imported_and_never_overwrite_a_slide(lab, folder, settings):
     study = lab.project()
 
-    def upload(name, content):
-        return study.admin.send("POST", "uploads", None, {"X-File-Name": quote(name)}, content)
-
+    upload = study.upload
     write_image(folder / "a.png", 0, seed=0)
     image = (folder / "a.png").read_bytes()
     stored = upload("case 1/biópsia.png", image).json()

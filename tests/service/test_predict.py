@@ -8,20 +8,14 @@ import pytest
 from PIL import Image
 
 from pathal.errors import PathalError
+from pathal.predictions.seal import SEALED
 from pathal.settings import Settings
+from pathal.slides.folders import OUTSIDE
 from pathal_worker import predicting
-from pathal_worker.tasks.predict_job import OUTSIDE, SEALED
 from pathal_worker.tasks.workers import do_next_job
 from tests.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import CLASSES, write_cohort, write_image, write_manifest
-
-
-def predicted(study, **request):
-    job = study.admin.post("predictions", **request)
-    job = study.follow(f"predictions/{job['id']}")
-    assert job["state"] == "done", job["error"]
-    return study.admin.items(f"predictions/{job['id']}/slides")
 
 
 def answers_of_round(study):
@@ -46,12 +40,12 @@ def test_predictions_are_the_rounds_answers_even_after_the_encoder_has_changed(l
     study.run_round()
     labels, expected = study.admin.items("labels"), answers_of_round(study)
     assert len(expected) == 61
-    assert answers(predicted(study, folder=str(folder))) == expected
+    assert answers(study.predict(folder=str(folder))) == expected
 
     study.admin.call("PUT", "encoding", {"encoder": "no-such-network", "patch_mpp": 4})
     study.wait_for_encoding()
     files = ["biopsy.tiff", "slide-007.png"]
-    again = predicted(study, folder=str(folder), files=files, round=1)
+    again = study.predict(folder=str(folder), files=files, round=1)
     assert answers(again) == {file: expected[file] for file in files}
     assert study.admin.items("labels") == labels
     assert [job["summary"]["graded"] for job in study.admin.items("predictions")] == [2, 61]
@@ -87,7 +81,7 @@ def test_a_fine_tuned_model_gives_its_rounds_answers(lab, folder):
     study.import_rows(folder, write_cohort(folder, 12), labelled=9)
     recipe = {"network": "test_resnet", "pretrained": False, "patch_size_px": 32, "epochs": 2}
     study.run_round(engine="finetune", recipe=recipe, strategy="entropy", o2u=False)
-    assert answers(predicted(study, folder=str(folder))) == answers_of_round(study)
+    assert answers(study.predict(folder=str(folder))) == answers_of_round(study)
 
 
 def test_each_bad_slide_is_a_row_with_its_cause(flagged, folder, settings, tmp_path):
@@ -102,7 +96,7 @@ def test_each_bad_slide_is_a_row_with_its_cause(flagged, folder, settings, tmp_p
     listed = [{"file": file, "patient": "007", "label": "?!", "split": "new"} for file in files]
     manifest = write_manifest(new / "list.csv", listed)
 
-    *bad, good = predicted(study, manifest=str(manifest))
+    *bad, good = study.predict(manifest=str(manifest))
     assert (good["patient"], good["model_label"]) == ("007", "high")
     assert [(row["file"], row["row"], row["model_label"]) for row in bad] == [
         (file, row, None) for row, file in enumerate(files[1:], 3)
@@ -119,7 +113,7 @@ def test_each_bad_slide_is_a_row_with_its_cause(flagged, folder, settings, tmp_p
     assert (result["graded"], result["problems"], out.exists()) == (2, 3, True)
 
     (new / "good.png").rename(new / os.fsdecode(b"caf\xe9.png"))
-    assert [label for label, _ in answers(predicted(study, folder=str(new))).values()] == ["high"]
+    assert [label for label, _ in answers(study.predict(folder=str(new))).values()] == ["high"]
 
 
 @on_sqlite_only
@@ -156,7 +150,7 @@ def test_sealed_slides_their_copies_and_their_patients_wait_for_the_score(lab, f
     ]
     manifest = str(write_manifest(folder / "all.csv", listed))
 
-    withheld = [slide for slide in predicted(study, manifest=manifest) if slide["problem"]]
+    withheld = [slide for slide in study.predict(manifest=manifest) if slide["problem"]]
     assert {slide["file"] for slide in withheld} == {
         slide["file"] for slide in sealed + unsplit
     } | {f"new/{file}" for file in ("copy.png", "turned.bmp", "later.png")}
@@ -165,7 +159,7 @@ def test_sealed_slides_their_copies_and_their_patients_wait_for_the_score(lab, f
 
     study.admin.post("sealed-set/score", round=1)
     lab.work()
-    assert len(answers(predicted(study, manifest=manifest))) == 65
+    assert len(answers(study.predict(manifest=manifest))) == 65
 
 
 def test_a_model_of_imported_features_needs_features(lab, folder, rows, settings):
@@ -184,14 +178,14 @@ def test_a_model_of_imported_features_needs_features(lab, folder, rows, settings
     assert "own features" in study.admin.refusal("POST", "predictions", {"folder": str(folder)})[1]
     expected = answers_of_round(study)
     assert len(expected) == 54
-    assert answers(predicted(study, folder=str(folder), features=features.name)) == expected
+    assert answers(study.predict(folder=str(folder), features=features.name)) == expected
 
     extracted_again = write_features("again.csv", 1)
     result = run_command(settings, "predict", "--project", "study", "--features", extracted_again)
     assert answers(result["slides"]).keys() == expected.keys()
 
     wider = write_manifest(folder / "wider.csv", [{"file": "a", "f0": 1, "f1": 2, "f2": 3}])
-    assert "takes 2 features" in predicted(study, features=str(wider))[0]["problem"]
+    assert "takes 2 features" in study.predict(features=str(wider))[0]["problem"]
 
 
 def test_a_round_passes_a_long_prediction_which_then_goes_on(flagged, folder, monkeypatch):

@@ -4,7 +4,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal_worker.tasks.splitting import Unit, draw
+from pathal_worker.tasks.splitting import Earlier, Unit, draw
 
 cohorts = st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 9)), max_size=200).map(
     lambda rows: [Unit((number,), site, slides) for number, (site, slides) in enumerate(rows)]
@@ -13,14 +13,29 @@ cohorts = st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 9)), max_siz
 
 @given(cohorts, st.floats(0, 0.5), st.integers(0, 100), st.integers())
 def test_a_draw_keeps_to_the_cap_and_leaves_something_to_train_on(units, share, cap, seed):
-    drawn = draw(units, share, cap, random.Random(seed))
+    drawn = draw(units, share, cap, Earlier(), random.Random(seed))
     assert len(set(drawn)) == len(drawn) < max(len(units), 1)
-    assert sum(unit.slides for unit in drawn) <= cap
+    assert bool(drawn) == (share > 0 and len(units) > 1)
+    if any(unit.slides <= cap for unit in units):
+        assert sum(unit.slides for unit in drawn) <= cap
+    else:
+        assert len(drawn) <= 1
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=40), st.floats(0.01, 0.5), st.integers())
+def test_imports_of_any_size_add_up_to_the_share(batches, share, seed):
+    rng, patients, held = random.Random(seed), 0, 0
+    for size in batches:
+        units = [Unit((number,), "", 1) for number in range(size)]
+        held += len(draw(units, share, 10**6, Earlier(patients, held, patients > held), rng))
+        patients += size
+    assert held > 0
+    assert abs(held - share * patients) <= 1
 
 
 @given(cohorts, st.floats(0, 0.5), st.integers())
 def test_each_site_gives_its_share(units, share, seed):
-    drawn = Counter(unit.site for unit in draw(units, share, 10**6, random.Random(seed)))
+    drawn = Counter(unit.site for unit in draw(units, share, 10**6, Earlier(), random.Random(seed)))
     for site, patients in Counter(unit.site for unit in units).items():
         assert abs(drawn[site] - share * patients) <= 1.5
 
@@ -28,6 +43,8 @@ def test_each_site_gives_its_share(units, share, seed):
 def test_every_patient_has_the_same_chance():
     units = [Unit((number,), "ab"[number < 3], 1) for number in range(10)]
     times = Counter(
-        unit for seed in range(2000) for unit in draw(units, 0.2, 99, random.Random(seed))
+        unit
+        for seed in range(2000)
+        for unit in draw(units, 0.2, 99, Earlier(), random.Random(seed))
     )
     assert all(330 < times[unit] < 470 for unit in units)

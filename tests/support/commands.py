@@ -12,10 +12,13 @@ on_sqlite_only = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def run_command(settings, *arguments):
-    """What it prints with --json. An error is raised as it is."""
+    """What it prints with --json."""
+    return json.loads(run_plain_command(settings, *arguments, "--json"))
+
+
+def run_plain_command(settings, *arguments):
+    """What it prints. An error is raised as it is."""
     env = {"PATHAL_HOME": str(settings.home), "PATHAL_DATABASE_URL": settings.database_url}
-    done = CliRunner().invoke(
-        app, [*map(str, arguments), "--json"], env=env, catch_exceptions=False
-    )
+    done = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
     assert done.exit_code == 0, done.output
-    return json.loads(done.stdout)
+    return done.stdout

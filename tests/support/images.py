@@ -37,3 +37,12 @@ def write_manifest(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def write_features(path, rows):
+    """A table of two features that tell the classes apart."""
+    table = [
+        {"file": row["file"], "f0": CLASSES.index(row["label"]), "f1": number / 100}
+        for number, row in enumerate(rows)
+    ]
+    return write_manifest(path, table)

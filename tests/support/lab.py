@@ -128,6 +128,25 @@ class Study:
         manifest = write_manifest(folder / f"{self.name}.csv", listed)
         return self.import_folder(folder, manifest=manifest.name, **request)
 
+    def upload(self, name, content, **params):
+        return self.admin.send(
+            "POST", "uploads", None, {"X-File-Name": quote(name)}, content, **params
+        )
+
+    def predict(self, **request):
+        job = self.admin.post("predictions", **request)
+        job = self.follow(f"predictions/{job['id']}")
+        assert job["state"] == "done", job["error"]
+        return self.admin.items(f"predictions/{job['id']}/slides")
+
+    def erase(self, identifier):
+        [patient] = [each for each in self.admin.items("patients") if each["patient"] == identifier]
+        job = self.admin.call("DELETE", f"patients/{patient['id']}")
+        return self.follow(f"jobs/{job['id']}")["result"]
+
+    def by_file(self, **wanted):
+        return {slide["file"]: slide for slide in self.admin.items("slides", **wanted)}
+
     def run_round(self, **settings):
         done = self.follow(f"rounds/{self.admin.post('rounds', **settings)['number']}")
         assert done["state"] == "done", done["error"]

@@ -2,26 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from pathal.cohorts import Cohort, Entry, read_cohort
 from pathal.cohorts.files import FileFinder
+from pathal.cohorts.reading import base_folder
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.predictions.schemas import (
     MAX_SLIDES,
     PredictedSlide,
+    PredictionContext,
     PredictionRequest,
     PredictionResult,
-    PredictionSummary,
 )
 from pathal.predictions.service import require_fitting_input
 from pathal.progress import Progress
 from pathal_worker.encoding.bags import EncodedSlide, open_bags
-from pathal_worker.encoding.external import ExternalFeatures, import_features
+from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
 from pathal_worker.encoding.pipeline import SlideFacts, SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
@@ -48,19 +50,20 @@ class Candidate:
         return EncodedSlide(self.entry.path, self.feature_key, patches)
 
 
-@dataclass(frozen=True)
-class Rules:
-    """What a project adds: how its own slides are read, and which may not be graded."""
-
-    requests: Mapping[Path, SlideRequest] = field(default_factory=dict)
-    screen: Callable[[list[Candidate]], list[Candidate]] = list
+Graded = tuple[Candidate, PredictedSlide]
+Admission = Callable[[Path, Cohort], Cohort]  # From a folder's cohort, those that may be read.
 
 
 class Predictor:
     """Slides are encoded as the model's file says, whatever its project has changed to since."""
 
     def __init__(
-        self, model_file: Path, request: PredictionRequest, store: FeatureStore, progress: Progress
+        self,
+        model_file: Path,
+        request: PredictionRequest,
+        store: FeatureStore,
+        progress: Progress,
+        admit: Admission = lambda _, cohort: cohort,
     ) -> None:
         progress("Reading the folder", 0)
         self._store, self._progress = store, progress
@@ -69,56 +72,49 @@ class Predictor:
             self._model.metadata.get("encoding", "null")
         )
         require_fitting_input(self._spec, request)
+        source = request.locate(request.features) if request.features else None
+        stored_names = feature_names(source) if source else []
+        self._finder = FileFinder(Path(), stored_names)
+        self.cohort = admit(*self._read_cohort(request, stored_names))
+        self._claims = Counter(filter(None, map(self._features_name, self.cohort.entries)))
         self._features: dict[str, ExternalFeatures] = {}
-        if request.features:
-            for features in import_features(request.locate(request.features), store):
-                self._features[features.name] = features
-                progress("Reading the features", 0)
-        self._finder = FileFinder(Path(), self._features)
-        self.cohort = self._read_cohort(request)
-        names = (self.features_of(entry.file) for entry in self.cohort.entries)
-        self._claims = Counter(features.name for features in names if not features.problem)
+        for features in import_features(source, store, self._claims) if source else ():
+            self._features[features.name] = features
+            progress("Reading the features", 0)
 
-    def features_of(self, file: str) -> ExternalFeatures:
-        try:
-            return self._features[self._finder.find(file)]
-        except PathalError as error:
-            return ExternalFeatures(file, None, [], 0, str(error))
+    @property
+    def context(self) -> PredictionContext:
+        return PredictionContext(classes=list(self._model.scheme.classes), notes=self.cohort.notes)
 
-    def grade(self, entries: Sequence[Entry], rules: Rules) -> Iterator[list[PredictedSlide]]:
-        """A row for each entry, a chunk at a time."""
+    @property
+    def faults(self) -> list[PredictedSlide]:
+        """A row for each of the manifest's."""
+        return [
+            PredictedSlide(file=each.file, patient=each.patient, row=each.row, problem=each.message)
+            for each in self.cohort.problems
+        ]
+
+    def grade(
+        self, entries: Sequence[Entry], requests: Mapping[Path, SlideRequest]
+    ) -> Iterator[list[Graded]]:
+        """A chunk at a time. `requests` say how a project reads its own slides."""
         for start in range(0, len(entries), CHUNK_SLIDES):
             candidates: list[Candidate] = []
-            for candidate in self._prepare(entries[start : start + CHUNK_SLIDES], rules):
+            for candidate in self._prepare(entries[start : start + CHUNK_SLIDES], requests):
                 candidates.append(candidate)
                 left = len(entries) - start - len(candidates)
                 self._progress("Grading", 1 - left / len(self.cohort.entries))
-            candidates = rules.screen(candidates)
             graded = iter(self._run_model([each for each in candidates if not each.problem]))
-            yield [_row(each) if each.problem else next(graded) for each in candidates]
+            yield [(each, _row(each) if each.problem else next(graded)) for each in candidates]
 
-    def result(self, rows: Sequence[PredictedSlide]) -> PredictionResult:
-        """With a row for each of the manifest's faults. Problems come first."""
-        faults = [
-            PredictedSlide(file=problem.file, row=problem.row, problem=problem.message)
-            for problem in self.cohort.problems
-        ]
-        slides = sorted([*faults, *rows], key=lambda slide: (not slide.problem, slide.row or 0))
-        labels = Counter(slide.model_label for slide in slides)
-        summary = PredictionSummary(
-            graded=len(slides) - labels[None],
-            problems=labels[None],
-            labels={name: labels[name] for name in self._model.scheme.classes},
-            notes=self.cohort.notes,
-        )
-        return PredictionResult(summary=summary, slides=slides)
-
-    def _read_cohort(self, request: PredictionRequest) -> Cohort:
+    def _read_cohort(
+        self, request: PredictionRequest, stored_names: list[str]
+    ) -> tuple[Path, Cohort]:
         folder = Path(request.folder) if request.folder else None
         manifest = request.locate(request.manifest) if request.manifest else None
         names = request.files or None
         if request.features and (manifest or not folder):  # The slides' files are not needed.
-            folder, names = request.locate(request.features).parent, list(self._features)
+            folder, names = request.locate(request.features).parent, stored_names
         columns = request.options.columns | _UNUSED_COLUMNS
         options = request.options.model_copy(
             update={"columns": columns, "labels_from_folders": False}
@@ -128,22 +124,32 @@ class Predictor:
             raise PathalError(f"There are no slides or images in {folder}.")
         if len(cohort.entries) > MAX_SLIDES:
             raise PathalError(f"One prediction takes up to {MAX_SLIDES:,} slides. Split them.")
-        return cohort
+        return base_folder(folder, manifest), cohort
 
-    def _prepare(self, entries: Sequence[Entry], rules: Rules) -> Iterator[Candidate]:
+    def _features_name(self, entry: Entry) -> str | None:
+        with suppress(PathalError):
+            return self._finder.find(entry.file)
+        return None
+
+    def _prepare(
+        self, entries: Sequence[Entry], known: Mapping[Path, SlideRequest]
+    ) -> Iterator[Candidate]:
         if self._spec is None:
             yield from map(self._with_own_features, entries)
             return
         requests = []
         for entry in entries:
-            known = rules.requests.get(entry.path, SlideRequest(entry.path))
-            requests.append(replace(known, mpp=entry.mpp or known.mpp))
+            request = known.get(entry.path, SlideRequest(entry.path))
+            requests.append(replace(request, mpp=entry.mpp or request.mpp))
         outcomes = process_slides(requests, self._spec, self._store)
         for entry, outcome in zip(entries, outcomes, strict=True):
             yield Candidate(entry, outcome.problem, outcome.feature_key, outcome.facts)
 
     def _with_own_features(self, entry: Entry) -> Candidate:
-        features = self.features_of(entry.file)
+        try:
+            features = self._features[self._finder.find(entry.file)]
+        except PathalError as error:
+            return Candidate(entry, str(error))
         if self._claims[features.name] > 1:
             problem = f"The features '{features.name}' fit several slides. Rename the slides."
             return Candidate(entry, problem)
@@ -178,8 +184,8 @@ def predict(
     model_file: Path, request: PredictionRequest, store: FeatureStore, progress: Progress
 ) -> PredictionResult:
     predictor = Predictor(model_file, request, store, progress)
-    chunks = predictor.grade(predictor.cohort.entries, Rules())
-    return predictor.result([row for chunk in chunks for row in chunk])
+    rows = [row for chunk in predictor.grade(predictor.cohort.entries, {}) for _, row in chunk]
+    return PredictionResult.of(predictor.context, [*predictor.faults, *rows])
 
 
 def _row(candidate: Candidate, **answer: object) -> PredictedSlide:

@@ -19,6 +19,7 @@ from pathal.rounds.model_file import model_file
 from pathal.rounds.models import Round
 from pathal.rounds.service import last_trained_round
 from pathal.settings import Settings
+from pathal.slides import damage
 from pathal.slides.models import Slide
 
 _MIN_FREE_BYTES = 2**30
@@ -87,6 +88,17 @@ def _slides(settings: Settings) -> str:
     return f"All {len(paths):,} files are in place."
 
 
+def _features(settings: Settings) -> str:
+    with Database.open(settings).transaction() as session:
+        for project in session.scalars(select(Project).order_by(Project.name)).all():
+            if damaged := damage.mendable(session, project):
+                raise PathalError(
+                    f"In '{project.name}', the features of {len(damaged):,} of the slides are "
+                    "missing or damaged."
+                )
+    return "Every usable slide has its features."
+
+
 def _rounds(settings: Settings) -> str:
     """Only a project's last round is at fault, since no older one can be made again."""
     older = []
@@ -143,6 +155,10 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
     "slides": (
         _slides,
         "Mount the storage, check PATHAL_IMPORT_FOLDERS, or run `pathal relink`." + _NEEDS_DATABASE,
+    ),
+    "features": (
+        _features,
+        "Run `pathal project encode`, or import the lab's own features again." + _NEEDS_DATABASE,
     ),
     "rounds": (
         _rounds,

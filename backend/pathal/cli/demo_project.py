@@ -12,13 +12,13 @@ from pathal.encoders.spec import EncodingSpec
 from pathal.grading import queue
 from pathal.grading.schemas import Answer
 from pathal.grading.service import record_answer
+from pathal.imports.schemas import ImportRequest
 from pathal.labels import LabelScheme
 from pathal.progress import Progress, part_of
 from pathal.projects.models import Role
 from pathal.projects.options import ProjectOptions
 from pathal.projects.service import Member, create_project, get_project, set_role
 from pathal.rounds.settings import RoundSettings
-from pathal.slides.schemas import ImportRequest
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
 PROJECT = "synthetic-biopsies"

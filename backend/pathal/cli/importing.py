@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.slides.schemas import ImportRequest
+    from pathal.imports.schemas import ImportReport, ImportRequest
 
 
 def import_slides(
@@ -17,7 +18,7 @@ def import_slides(
     folder: Annotated[Path, typer.Argument(help="The slides are read in place.")],
     manifest: cohort.ManifestOption = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List every problem, and change nothing.")
+        bool, typer.Option("--dry-run", help="List every problem and change, and change nothing.")
     ] = False,
     features: Annotated[
         Path | None,
@@ -31,7 +32,7 @@ def import_slides(
     as_json: JsonFlag = False,
 ) -> None:
     """Register a folder's slides and labels, and encode them. Safe to run again."""
-    from pathal.slides.schemas import ImportRequest
+    from pathal.imports.schemas import ImportRequest
 
     request = ImportRequest(
         folder=str(folder.absolute()),
@@ -51,9 +52,60 @@ def relink(
     as_json: JsonFlag = False,
 ) -> None:
     """Find slides whose folder has moved. Each must have the same content as before."""
-    from pathal.slides.schemas import ImportRequest
+    from pathal.imports.schemas import ImportRequest
 
     _run(project, ImportRequest(folder=str(folder.absolute()), relink=True), as_json=as_json)
+
+
+def undo_import(
+    project: ProjectArgument,
+    job_id: Annotated[
+        int | None, typer.Option("--job", help="The import's job. Unset: the last import.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Remove the slides that an import added, unless someone has read one, and undo its changes."""
+    from pathal.cli.waiting import owning_jobs, wait_for
+    from pathal.database import Database
+    from pathal.imports import service as imports
+    from pathal.imports.schemas import ImportReport
+    from pathal.jobs.service import unfinished
+    from pathal.projects.service import get_project
+
+    database = Database.open()
+    with owning_jobs(database), progress_bar() as progress:
+        with database.transaction() as session:
+            found = get_project(session, project)
+            job = (
+                imports.get_import(session, found, job_id)
+                if job_id
+                else imports.last_import(session, found)
+            )
+            earlier = set(unfinished(session, found))
+            imports.undo(session, None, job)
+            started = [each.id for each in unfinished(session, found) if each not in earlier]
+            undone = ImportReport.model_validate(job.result)
+        wait_for(database, started, progress)
+    summary = f"Undid import {job.id}. Removed: {undone.new:,}. Changes: {len(undone.changes):,}."
+    report(undone.model_dump(mode="json"), summary, as_json=as_json)
+
+
+def _consequences(result: "ImportReport") -> Iterator[str]:
+    """A dry run lists every change. `--json` has everything."""
+    shown = None if result.dry_run else cohort.MAX_PROBLEMS_SHOWN
+    changes = [change for change in result.changes if change.field not in ("path", "features")]
+    for change in changes[:shown]:
+        before, after = change.before or "nothing", change.after or "nothing"
+        yield f"{change.file}: The {change.field} goes from {before} to {after}."
+    if result.erased:
+        yield f"Given to an erased patient, and so erased for good: {result.erased:,}."
+    for title, files in {
+        "In the project but not in the manifest, so left as they are": result.omitted,
+        "With no patient, so each counts as a patient of its own": result.without_patient,
+    }.items():
+        if files:
+            more = ", ..." if len(files) > cohort.MAX_PROBLEMS_SHOWN else ""
+            yield f"{title} ({len(files):,}): {', '.join(files[: cohort.MAX_PROBLEMS_SHOWN])}{more}"
 
 
 def _run(project: str, request: "ImportRequest", *, as_json: bool) -> None:
@@ -62,12 +114,13 @@ def _run(project: str, request: "ImportRequest", *, as_json: bool) -> None:
 
     with progress_bar() as progress:
         result = import_and_encode(Database.open(), project, request, progress)
-    for remark in [*result.notes, *result.problems]:
+    for remark in [*result.notes, *result.problems, *_consequences(result)]:
         typer.echo(remark, err=True)
     summary = (
         f"{'Would import' if request.dry_run else 'Imported'} {result.slides:,} slides of "
         f"{result.patients:,} patients, with {result.labels:,} labels. New: {result.new:,}. "
-        f"Relinked: {result.relinked:,}. Problems: {len(result.problems):,}."
+        f"Relinked: {result.relinked:,}. Changes: {len(result.changes):,}. "
+        f"Problems: {len(result.problems):,}."
     )
     report(result.model_dump(mode="json"), summary, as_json=as_json)
     if result.problems and not result.slides:

@@ -1,9 +1,12 @@
+from collections import Counter
 from typing import Annotated
 
 import typer
 
+from pathal.cli.cohort_options import MAX_PROBLEMS_SHOWN
 from pathal.cli.common import ProjectArgument, given, transaction
 from pathal.cli.output import JsonFlag, report
+from pathal.errors import PathalError
 
 app = typer.Typer(help="Create and list projects.", no_args_is_help=True)
 
@@ -80,7 +83,12 @@ def encode(
     patch_mpp: PatchMppOption = None,
     max_patches: MaxPatchesOption = None,
 ) -> None:
-    """Change the encoder and encode the slides again. Every label is kept."""
+    """Change the encoder and encode the slides again. Every label is kept.
+
+    With no option it mends: missing features are made again, and files that are back are read.
+    """
+    from sqlalchemy import select
+
     from pathal.cli.output import progress_bar
     from pathal.cli.waiting import owning_jobs, wait_for
     from pathal.database import Database
@@ -89,15 +97,29 @@ def encode(
     from pathal.jobs.service import unfinished
     from pathal.projects.service import get_project
     from pathal.slides.encoding import change_encoding
+    from pathal.slides.models import Slide
 
     database = Database.open()
     with owning_jobs(database), progress_bar() as progress:
         with database.transaction() as session:
             project = get_project(session, name)
+            if project.encoding is None and not encoder:
+                raise PathalError(
+                    "This project uses the lab's own features. Import them again to mend them, or "
+                    "give --encoder to use that in their place."
+                )
             # A new encoder brings its own scale and size.
             kept = project.encoding.model_dump() if project.encoding and not encoder else {}
             spec = EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
             change_encoding(session, None, project, spec)
             chunks = [job.id for job in unfinished(session, project, JobKind.ENCODE)]
         wait_for(database, chunks, progress)
-    typer.echo(f"The slides of '{name}' are encoded with {spec.encoder}.")
+    with database.transaction() as session:
+        problems = session.scalars(select(Slide.problem).filter_by(project_id=project.id)).all()
+    causes = Counter(filter(None, problems))
+    for cause, count in causes.most_common(MAX_PROBLEMS_SHOWN):
+        typer.echo(f"{count:,} not used: {cause}", err=True)
+    encoded = len(problems) - causes.total()
+    if problems and not encoded:
+        raise PathalError("No slide can be used. The causes are listed above.")
+    typer.echo(f"{encoded:,} of {len(problems):,} slides are encoded with {spec.encoder}.")

@@ -6,6 +6,8 @@ from sqlalchemy import select
 
 from pathal.cli.waiting import owning_jobs, run_here, wait_for
 from pathal.database import Database, Session
+from pathal.imports.schemas import ImportReport, ImportRequest
+from pathal.imports.service import count_usable, start_import
 from pathal.jobs import service as jobs
 from pathal.jobs.models import Job, JobKind
 from pathal.progress import Progress
@@ -14,8 +16,6 @@ from pathal.rounds import service as rounds
 from pathal.rounds.schemas import RoundView
 from pathal.rounds.settings import RoundSettings
 from pathal.slides.models import Slide
-from pathal.slides.schemas import ImportReport, ImportRequest
-from pathal.slides.service import count_usable, start_import
 
 
 def import_and_encode(

@@ -42,7 +42,7 @@ def read_cohort(
     Without a `scheme`, one is inferred. A row with a bad label is kept, unlabelled; a row with
     any other fault is left out. Both are reported as problems.
     """
-    reader = _Reader(FileFinder(_base_folder(folder, manifest), names), options)
+    reader = _Reader(FileFinder(base_folder(folder, manifest), names), options)
     if manifest:
         records = reader.read_manifest(manifest)
     else:
@@ -59,7 +59,7 @@ def read_cohort(
     return Cohort(scheme, kept, problems, reader.notes, columns)
 
 
-def _base_folder(folder: Path | None, manifest: Path | None) -> Path:
+def base_folder(folder: Path | None, manifest: Path | None) -> Path:
     if folder is None:
         if manifest is None:
             raise PathalError("Give a folder of slides, a manifest, or both.")

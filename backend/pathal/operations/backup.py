@@ -35,7 +35,7 @@ from pathal.columns import now
 from pathal.database import Database
 from pathal.errors import PathalError
 from pathal.files import replacing
-from pathal.jobs.models import Worker
+from pathal.jobs.models import Job, JobKind, Worker
 from pathal.progress import Progress
 from pathal.sequences import last_ids, skip_ids
 
@@ -43,6 +43,8 @@ FORMAT_VERSION = 1
 _CONTENTS = "backup.json"
 _FOLDERS = ("features", "rounds", "uploads")
 _BATCH = 2000
+_TRIES = 3
+_LAST_ERASURE = select(func.max(Job.id)).where(Job.kind == JobKind.ERASE)
 
 
 class Contents(BaseModel):
@@ -56,37 +58,57 @@ class Contents(BaseModel):
 
 
 def back_up(database: Database, path: Path, progress: Progress) -> Contents:
-    """The rows of one instant. Files are written before their rows, so all of theirs are there."""
+    """The rows of one instant. Files are written before their rows, so all of theirs are there.
+
+    Only an erasure deletes files that rows have named, and the backup then starts again.
+    """
+    for _ in range(_TRIES):
+        with suppress(_OvertakenError), replacing(path, private=True) as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                contents, erasure = _write(database, archive, progress)
+            with database.transaction() as session:
+                if session.scalar(_LAST_ERASURE) != erasure:
+                    raise _OvertakenError
+            return contents
+    raise PathalError("Slides were erased or removed each time that it ran. Back up after that.")
+
+
+class _OvertakenError(Exception):
+    """The rows name files that have since been deleted."""
+
+
+def _write(
+    database: Database, archive: zipfile.ZipFile, progress: Progress
+) -> tuple[Contents, int | None]:
     home = database.settings.home
-    with replacing(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
-        with database.one_instant() as session:
-            connection = session.connection()
-            revision = migrating.stored_format(connection)
-            assert revision is not None
-            rows = {table.name: _dump(connection, table, archive) for table in _tables(connection)}
-            used = last_ids(connection)
-        files = [
-            file
-            for folder in _FOLDERS
-            for file in (home / folder).rglob("[!.]*")
-            if file.is_file() and not file.name.startswith("checkpoint")
-        ]
-        copied = 0
-        for done, source in enumerate(files):
-            progress("Copying files", done / len(files))
-            with suppress(FileNotFoundError):  # Of a lost attempt, or of an erased patient.
-                archive.write(source, f"files/{source.relative_to(home).as_posix()}")
-                copied += 1
-        contents = Contents(
-            database_format=revision,
-            created_at=now(),
-            home=home,
-            rows=rows,
-            last_ids=used,
-            files=copied,
-        )
-        archive.writestr(_CONTENTS, contents.model_dump_json(indent=1))
-    return contents
+    with database.one_instant() as session:
+        connection = session.connection()
+        revision = migrating.stored_format(connection)
+        assert revision is not None
+        rows = {table.name: _dump(connection, table, archive) for table in _tables(connection)}
+        used, erasure = last_ids(connection), session.scalar(_LAST_ERASURE)
+    files = [
+        file
+        for folder in _FOLDERS
+        for file in (home / folder).rglob("[!.]*")
+        if file.is_file() and not file.name.startswith("checkpoint")
+    ]
+    copied = 0
+    for done, source in enumerate(files):
+        progress("Copying files", done / len(files))
+        with suppress(FileNotFoundError):  # Of a lost attempt, or of an erased patient.
+            archive.write(source, f"files/{source.relative_to(home).as_posix()}")
+            copied += 1
+    contents = Contents(
+        database_format=revision,
+        created_at=now(),
+        home=home,
+        rows=rows,
+        last_ids=used,
+        files=copied,
+    )
+    archive.writestr(_CONTENTS, contents.model_dump_json(indent=1))
+    return contents, erasure
 
 
 def restore(database: Database, path: Path, progress: Progress) -> Contents:

@@ -1,3 +1,5 @@
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -62,10 +64,34 @@ class PredictionSummary(Output):
     labels: dict[str, int] = Field(description="How many slides the model gave each label.")
     notes: list[str]
 
+    @classmethod
+    def of(cls, context: "PredictionContext", labels: Counter[str | None]) -> Self:
+        return cls(
+            graded=labels.total() - labels[None],
+            problems=labels[None],
+            labels={name: labels[name] for name in context.classes},
+            notes=context.notes,
+        )
+
+
+class PredictionContext(Output):
+    """A finished job's result. Its rows have a table of their own."""
+
+    classes: list[str]
+    notes: list[str]
+
 
 class PredictionResult(Output):
     summary: PredictionSummary
     slides: list[PredictedSlide]
+
+    @classmethod
+    def of(cls, context: PredictionContext, slides: Sequence[PredictedSlide]) -> Self:
+        """Problems come first."""
+        return cls(
+            summary=PredictionSummary.of(context, Counter(slide.model_label for slide in slides)),
+            slides=sorted(slides, key=lambda slide: (not slide.problem, slide.row or 0)),
+        )
 
 
 class PredictionView(JobRow):

@@ -1,15 +1,26 @@
+from collections import Counter
+
 from sqlalchemy import func, select
 
 from pathal.accounts.models import User
 from pathal.audit import service as audit
-from pathal.database import Session
+from pathal.database import Session, in_parts
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import ConflictError, NotFoundError, PathalError
 from pathal.exports.tables import matching
 from pathal.jobs import service as jobs
 from pathal.jobs.models import Job, JobKind, JobState
 from pathal.jobs.schemas import JobRow
-from pathal.predictions.schemas import PredictionRequest, PredictionResult, PredictionView
+from pathal.predictions.models import Prediction
+from pathal.predictions.schemas import (
+    PredictedSlide,
+    PredictionContext,
+    PredictionRequest,
+    PredictionResult,
+    PredictionSummary,
+    PredictionView,
+)
+from pathal.predictions.seal import SEALED, withheld
 from pathal.projects.models import Project
 from pathal.rounds.model_file import model_file
 from pathal.rounds.service import trained_round
@@ -48,15 +59,38 @@ def predictions(
     session: Session, project: Project, job_id: int | None = None
 ) -> list[PredictionView]:
     """Newest first. Their rows, which may be many, stay in the database."""
-    source = (Job.payload[name].as_string() for name in ("manifest", "folder", "features"))
-    query = (
-        select(*(Job.__table__.c[name] for name in JobRow.model_fields))
-        .add_columns(Job.payload["round"].label("round"), Job.result["summary"].label("summary"))
-        .add_columns(func.coalesce(*source).label("source"))
-        .where(Job.project == project, Job.kind == JobKind.PREDICT, *matching((Job.id, job_id)))
-        .order_by(Job.id.desc())
-    )
-    return [PredictionView.model_validate(row) for row in session.execute(query)]
+    query = select(Job).where(Job.project == project, Job.kind == JobKind.PREDICT)
+    found = session.scalars(query.where(*matching((Job.id, job_id))).order_by(Job.id.desc())).all()
+    done = [job.id for job in found if job.state == JobState.DONE]
+    labels = _count_labels(session, project, done)
+    return [
+        PredictionView(
+            **dict(JobRow.model_validate(job)),
+            round=job.payload["round"],
+            source=job.payload["manifest"] or job.payload["folder"] or job.payload["features"],
+            summary=PredictionSummary.of(
+                PredictionContext.model_validate(job.result), labels[job.id]
+            )
+            if job.state == JobState.DONE
+            else None,
+        )
+        for job in found
+    ]
+
+
+def _count_labels(
+    session: Session, project: Project, job_ids: list[int]
+) -> dict[int, Counter[str | None]]:
+    labels: dict[int, Counter[str | None]] = {job_id: Counter() for job_id in job_ids}
+    groups = Prediction.job_id, Prediction.model_label
+    counts = select(*groups, func.count()).group_by(*groups)
+    for job_id, label, count in session.execute(counts.where(Prediction.job_id.in_(job_ids))):
+        labels[job_id][label] = count
+    for part in in_parts(list(withheld(session, project, job_ids))):
+        for job_id, label, count in session.execute(counts.where(Prediction.id.in_(part))):
+            labels[job_id][label] -= count
+            labels[job_id][None] += count
+    return labels
 
 
 def get_prediction(session: Session, project: Project, job_id: int) -> PredictionView:
@@ -66,7 +100,18 @@ def get_prediction(session: Session, project: Project, job_id: int) -> Predictio
 
 
 def prediction_result(session: Session, project: Project, job_id: int) -> PredictionResult:
-    state = get_prediction(session, project, job_id).state
-    if state != JobState.DONE:
-        raise ConflictError(f"Prediction {job_id} has no results: its state is {state}.")
-    return PredictionResult.model_validate(session.get_one(Job, job_id).result)
+    job = session.get(Job, job_id)
+    if job is None or (job.project_id, job.kind) != (project.id, JobKind.PREDICT):
+        raise NotFoundError(f"The project has no prediction {job_id}.")
+    if job.state != JobState.DONE:
+        raise ConflictError(f"Prediction {job_id} has no results: its state is {job.state}.")
+    sealed = withheld(session, project, [job_id])
+    columns = (Prediction.__table__.c[name] for name in ("id", *PredictedSlide.model_fields))
+    rows = select(*columns).where(Prediction.job_id == job_id).order_by(Prediction.id)
+    slides = [
+        PredictedSlide(file=row.file, patient=row.patient, row=row.row, problem=SEALED)
+        if row.id in sealed
+        else PredictedSlide.model_validate(row)
+        for row in session.execute(rows)
+    ]
+    return PredictionResult.of(PredictionContext.model_validate(job.result), slides)

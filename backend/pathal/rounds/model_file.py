@@ -41,7 +41,7 @@ def withdrawal(round_: Round) -> str | None:
         return None
     return (
         f"Round {round_.number}'s model was withdrawn on {round_.model_withdrawn_at:%Y-%m-%d}, "
-        "because it held the features of a patient who was erased. Launch a new round."
+        "because it held the features of a slide that was erased or removed. Launch a new round."
     )
 
 

@@ -1,8 +1,6 @@
 """Asking workers to check and encode slides. Callers hold the project's lock."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import select, update
@@ -16,6 +14,7 @@ from pathal.jobs import service as jobs
 from pathal.jobs.models import JobKind
 from pathal.projects.models import Project
 from pathal.projects.service import lock
+from pathal.slides import damage
 from pathal.slides.models import Slide
 
 # A chunk takes seconds to a minute, so a round never waits long behind an import.
@@ -31,24 +30,27 @@ def schedule_encoding(session: Session, actor: User | None, project: Project) ->
         for job in jobs.unfinished(session, project, JobKind.ENCODE)
         for slide_id in job.payload["slides"]
     }
-    stale = select(Slide.id, Slide.path).where(Slide.project == project, Slide.stale)
+    stale = select(Slide.id, Slide.size_bytes).where(Slide.project == project, Slide.stale)
     found = session.execute(stale.order_by(Slide.file))
     enqueue_encoding(session, actor, project, [row for row in found if str(row.id) not in taken])
 
 
 def enqueue_encoding(
-    session: Session, actor: User | None, project: Project, slides: Iterable[tuple[UUID, str]]
+    session: Session,
+    actor: User | None,
+    project: Project,
+    slides: Iterable[tuple[UUID, int | None]],
 ) -> None:
     payloads = ({"slides": chunk} for chunk in _chunks(slides))
     jobs.enqueue(session, actor, project, JobKind.ENCODE, *payloads)
 
 
-def _chunks(slides: Iterable[tuple[UUID, str]]) -> Iterator[list[str]]:
+def _chunks(slides: Iterable[tuple[UUID, int | None]]) -> Iterator[list[str]]:
     chunk: list[str] = []
     cost = 0
-    for slide_id, path in slides:
+    for slide_id, size_bytes in slides:
         chunk.append(str(slide_id))
-        cost += _cost(Path(path))
+        cost += _cost(size_bytes)
         if cost >= _CHUNK_COST:
             yield chunk
             chunk, cost = [], 0
@@ -56,23 +58,31 @@ def _chunks(slides: Iterable[tuple[UUID, str]]) -> Iterator[list[str]]:
         yield chunk
 
 
-def _cost(path: Path) -> int:
-    with suppress(OSError):
-        return min(1 + path.stat().st_size // _BYTES_PER_COST, _WHOLE_SLIDE_COST)
-    return 1
+def _cost(size_bytes: int | None) -> int:
+    if size_bytes is None:
+        return _WHOLE_SLIDE_COST
+    return min(1 + size_bytes // _BYTES_PER_COST, _WHOLE_SLIDE_COST)
 
 
 def change_encoding(
     session: Session, actor: User | None, project: Project, spec: EncodingSpec
 ) -> None:
-    """With the present spec, this takes up encoding that failed or was cancelled."""
+    """With the present spec, this takes up encoding that stopped, and mends what is damaged."""
+    damaged = damage.mendable(session, project)
     lock(session, project)
+    damage.look_again(session, damaged)
     if spec != project.encoding:
-        require_no_round(session, project)
-        project.encoding = spec
-        session.execute(update(Slide).where(Slide.project_id == project.id).values(stale=True))
-        audit.record(session, actor, "project.encoding", project, **spec.model_dump())
+        set_encoding(session, actor, project, spec)
     schedule_encoding(session, actor, project)
+
+
+def set_encoding(
+    session: Session, actor: User | None, project: Project, spec: EncodingSpec
+) -> None:
+    require_no_round(session, project)
+    project.encoding = spec
+    session.execute(update(Slide).where(Slide.project_id == project.id).values(stale=True))
+    audit.record(session, actor, "project.encoding", project, **spec.model_dump())
 
 
 def stop_encoding(session: Session, actor: User | None, project: Project) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import ForeignKey, Index, String, UniqueConstraint, cast, literal_column
+from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint, cast, literal_column
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
@@ -33,6 +33,16 @@ class Patient(Base):
     project_id: Mapped[ProjectKey]
     identifier: Mapped[str | None]  # None: a slide with no known patient is its own.
     split: Mapped[Split | None]  # Set once, by the manifest or by the next round.
+
+
+class FormerSide(Base):
+    """The side of a removed slide or its patient, which an import must not let them change."""
+
+    __tablename__ = "former_sides"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)  # Of the identifier, or the content.
+    split: Mapped[Split]
 
 
 class SlideState(StrEnum):
@@ -88,7 +98,9 @@ class Slide(Base):
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     project_id: Mapped[ProjectKey]
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
-    path: Mapped[str]
+    # The side that it had with an earlier patient. It is never used on another.
+    former_split: Mapped[Split | None]
+    path: Mapped[str]  # Where it lies today. It is known by its content.
     file: Mapped[str]  # As the lab knows it: relative to the imported folder.
     site: Mapped[str | None]
     scanner: Mapped[str | None]
@@ -101,6 +113,7 @@ class Slide(Base):
     # True until a worker has looked at the file as it is now, with the project's present encoder.
     stale: Mapped[bool] = mapped_column(default=True)
     signature: Mapped[str | None]
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)  # None: not seen since release 0.1.
     content_hash: Mapped[str | None]
     fingerprint: Mapped[str | None]
     duplicate_of_id: Mapped[UUID | None] = mapped_column(

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from pydantic import Field
 
-from pathal.cohorts.schemas import CohortOptions, Problem
 from pathal.imaging.slide import PLAUSIBLE_MPP
 from pathal.imaging.tiles import Pyramid
 from pathal.review.schemas import ModelOpinion, TimelineEvent, TrainingRecord
@@ -16,30 +15,6 @@ from pathal.slides.models import (
     SlideState,
     Split,
 )
-
-
-class ImportRequest(Input):
-    folder: Line = Field(description="A folder on the server.")
-    manifest: Line | None = Field(default=None, description="Absolute, or within the folder.")
-    features: Line | None = Field(
-        default=None, description="The lab's own features, used in place of an encoder."
-    )
-    options: CohortOptions = Field(default_factory=CohortOptions)
-    relink: bool = Field(default=False, description="Only look for slides that have moved here.")
-    dry_run: bool = False
-
-
-class ImportReport(Output):
-    """Counts cover the request's slides, whether or not the project had them already."""
-
-    slides: int = 0
-    patients: int = 0
-    labels: int = 0
-    new: int
-    relinked: int
-    dry_run: bool
-    problems: list[Problem]
-    notes: list[str]
 
 
 class FolderListing(Output):
@@ -106,6 +81,9 @@ class SlideChange(Input):
         default=None, description="`use` also accepts a file that has changed. Null: no override."
     )
     mpp: float | None = Field(default=None, ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])
+    path: Line | None = Field(
+        default=None, description="Another file for this slide. Its label and readings stay."
+    )
 
 
 class PatientRow(Output):

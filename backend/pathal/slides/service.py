@@ -1,20 +1,22 @@
-from collections.abc import Sequence
+"""An admin's changes to one slide, and the one place that says whether a slide can be used."""
+
 from pathlib import Path
 
-from pathal.accounts.models import User
+from sqlalchemy import func, select
+
 from pathal.audit import service as audit
-from pathal.cohorts import Problem
 from pathal.database import Session
-from pathal.errors import ConflictError
+from pathal.erasure.memory import Erasures
+from pathal.errors import ConflictError, PathalError
+from pathal.grading.models import Reading
 from pathal.imaging.formats import file_signature
-from pathal.jobs import service as jobs
-from pathal.jobs.models import Job, JobKind
-from pathal.projects.models import Project
 from pathal.projects.service import Member, lock
+from pathal.slides import removal
 from pathal.slides.encoding import schedule_encoding
 from pathal.slides.folders import require_allowed
-from pathal.slides.models import Override, Slide, SlideState
-from pathal.slides.schemas import ImportReport, ImportRequest, SlideChange
+from pathal.slides.identity import SlideFile
+from pathal.slides.models import Override, Slide, SlideState, Split
+from pathal.slides.schemas import SlideChange
 
 EXCLUDED_BY_ADMIN = "An admin has excluded this slide."
 FILE_CHANGED = (
@@ -23,57 +25,88 @@ FILE_CHANGED = (
 )
 
 
-def start_import(
-    session: Session, actor: User | None, project: Project, request: ImportRequest
-) -> Job:
-    """An admin is kept to the allowed folders. The command line, which has no actor, is not."""
-    if actor is not None:
-        for path in (".", request.manifest, request.features):
-            require_allowed(session.settings, project, Path(request.folder, path or "."))
-    if project.encoding is None and not (request.features or request.relink):
-        raise ConflictError(
-            "This project uses the lab's own features. Give those of the new slides too, "
-            "or set an encoder."
-        )
-    return jobs.enqueue(session, actor, project, JobKind.IMPORT, request.model_dump())[0]
-
-
-def count_usable(report: ImportReport, slides: Sequence[Slide]) -> ImportReport:
-    """The report with its counts taken from these slides, and a problem for each unusable one."""
-    unusable = {slide for slide in slides if slide.state == SlideState.UNUSABLE and not slide.stale}
-    usable = [slide for slide in slides if slide not in unusable]
-    faults = [Problem(slide.problem or "", slide.file) for slide in slides if slide in unusable]
-    reported = set(report.problems)
-    return report.model_copy(
-        update={
-            "slides": len(usable),
-            "patients": len({slide.patient_id for slide in usable}),
-            "labels": sum(slide.label is not None for slide in usable),
-            "problems": [*report.problems, *(fault for fault in faults if fault not in reported)],
-        }
-    )
-
-
 def change_slide(session: Session, admin: Member, slide: Slide, change: SlideChange) -> None:
+    file = _replacement(session, admin, change.path) if change.path else None
     lock(session, admin.project)
+    if change.override == Override.USE and (conflict := _conflict_of(slide)):
+        raise ConflictError(conflict)
     if "mpp" in change.model_fields_set:
         slide.stated_mpp = change.mpp
     if "override" in change.model_fields_set:
         slide.override = change.override
     if change.override == Override.USE:
         slide.content_hash = None
+    if file:
+        _replace_file(session, admin, slide, file)
     slide.stale = True
     schedule_encoding(session, admin.user, admin.project)
     if slide.override == Override.EXCLUDE:
         mark(slide, EXCLUDED_BY_ADMIN)
-    changed = change.model_dump(exclude_unset=True)
-    audit.record(session, admin.user, "slide.changed", admin.project, slide.id, **changed)
+    changed = change.model_dump(exclude_unset=True, exclude={"path"})
+    action = "slide.replaced" if file else "slide.changed"
+    audit.record(session, admin.user, action, admin.project, slide.id, **changed)
+
+
+def _replacement(session: Session, admin: Member, name: str) -> SlideFile:
+    require_allowed(session.settings, admin.project, Path(name))
+    file = SlideFile(Path(name).resolve())
+    if not file.path.is_file():
+        raise PathalError(f"There is no file {name} on the server.")
+    if Erasures(session, admin.project).has_file(file):
+        raise ConflictError("This file is an erased patient's.")
+    return file
+
+
+def _replace_file(session: Session, admin: Member, slide: Slide, file: SlideFile) -> None:
+    if (path := str(file.path)) != slide.path:
+        if other := session.scalar(select(Slide.file).filter_by(project=slide.project, path=path)):
+            raise ConflictError(f"That file is the slide {other} already. Remove that one first.")
+        # Else the next import of the uploads would bring it in again.
+        old = removal.Leftovers(uploads=[slide.path])
+        removal.delete_leftovers(session, admin.user, admin.project, old)
+    slide.path, slide.size_bytes, slide.content_hash = path, file.size_bytes, None
+    slide.state, slide.width, slide.height = SlideState.PENDING, None, None
+    slide.problem = None
+
+
+def remove_slide(session: Session, admin: Member, slide: Slide, *, with_readings: bool) -> None:
+    slide_id, project = slide.id, admin.project
+    lock(session, project)
+    by_people = select(func.count()).where(
+        Reading.slide_id == slide_id, Reading.user_id.is_not(None)
+    )
+    readings = session.scalars(by_people).one()
+    if readings and not with_readings:
+        raise ConflictError(
+            "People have read this slide. Exclude it to keep their readings, or say that those "
+            "are to go with it."
+        )
+    removal.remember_sides(session, project, [slide_id])
+    leftovers = removal.remove_slides(session, admin.user, project, [slide_id])
+    removal.delete_leftovers(session, admin.user, project, leftovers)
+    audit.record(session, admin.user, "slide.removed", project, slide_id, readings=readings)
 
 
 def mark(slide: Slide, problem: str | None) -> None:
-    """Ready, unless there is a problem or an admin has excluded it."""
-    slide.problem = EXCLUDED_BY_ADMIN if slide.override == Override.EXCLUDE else problem
+    """Ready, unless there is a problem, an admin has excluded it, or it has changed sides."""
+    excluded = EXCLUDED_BY_ADMIN if slide.override == Override.EXCLUDE else None
+    slide.problem = excluded or _conflict_of(slide) or problem
     slide.state = SlideState.UNUSABLE if slide.problem else SlideState.READY
+
+
+def _conflict_of(slide: Slide) -> str | None:
+    return slide.former_split and side_conflict(slide.former_split, slide.patient.split)
+
+
+def side_conflict(of_slide: Split | None, of_patient: Split | None) -> str | None:
+    """Using such a slide on either side would put its patient on both."""
+    if None in (of_slide, of_patient) or of_slide == of_patient:
+        return None
+    return (
+        f"The slide was in the {of_slide} set, and a manifest has given it to a patient of the "
+        f"{of_patient} set, so it is left out. If the manifest is wrong, correct it and import "
+        "again."
+    )
 
 
 def notice_change(session: Session, slide: Slide) -> None:

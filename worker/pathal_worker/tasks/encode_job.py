@@ -1,15 +1,20 @@
 """Check and encode one chunk of slides."""
 
+from collections.abc import Callable, Sequence
 from uuid import UUID
 
 from sqlalchemy import exists, select
 
 from pathal.database import Session
+from pathal.encoders.feature_files import FeatureFiles
 from pathal.grading.models import Reading
 from pathal.imaging.formats import file_signature
 from pathal.jobs.attempt import Attempt
 from pathal.jobs.models import UNFINISHED, Job
+from pathal.progress import Progress
+from pathal.projects.models import Project
 from pathal.slides.encoding import enqueue_encoding
+from pathal.slides.identity import SlideFile
 from pathal.slides.models import Override, QualityFinding, Slide
 from pathal.slides.service import FILE_CHANGED, mark
 from pathal_worker.encoding import pipeline
@@ -19,9 +24,26 @@ from pathal_worker.tasks.duplicates import mark_duplicates
 
 
 def run(attempt: Attempt) -> None:
+    with attempt.reading() as (_, job):
+        ids = [UUID(slide_id) for slide_id in job.payload["slides"]]
+    save = encode(attempt, ids, attempt.progress)
+    with attempt.publishing() as (session, job):
+        enqueue_encoding(session, job.user, job.project, save(session, job.project))
+        if _is_last_chunk(session, job):
+            mark_duplicates(session, job.project)
+
+
+Save = Callable[[Session, Project], list[tuple[UUID, int | None]]]
+
+
+def encode(attempt: Attempt, ids: Sequence[UUID], progress: Progress) -> Save:
+    """Those that are stale. The function returned stores the outcomes, under the project's lock.
+
+    It gives back the slides whose settings changed meanwhile, which must be done again.
+    """
     with attempt.reading() as (session, job):
         spec = job.project.encoding
-        requests = {slide.id: request_for(slide) for slide in _stale_slides(session, job)}
+        requests = {slide.id: request_for(slide) for slide in _stale_slides(session, ids)}
     # Taken first, so that a file that changes while it is read is noticed later.
     signatures = {request.path: file_signature(request.path) for request in requests.values()}
     outcomes: dict[UUID, SlideOutcome] = {}
@@ -30,19 +52,18 @@ def run(attempt: Attempt) -> None:
     done = process_slides(asked, spec, store) if spec else pipeline.examine_slides(asked)
     for slide_id, outcome in zip(requests, done, strict=True):
         outcomes[slide_id] = outcome
-        attempt.progress("Encoding", len(outcomes) / len(requests))
+        progress("Encoding", len(outcomes) / len(requests))
 
-    with attempt.publishing() as (session, job):
-        project = job.project
+    def save(session: Session, project: Project) -> list[tuple[UUID, int | None]]:
         overtaken = []
-        for slide in _stale_slides(session, job):
+        for slide in _stale_slides(session, ids):
             if project.encoding == spec and requests.get(slide.id) == request_for(slide):
                 _store(session, slide, outcomes[slide.id], signatures[slide.location])
             else:
-                overtaken.append((slide.id, slide.path))
-        enqueue_encoding(session, job.user, project, overtaken)
-        if _is_last_chunk(session, job):
-            mark_duplicates(session, project)
+                overtaken.append((slide.id, slide.size_bytes))
+        return overtaken
+
+    return save
 
 
 def request_for(slide: Slide) -> SlideRequest:
@@ -57,9 +78,10 @@ def _is_last_chunk(session: Session, job: Job) -> bool:
     return not session.scalar(select(others))
 
 
-def _stale_slides(session: Session, job: Job) -> list[Slide]:
-    in_chunk = Slide.id.in_([UUID(slide_id) for slide_id in job.payload["slides"]])
-    return list(session.scalars(select(Slide).where(in_chunk, Slide.stale).order_by(Slide.file)))
+def _stale_slides(session: Session, ids: Sequence[UUID]) -> list[Slide]:
+    return list(
+        session.scalars(select(Slide).where(Slide.id.in_(ids), Slide.stale).order_by(Slide.file))
+    )
 
 
 def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str) -> None:
@@ -72,9 +94,10 @@ def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str
         mark(slide, FILE_CHANGED)  # The old hash stays, so that putting the file back mends this.
     else:
         slide.content_hash, slide.fingerprint = facts.content_hash, facts.fingerprint
+        slide.size_bytes = SlideFile(slide.location).size_bytes
         slide.width, slide.height, slide.mpp = facts.width, facts.height, facts.mpp
         if slide.project.encoding is None:
-            _fit_own_features(slide, facts)
+            _fit_own_features(session, slide, facts)
         else:
             slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
             slide.findings = [QualityFinding.model_validate(each) for each in facts.findings]
@@ -83,12 +106,14 @@ def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str
         slide.origin = facts.bounds_offset
 
 
-def _fit_own_features(slide: Slide, facts: SlideFacts) -> None:
+def _fit_own_features(session: Session, slide: Slide, facts: SlideFacts) -> None:
     """The lab's patches count from the file's corner, which is known only now."""
     right, down = (old - new for old, new in zip(slide.origin, facts.bounds_offset, strict=True))
     slide.patches = [(x + right, y + down, size) for x, y, size in slide.patches]
     slide.findings, slide.tissue_share = [], None
-    mark(slide, None if slide.feature_key else "It has no features. Import them with the slide.")
+    files = FeatureFiles(session.settings.features_folder)
+    has_features = slide.feature_key and files.has(slide.feature_key)
+    mark(slide, None if has_features else "It has no features. Import them with the slide.")
 
 
 def _was_read(session: Session, slide: Slide) -> bool:

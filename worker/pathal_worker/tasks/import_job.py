@@ -2,49 +2,78 @@
 
 from pathal.audit import service as audit
 from pathal.database import Session
+from pathal.erasure.service import erase_slides
+from pathal.errors import ConflictError
+from pathal.imports.planning import Plan
+from pathal.imports.schemas import ImportOrder, ImportRecord
+from pathal.imports.survey import Survey, survey
 from pathal.jobs.attempt import Attempt
 from pathal.jobs.models import Job
+from pathal.progress import part_of
+from pathal.slides import damage
 from pathal.slides.encoding import schedule_encoding
 from pathal.slides.folders import allowed_folders
-from pathal.slides.registration import Survey, register, survey
-from pathal.slides.schemas import ImportReport, ImportRequest
-from pathal.slides.service import count_usable
-from pathal_worker.tasks.own_features import OwnFeatures, attach_features, read_features
+from pathal.slides.removal import Leftovers, delete_leftovers
+from pathal_worker.tasks.own_features import OwnFeatures
 
 
 def run(attempt: Attempt) -> None:
     attempt.progress("Reading the folder", 0)
     with attempt.reading() as (session, job):
-        request = ImportRequest.model_validate(job.payload)
+        order = ImportOrder.model_validate(job.payload)
         allowed = allowed_folders(session.settings, job.project) if job.user else None
-        found = survey(session, job.project, request, allowed)
-    features = read_features(attempt, request, found) if request.features else None
+        found = survey(session, job.project, order, allowed, part_of(attempt.progress, 0, 0.5))
+    features = OwnFeatures(attempt, order, found) if order.features else None
     attempt.progress("Registering", 0.9)
-    if request.dry_run:
-        # The real thing, undone, so that a dry run cannot differ from it.
-        with attempt.writing() as (session, job):
-            result = _apply(session, job, found, features)
-            session.rollback()
+    if order.dry_run:
+        with attempt.reading() as (session, job):
+            _, record = _plan(session, job, found, features)
+        with attempt.publishing() as (_, job):
+            job.result = record.model_dump(mode="json")
+        return
+    with attempt.reading() as (session, job):
+        damaged = damage.mendable(session, job.project)
     with attempt.publishing() as (session, job):
-        if not request.dry_run:
-            result = _apply(session, job, found, features)
-            schedule_encoding(session, job.user, job.project)
-            audit.record(session, job.user, "import", job.project, job.id, new=result["new"])
-        job.result = result
+        plan, record = _plan(session, job, found, features)
+        _require_as_shown(session, order, record)
+        plan.register.write()
+        if features:
+            features.attach(session, job.project)
+        damage.look_again(session, damaged)
+        _keep_the_erased_out(session, job, found)
+        schedule_encoding(session, job.user, job.project)
+        audit.record(session, job.user, "import", job.project, job.id, new=record.new)
+        job.result = record.model_dump(mode="json")
 
 
-def _apply(
+def _plan(
     session: Session, job: Job, found: Survey, features: OwnFeatures | None
-) -> dict[str, object]:
-    registration = register(session, job.project, found)
-    if features is not None:
-        attach_features(session, job.project, registration.slides, features)
-    report = ImportReport(
-        new=registration.new,
-        relinked=len(found.moved),
-        dry_run=job.payload["dry_run"],
-        problems=[*found.problems, *registration.problems],
-        notes=found.notes,
-    )
-    counted = count_usable(report, registration.slides).model_dump(mode="json")
-    return counted | {"slide_ids": [str(slide.id) for slide in registration.slides]}
+) -> tuple[Plan, ImportRecord]:
+    plan = Plan(session, job.project, ImportOrder.model_validate(job.payload), found)
+    if features is None:
+        return plan, plan.report()
+    features.add_to(session, job.project, plan)
+    record = plan.report(features.keys)
+    record.replaced_encoding = job.project.encoding
+    return plan, record
+
+
+def _require_as_shown(session: Session, order: ImportOrder, record: ImportRecord) -> None:
+    if order.dry_run_id is None:
+        return
+    shown = session.get(Job, order.dry_run_id)
+    if not (shown and shown.result and shown.result.get("plan_digest") == record.plan_digest):
+        raise ConflictError(
+            "The folder, the manifest or the project has changed since the dry run, so nothing "
+            "was imported. Start again, to see what the import would do now."
+        )
+
+
+def _keep_the_erased_out(session: Session, job: Job, found: Survey) -> None:
+    if found.to_erase:
+        erase_slides(session, job.user, job.project, found.to_erase)
+        slides = len(found.to_erase)
+        audit.record(session, job.user, "slides.erased", job.project, job.id, slides=slides)
+    uploads = f"{session.settings.uploads_folder}/"
+    if theirs := [path for path in found.erased_files if path.startswith(uploads)]:
+        delete_leftovers(session, job.user, job.project, Leftovers(uploads=theirs))

@@ -1,88 +1,122 @@
 """Giving slides the features that a lab already has, in place of an encoder's."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from sqlalchemy import select, update
 
-from pathal.cohorts import Problem
+from pathal.cohorts import Entry
 from pathal.cohorts.files import FileFinder
 from pathal.database import Session
-from pathal.errors import PathalError
+from pathal.errors import ConflictError, PathalError
+from pathal.imports.planning import Plan
+from pathal.imports.schemas import ImportRequest
+from pathal.imports.survey import Survey
 from pathal.jobs.attempt import Attempt
 from pathal.projects.models import Project
 from pathal.slides.encoding import require_no_round
-from pathal.slides.models import Slide
-from pathal.slides.registration import Survey
-from pathal.slides.schemas import ImportRequest
-from pathal_worker.encoding.external import ExternalFeatures, import_features
+from pathal.slides.models import Slide, SlideState
+from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
 from pathal_worker.encoding.store import FeatureStore
 
-OwnFeatures = dict[Path, ExternalFeatures]
 
+class OwnFeatures:
+    """Only those of the import's slides are stored, and by a dry run none."""
 
-def read_features(attempt: Attempt, request: ImportRequest, found: Survey) -> OwnFeatures:
-    """Copy the features into the store, and match them to the slides. Misses become problems."""
-    assert request.features is not None
-    source = Path(request.folder, request.features)
-    store = FeatureStore(attempt.database.settings.features_folder)
-    by_name = {}
-    for features in import_features(source, store):
-        by_name[features.name] = features
-        attempt.progress("Reading the features", min(0.9, len(by_name) / (len(found.entries) + 1)))
-    finder = FileFinder(source, by_name)
-    matched: OwnFeatures = {}
-    claimed: dict[str, str] = {}
-    for entry in found.entries:
-        try:
-            features = by_name[finder.find(entry.file)]
+    def __init__(self, attempt: Attempt, request: ImportRequest, found: Survey) -> None:
+        """A slide that has none becomes one of the survey's problems."""
+        assert request.features is not None
+        source = Path(request.folder, request.features)
+        self._store = FeatureStore(attempt.database.settings.features_folder)
+        self._by_path: dict[str, ExternalFeatures] = {}
+        entries = _match(source, found)
+        read = import_features(source, None if request.dry_run else self._store, entries)
+        for done, features in enumerate(read):
+            attempt.progress("Reading the features", 0.5 + 0.4 * done / len(entries))
+            entry = entries[features.name]
             if features.problem:
-                raise PathalError(features.problem)
-        except PathalError as error:
-            found.problems.append(Problem(str(error), entry.file, entry.row))
-            continue
-        if (other := claimed.setdefault(features.name, entry.file)) != entry.file:
+                found.problems.append(entry.problem(features.problem))
+            else:
+                self._by_path[str(entry.path)] = features
+        if not self._by_path:
+            raise PathalError(f"None of the features in {source} is named after one of the slides.")
+
+    @property
+    def keys(self) -> list[str | None]:
+        return [features.feature_key for features in self._by_path.values()]
+
+    def add_to(self, session: Session, project: Project, plan: Plan) -> None:
+        """Refuses features that would leave the project's other slides unusable."""
+        stored = select(Slide.id, Slide.feature_key).where(Slide.project == project)
+        keys = {row.id: row.feature_key for row in session.execute(stored)}
+        slides = plan.register.slides.values()
+        others = [each for each in slides if each.path not in self._by_path]
+        if project.encoding is not None:
+            require_no_round(session, project)
+            _require_none_usable([s.file for s in others if s.state != SlideState.UNUSABLE])
+            keys = {}
+        self._require_dimension_of([key for each in others if (key := keys.get(each.id))])
+        for slide in slides:
+            if features := self._by_path.get(slide.path):
+                before, after = keys.get(slide.id), features.feature_key
+                plan.register.note(slide, "features", before and before[:12], after and after[:12])
+
+    def attach(self, session: Session, project: Project) -> None:
+        """Once the plan is written."""
+        if project.encoding is not None:
+            project.encoding = None
+            session.execute(
+                update(Slide)
+                .where(Slide.project_id == project.id)
+                .values(feature_key=None, picture=None, patches=[], stale=True)
+            )
+        columns = Slide.id, Slide.path, Slide.feature_key, Slide.origin, Slide.stored_keys
+        stored = select(*columns).where(Slide.project == project)
+        changes = [
+            {
+                "id": slide_id,
+                "feature_key": features.feature_key,
+                "stored_keys": stored_keys | {features.feature_key},
+                "patches": [(x - left, y - top, size) for x, y, size in features.patches],
+                "stale": True,
+            }
+            for slide_id, path, key, (left, top), stored_keys in session.execute(stored)
+            if (features := self._by_path.get(path)) and features.feature_key != key
+        ]
+        session.execute(update(Slide), changes)
+
+    def _require_dimension_of(self, keys: list[str]) -> None:
+        if (kept := next(filter(self._store.has, keys), None)) is None:
+            return
+        before = self._store.read(kept).shape[1]
+        if (given := next(iter(self._by_path.values())).dimension) != before:
             raise PathalError(
-                f"The features called '{features.name}' fit both {other} and {entry.file}. "
+                f"These slides have {given} features each, and the project's others have {before}. "
+                "Import all of them from one encoder."
+            )
+
+
+def _match(source: Path, found: Survey) -> dict[str, Entry]:
+    """The slides, by the name that their features have."""
+    finder = FileFinder(source, feature_names(source))
+    entries: dict[str, Entry] = {}
+    for entry in (sighting.entry for sighting in found.sightings):
+        try:
+            name = finder.find(entry.file)
+        except PathalError as error:
+            found.problems.append(entry.problem(str(error)))
+            continue
+        if (other := entries.setdefault(name, entry)) is not entry:
+            raise PathalError(
+                f"The features called '{name}' fit both {other.file} and {entry.file}. "
                 "Give the slides different names."
             )
-        matched[entry.path] = features
-    if not matched:
-        raise PathalError(f"None of the features in {source} is named after one of the slides.")
-    return matched
+    return entries
 
 
-def attach_features(
-    session: Session, project: Project, slides: Sequence[Slide], matched: OwnFeatures
-) -> None:
-    if project.encoding is not None:
-        require_no_round(session, project)
-        project.encoding = None
-        session.execute(
-            update(Slide)
-            .where(Slide.project_id == project.id)
-            .values(feature_key=None, picture=None, patches=[], stale=True)
-        )
-    _require_one_dimension(session, project, matched)
-    for slide in slides:
-        features = matched.get(slide.location)
-        if features and features.feature_key != slide.feature_key:
-            left, top = slide.origin
-            slide.use_features(features.feature_key)
-            slide.stale = True
-            slide.patches = [(x - left, y - top, size) for x, y, size in features.patches]
-
-
-def _require_one_dimension(session: Session, project: Project, matched: OwnFeatures) -> None:
-    having = select(Slide.path, Slide.feature_key).where(
-        Slide.project == project, Slide.feature_key.is_not(None)
-    )
-    kept = next((key for path, key in session.execute(having) if Path(path) not in matched), None)
-    if kept is None:
-        return
-    before = FeatureStore(session.settings.features_folder).read(kept).shape[1]
-    if (given := next(iter(matched.values())).dimension) != before:
-        raise PathalError(
-            f"These slides have {given} features each, and the project's others have {before}. "
-            "Import all of them from one encoder."
+def _require_none_usable(files: list[str]) -> None:
+    if files:
+        raise ConflictError(
+            f"These features would take the place of the project's encoder, and {len(files):,} of "
+            f"its slides, such as {min(files)}, would be left with none. Import all of the slides "
+            "with their features, or exclude the others first."
         )

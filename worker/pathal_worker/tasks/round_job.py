@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from pathal.audit import service as audit
 from pathal.files import make_durable
-from pathal.imaging.formats import content_hash, file_hash, file_signature
+from pathal.imaging.formats import file_hash
 from pathal.jobs.attempt import Attempt
 from pathal.progress import part_of
 from pathal.projects.models import Project
@@ -20,13 +20,12 @@ from pathal.rounds.models import Round
 from pathal.rounds.results import RoundMetrics
 from pathal.rounds.service import require_features
 from pathal.rounds.settings import Decision
-from pathal.slides.encoding import schedule_encoding
-from pathal.slides.models import Slide, SlideState
 from pathal_worker.encoding.bags import open_bags
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.state import Standing
+from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.round_results import RoundPublisher, measurements, record_slides
 from pathal_worker.tasks.scoring import score_held_out
 from pathal_worker.tasks.snapshot import Snapshot, take_snapshot
@@ -36,7 +35,7 @@ from pathal_worker.tasks.splitting import split_new_patients
 def run(attempt: Attempt) -> None:
     started = time.monotonic()
     attempt.progress("Checking the slides", 0)
-    _set_changed_files_aside(attempt)
+    mend_slides(attempt)
     with attempt.writing() as (session, job):
         round_ = session.scalars(select(Round).where(Round.job == job)).one()
         project = job.project
@@ -96,30 +95,6 @@ def run(attempt: Attempt) -> None:
     checkpoint.unlink(missing_ok=True)
     for of_lost_attempt in set(home.iterdir()) - {folder}:
         shutil.rmtree(of_lost_attempt, ignore_errors=True)
-
-
-def _set_changed_files_aside(attempt: Attempt) -> None:
-    """Features of a file that has since changed must not be used with the readings of the new."""
-    with attempt.reading() as (session, job):
-        ready = select(Slide.id, Slide.path, Slide.signature, Slide.content_hash).where(
-            Slide.project == job.project, Slide.state == SlideState.READY
-        )
-        slides = session.execute(ready).all()
-    touched = {}
-    for slide in slides:
-        path = Path(slide.path)
-        if (signature := file_signature(path)) not in ("", slide.signature):
-            attempt.progress("Checking files with new dates", 0)
-            touched[slide.id] = (signature, content_hash(path) != slide.content_hash)
-    if not touched:
-        return
-    with attempt.writing() as (session, job):
-        for slide_id, (signature, differs) in touched.items():
-            stored = session.get_one(Slide, slide_id)
-            stored.signature = signature
-            if differs:
-                stored.state, stored.stale = SlideState.PENDING, True
-        schedule_encoding(session, None, job.project)
 
 
 def _write_files(

@@ -5,17 +5,20 @@ from pathal.errors import PathalError
 from pathal.jobs.attempt import Attempt
 from pathal.rounds.model_file import model_file
 from pathal.rounds.service import require_features
-from pathal.slides.models import Split
+from pathal.slides.models import SlideState, Split
 from pathal.studies.models import SealedScore
 from pathal_worker.encoding.bags import open_bags
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
+from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.scoring import score_held_out
 from pathal_worker.tasks.snapshot import slides_in
+from pathal_worker.tasks.splitting import set_later_copies_aside
 
 
 def run(attempt: Attempt) -> None:
     settings = attempt.database.settings
+    mend_slides(attempt)
     with attempt.writing() as (session, job):
         project = job.project
         round_ = session.get_one(SealedScore, project.id).round
@@ -25,7 +28,10 @@ def run(attempt: Attempt) -> None:
                 f"Round {round_.number} used another encoder. Change back to it, "
                 "or choose a later round."
             )
+        set_later_copies_aside(session, project)
         slides = slides_in(session, project, Split.SEALED)
+    if any(slide.state == SlideState.PENDING for slide in slides):
+        raise PathalError("Some sealed slides are waiting to be encoded. Score the set after that.")
     usable = [slide for slide in slides if slide.usable]
     if not usable:
         raise PathalError("None of the sealed slides can be used.")

@@ -1,16 +1,19 @@
 """Deciding, once and for good, which patients are held out."""
 
+import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from scipy.cluster.hierarchy import DisjointSet
-from sqlalchemy import exists, select, update
+from sqlalchemy import Row, exists, select, update
 
 from pathal.database import Session
 from pathal.projects.models import Project
-from pathal.slides.models import Patient, Slide, SlideState, Split
+from pathal.slides.identity import digest_of
+from pathal.slides.models import FormerSide, Patient, Slide, SlideState, Split
 from pathal.slides.service import mark
 from pathal.studies.models import SealedScore
 from pathal_worker.tasks.duplicates import mark_duplicates
@@ -25,12 +28,30 @@ class Unit:
     slides: int
 
 
-def draw(units: Sequence[Unit], share: float, max_slides: int, rng: random.Random) -> list[Unit]:
-    """At random within each site, so that each gives the same share of its patients."""
+@dataclass(frozen=True)
+class Earlier:
+    """The patients who were given a side before, and how many of them are on this one."""
+
+    patients: int = 0
+    held_out: int = 0
+    has_training: bool = False
+
+
+def draw(
+    units: Sequence[Unit], share: float, max_slides: int, earlier: Earlier, rng: random.Random
+) -> list[Unit]:
+    """At random within each site, so that each gives the same share of its patients.
+
+    `max_slides` is the room that is left. An empty set takes one patient even if there is none.
+    """
     total = sum(unit.slides for unit in units)
-    if not total or len(units) < 2:
+    spare = len(units) - (not earlier.has_training)
+    if not (total and share and spare):
         return []
-    wanted = min(round(min(share, max_slides / total) * len(units)), len(units) - 1)
+    # Rounded towards the whole cohort's share, or small imports would never give anybody.
+    exact = min(share, max_slides / total) * len(units)
+    due = max(1, round(share * (earlier.patients + len(units)))) - earlier.held_out
+    wanted = min(max(math.floor(exact), min(due, math.ceil(exact))), spare)
     by_site = sorted(units, key=lambda unit: (unit.site, rng.random()))
     offset = rng.random()
     spaced = [by_site[int((index + offset) * len(units) / wanted)] for index in range(wanted)]
@@ -40,7 +61,9 @@ def draw(units: Sequence[Unit], share: float, max_slides: int, rng: random.Rando
         if unit.slides <= room:
             drawn.append(unit)
             room -= unit.slides
-    return drawn
+    if drawn or earlier.held_out:
+        return drawn
+    return [min(by_site, key=lambda unit: (max(unit.slides, max_slides), rng.random()))]
 
 
 def split_new_patients(session: Session, project: Project, seed: int) -> None:
@@ -51,14 +74,14 @@ def split_new_patients(session: Session, project: Project, seed: int) -> None:
     if session.scalar(select(exists(slides.where(unsplit | Slide.stale)))):
         mark_duplicates(session, project)
         _assign_sides(session, project, seed)
-    _drop_held_out_copies(session, project)
+    set_later_copies_aside(session, project)
 
 
 def _assign_sides(session: Session, project: Project, seed: int) -> None:
     """To each patient who has a ready slide and no side yet."""
     slides = session.execute(
         select(Slide.id, Slide.patient_id, Slide.site, Slide.state, Slide.duplicate_of_id)
-        .add_columns(Patient.split)
+        .add_columns(Slide.former_split, Slide.content_hash, Patient.split, Patient.identifier)
         .join(Patient)
         .where(Slide.project == project)
         .order_by(Slide.file)
@@ -78,19 +101,25 @@ def _assign_sides(session: Session, project: Project, seed: int) -> None:
         root = linked[slide.patient_id]
         if slide.state == SlideState.READY and slide.split is None and root not in units:
             units[root] = Unit(tuple(linked.subset(root)), slide.site or "", sizes[root])
+    bound = _sides_had(session, project, slides)
     sides: dict[Unit, Split] = {}
     for unit in units.values():
-        if inherited := [side for side in Split if side in map(side_of.get, unit.patient_ids)]:
-            sides[unit] = inherited[0]
+        had = {side for patient_id in unit.patient_ids for side in bound[patient_id]}
+        if had:
+            sides[unit] = next(side for side in Split if side in had)
 
     options, rng = project.options, random.Random(f"split {seed}")
     sealed_share = 0 if session.get(SealedScore, project.id) else options.sealed_share
     # The second draw is from those that the first has left.
     shares = {Split.TEST: options.test_share, Split.SEALED: sealed_share / (1 - options.test_share)}
+    patients = Counter(side for side in {s.patient_id: s.split for s in usable}.values() if side)
+    patients.update(sides.values())
     for side, share in shares.items():
         free = [unit for unit in units.values() if unit not in sides]
         room = max(0, options.max_held_out_slides - held[side])
-        sides |= dict.fromkeys(draw(free, share, room, rng), side)
+        others = patients[Split.TEST] if side == Split.SEALED else 0
+        earlier = Earlier(patients.total() - others, patients[side], patients[Split.TRAIN] > 0)
+        sides |= dict.fromkeys(draw(free, share, room, earlier, rng), side)
 
     changes = [
         {"id": patient_id, "split": sides.get(unit, Split.TRAIN)}
@@ -102,7 +131,21 @@ def _assign_sides(session: Session, project: Project, seed: int) -> None:
         session.execute(update(Patient), changes)
 
 
-def _drop_held_out_copies(session: Session, project: Project) -> None:
+def _sides_had(
+    session: Session, project: Project, slides: Sequence[Row[*tuple[Any, ...]]]
+) -> dict[int, set[Split]]:
+    """For each patient: their own, and those of their slides before a correction or a removal."""
+    stored = select(FormerSide.digest, FormerSide.split).filter_by(project_id=project.id)
+    former = {row.digest: row.split for row in session.execute(stored)}
+    sides: dict[int, set[Split]] = defaultdict(set)
+    for slide in slides:
+        signs = filter(None, (slide.identifier, slide.content_hash)) if former else ()
+        had = (slide.former_split, *(former.get(digest_of(sign)) for sign in signs))
+        sides[slide.patient_id].update([slide.split] if slide.split else filter(None, had))
+    return sides
+
+
+def set_later_copies_aside(session: Session, project: Project) -> None:
     """A later slide can repeat an image from another side, after both sides are fixed."""
     copies = select(Slide).where(Slide.project == project, Slide.duplicate_of_id.is_not(None))
     groups: dict[object, list[Slide]] = {}
@@ -110,7 +153,12 @@ def _drop_held_out_copies(session: Session, project: Project) -> None:
         original = session.get_one(Slide, copy.duplicate_of_id)
         groups.setdefault(original.id, [original]).append(copy)
     for group in groups.values():
-        sides = [side for side in Split if any(slide.patient.split == side for slide in group)]
-        for slide in group:
-            if slide.state == SlideState.READY and slide.patient.split in sides[1:]:
-                mark(slide, f"The same image is in the {sides[0]} set, so this one is not scored.")
+        sided = [
+            (each, side) for each in group if (side := each.former_split or each.patient.split)
+        ]
+        if not sided:
+            continue
+        _, first = min(sided, key=lambda pair: (pair[0].created_at, list(Split).index(pair[1])))
+        for slide, side in sided:
+            if slide.state == SlideState.READY and side != first:
+                mark(slide, f"The same image is in the {first} set, so this one is left out.")

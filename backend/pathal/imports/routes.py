@@ -1,20 +1,20 @@
 import sys
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import unquote
+from uuid import UUID
 
 import anyio
-from fastapi import APIRouter, Depends, Header, Request
+from fastapi import APIRouter, Depends, Header, Query, Request
 
 from pathal.audit import service as audit
-from pathal.errors import NotFoundError
-from pathal.jobs.models import JobKind
-from pathal.jobs.schemas import JobRow
-from pathal.jobs.service import get_job
+from pathal.imports import service
+from pathal.imports.schemas import ImportRequest, ImportView
 from pathal.schemas import Id, Input, Line
-from pathal.slides import folders, service
-from pathal.slides.schemas import FolderListing, ImportReport, ImportRequest, Upload
+from pathal.slides import folders, uploads
+from pathal.slides.schemas import FolderListing, Upload
 from pathal.web.access import Admin, Db
 
 router = APIRouter(prefix="/projects/{name}", tags=["import"])
@@ -26,10 +26,6 @@ class FolderRequest(Input):
     path: Line | None = None
 
 
-class ImportView(JobRow):
-    result: ImportReport | None
-
-
 @router.post("/imports", status_code=202)
 def start_import(session: Db, admin: Admin, body: ImportRequest) -> ImportView:
     """Once it is done the slides are registered, and `encode` jobs check and encode them."""
@@ -38,9 +34,21 @@ def start_import(session: Db, admin: Admin, body: ImportRequest) -> ImportView:
 
 @router.get("/imports/{job_id}")
 def get_import(session: Db, admin: Admin, job_id: Id) -> ImportView:
-    job = get_job(session, admin.project, job_id)
-    if job.kind != JobKind.IMPORT:
-        raise NotFoundError(f"Job {job_id} is not an import.")
+    return ImportView.model_validate(service.get_import(session, admin.project, job_id))
+
+
+@router.post("/imports/{job_id}/confirm", status_code=202)
+def confirm_import(session: Db, admin: Admin, job_id: Id) -> ImportView:
+    """Import what this dry run showed. That fails if it would now do anything else."""
+    dry_run = service.get_import(session, admin.project, job_id)
+    return ImportView.model_validate(service.confirm(session, admin.user, dry_run))
+
+
+@router.post("/imports/{job_id}/undo")
+def undo_import(session: Db, admin: Admin, job_id: Id) -> ImportView:
+    """Remove the slides that it added, unless someone has read one, and take back its changes."""
+    job = service.get_import(session, admin.project, job_id)
+    service.undo(session, admin.user, job)
     return ImportView.model_validate(job)
 
 
@@ -75,12 +83,22 @@ async def upload(
     session: Db,
     admin: Admin,
     x_file_name: Annotated[Line, Header(description="Percent-encoded. It may have folders.")],
+    replace: Annotated[bool, Query(description="A different file of the same name.")] = False,
+    prediction: Annotated[
+        UUID | None, Query(description="Any new id, shared by the files of one prediction.")
+    ] = None,
 ) -> Upload:
-    """Store one file in the project's upload folder. Then import that folder."""
-    limit = session.settings.max_upload_bytes
-    folders.check_upload_size(int(request.headers.get("content-length", 0)), limit)
-    folder, file = folders.upload_folder(session.settings, admin.project), unquote(x_file_name)
+    """Store one file. Then import, or predict, the folder that the answer names."""
+    settings, project = session.settings, admin.project
+    uploads.check_upload_size(
+        int(request.headers.get("content-length", 0)), settings.max_upload_bytes
+    )
+    folder, file = folders.upload_folder(settings, project), unquote(x_file_name)
+    if prediction:
+        folder = folders.prediction_uploads(settings, project) / str(prediction)
+    target = uploads.upload_path(folder, file)
     await anyio.to_thread.run_sync(session.commit)  # Gives the connection back meanwhile.
-    await folders.receive_upload(folder, file, request.stream(), limit)
-    audit.record(session, admin.user, "upload", admin.project)
+    placing = partial(uploads.put_in_place, session, project, target, replace=replace)
+    await uploads.receive_upload(target, request.stream(), settings.max_upload_bytes, placing)
+    audit.record(session, admin.user, "upload", project)
     return Upload(folder=str(folder), file=file)

@@ -1,0 +1,1 @@
+"""Bringing slides, patients and labels into a project, and taking an import back."""
