@@ -32,6 +32,7 @@ from pathal.slides import routes as slides
 from pathal.slides import viewer_routes
 from pathal.slides.viewing import RecentPermits
 from pathal.studies import routes as studies
+from pathal.tissue import routes as tissue
 from pathal.web import defaults, problems
 from pathal.web.access import CurrentUser, Db
 from pathal.web.browser_safety import BrowserSafety
@@ -47,6 +48,7 @@ _FEATURES = (
     member_routes,
     defaults,
     slides,
+    tissue,
     import_routes,
     rounds,
     dashboard,

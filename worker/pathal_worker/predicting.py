@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from pathal.cohorts import Cohort, Entry, read_cohort
 from pathal.cohorts.files import FileFinder
 from pathal.cohorts.reading import base_folder
+from pathal.encoders.correction import Correction
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
 from pathal.predictions.schemas import (
@@ -95,12 +96,16 @@ class Predictor:
         ]
 
     def grade(
-        self, entries: Sequence[Entry], requests: Mapping[Path, SlideRequest]
+        self,
+        entries: Sequence[Entry],
+        requests: Mapping[Path, SlideRequest],
+        painted: Mapping[str, Correction],
     ) -> Iterator[list[Graded]]:
-        """A chunk at a time. `requests` say how a project reads its own slides."""
+        """A chunk at a time. `requests` and `painted` say how a project reads its own slides."""
         for start in range(0, len(entries), CHUNK_SLIDES):
             candidates: list[Candidate] = []
-            for candidate in self._prepare(entries[start : start + CHUNK_SLIDES], requests):
+            chunk = entries[start : start + CHUNK_SLIDES]
+            for candidate in self._prepare(chunk, requests, painted):
                 candidates.append(candidate)
                 left = len(entries) - start - len(candidates)
                 self._progress("Grading", 1 - left / len(self.cohort.entries))
@@ -132,7 +137,10 @@ class Predictor:
         return None
 
     def _prepare(
-        self, entries: Sequence[Entry], known: Mapping[Path, SlideRequest]
+        self,
+        entries: Sequence[Entry],
+        known: Mapping[Path, SlideRequest],
+        painted: Mapping[str, Correction],
     ) -> Iterator[Candidate]:
         if self._spec is None:
             yield from map(self._with_own_features, entries)
@@ -140,7 +148,7 @@ class Predictor:
         requests = []
         for entry in entries:
             request = known.get(entry.path, SlideRequest(entry.path))
-            requests.append(replace(request, mpp=entry.mpp or request.mpp))
+            requests.append(replace(request, mpp=entry.mpp or request.mpp, painted=painted))
         outcomes = process_slides(requests, self._spec, self._store)
         for entry, outcome in zip(entries, outcomes, strict=True):
             yield Candidate(entry, outcome.problem, outcome.feature_key, outcome.facts)
@@ -184,7 +192,7 @@ def predict(
     model_file: Path, request: PredictionRequest, store: FeatureStore, progress: Progress
 ) -> PredictionResult:
     predictor = Predictor(model_file, request, store, progress)
-    rows = [row for chunk in predictor.grade(predictor.cohort.entries, {}) for _, row in chunk]
+    rows = [row for chunk in predictor.grade(predictor.cohort.entries, {}, {}) for _, row in chunk]
     return PredictionResult.of(predictor.context, [*predictor.faults, *rows])
 
 

@@ -45,6 +45,7 @@ class _Slide(NamedTuple):
     width: int | None
     height: int | None
     row: int | None  # In the round's evidence.
+    patch_offset: tuple[int, int] | None
 
 
 class Overlays:
@@ -59,6 +60,7 @@ class Overlays:
         in_round = RoundSlide.round_id == (round_ and round_.id)
         slides = (
             select(Slide.id, Slide.file, Slide.width, Slide.height, RoundSlide.row)
+            .add_columns(RoundSlide.patch_offset)
             .outerjoin(RoundSlide, in_round & (RoundSlide.slide_id == Slide.id))
             .where(Slide.project == project, *matching((Slide.id, slide_id)))
         )
@@ -92,7 +94,9 @@ class Overlays:
             return
         patches = self._evidence.attended_patches(slide.row)
         highest = max((weight for _, weight in patches), default=1)
+        offset_x, offset_y = slide.patch_offset or (0, 0)
         for (x, y, size), weight in patches:
+            x, y = x + offset_x, y + offset_y
             left, right = max(x, 0), min(x + size, slide.width)
             top, bottom = max(y, 0), min(y + size, slide.height)
             share = weight / highest

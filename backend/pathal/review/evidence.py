@@ -89,10 +89,11 @@ def model_opinion(session: Session, slide: Slide) -> ModelOpinion | None:
     except DamagedEvidenceError as error:
         return opinion(probabilities={}, attention=[], problem=str(error))
     classes = slide.project.scheme.classes
+    right, down = result.patch_offset or (0, 0)
     return opinion(
         probabilities=dict(zip(classes, file.probabilities(result.row), strict=True)),
         attention=[
-            AttendedPatch(x_level0=x, y_level0=y, size_level0=size, weight=weight)
+            AttendedPatch(x_level0=x + right, y_level0=y + down, size_level0=size, weight=weight)
             for (x, y, size), weight in file.attended_patches(result.row)
         ],
     )

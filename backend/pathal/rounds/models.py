@@ -61,6 +61,8 @@ class RoundSlide(Base):
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), primary_key=True)
     slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True, index=True)
     row: Mapped[int]  # In the evidence file.
+    # To add to its patches there, where release 0.1 counted them from another corner.
+    patch_offset: Mapped[tuple[int, int] | None] = mapped_column(Document(tuple[int, int]))
     standing: Mapped[str]
     label: Mapped[str | None]  # The people's.
     target: Mapped[str | None]  # What it was trained on.

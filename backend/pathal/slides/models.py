@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint, 
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.encoders.correction import Correction, Stroke
 from pathal.projects.models import Project
 
 # x, y and side, in the viewer's full-resolution pixels.
@@ -85,11 +86,22 @@ class QualityFinding(BaseModel, from_attributes=True):
     blocking: bool
 
 
+class TissueCorrection(Base):
+    """What an admin painted. It applies only while the slide's file has this content."""
+
+    __tablename__ = "tissue_corrections"
+
+    slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True)
+    content_hash: Mapped[str]
+    strokes: Mapped[Correction] = mapped_column(Document(tuple[Stroke, ...]))
+
+
 class Slide(Base):
     __tablename__ = "slides"
     __table_args__ = (
         UniqueConstraint("project_id", "path"),
         Index(None, "project_id", "file"),
+        Index(None, "project_id", "doubt", "file"),
         Index(None, "project_id", "state", "stale"),
         Index(None, "project_id", "label_state", "state", "label_source", "label"),
     )
@@ -112,6 +124,8 @@ class Slide(Base):
     override: Mapped[Override | None]
     # True until a worker has looked at the file as it is now, with the project's present encoder.
     stale: Mapped[bool] = mapped_column(default=True)
+    # Whether release 0.1 got its pixels or geometry wrong. None until its file has been checked.
+    misread: Mapped[bool | None] = mapped_column(default=False)
     signature: Mapped[str | None]
     size_bytes: Mapped[int | None] = mapped_column(BigInteger)  # None: not seen since release 0.1.
     content_hash: Mapped[str | None]
@@ -124,7 +138,11 @@ class Slide(Base):
     # Where the viewer's (0, 0) lies in the file.
     origin: Mapped[tuple[int, int]] = mapped_column(Document(tuple[int, int]), default=(0, 0))
     mpp: Mapped[float | None]
+    # Of all that might be tissue: its area, the share under patches, and the rest by reason.
+    tissue_mm2: Mapped[float | None]
     tissue_share: Mapped[float | None]
+    left_out: Mapped[dict[str, float]] = mapped_column(Document(dict[str, float]), default=dict)
+    doubt: Mapped[float | None]  # 0 to 1: how much the tissue that was found needs a look.
     findings: Mapped[list[QualityFinding]] = mapped_column(
         Document(list[QualityFinding]), default=list
     )
@@ -145,6 +163,7 @@ class Slide(Base):
 
     project: Mapped[Project] = relationship()
     patient: Mapped[Patient] = relationship()
+    correction: Mapped[TissueCorrection | None] = relationship(cascade="all, delete-orphan")
 
     @property
     def location(self) -> Path:

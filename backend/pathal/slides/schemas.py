@@ -65,7 +65,9 @@ class SlideDetail(SlideRow):
     mpp: float | None
     tissue_share: float | None = Field(description="How much of the tissue the patches cover.")
     patches: int
+    left_out: dict[str, float] = Field(description="The other shares of it, by reason.")
     has_picture: bool
+    picture_version: str | None = Field(description="Changes with the picture.")
     override: Override | None
     stale: bool = Field(description="Waiting to be checked and encoded.")
     duplicate_of_id: UUID | None

@@ -15,6 +15,7 @@ from pathal.slides import removal
 from pathal.slides.encoding import schedule_encoding
 from pathal.slides.folders import require_allowed
 from pathal.slides.identity import SlideFile
+from pathal.slides.misreading import was_misread
 from pathal.slides.models import Override, Slide, SlideState, Split
 from pathal.slides.schemas import SlideChange
 
@@ -110,8 +111,10 @@ def side_conflict(of_slide: Split | None, of_patient: Split | None) -> str | Non
 
 
 def notice_change(session: Session, slide: Slide) -> None:
-    """Have a worker look again at a file whose size or date is not as it was."""
-    if not slide.stale and file_signature(slide.location) not in ("", slide.signature):
+    """Have a worker look again at a file that was misread, or whose size or date has changed."""
+    if slide.stale:
+        return
+    if file_signature(slide.location) not in ("", slide.signature) or was_misread(slide):
         lock(session, slide.project)
         slide.stale = True
         schedule_encoding(session, None, slide.project)

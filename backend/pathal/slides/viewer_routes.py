@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
+from PIL import Image
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
 from pathal.audit import service as audit
 from pathal.errors import NotFoundError
-from pathal.imaging.tiles import MAX_THUMBNAIL_PX, TileServer
+from pathal.imaging.tiles import MAX_THUMBNAIL_PX, TileServer, encode_jpeg
+from pathal.schemas import Line
 from pathal.slides.schemas import ViewerPyramid
 from pathal.slides.service import notice_change
 from pathal.slides.viewing import Permit
@@ -98,9 +99,20 @@ def get_thumbnail(
 
 
 @router.get("/{slide_id}/picture", **_JPEG)
-def get_picture(session: Db, access: AdministeredSlide) -> Response:
-    """The tissue mask and the chosen patches."""
+def get_picture(
+    session: Db,
+    access: AdministeredSlide,
+    size: Annotated[int | None, Query(ge=16, le=MAX_THUMBNAIL_PX)] = None,
+    v: Annotated[Line | None, Query(description="Its version, with which it is cached.")] = None,
+) -> Response:
+    """The tissue, what was left out of it, and the chosen patches."""
     name = access.slide.picture
     if name is None or not (path := session.settings.features_folder / name).exists():
         raise NotFoundError("This slide has no picture of its patches.")
-    return FileResponse(path, media_type="image/jpeg")
+    if size:
+        with Image.open(path) as picture:
+            picture.thumbnail((size, size), reducing_gap=1)
+            content = encode_jpeg(picture)
+    else:
+        content = path.read_bytes()
+    return _jpeg(content) if v == name else Response(content, media_type="image/jpeg")

@@ -19,6 +19,8 @@ export interface Pose {
 export interface Pen {
   move: (path: Point[]) => void;
   lift: (path: Point[]) => void;
+  /** Put down and lifted in one place. */
+  tap?: (at: Point) => void;
 }
 
 const LARGEST_FIT = 8;
@@ -184,14 +186,26 @@ export class Microscope {
     this.viewer.addHandler("canvas-drag", (event) => {
       event.preventDefaultAction = event.shift || this.pen !== null;
       if (event.shift) this.turnByDrag(event.position, event.delta);
-      else if (this.pen) {
+      else if (this.pen && path.length > 0) {
         path = [...path, this.toLevel0(event.position)];
         this.pen.move(path);
       }
     });
     this.viewer.addHandler("canvas-drag-end", (event) => {
       event.preventDefaultAction = event.shift || this.pen !== null;
-      this.pen?.lift(path);
+      if (path.length > 1) this.pen?.lift(path);
+    });
+    this.viewer.addHandler("canvas-release", ({ originalEvent }) => {
+      const [at, next] = path;
+      if (at && !next && !(originalEvent as PointerEvent).shiftKey) this.pen?.tap?.(at);
+    });
+    this.viewer.addHandler("canvas-double-click", (event) => {
+      event.preventDefaultAction = this.pen?.tap !== undefined;
+    });
+    // A second finger means moving or zooming, and what the first has drawn is dropped.
+    this.viewer.addHandler("canvas-pinch", () => {
+      path = [];
+      this.pen?.move(path);
     });
   }
 

@@ -1,5 +1,5 @@
 import { Center, Loader, Paper } from "@mantine/core";
-import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import { api, queryClient } from "@/api/client";
 import { isPassing } from "@/api/errors";
 import { Failed } from "@/components/states";
@@ -16,6 +16,8 @@ interface ViewerProps extends Marks {
   standby?: boolean;
   /** Told when the slide can be seen, and when it is gone again. */
   onDrawn?: (drawn: boolean) => void;
+  /** Lies over the slide in place of a reader's controls. */
+  controls?: (microscope: Microscope) => ReactNode;
 }
 
 /** A deep-zoom view of one slide that fills its parent, which must have a height. */
@@ -23,7 +25,7 @@ export function Viewer(props: ViewerProps) {
   return <SlideViewer key={props.slideId} {...props} />;
 }
 
-function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
+function SlideViewer({ slideId, standby, onDrawn, controls, ...marks }: ViewerProps) {
   const element = useRef<HTMLDivElement>(null);
   const [microscope, setMicroscope] = useState<Microscope>();
   const [drawn, setDrawn] = useState(false);
@@ -58,7 +60,9 @@ function SlideViewer({ slideId, standby, onDrawn, ...marks }: ViewerProps) {
       <div ref={element} className={classes.layer} />
       {microscope && !standby && (
         <>
-          <Controls microscope={microscope} slideId={slideId} {...marks} />
+          {controls?.(microscope) ?? (
+            <Controls microscope={microscope} slideId={slideId} {...marks} />
+          )}
           <TileWarning microscope={microscope} />
         </>
       )}

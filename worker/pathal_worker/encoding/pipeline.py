@@ -128,6 +128,7 @@ def _look_at(
     """Runs ahead, and so writes nothing: the job may be cancelled before this slide's turn."""
     try:
         content = _content_hash(request)
+        request = request.for_content(content)
         key = make_key(content, settings, *request.key_parts)
         if facts := store.facts(key):
             return _outcome(request, facts, key, store)

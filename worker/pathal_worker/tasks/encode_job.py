@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from uuid import UUID
 
 from sqlalchemy import exists, select
+from sqlalchemy.orm import selectinload
 
 from pathal.database import Session
 from pathal.encoders.feature_files import FeatureFiles
@@ -67,7 +68,9 @@ def encode(attempt: Attempt, ids: Sequence[UUID], progress: Progress) -> Save:
 
 
 def request_for(slide: Slide) -> SlideRequest:
-    return SlideRequest(slide.location, slide.stated_mpp, force=slide.override == Override.USE)
+    forced, correction = slide.override == Override.USE, slide.correction
+    painted = {correction.content_hash: correction.strokes} if correction else {}
+    return SlideRequest(slide.location, slide.stated_mpp, force=forced, painted=painted)
 
 
 def _is_last_chunk(session: Session, job: Job) -> bool:
@@ -79,13 +82,12 @@ def _is_last_chunk(session: Session, job: Job) -> bool:
 
 
 def _stale_slides(session: Session, ids: Sequence[UUID]) -> list[Slide]:
-    return list(
-        session.scalars(select(Slide).where(Slide.id.in_(ids), Slide.stale).order_by(Slide.file))
-    )
+    stale = select(Slide).where(Slide.id.in_(ids), Slide.stale).order_by(Slide.file)
+    return list(session.scalars(stale.options(selectinload(Slide.correction))))
 
 
 def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str) -> None:
-    slide.stale, slide.signature = False, signature
+    slide.stale, slide.misread, slide.signature = False, False, signature
     facts = outcome.facts
     if facts is None:
         slide.width = slide.height = None
@@ -100,6 +102,11 @@ def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str
             _fit_own_features(session, slide, facts)
         else:
             slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
+            slide.tissue_mm2, slide.doubt = (
+                facts.tissue_mm2,
+                facts.doubt if outcome.picture else None,
+            )
+            slide.left_out = {str(reason): share for reason, share in facts.left_out.items()}
             slide.findings = [QualityFinding.model_validate(each) for each in facts.findings]
             slide.use_features(outcome.feature_key, outcome.picture)
             mark(slide, outcome.problem)
@@ -110,7 +117,8 @@ def _fit_own_features(session: Session, slide: Slide, facts: SlideFacts) -> None
     """The lab's patches count from the file's corner, which is known only now."""
     right, down = (old - new for old, new in zip(slide.origin, facts.bounds_offset, strict=True))
     slide.patches = [(x + right, y + down, size) for x, y, size in slide.patches]
-    slide.findings, slide.tissue_share = [], None
+    slide.findings, slide.left_out = [], {}
+    slide.tissue_mm2 = slide.tissue_share = slide.doubt = None
     files = FeatureFiles(session.settings.features_folder)
     has_features = slide.feature_key and files.has(slide.feature_key)
     mark(slide, None if has_features else "It has no features. Import them with the slide.")

@@ -19,6 +19,7 @@ from pathal.slides.folders import OUTSIDE, allowed_folders, is_within
 from pathal.slides.identity import SlideFile
 from pathal.slides.models import Override, Slide
 from pathal.slides.removal import Leftovers, delete_leftovers
+from pathal.tissue.corrections import painted_images
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.predicting import Graded, Predictor
 from pathal_worker.tasks.encode_job import request_for
@@ -38,6 +39,7 @@ def run(attempt: Attempt) -> None:
         adjusted = Slide.stated_mpp.is_not(None) | (Slide.override == Override.USE)
         slides = session.scalars(select(Slide).where(Slide.project == job.project, adjusted))
         requests = {slide.location: request_for(slide) for slide in slides}
+        painted = painted_images(session, job.project)
     store = FeatureStore(settings.features_folder)
     predictor = Predictor(
         model_file(settings, round_), request, store, attempt.progress, gate.admit
@@ -45,7 +47,7 @@ def run(attempt: Attempt) -> None:
 
     entries = [entry for entry in predictor.cohort.entries if storable(entry.file) not in done]
     left = len(entries)
-    for chunk in predictor.grade(entries, requests):
+    for chunk in predictor.grade(entries, requests, painted):
         left -= len(chunk)
         with attempt.writing() as (session, job):
             session.add_all(_stored(job, chunk))

@@ -1,8 +1,9 @@
 """What is asked about a slide, and what is found."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pathal.encoders.correction import Correction
 
@@ -22,6 +23,12 @@ class SlideRequest:
     mpp: float | None = None  # from the manifest; it wins over the file's own
     force: bool = False  # an admin overrode the blocking findings
     correction: Correction = ()
+    # Corrections by the content hash of the image that each was painted on.
+    painted: Mapping[str, Correction] = field(default_factory=dict)
+
+    def for_content(self, content_hash: str) -> Self:
+        """With the correction that belongs to the image which the file turned out to hold."""
+        return replace(self, correction=self.painted.get(content_hash, self.correction), painted={})
 
     @property
     def key_parts(self) -> list[object]:

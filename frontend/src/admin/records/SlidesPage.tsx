@@ -1,7 +1,7 @@
-import { Badge } from "@mantine/core";
+import { SegmentedControl } from "@mantine/core";
 import { IconPhoto } from "@tabler/icons-react";
 import type { Schemas } from "@/api/client";
-import { formatPercent, sentenceCase } from "@/components/format";
+import { formatPercent } from "@/components/format";
 import { Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
@@ -11,6 +11,8 @@ import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from 
 import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
 import type { Columns } from "../table/DataTable";
 import { ServerTable } from "../table/ServerTable";
+import { ContactSheet } from "../tissue/ContactSheet";
+import { Quality } from "./Quality";
 import { ReReadListed } from "./ReRead";
 
 type Slide = Schemas["SlideRow"];
@@ -39,65 +41,75 @@ const COLUMNS: Columns<Slide> = [
   { title: "Quality", cell: (row) => <Quality {...row} /> },
 ];
 
+const NO_SLIDES = (
+  <Empty
+    title="No slides yet"
+    icon={IconPhoto}
+    action={<ButtonLink to="import">Import slides</ButtonLink>}
+  />
+);
+
 export function SlidesPage() {
-  // Links from other screens set these three.
-  const [{ patient_id: patientId, site, scanner }] = useAddressState();
+  const [{ view }, change] = useAddressState();
+  const showsTissue = view === "tissue";
   return (
-    <Page title="Slides" description="People's labels, beside those of the last round's model.">
-      <ServerTable
-        label="Slides"
-        path="/api/v1/projects/{name}/slides"
-        columns={COLUMNS}
-        search="File, patient or site"
-        filters={[
-          { name: "split", title: "Set", words: SPLITS },
-          useLabelFilter("label", "Label"),
-          { name: "label_state", title: "Standing", words: LABEL_STATES },
-          { name: "source", title: "Source", words: LABEL_SOURCES },
-          useLabelFilter("model_label", "Model"),
-          { name: "complexity", title: "Complexity", words: COMPLEXITIES },
-          { name: "state", title: "Quality", words: SLIDE_STATES },
-          {
-            name: "has_findings",
-            title: "Findings",
-            words: { true: "With findings", false: "No findings" },
-          },
-          !!site && { name: "site", title: "Site", words: { [site]: site } },
-          !!scanner && { name: "scanner", title: "Scanner", words: { [scanner]: scanner } },
-          !!patientId && {
-            name: "patient_id",
-            title: "Patient",
-            words: { [patientId]: "One patient" },
-          },
-        ]}
-        actions={(address, total) => <ReReadListed address={address} total={total} />}
-        empty={
-          <Empty
-            title="No slides yet"
-            icon={IconPhoto}
-            action={<ButtonLink to="import">Import slides</ButtonLink>}
-          />
-        }
-      />
+    <Page
+      title="Slides"
+      description={
+        showsTissue
+          ? "What pathal takes for tissue, the most doubtful first. Open a slide to correct it."
+          : "People's labels, beside those of the last round's model."
+      }
+      actions={
+        <SegmentedControl
+          aria-label="View"
+          size="xs"
+          value={showsTissue ? "tissue" : ""}
+          onChange={(chosen) => change({ view: chosen, sort: "", page: "" })}
+          data={[
+            { value: "", label: "Table" },
+            { value: "tissue", label: "Contact sheet" },
+          ]}
+        />
+      }
+    >
+      {showsTissue ? <ContactSheet empty={NO_SLIDES} /> : <SlidesTable />}
     </Page>
   );
 }
 
-function Quality({ state, problem, findings }: Slide) {
-  const [finding] = findings.toSorted((a, b) => Number(b.blocking) - Number(a.blocking));
-  if (state === "pending") return <Badge color="gray">{SLIDE_STATES.pending}</Badge>;
-  if (state === "unusable") {
-    const cause = finding?.blocking ? `: ${finding.code.replaceAll("-", " ")}` : "";
-    return (
-      <Badge color="red" title={problem ?? undefined}>
-        {SLIDE_STATES.unusable + cause}
-      </Badge>
-    );
-  }
-  if (!finding) return SLIDE_STATES.ready;
+function SlidesTable() {
+  // Links from other screens set these three.
+  const [{ patient_id: patientId, site, scanner }] = useAddressState();
   return (
-    <Badge color="yellow" title={finding.message}>
-      {sentenceCase(finding.code)}
-    </Badge>
+    <ServerTable
+      label="Slides"
+      path="/api/v1/projects/{name}/slides"
+      columns={COLUMNS}
+      search="File, patient or site"
+      filters={[
+        { name: "split", title: "Set", words: SPLITS },
+        useLabelFilter("label", "Label"),
+        { name: "label_state", title: "Standing", words: LABEL_STATES },
+        { name: "source", title: "Source", words: LABEL_SOURCES },
+        useLabelFilter("model_label", "Model"),
+        { name: "complexity", title: "Complexity", words: COMPLEXITIES },
+        { name: "state", title: "Quality", words: SLIDE_STATES },
+        {
+          name: "has_findings",
+          title: "Findings",
+          words: { true: "With findings", false: "No findings" },
+        },
+        !!site && { name: "site", title: "Site", words: { [site]: site } },
+        !!scanner && { name: "scanner", title: "Scanner", words: { [scanner]: scanner } },
+        !!patientId && {
+          name: "patient_id",
+          title: "Patient",
+          words: { [patientId]: "One patient" },
+        },
+      ]}
+      actions={(address, total) => <ReReadListed address={address} total={total} />}
+      empty={NO_SLIDES}
+    />
   );
 }

@@ -1,7 +1,6 @@
-import { Button, Group, Image, SegmentedControl, Stack, Title } from "@mantine/core";
+import { Button, Group, SegmentedControl, Stack, Title } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { IconPhotoOff } from "@tabler/icons-react";
-import { useState } from "react";
 import { useParams } from "react-router";
 import { api, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
@@ -13,12 +12,14 @@ import { Empty, Loaded } from "@/components/states";
 import type { Point } from "@/viewer/scale";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
-import { Hint } from "../shared/Card";
 import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
 import { ALL, pollEvery, useProjectParams, useRefreshWhenDone } from "../shared/queries";
+import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, SPLITS } from "../shared/words";
+import { describeLeftOut, pictureAddress } from "../tissue/legend";
+import { Painter } from "../tissue/Painter";
 import { QualityCheck } from "./QualityCheck";
 import { Section } from "./Section";
 import classes from "./SlidePage.module.css";
@@ -48,7 +49,8 @@ export function SlidePage() {
 }
 
 function Stage({ slide }: { slide: Slide }) {
-  const [view, setView] = useState("slide");
+  const [{ view }, change] = useAddressState();
+  const picture = view === "tissue" && slide.picture_version;
   const regions = useMarkedRegions(slide.id);
   if (slide.width === null) {
     return (
@@ -64,25 +66,18 @@ function Stage({ slide }: { slide: Slide }) {
           <SegmentedControl
             aria-label="View"
             size="xs"
-            value={view}
-            onChange={setView}
+            value={picture ? "tissue" : ""}
+            onChange={(chosen) => change({ view: chosen })}
             data={[
-              { value: "slide", label: "Slide" },
-              { value: "patches", label: "Tissue and patches" },
+              { value: "", label: "Slide" },
+              { value: "tissue", label: "Tissue and patches" },
             ]}
           />
-          {view === "patches" && <Hint>Blue: tissue. Green: patches used. Orange: ink.</Hint>}
         </Group>
       )}
       <div className={classes.picture}>
-        {view === "patches" && slide.has_picture ? (
-          <Image
-            // The address changes when a new check may have drawn a new picture.
-            src={`/api/v1/slides/${slide.id}/picture?${slide.patches}-${slide.mpp}-${slide.stale}`}
-            alt="The slide with its tissue outlined and the chosen patches boxed"
-            fit="contain"
-            h="100%"
-          />
+        {picture ? (
+          <Painter slideId={slide.id} picture={pictureAddress(slide.id, picture)} />
         ) : (
           <Viewer slideId={slide.id} attention={slide.model?.attention} regions={regions} />
         )}
@@ -168,6 +163,7 @@ function Panel({ slide }: { slide: Slide }) {
               `${slide.width.toLocaleString()} × ${slide.height?.toLocaleString()} px`,
             Scale: slide.mpp && `${Number(slide.mpp.toPrecision(4))} µm a pixel`,
             Patches: slide.has_picture && describePatches(slide),
+            "Left out": describeLeftOut(slide.left_out) || null,
           }}
         />
       </Section>

@@ -32,7 +32,9 @@ interface ServerTableProps<Path extends keyof paths> {
   label: string;
   /** Its parameters are filled in from the screen's address. */
   path: Path;
-  columns: Columns<RowOf<Path>>;
+  columns?: Columns<RowOf<Path>>;
+  /** Shows the rows in another way than as a table. */
+  layout?: (rows: RowOf<Path>[]) => ReactNode;
   /** What the search box looks in. Without it there is none. */
   search?: string;
   filters?: (Filter<ParameterOf<Path>> | false)[];
@@ -46,7 +48,7 @@ interface ServerTableProps<Path extends keyof paths> {
 
 /** A list that the server searches, filters, pages and exports. */
 export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Path>) {
-  const { label, path, columns, search, empty, isBusy, actions } = props;
+  const { label, path, columns = [], layout, search, empty, isBusy, actions } = props;
   const filters = props.filters?.filter((filter) => filter !== false) ?? [];
   const [state, change] = useAddressState();
 
@@ -138,12 +140,17 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
               noRows
             ) : (
               <>
-                <DataTable
-                  label={label}
-                  columns={columns}
-                  rows={items}
-                  sorting={{ by: state.sort ?? "", onChange: (sort) => change({ sort, page: "" }) }}
-                />
+                {layout?.(items) ?? (
+                  <DataTable
+                    label={label}
+                    columns={columns}
+                    rows={items}
+                    sorting={{
+                      by: state.sort ?? "",
+                      onChange: (sort) => change({ sort, page: "" }),
+                    }}
+                  />
+                )}
                 <Pager total={total} page={page} onChange={turnTo} />
               </>
             )
