@@ -1,35 +1,29 @@
-import type { ComponentType } from "react";
 import { createBrowserRouter, type RouteObject } from "react-router";
+import { AccountPage } from "./account/AccountPage";
 import { SetPasswordPage } from "./account/SetPasswordPage";
 import { WelcomePage } from "./account/WelcomePage";
 import { projectAdminRoutes, serverAdminRoutes } from "./admin/routes";
-import { Loading } from "./components/states";
+import { GradingPage } from "./grading/GradingPage";
+import { ChangeVerdictPage } from "./history/ChangeVerdictPage";
+import { CorrectReadingPage } from "./history/CorrectReadingPage";
+import { HistoryPage } from "./history/HistoryPage";
+import { ReviewPage } from "./review/ReviewPage";
 import { Crashed, NotFound } from "./shell/dead-ends";
 import { ProjectHome, ProjectScreens, RoleScreens } from "./shell/ProjectScreens";
 import { Home, ProjectsPage } from "./shell/ProjectsPage";
 import { Shell } from "./shell/Shell";
 
-/** A screen whose code is fetched when it is first opened. */
-function screen(path: string, Component: () => Promise<ComponentType>): RouteObject {
-  return { path, lazy: { Component } };
-}
-
+/** A reader's screens come with the page, so that each opens offline and after an upgrade. */
 const projectRoutes: RouteObject[] = [
   { index: true, Component: ProjectHome },
-  screen("grade", async () => (await import("./grading/GradingPage")).GradingPage),
-  screen("history", async () => (await import("./history/HistoryPage")).HistoryPage),
-  screen(
-    "history/reading",
-    async () => (await import("./history/CorrectReadingPage")).CorrectReadingPage,
-  ),
+  { path: "grade", Component: GradingPage },
+  { path: "history", Component: HistoryPage },
+  { path: "history/reading", Component: CorrectReadingPage },
   {
     element: <RoleScreens needs="reviewer" />,
     children: [
-      screen("review", async () => (await import("./review/ReviewPage")).ReviewPage),
-      screen(
-        "history/verdict",
-        async () => (await import("./history/ChangeVerdictPage")).ChangeVerdictPage,
-      ),
+      { path: "review", Component: ReviewPage },
+      { path: "history/verdict", Component: ChangeVerdictPage },
     ],
   },
   { element: <RoleScreens needs="admin" />, children: projectAdminRoutes },
@@ -38,7 +32,6 @@ const projectRoutes: RouteObject[] = [
 export const router = createBrowserRouter([
   {
     ErrorBoundary: Crashed,
-    HydrateFallback: Loading,
     children: [
       { path: "set-password", Component: SetPasswordPage },
       { path: "welcome", Component: WelcomePage },
@@ -48,7 +41,7 @@ export const router = createBrowserRouter([
           { index: true, Component: Home },
           { path: "projects", Component: ProjectsPage },
           { path: "projects/:name", Component: ProjectScreens, children: projectRoutes },
-          screen("account", async () => (await import("./account/AccountPage")).AccountPage),
+          { path: "account", Component: AccountPage },
           ...serverAdminRoutes,
           { path: "*", Component: NotFound },
         ],

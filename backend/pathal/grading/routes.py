@@ -31,20 +31,20 @@ from pathal.schemas import Id, Page
 from pathal.web.access import Admin, CurrentUser, Db, OwnAssignment, Reader
 from pathal.web.listing import Lister
 
-router = APIRouter(tags=["grading"])
-
 MAY_BE_EMPTY: dict[int | str, dict[str, Any]] = {204: {"description": "There is none."}}
 
 
 async def _from_its_author(
     user: CurrentUser, x_author: Annotated[Id | None, Header()] = None
 ) -> None:
-    """A browser's tabs share one sign-in, which can change while an answer waits to be sent."""
+    """A browser's tabs share one sign-in, which can change under a page and its unsent answers."""
     if x_author not in (None, user.id):
-        raise NotSignedInError("This answer is someone else's. They must sign in to send it.")
+        raise NotSignedInError("Someone else has signed in since. Sign in again to go on.")
 
 
 FROM_ITS_AUTHOR = [Depends(_from_its_author)]
+
+router = APIRouter(tags=["grading"], dependencies=FROM_ITS_AUTHOR)
 
 
 @router.post("/projects/{name}/queue/next", response_model=NextSlide, responses=MAY_BE_EMPTY)
@@ -65,7 +65,7 @@ def renew_lease(session: Db, own: OwnAssignment) -> Lease:
     return Lease.model_validate(own.assignment)
 
 
-@router.post("/assignments/{assignment_id}/reading", dependencies=FROM_ITS_AUTHOR)
+@router.post("/assignments/{assignment_id}/reading")
 def answer(session: Db, own: OwnAssignment, body: Answer) -> OwnReading:
     """Safe to repeat. A different answer gets 409 unless it names the reading it supersedes.
 

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from pathal.audit import service as audit
 from pathal.database import Session
 from pathal.errors import AnsweredAlreadyError, ConflictError, NotFoundError, PathalError
+from pathal.exports.wording import class_name
 from pathal.grading import current_label, queue
 from pathal.grading.exposure import is_blind
 from pathal.grading.models import (
@@ -24,9 +25,11 @@ from pathal.grading.models import (
     Reason,
 )
 from pathal.grading.schemas import Answer, Lease, NextSlide, Queued, ReRead, Response
+from pathal.labels import LabelScheme
 from pathal.projects.models import Project
 from pathal.projects.options import ranges_by_label
 from pathal.projects.service import Member, lock
+from pathal.review.models import Review
 from pathal.rounds.models import PoolExit
 from pathal.rounds.service import launch_if_queue_is_finished
 from pathal.slides.models import LabelState, Slide, SlideState
@@ -67,7 +70,7 @@ def record_answer(
     if earlier and all(getattr(earlier, name) == value for name, value in content.items()):
         return earlier
     _require_open_to_readings(session, assignment)
-    _check_succession(earlier, answer)
+    _check_succession(earlier, answer, member.project.scheme)
     entry = assignment.entry
     reading = Reading(
         project_id=member.project.id,
@@ -129,7 +132,7 @@ def _require_open_to_readings(session: Session, assignment: Assignment) -> None:
     raise ConflictError("This review has its verdict. Change that instead.")
 
 
-def _check_succession(earlier: Reading | None, answer: Answer) -> None:
+def _check_succession(earlier: Reading | None, answer: Answer, scheme: LabelScheme) -> None:
     if earlier is None:
         if answer.supersedes or answer.outcome == Outcome.WITHDRAWN:
             raise ConflictError("There is no reading of this slide to correct.")
@@ -139,8 +142,12 @@ def _check_succession(earlier: Reading | None, answer: Answer) -> None:
         raise AnsweredAlreadyError(
             "You have already given another answer.",
             supersedes=earlier.id,
-            standing=earlier.gleason or earlier.label or earlier.outcome,
+            standing=in_words(earlier, scheme) or earlier.outcome.replace("_", " "),
         )
+
+
+def in_words(answer: Reading | Review, scheme: LabelScheme) -> str | None:
+    return answer.label and (answer.gleason or class_name(scheme, answer.label))
 
 
 def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None:

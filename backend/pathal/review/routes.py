@@ -17,7 +17,7 @@ from pathal.schemas import Id, Page
 from pathal.web.access import Admin, Db, OwnAssignment, Reviewer
 from pathal.web.listing import Lister
 
-router = APIRouter(tags=["review"])
+router = APIRouter(tags=["review"], dependencies=FROM_ITS_AUTHOR)
 
 
 @router.post("/projects/{name}/review/next", response_model=NextSlide, responses=MAY_BE_EMPTY)
@@ -37,7 +37,7 @@ def get_evidence(session: Db, own: OwnAssignment) -> Evidence:
     return gather_evidence(session, own.member, own.assignment)
 
 
-@router.post("/assignments/{assignment_id}/verdict", dependencies=FROM_ITS_AUTHOR)
+@router.post("/assignments/{assignment_id}/verdict")
 def give_verdict(session: Db, own: OwnAssignment, body: NewVerdict) -> OwnReview:
     """Safe to repeat. A different verdict gets 409 unless it names the one it supersedes."""
     review = service.record_verdict(session, own.member, own.assignment, body)

@@ -11,7 +11,7 @@ from pathal.errors import (
 )
 from pathal.grading import current_label, queue
 from pathal.grading.models import Assignment, AssignmentState, EntryState, Purpose, QueueEntry
-from pathal.grading.service import is_answer, last_reading, require_same_slide
+from pathal.grading.service import in_words, is_answer, last_reading, require_same_slide
 from pathal.labels import LabelScheme
 from pathal.projects.service import Member, lock
 from pathal.review.models import Review, Verdict
@@ -52,7 +52,7 @@ def record_verdict(
         raise AnsweredAlreadyError(
             f"{who} already given a verdict on this slide.",
             supersedes=standing.id,
-            standing=standing.gleason or standing.label or LabelState.EXCLUDED,
+            standing=in_words(standing, reviewer.project.scheme) or LabelState.EXCLUDED,
         )
     _require_seen(judged, given, assignment)
     review = Review(

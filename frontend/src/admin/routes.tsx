@@ -1,14 +1,18 @@
 import type { RouteObject } from "react-router";
+import { fetchedLater } from "@/components/fetchedLater";
+import { Loading } from "@/components/states";
 
 /** Readers never fetch the admin's code. */
-const screens = () => import("./AdminScreens");
+function screens(name: "ProjectAdmin" | "ServerAdmin") {
+  return fetchedLater(async () => (await import("./AdminScreens"))[name], <Loading />);
+}
 
 /** Children of /projects/:name, for the project's admins. */
 export const projectAdminRoutes: RouteObject[] = [
-  { path: "admin/*", lazy: { Component: async () => (await screens()).ProjectAdmin } },
+  { path: "admin/*", Component: screens("ProjectAdmin") },
 ];
 
 /** What lies outside any project. */
 export const serverAdminRoutes: RouteObject[] = [
-  { path: "server/*", lazy: { Component: async () => (await screens()).ServerAdmin } },
+  { path: "server/*", Component: screens("ServerAdmin") },
 ];

@@ -1,8 +1,15 @@
+/** The answer that stands where another was sent: the id that replaces it, and its words. */
+export interface Rival {
+  supersedes: number;
+  standing: string;
+}
+
 export class ApiError extends Error {
   /** `status` is 0 when no answer came. */
   constructor(
     message: string,
     readonly status: number,
+    readonly rival?: Rival,
   ) {
     super(message);
   }
@@ -13,9 +20,14 @@ export class ApiError extends Error {
 
   /** A proxy's error page is not a problem document, so the status has to speak for it. */
   static async from(response: Response): Promise<ApiError> {
-    const problem: { detail?: string } = await response.json().catch(() => ({}));
+    const problem: { detail?: string } & Partial<Rival> = await response.json().catch(() => ({}));
     const message = problem.detail ?? `The server answered with error ${response.status}.`;
-    return new ApiError(message, response.status);
+    const { supersedes, standing = "" } = problem;
+    return new ApiError(
+      message,
+      response.status,
+      supersedes ? { supersedes, standing } : undefined,
+    );
   }
 }
 

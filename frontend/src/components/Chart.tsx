@@ -1,7 +1,7 @@
 import { Box, Skeleton } from "@mantine/core";
 import type { EChartsOption } from "echarts";
 import type { ECElementEvent } from "echarts/core";
-import { lazy, Suspense } from "react";
+import { fetchedLater } from "./fetchedLater";
 
 export interface ChartProps {
   /** Redrawn when its identity changes, so keep a large one in useMemo. */
@@ -12,14 +12,15 @@ export interface ChartProps {
   onClick?: (event: ECElementEvent) => void;
 }
 
-const ChartCanvas = lazy(() => import("./ChartCanvas"));
+const ChartCanvas = fetchedLater(
+  async () => (await import("./ChartCanvas")).default,
+  <Skeleton h="100%" />,
+);
 
 export function Chart(props: ChartProps) {
   return (
-    <Box h={props.height} role="img" aria-label={props.label}>
-      <Suspense fallback={<Skeleton h="100%" />}>
-        <ChartCanvas {...props} />
-      </Suspense>
+    <Box h={props.height}>
+      <ChartCanvas {...props} />
     </Box>
   );
 }

@@ -44,7 +44,7 @@ const THEME = {
   valueAxis: AXIS,
 };
 
-export default function ChartCanvas({ option, onClick }: ChartProps) {
+export default function ChartCanvas({ option, label, onClick }: ChartProps) {
   const element = useRef<HTMLDivElement>(null);
   const [chart, setChart] = useState<ECharts>();
   const clicked = useEffectEvent((event: ECElementEvent) => onClick?.(event));
@@ -65,5 +65,5 @@ export default function ChartCanvas({ option, onClick }: ChartProps) {
     chart?.setOption(option, { notMerge: true });
   }, [chart, option]);
 
-  return <div ref={element} style={{ height: "100%" }} />;
+  return <div ref={element} role="img" aria-label={label} style={{ height: "100%" }} />;
 }

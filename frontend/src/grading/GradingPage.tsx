@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { isFor, standing } from "@/outbox/Outbox";
 import type { Answer } from "@/reading/draft";
 import { LastAnswer, useLastLetter, useUndo } from "@/reading/LastAnswer";
 import { LostLease, NoSlide, SlidesLeft } from "@/reading/QueueState";
@@ -7,6 +8,7 @@ import { useDraft } from "@/reading/useDraft";
 import { type Case, useQueue } from "@/reading/useQueue";
 import { Workstation } from "@/reading/Workstation";
 import { useOutbox, useProject } from "@/shell/context";
+import { useStore } from "@/store";
 import { ModelPanel, useModelOpinion } from "./ModelPanel";
 
 export function GradingPage() {
@@ -15,22 +17,27 @@ export function GradingPage() {
   const queue = useQueue("queue");
   const { present } = queue;
   const { form, marks } = useDraft(present);
+  const kept = standing(useStore(outbox.letters));
   const undo = useUndo(queue);
-  const last = useLastLetter((letter) => letter.kind === "grade");
+  const last = useLastLetter((letter) => letter.kind === "grade" || letter.kind === "correction");
   // Where the project shows the model, an answered slide stays on the screen for it.
-  const [answered, setAnswered] = useState<Case>();
-  const showModel = present !== undefined && present === answered;
-  const opinion = useModelOpinion(showModel ? present : undefined);
+  const [answered, setAnswered] = useState<{ slide: Case; summary: string }>();
+  const showModel = present !== undefined && present === answered?.slide;
+  const saved =
+    showModel &&
+    kept.some((letter) => isFor(letter, present) && letter.summary === answered.summary);
+  const opinion = useModelOpinion(saved ? present : undefined);
 
   const footer = last && <LastAnswer letter={last} action="Undo" onTakeBack={() => undo(last)} />;
   if (!present) return <NoSlide queue={queue} footer={footer} />;
 
   const assignment = { id: present.id, slide_id: present.slide_id };
-  function submit(body: Answer, summary: string) {
+  const submit = (body: Answer, summary: string) => {
     outbox.post({ kind: "grade", project: project.name, assignment, body, summary });
-    if (project.show_model_after_answer && body.outcome !== "deferred") setAnswered(present);
+    if (project.show_model_after_answer && body.outcome !== "deferred")
+      setAnswered({ slide: present, summary });
     else queue.moveOn();
-  }
+  };
 
   return (
     <Workstation
@@ -43,7 +50,12 @@ export function GradingPage() {
     >
       {(drawn) =>
         showModel ? (
-          <ModelPanel opinion={opinion} answer={last?.summary} onNext={queue.moveOn} />
+          <ModelPanel
+            opinion={opinion}
+            answer={answered.summary}
+            saved={saved}
+            onNext={queue.moveOn}
+          />
         ) : (
           <>
             <LostLease queue={queue} />

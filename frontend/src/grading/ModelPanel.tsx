@@ -27,11 +27,12 @@ export function useModelOpinion(answered: Assignment | undefined) {
 
 interface ModelPanelProps {
   opinion: ReturnType<typeof useModelOpinion>;
-  answer?: string;
+  answer: string;
+  saved: boolean;
   onNext: () => void;
 }
 
-export function ModelPanel({ opinion, answer, onNext }: ModelPanelProps) {
+export function ModelPanel({ opinion, answer, saved, onNext }: ModelPanelProps) {
   const { scheme } = useProject();
   const skip = useEffectEvent(onNext);
   useEffect(() => {
@@ -39,23 +40,25 @@ export function ModelPanel({ opinion, answer, onNext }: ModelPanelProps) {
   }, [opinion.data]);
   return (
     <PanelForm action="Next slide" onSubmit={onNext}>
-      <Readout main={answer} detail="Your answer" complete />
-      <Loaded query={opinion}>
-        {(model) =>
-          model && (
-            <Stack gap="xs">
-              <Text size="sm">
-                The model says <b>{className(scheme, model.prediction)}</b>
-              </Text>
-              <Probabilities opinion={model} />
-              <Text size="xs" c="dimmed">
-                From round {model.round}. If you change your answer now, it no longer counts as
-                blind.
-              </Text>
-            </Stack>
-          )
-        }
-      </Loaded>
+      <Readout main={answer} detail={saved ? "Your answer" : "Not saved"} complete={saved} />
+      {saved && (
+        <Loaded query={opinion}>
+          {(model) =>
+            model && (
+              <Stack gap="xs">
+                <Text size="sm">
+                  The model says <b>{className(scheme, model.prediction)}</b>
+                </Text>
+                <Probabilities opinion={model} />
+                <Text size="xs" c="dimmed">
+                  From round {model.round}. If you change your answer now, it no longer counts as
+                  blind.
+                </Text>
+              </Stack>
+            )
+          }
+        </Loaded>
+      )}
     </PanelForm>
   );
 }

@@ -1,6 +1,5 @@
 import { Navigate, useLocation, useNavigate } from "react-router";
 import type { Schemas } from "@/api/client";
-import { Label } from "@/components/labels";
 import { Workstation } from "@/reading/Workstation";
 import { marksOf, useEvidence } from "@/review/evidence";
 import { VerdictForm } from "@/review/VerdictForm";
@@ -20,10 +19,8 @@ function Change({ given }: { given: GivenVerdict }) {
   const navigate = useNavigate();
   const assignment = { id: given.assignment_id, slide_id: given.slide_id };
   const evidence = useEvidence(assignment);
-  const ruled = evidence.data?.timeline.findLast((event) => event.kind === "verdict");
   return (
     <Workstation
-      aside={ruled && <Label label={ruled.label} gleason={ruled.gleason} otherwise={ruled.text} />}
       title="Change your verdict"
       footer={<Cancel />}
       slideId={given.slide_id}

@@ -2,6 +2,7 @@ import { useMemo } from "react";
 import { Navigate, useLocation, useNavigate } from "react-router";
 import type { Schemas } from "@/api/client";
 import { Label } from "@/components/labels";
+import { isFor, standing } from "@/outbox/Outbox";
 import type { Answer } from "@/reading/draft";
 import { ReadingForm } from "@/reading/ReadingForm";
 import { useDraft } from "@/reading/useDraft";
@@ -25,16 +26,29 @@ function Correction({ reading }: { reading: OwnReading }) {
     () => ({ id: reading.assignment_id, slide_id: reading.slide_id }),
     [reading],
   );
-  const deferred = reading.outcome === "deferred";
-  const { form, marks } = useDraft(assignment, {
-    ...reading,
-    label: reading.gleason ?? reading.label,
-    outcome: deferred ? undefined : reading.outcome,
-  });
+  // The Forward button brings back a row that has been corrected since.
+  const newer = standing(outbox.letters.get()).find(
+    (letter) => isFor(letter, assignment) && (letter.receipt ?? Infinity) > reading.id,
+  );
+  const earlier: Answer =
+    newer && newer.kind !== "verdict"
+      ? newer.body
+      : { ...reading, label: reading.gleason ?? reading.label };
+  const deferred = earlier.outcome === "deferred";
+  const { form, marks } = useDraft(
+    assignment,
+    deferred ? { ...earlier, outcome: undefined } : earlier,
+  );
 
   function submit(answer: Answer, summary: string) {
     const body = { ...answer, supersedes: reading.id };
-    outbox.post({ kind: "correction", project, assignment, body, summary });
+    outbox.post({
+      kind: reading.in_review ? "blind-grade" : "correction",
+      project,
+      assignment,
+      body,
+      summary,
+    });
     // A blind grade is only half of a review.
     if (reading.in_review) void navigate(projectPath(project, "review"), { replace: true });
     else void navigate(-1);
@@ -43,8 +57,12 @@ function Correction({ reading }: { reading: OwnReading }) {
   return (
     <Workstation
       title={deferred ? "Answer" : "Correct"}
-      aside={<Label label={reading.label} gleason={reading.gleason} otherwise={reading.outcome} />}
-      footer={<Cancel onCancel={() => form.discard()} />}
+      aside={
+        newer?.summary ?? (
+          <Label label={reading.label} gleason={reading.gleason} otherwise={reading.outcome} />
+        )
+      }
+      footer={<Cancel />}
       slideId={reading.slide_id}
       marks={marks}
     >

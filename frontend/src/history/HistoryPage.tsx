@@ -21,7 +21,7 @@ import { Empty, Loaded } from "@/components/states";
 import { useOutbox, useProject } from "@/shell/context";
 import { includesRole } from "@/shell/roles";
 import { useStore } from "@/store";
-import { thumbnailUrl } from "@/viewer/Overview";
+import { thumbnail } from "@/viewer/thumbnail";
 
 const PAGE_SIZE = 25;
 
@@ -92,12 +92,12 @@ export function HistoryPage() {
 
 async function fetchRows(name: string, view: View, page: number) {
   const query = { mine: true, superseded: false, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
-  const outcome = view === "deferred" ? view : undefined;
+  const waiting = view === "deferred" ? { outcome: view, changeable: true } : {};
   const { data } =
     view === "verdicts"
       ? await client.GET("/api/v1/projects/{name}/reviews", { params: { path: { name }, query } })
       : await client.GET("/api/v1/projects/{name}/readings", {
-          params: { path: { name }, query: { ...query, outcome } },
+          params: { path: { name }, query: { ...query, ...waiting } },
         });
   return data as { items: Row[]; total: number };
 }
@@ -111,7 +111,7 @@ function Rows({ rows }: { rows: Row[] }) {
           <Table.Th>Answer</Table.Th>
           <Table.Th>Comment</Table.Th>
           <Table.Th>When</Table.Th>
-          <Table.Th w={100}>Action</Table.Th>
+          <Table.Th w={140}>Action</Table.Th>
         </Table.Tr>
       </Table.Thead>
       <Table.Tbody>
@@ -119,7 +119,7 @@ function Rows({ rows }: { rows: Row[] }) {
           <Table.Tr key={row.id}>
             <Table.Td>
               <Image
-                src={thumbnailUrl(row.slide_id)}
+                {...thumbnail(row.slide_id)}
                 alt=""
                 loading="lazy"
                 w={80}
@@ -180,7 +180,14 @@ function Action({ row }: { row: Row }) {
     </Button>
   );
   if ("verdict" in row) return link("Change", "verdict");
-  if (row.outcome === "deferred") return link("Answer", "reading");
+  if (row.outcome === "deferred") {
+    if (row.changeable) return link("Answer", "reading");
+    return (
+      <Text size="xs" c="dimmed">
+        No longer waiting
+      </Text>
+    );
+  }
   // An undone slide is back in the queue, and a blind grade is followed by its verdict.
   if (row.outcome === "withdrawn" || row.in_review || row.assignment_id === null) return null;
   return link("Correct", "reading");

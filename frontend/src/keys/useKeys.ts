@@ -12,7 +12,7 @@ export interface KeyBinding {
   run: (key: string, event: KeyboardEvent) => void;
 }
 
-/** In the order of the help overlay. */
+/** In the order of the help overlay. Of two groups that bind a key, the earlier gets it. */
 const TITLES = ["Answer", "Verdict", "Details", "Finish", "Slide", "Help"] as const;
 
 export interface KeyGroup {
@@ -23,40 +23,40 @@ export interface KeyGroup {
 /** While a dialog or menu is open, only the keys bound inside this context work. */
 export const InDialog = createContext(false);
 
-const groups = new Set<{ current: KeyGroup }>();
+const groups = new Set<{ current: KeyGroup & { inDialog: boolean } }>();
 
-export function keyGroupsInForce(): KeyGroup[] {
+export function keyGroupsInForce(inDialog = false): KeyGroup[] {
   return TITLES.map((title) => ({
     title,
     bindings: [...groups].flatMap(({ current }) =>
-      current.title === title ? current.bindings : [],
+      current.title === title && current.inDialog === inDialog ? current.bindings : [],
     ),
   })).filter(({ bindings }) => bindings.length > 0);
 }
 
 export function useKeys(title: KeyGroup["title"], bindings: KeyBinding[]): void {
-  const group = useRef({ title, bindings });
-  group.current = { title, bindings };
   const inDialog = use(InDialog);
+  const group = useRef({ title, bindings, inDialog });
+  group.current = { title, bindings, inDialog };
 
   useEffect(() => {
-    function onKeyDown(event: KeyboardEvent) {
-      const key = nameOf(event);
-      const binding = group.current.bindings.find(({ keys }) => keys.includes(key));
-      if (!binding || event.defaultPrevented || belongsToControl(event)) return;
-      if (!inDialog && document.querySelector("[aria-modal=true], [role=menu]")) return;
-      event.preventDefault();
-      if (event.repeat && !binding.repeats) return;
-      if (!inDialog) dropFocus();
-      binding.run(key, event);
-    }
     groups.add(group);
-    window.addEventListener("keydown", onKeyDown);
-    return () => {
-      groups.delete(group);
-      window.removeEventListener("keydown", onKeyDown);
-    };
-  }, [inDialog]);
+    window.addEventListener("keydown", onKeyDown); // Only the first call adds it.
+    return () => void groups.delete(group);
+  }, []);
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  const key = nameOf(event);
+  const inDialog = document.querySelector("[aria-modal=true], [role=menu]") !== null;
+  const binding = keyGroupsInForce(inDialog)
+    .flatMap(({ bindings }) => bindings)
+    .find(({ keys }) => keys.includes(key));
+  if (!binding || event.defaultPrevented || belongsToControl(event)) return;
+  event.preventDefault();
+  if (event.repeat && !binding.repeats) return;
+  if (!inDialog) dropFocus();
+  binding.run(key, event);
 }
 
 /** A button that kept the focus would take the next Enter, which is meant to submit. */

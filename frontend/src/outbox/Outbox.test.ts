@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { Schemas } from "@/api/client";
 import { ApiError } from "@/api/errors";
-import { isWaiting, type Message, Outbox, standing } from "./Outbox";
+import { isWaiting, lastToUndo, type Message, Outbox, standing } from "./Outbox";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -12,7 +12,7 @@ function grade(id: number, body: Schemas["Answer"] = { label: "3+4" }): Message 
 }
 
 /** A browser's storage, and a server that answers with `failures` before it takes anything. */
-function world(...failures: number[]) {
+function world(...failures: (number | ApiError)[]) {
   const items = new Map<string, string>();
   const storage = {
     getItem: (key: string) => items.get(key) ?? null,
@@ -21,7 +21,9 @@ function world(...failures: number[]) {
   const received: [assignment: number, supersedes: unknown][] = [];
   const open = (user = "reader-1") =>
     new Outbox(storage, user, async (letter, supersedes) => {
-      if (failures.length > 0) throw new ApiError("No.", failures.shift() as number);
+      const failure = failures.shift();
+      if (failure !== undefined)
+        throw failure instanceof ApiError ? failure : new ApiError("No.", failure);
       return 100 + received.push([letter.assignment.id, supersedes]);
     });
   return { open, received };
@@ -82,4 +84,55 @@ test("delivered answers do not pile up, and waiting ones are never dropped", asy
   await vi.runAllTimersAsync();
   expect(received).toHaveLength(50);
   expect(outbox.letters.get()).toHaveLength(20);
+});
+
+const ANSWERED_ALREADY = new ApiError("No.", 409, { supersedes: 13, standing: "Benign" });
+
+test("a second correction written offline replaces the first", async () => {
+  const { open, received } = world(0);
+  const outbox = open();
+  outbox.post(grade(1, { label: "3+3", supersedes: 13 }));
+  outbox.post(grade(1, { label: "4+4", supersedes: 13 }));
+  await vi.runAllTimersAsync();
+  expect(received).toEqual([
+    [1, 13],
+    [1, 101],
+  ]);
+});
+
+test("an answer replaces one given elsewhere only when its author says so", async () => {
+  const { open, received } = world(ANSWERED_ALREADY);
+  const outbox = open();
+  outbox.post(grade(1));
+  await vi.runAllTimersAsync();
+  expect(received).toEqual([]);
+  outbox.retry(outbox.letters.get()[0]?.id ?? 0);
+  await vi.runAllTimersAsync();
+  expect(received).toEqual([[1, 13]]);
+});
+
+test("undo never passes over a refused answer to reach another", async () => {
+  const { open, received } = world(0, ANSWERED_ALREADY);
+  const outbox = open();
+  outbox.post(grade(1));
+  outbox.post(grade(1, { outcome: "withdrawn" }));
+  await vi.runAllTimersAsync();
+  expect([received, outbox.letters.get()]).toEqual([[], []]);
+
+  const [saved, refused] = [
+    { ...grade(1), id: 1, receipt: 1 },
+    { ...grade(2), id: 2, refusal: "No." },
+  ];
+  expect([lastToUndo([saved]), lastToUndo([saved, refused])]).toEqual([saved, undefined]);
+});
+
+test("nothing is tried again once someone else has signed in", async () => {
+  const { open, received } = world(401);
+  const outbox = open();
+  outbox.post(grade(1));
+  await vi.advanceTimersByTimeAsync(0);
+  outbox.setSignedIn(false);
+  await vi.runAllTimersAsync();
+  expect(received).toEqual([]);
+  expect(outbox.letters.get().filter(isWaiting)).toHaveLength(1);
 });

@@ -1,5 +1,5 @@
 import type { Schemas } from "@/api/client";
-import { isPassing, messageOf, statusOf } from "@/api/errors";
+import { ApiError, isPassing, messageOf, type Rival, statusOf } from "@/api/errors";
 import { Store } from "@/store";
 
 /** A slide leased to this user. */
@@ -13,13 +13,18 @@ export type Message = { project: string; assignment: Assignment; summary: string
   | { kind: "verdict"; body: Schemas["NewVerdict"] }
 );
 
-export type Letter = Message & {
-  id: number;
+interface Fate {
   /** The id that the server gave the reading or verdict. */
   receipt?: number;
   /** Why the server will not take it. */
   refusal?: string;
-};
+  /** What it would replace. If it is sent again, it does. */
+  rival?: Rival;
+  /** Sending it again would only be refused again. */
+  hopeless?: boolean;
+}
+
+export type Letter = Message & Fate & { id: number };
 
 export type Deliver = (letter: Letter, supersedes?: number | null) => Promise<number>;
 
@@ -36,6 +41,7 @@ export class Outbox {
   /** Whether the last try got no answer. */
   readonly stalled = new Store(false);
   private sending = false;
+  private signedIn = true;
   private retryTimer?: ReturnType<typeof setTimeout>;
 
   constructor(
@@ -49,7 +55,7 @@ export class Outbox {
   post(message: Message): void {
     const letters = this.read();
     const id = Math.max(Date.now(), (letters.at(-1)?.id ?? 0) + 1);
-    const outdated = (letter: Letter) => letter.refusal && isFor(letter, message.assignment);
+    const outdated = (letter: Letter) => letter.refusal && compete(letter, message);
     this.write([...letters.filter((letter) => !outdated(letter)), { ...message, id }]);
     this.send();
   }
@@ -59,8 +65,14 @@ export class Outbox {
     this.send();
   }
 
-  discard(id: number): void {
-    this.write(this.read().filter((letter) => letter.id !== id));
+  /** While someone else is signed in, the letters only wait. */
+  setSignedIn(signedIn: boolean): void {
+    this.signedIn = signedIn;
+    this.send();
+  }
+
+  discard(...ids: number[]): void {
+    this.write(this.read().filter((letter) => !ids.includes(letter.id)));
   }
 
   forgetDelivered(): void {
@@ -96,14 +108,14 @@ export class Outbox {
 
   private async sendAll(): Promise<void> {
     let stalled = false;
-    while (!stalled) {
+    while (this.signedIn && !stalled) {
       const letter = this.read().find(isWaiting);
       if (!letter) break;
       try {
         this.amend(letter.id, { receipt: await this.deliver(letter, this.superseded(letter)) });
       } catch (error) {
         stalled = isWorthRepeating(error);
-        if (!stalled) this.amend(letter.id, { refusal: messageOf(error) });
+        if (!stalled) this.refuse(letter, error);
       }
     }
     this.sending = false;
@@ -111,14 +123,24 @@ export class Outbox {
     if (stalled) this.retryTimer = setTimeout(this.send, RETRY_MS);
   }
 
-  /** An undo may be written before the answer that it undoes has an id. */
-  private superseded(letter: Letter): number | null | undefined {
-    if (!isUndo(letter)) return letter.body.supersedes;
-    return this.read().findLast((other) => other.id < letter.id && isFor(other, letter.assignment))
-      ?.receipt;
+  /** An undo or a correction may be written before the answer that it replaces has an id. */
+  private superseded(letter: Letter): number | undefined {
+    const named = letter.rival?.supersedes ?? letter.body.supersedes;
+    if (!named && !isUndo(letter)) return undefined;
+    const earlier = this.read().filter((other) => other.id < letter.id && compete(other, letter));
+    return Math.max(named ?? 0, ...earlier.map(({ receipt }) => receipt ?? 0)) || undefined;
   }
 
-  private amend(id: number, change: Pick<Letter, "receipt" | "refusal">): void {
+  private refuse(letter: Letter, error: unknown): void {
+    const later = this.read().filter((other) => other.id > letter.id && compete(other, letter));
+    const rival = error instanceof ApiError ? error.rival : undefined;
+    const hopeless = !rival && [409, 422].includes(statusOf(error) ?? 0);
+    // Its author has moved on, and an undo of it must not hit the answer that stands instead.
+    if (later[0]) this.discard(letter.id, ...(isUndo(later[0]) ? [later[0].id] : []));
+    else this.amend(letter.id, { refusal: messageOf(error), rival, hopeless });
+  }
+
+  private amend(id: number, change: Fate): void {
     this.write(this.read().map((letter) => (letter.id === id ? { ...letter, ...change } : letter)));
   }
 
@@ -153,6 +175,16 @@ export function isUndo(letter: Letter): boolean {
 /** The slide is compared too, because a restored database gives out the same ids again. */
 export function isFor({ assignment }: Letter, { id, slide_id }: Assignment): boolean {
   return assignment.id === id && assignment.slide_id === slide_id;
+}
+
+/** Whether the later of the two takes the other's place. */
+function compete(one: Letter, other: Message): boolean {
+  return isFor(one, other.assignment) && (one.kind === "verdict") === (other.kind === "verdict");
+}
+
+/** None while the last letter is refused: its author would mean that one, and hit another. */
+export function lastToUndo(letters: Letter[]): Letter | undefined {
+  return letters.at(-1)?.refusal ? undefined : standing(letters).at(-1);
 }
 
 /** The letters that nothing later has replaced or undone, oldest first. */

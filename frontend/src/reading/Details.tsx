@@ -4,10 +4,9 @@ import type { Schemas } from "@/api/client";
 import { sentenceCase } from "@/components/format";
 import { KeyCap } from "@/keys/KeyHelp";
 import { useKeys } from "@/keys/useKeys";
-import { useProject } from "@/shell/context";
 import { useStore } from "@/store";
-import { type Draft, fieldFault } from "./draft";
-import type { SavedForm } from "./useDraft";
+import { type Draft, type Field, fieldFault } from "./draft";
+import type { SavedForm } from "./SavedForm";
 
 const CONFIDENCES: Schemas["Confidence"][] = ["high", "medium", "low"];
 
@@ -17,9 +16,9 @@ export function cycle<Value>(values: Value[], current: Value | null): Value | nu
 }
 
 /** All that a reading may carry beside its answer. */
-export function Details({ form }: { form: SavedForm<Draft> }) {
-  const { fields } = useProject();
+export function Details({ form, fields }: { form: SavedForm<Draft>; fields: Field[] }) {
   const draft = useStore(form);
+  const keepRegions = (regions: Draft["regions"]) => form.change({ regions }, { alone: true });
   useKeys("Details", [
     {
       keys: ["v"],
@@ -29,7 +28,7 @@ export function Details({ form }: { form: SavedForm<Draft> }) {
     {
       keys: ["Delete"],
       does: "Remove the last region",
-      run: () => form.change({ regions: draft.regions.slice(0, -1) }),
+      run: () => keepRegions(draft.regions.slice(0, -1)),
     },
   ]);
   return (
@@ -63,7 +62,7 @@ export function Details({ form }: { form: SavedForm<Draft> }) {
                 "aria-label": `Remove region ${index + 1}`,
                 "aria-hidden": false,
               }}
-              onRemove={() => form.change({ regions: draft.regions.toSpliced(index, 1) })}
+              onRemove={() => keepRegions(draft.regions.toSpliced(index, 1))}
             >
               Region {index + 1}
             </Pill>
@@ -101,7 +100,7 @@ export function CommentField(props: { value: string; onChange: (comment: string)
 }
 
 interface OptionalFieldProps {
-  field: Schemas["OptionalField"];
+  field: Field;
   value: boolean | number | string;
   onChange: (value: boolean | number | string) => void;
 }

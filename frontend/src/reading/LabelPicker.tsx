@@ -2,7 +2,7 @@ import { Group, SimpleGrid, Stack } from "@mantine/core";
 import { ClassDot, className, type Scheme, shortClassName } from "@/components/labels";
 import type { KeyBinding } from "@/keys/useKeys";
 import { useProject } from "@/shell/context";
-import { type Choice, choicesOf, typeDigit } from "./choices";
+import { type Choice, choicesOf, choiceTyped, leadsTo, signsAfter, typeKey } from "./choices";
 import { ChoiceButton } from "./Workstation";
 
 /** The keys that type a label, for the form that holds `typed`. */
@@ -11,10 +11,10 @@ export function labelKeys(scheme: Scheme, typed: string, onType: (typed: string)
   const isup = scheme.kind === "isup";
   const codes = choices.map(({ code }) => code).sort();
   const digits: KeyBinding = {
-    keys: [..."0123456789"],
+    keys: [..."0123456789", ...signsAfter(choices, typed)],
     shown: isup ? ["3", "4", "5"] : [`${codes[0]}–${codes.at(-1)}`],
     does: isup ? "Gleason patterns, primary then secondary" : "A label, by its number",
-    run: (digit) => onType(typeDigit(choices, typed, digit)),
+    run: (key) => onType(typeKey(choices, typed, key)),
   };
   const benign: KeyBinding = {
     keys: ["b"],
@@ -34,10 +34,10 @@ interface LabelPickerProps {
 export function LabelPicker({ typed, onType }: LabelPickerProps) {
   const { scheme } = useProject();
   const choices = choicesOf(scheme);
-  const state = ({ code }: Choice) => ({
-    chosen: code === typed,
-    near: typed !== "" && code.startsWith(typed),
-    onClick: () => onType(code),
+  const state = (choice: Choice) => ({
+    chosen: choice === choiceTyped(choices, typed),
+    near: leadsTo(choice, typed),
+    onClick: () => onType(choice.code),
   });
   return (
     <Stack gap={4} role="group" aria-label="Label">

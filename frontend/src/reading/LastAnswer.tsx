@@ -1,16 +1,17 @@
 import { Button, Group, Text } from "@mantine/core";
 import { IconArrowBackUp } from "@tabler/icons-react";
 import { useKeys } from "@/keys/useKeys";
-import { type Letter, standing } from "@/outbox/Outbox";
+import { type Letter, lastToUndo } from "@/outbox/Outbox";
 import { useOutbox, useProject } from "@/shell/context";
 import { useStore } from "@/store";
 import type { Queue } from "./useQueue";
 
-/** This project's latest answer that still stands and that the screen can take back. */
+/** The last thing sent in this project, if the screen can take it back. Never an earlier one. */
 export function useLastLetter(accept: (letter: Letter) => boolean): Letter | undefined {
   const { name } = useProject();
   const letters = useStore(useOutbox().letters);
-  return standing(letters).findLast((letter) => letter.project === name && accept(letter));
+  const last = lastToUndo(letters.filter((letter) => letter.project === name));
+  return last && accept(last) ? last : undefined;
 }
 
 /** Withdraws a reading, and brings its slide back. */

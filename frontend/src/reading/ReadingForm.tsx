@@ -3,11 +3,19 @@ import { className, describeLabel, type Scheme } from "@/components/labels";
 import { useKeys } from "@/keys/useKeys";
 import { useProject } from "@/shell/context";
 import { useStore } from "@/store";
-import { choicesOf, choiceTyped } from "./choices";
+import { choicesOf, choiceTyped, leadsTo, sumOf } from "./choices";
 import { cycle, Details } from "./Details";
-import { type Answer, answerFrom, type Draft, type OtherOutcome } from "./draft";
+import {
+  type Answer,
+  answerFrom,
+  type Draft,
+  fieldsWith,
+  type OtherOutcome,
+  REASONS,
+} from "./draft";
 import { LabelPicker, labelKeys } from "./LabelPicker";
-import type { SavedForm } from "./useDraft";
+import type { SavedForm } from "./SavedForm";
+import { useUndoKey } from "./useDraft";
 import { useStopwatch } from "./useStopwatch";
 import { ChoiceButton, PanelForm, Readout } from "./Workstation";
 
@@ -17,7 +25,6 @@ const OUTCOMES: Record<OtherOutcome, { key: string; title: string; meaning: stri
   atypical: { key: "a", title: "Atypical", meaning: "Needs more stains" },
   second_opinion: { key: "s", title: "Second opinion", meaning: "It goes to a reviewer" },
 };
-const REASONS = ["Out of focus", "Too little tissue", "Artefact", "Poor staining"];
 
 interface ReadingFormProps {
   form: SavedForm<Draft>;
@@ -29,27 +36,28 @@ interface ReadingFormProps {
 }
 
 export function ReadingForm({ form, drawn, action, inReview, onSubmit }: ReadingFormProps) {
-  const { scheme, fields } = useProject();
+  const project = useProject();
+  const { scheme } = project;
   const draft = useStore(form);
   const choices = choicesOf(scheme);
   const choice = choiceTyped(choices, draft.typed);
+  const fields = fieldsWith(project, choice);
   const outcomes = (Object.keys(OUTCOMES) as OtherOutcome[]).filter(
     (outcome) => !(inReview && outcome === "second_opinion"),
   );
   const type = (typed: string) => form.change({ typed, outcome: null, reason: null });
-  const choose = (outcome: OtherOutcome) => form.change({ typed: "", outcome });
+  const choose = (outcome: OtherOutcome, reason = draft.reason) =>
+    form.change({ typed: "", outcome, reason: outcome === "unsuitable" ? reason : null });
 
   useKeys("Answer", [
     ...labelKeys(scheme, draft.typed, type),
     ...outcomes.map((outcome) => ({
       keys: [OUTCOMES[outcome].key],
       does: OUTCOMES[outcome].title + (outcome === "unsuitable" ? "; again for a reason" : ""),
-      run() {
-        if (outcome === draft.outcome) form.change({ reason: cycle(REASONS, draft.reason) });
-        choose(outcome);
-      },
+      run: () => choose(outcome, outcome === draft.outcome ? cycle(REASONS, draft.reason) : null),
     })),
   ]);
+  useUndoKey(form);
   const stopwatch = useStopwatch(form, drawn);
 
   const answer = answerFrom(draft, choices, fields);
@@ -67,6 +75,8 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
       <Stack gap={8}>
         <Readout {...describeDraft(scheme, draft)} complete={answer !== null} />
         <LabelPicker typed={draft.typed} onType={type} />
+      </Stack>
+      <Stack gap={8}>
         <SimpleGrid cols={2} spacing={4} role="group" aria-label="No label">
           {outcomes.map((outcome) => (
             <ChoiceButton
@@ -86,15 +96,15 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
                 key={reason}
                 size="xs"
                 checked={reason === draft.reason}
-                onChange={(on) => form.change({ reason: on ? reason : null })}
+                onChange={(on) => choose("unsuitable", on ? reason : null)}
               >
                 {reason}
               </Chip>
             ))}
           </Group>
         )}
+        <Details form={form} fields={fields} />
       </Stack>
-      <Details form={form} />
     </PanelForm>
   );
 }
@@ -105,13 +115,19 @@ function describeDraft(scheme: Scheme, draft: Draft): { main?: string; detail?: 
     return { main: title, detail: (draft.outcome === "unsuitable" && draft.reason) || meaning };
   }
   const isup = scheme.kind === "isup";
-  const choice = choiceTyped(choicesOf(scheme), draft.typed);
+  const { typed } = draft;
+  const choices = choicesOf(scheme);
+  const choice = choiceTyped(choices, typed);
   if (choice?.gleason) {
-    const sum = Number(choice.code[0]) + Number(choice.code[1]);
-    return { main: `${choice.gleason} = ${sum}`, detail: className(scheme, choice.label) };
+    return {
+      main: `${choice.gleason} = ${sumOf(choice)}`,
+      detail: className(scheme, choice.label),
+    };
   }
   if (choice) return { main: className(scheme, choice.label) };
-  if (draft.typed && isup) return { main: `${draft.typed}+…`, detail: "Now the secondary pattern" };
-  if (draft.typed) return { main: `${draft.typed}…` };
-  return { detail: isup ? "Type both patterns, or B for benign" : "Type a label's number" };
+  const detail = isup ? "Type both patterns, or B for benign" : "Type a label's number";
+  if (!typed) return { detail };
+  if (!choices.some((each) => leadsTo(each, typed))) return { main: `${typed}?`, detail };
+  if (isup) return { main: `${typed[0]}+…`, detail: "Now the secondary pattern" };
+  return { main: `${typed}…` };
 }

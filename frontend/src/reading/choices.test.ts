@@ -1,14 +1,15 @@
 import { describe, expect, test } from "vitest";
 import type { Scheme } from "@/components/labels";
-import { type Choice, choicesOf, choiceTyped, typeDigit } from "./choices";
+import { type Choice, choicesOf, choiceTyped, signsAfter, typeKey } from "./choices";
 
 const ISUP = choicesOf({ kind: "isup", classes: [..."012345"] });
 
-function afterTyping(choices: Choice[], digits: string) {
-  return choiceTyped(
-    choices,
-    [...digits].reduce((typed, digit) => typeDigit(choices, typed, digit), ""),
-  );
+function afterTyping(choices: Choice[], keys: string) {
+  const type = (typed: string, key: string) =>
+    /\d/.test(key) || signsAfter(choices, typed).includes(key)
+      ? typeKey(choices, typed, key)
+      : typed;
+  return choiceTyped(choices, [...keys].reduce(type, ""));
 }
 
 function codes(classes: Scheme["classes"]) {
@@ -31,8 +32,25 @@ describe("Gleason entry", () => {
     expect(afterTyping(ISUP, digits)?.label).toBe(group);
   });
 
-  test.each(["3", "2", "344", "342", "324", "7"])("%s is no answer", (digits) => {
-    expect(afterTyping(ISUP, digits)).toBeUndefined();
+  test.each(["3", "2", "344", "342", "324", "7", "10", "30", "3+4=8", "4+5=10", "5+5=0"])(
+    "%s is no answer",
+    (digits) => {
+      expect(afterTyping(ISUP, digits)).toBeUndefined();
+    },
+  );
+
+  test.each(ISUP.flatMap(({ gleason }) => gleason ?? []))("%s can be typed in full", (score) => {
+    const [primary, secondary] = score.split("+");
+    const sum = Number(primary) + Number(secondary);
+    for (const before of ["", "0", "34", "5+5=10", "3+4=", "2", "99999999999"]) {
+      for (const text of [`${score}=${sum}`, `${primary}${secondary}${sum}`, `${sum}(${score})`]) {
+        expect(afterTyping(ISUP, before + text)?.gleason).toBe(score);
+      }
+    }
+  });
+
+  test("0 replaces a whole score", () => {
+    expect(afterTyping(ISUP, "5+5=100")?.label).toBe("0");
   });
 
   test("a new score replaces the one before", () => {

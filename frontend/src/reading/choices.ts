@@ -19,6 +19,8 @@ const GRADE_GROUPS = {
   "5+5": "5",
 };
 
+const LONGEST_SLIP = 8;
+
 const ISUP_CHOICES: Choice[] = [
   { code: "0", label: "0", gleason: null },
   ...Object.entries(GRADE_GROUPS).map(([gleason, label]) => ({
@@ -51,14 +53,41 @@ function classNumbers(classes: string[]): number[] {
   return own.map((number) => (Number.isNaN(number) ? (free.shift() as number) : number));
 }
 
-/** A digit continues what is typed, else starts afresh; one that starts nothing clears it. */
-export function typeDigit(choices: Choice[], typed: string, digit: string): string {
-  const starts = (text: string) => choices.some(({ code }) => code.startsWith(text));
-  return [typed + digit, digit].find(starts) ?? "";
+/** A score may be typed with its signs, and with its sum after it: 5+5=10. */
+export function sumOf({ code, gleason }: Choice): string {
+  return gleason ? String(Number(code[0]) + Number(code[1])) : "";
+}
+
+/** The signs that would go on with what is typed. Otherwise they are the viewer's keys. */
+export function signsAfter(choices: Choice[], typed: string): string[] {
+  const continues = (sign: string) =>
+    choices.some(({ gleason }) => `${gleason}=`.startsWith(typed + sign));
+  return ["+", "="].filter(continues);
+}
+
+/** Whether what is typed is this choice, or on the way to it. */
+export function leadsTo(choice: Choice, typed: string): boolean {
+  return typed !== "" && (choice.code + sumOf(choice)).startsWith(digitsOf(typed));
+}
+
+/** A key continues what is typed, else starts afresh. If it starts nothing, the slip is kept. */
+export function typeKey(choices: Choice[], typed: string, key: string): string {
+  const leads = (text: string) => choices.some((choice) => leadsTo(choice, text));
+  if (leads(typed + key)) return typed + key;
+  // The 0 that ends a mistyped score, as in 4+5=10, is not "benign".
+  const midway = typed !== "" && (typed.endsWith("=") || !choiceTyped(choices, typed));
+  const endsSlip = choices === ISUP_CHOICES && key === "0" && midway;
+  return leads(key) && !endsSlip ? key : (typed + key).slice(0, LONGEST_SLIP);
 }
 
 export function choiceTyped(choices: Choice[], typed: string): Choice | undefined {
-  return choices.find(({ code }) => code === typed);
+  return choices.find(
+    (choice) => leadsTo(choice, typed) && digitsOf(typed).startsWith(choice.code),
+  );
+}
+
+function digitsOf(typed: string): string {
+  return typed.replace(/\D/g, "");
 }
 
 /** What the server is sent. */

@@ -53,3 +53,10 @@ test("an answer that is opened again is unchanged", () => {
   });
   expect(answerFrom(draftFrom(CHOICES, first ?? {}), CHOICES, FIELDS)).toEqual(first);
 });
+
+test("a reason does not stay on the grade that corrects it, and the comment does", () => {
+  const first = answer({ outcome: "unsuitable", reason: "Out of focus", comment: "Apex. Left" });
+  const opened = draftFrom(CHOICES, first ?? {});
+  expect(answer(opened)).toEqual(first);
+  expect(answer({ ...opened, typed: "34", outcome: null })?.comment).toBe("Apex. Left");
+});

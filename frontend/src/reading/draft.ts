@@ -3,7 +3,9 @@ import { answerText, type Choice, choiceTyped, codeOf } from "./choices";
 
 export type Answer = Schemas["Answer"];
 export type OtherOutcome = Exclude<Schemas["Outcome"], "graded" | "withdrawn">;
-type Field = Schemas["OptionalField"];
+export type Field = Schemas["OptionalField"] & { gradeAllows?: Schemas["Range"] };
+
+export const REASONS = ["Out of focus", "Too little tissue", "Artefact", "Poor staining"];
 
 /** An answer in the making. It has digits or an outcome, never both. */
 export interface Draft {
@@ -21,11 +23,14 @@ export interface Draft {
 
 export function draftFrom(choices: Choice[], answer: Answer = {}): Draft {
   const { outcome = "graded" } = answer;
+  // A reason belongs to its outcome, and must not stay behind in the comment.
+  const [first = "", ...rest] = (answer.comment ?? "").split(". ");
+  const reason = outcome === "unsuitable" && REASONS.includes(first) ? first : null;
   return {
     typed: codeOf(choices, answer.label),
     outcome: outcome === "graded" || outcome === "withdrawn" ? null : outcome,
-    reason: null,
-    comment: answer.comment ?? "",
+    reason,
+    comment: reason ? rest.join(". ") : (answer.comment ?? ""),
     confidence: answer.confidence ?? null,
     regions: answer.regions ?? [],
     fields: answer.fields ?? {},
@@ -56,11 +61,24 @@ export function answerFrom(draft: Draft, choices: Choice[], fields: Field[]): An
   };
 }
 
-export function fieldFault({ kind, minimum, maximum }: Field, value: unknown): string | null {
+/** The project's fields, with the values that the chosen label leaves possible. */
+export function fieldsWith(
+  project: Pick<Schemas["ProjectView"], "fields" | "field_ranges">,
+  choice: Choice | undefined,
+): Field[] {
+  const ranges = choice && project.field_ranges[choice.label];
+  return project.fields.map((field) => ({ ...field, gradeAllows: ranges?.[field.key] }));
+}
+
+export function fieldFault(field: Field, value: unknown): string | null {
+  const { kind, minimum, maximum, gradeAllows } = field;
   if (kind !== "number" || (value ?? "") === "") return null;
   const number = Number(value);
   if (Number.isNaN(number)) return "Not a number";
   if (minimum != null && number < minimum) return `At least ${minimum}`;
   if (maximum != null && number > maximum) return `At most ${maximum}`;
+  if (gradeAllows && (number < gradeAllows.minimum || number > gradeAllows.maximum)) {
+    return "Not with this grade";
+  }
   return null;
 }

@@ -1,39 +1,12 @@
-import { useMemo } from "react";
+import { useEffect, useMemo } from "react";
+import { useKeys } from "@/keys/useKeys";
 import { type Assignment, isFor, isUndo } from "@/outbox/Outbox";
 import { useOutbox, useProject } from "@/shell/context";
-import { Store, useStore } from "@/store";
+import { useStore } from "@/store";
 import type { Marks } from "@/viewer/Controls";
 import { choicesOf } from "./choices";
 import { type Answer, type Draft, draftFrom } from "./draft";
-
-/** What is typed into a form, kept through a reload until it is submitted. */
-export class SavedForm<Value extends object> extends Store<Value> {
-  private closed = false;
-
-  constructor(
-    private readonly key: string,
-    blank: Value,
-  ) {
-    super({ ...blank, ...JSON.parse(sessionStorage.getItem(key) ?? "{}") });
-  }
-
-  change = (part: Partial<Value>): void => {
-    this.set({ ...this.get(), ...part });
-    if (!this.closed) sessionStorage.setItem(this.key, JSON.stringify(this.get()));
-  };
-
-  /** Hands the form over at most once, however often it is pressed. */
-  submit(send: () => void): void {
-    if (this.closed) return;
-    send();
-    this.discard();
-  }
-
-  discard(): void {
-    this.closed = true;
-    sessionStorage.removeItem(this.key);
-  }
-}
+import { SavedForm } from "./SavedForm";
 
 export function formKey(name: string, assignment: Assignment | undefined): string {
   return `pathal.${name}.${assignment?.slide_id}.${assignment?.id}`;
@@ -49,12 +22,29 @@ export function useDraft(assignment: Assignment | undefined, earlier?: Answer) {
       .get()
       .findLast((letter) => assignment && isFor(letter, assignment) && !isUndo(letter));
     const start = earlier ?? (sent?.kind === "verdict" ? undefined : sent?.body);
-    return new SavedForm<Draft>(formKey("draft", assignment), draftFrom(choicesOf(scheme), start));
+    const key = formKey(earlier ? "correction" : "draft", assignment);
+    return new SavedForm<Draft>(key, draftFrom(choicesOf(scheme), start));
   }, [assignment]);
+  useAbandonOnLeaving(earlier && form);
   const { regions } = useStore(form);
   const marks: Marks = {
     regions: regions.map((region) => region.points),
-    onMark: (points) => form.change({ regions: [...form.get().regions, { points }] }),
+    onMark: (points) =>
+      form.change({ regions: [...form.get().regions, { points }] }, { alone: true }),
   };
   return { form, marks };
+}
+
+/** An edit of an earlier answer outlasts a reload, but not going to another screen. */
+export function useAbandonOnLeaving<Value extends object>(edit: SavedForm<Value> | undefined) {
+  useEffect(() => {
+    edit?.open();
+    return () => edit?.discard();
+  }, [edit]);
+}
+
+/** While there is a change to this form to undo, Ctrl+Z does not reach an earlier slide. */
+export function useUndoKey<Value extends object>(form: SavedForm<Value>) {
+  const undo = { keys: ["Ctrl+z"], does: "Undo the last change here", run: () => form.undo() };
+  useKeys("Details", form.canUndo ? [undo] : []);
 }

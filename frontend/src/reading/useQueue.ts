@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { client } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
-import { useOutbox, useProject } from "@/shell/context";
+import { useMe, useOutbox, useProject } from "@/shell/context";
 import { useAway } from "./useStopwatch";
 
 export type QueueName = "queue" | "review";
@@ -21,6 +21,7 @@ const RELEASE_AFTER_MS = 10 * 60_000;
  */
 export function useQueue(queue: QueueName) {
   const { name } = useProject();
+  const header = { "x-author": useMe().id };
   const outbox = useOutbox();
   const away = useAway(RELEASE_AFTER_MS);
   const [held, setHeld] = useState({ turn: performance.now(), cases: [] as Case[] });
@@ -29,7 +30,7 @@ export function useQueue(queue: QueueName) {
     queryKey: ["lease", name, queue, held.turn],
     async queryFn({ signal }): Promise<Case[]> {
       await outbox.drained();
-      const call = { params: { path: { name } }, signal };
+      const call = { params: { path: { name }, header }, signal };
       const { data } = await client.POST(`/api/v1/projects/{name}/${queue}/next`, call);
       return [data, data?.upcoming].filter((each) => each != null);
     },

@@ -1,7 +1,7 @@
 import { useDocumentVisibility, useIdle } from "@mantine/hooks";
 import { useEffect, useRef } from "react";
 import type { Draft } from "./draft";
-import type { SavedForm } from "./useDraft";
+import type { SavedForm } from "./SavedForm";
 
 const PAUSE_AFTER_MS = 2 * 60_000;
 
@@ -20,7 +20,7 @@ export function useStopwatch(form: SavedForm<Draft>, drawn: boolean): () => numb
     if (!running) return;
     started.current = performance.now();
     const pause = () => {
-      form.change({ seconds: secondsSpent(form, started.current) });
+      form.record({ seconds: secondsSpent(form, started.current) });
       started.current = null;
     };
     window.addEventListener("pagehide", pause);

@@ -14,13 +14,14 @@ type Reading = Schemas["NamedReading"];
 
 const WHY: Partial<Record<Schemas["Reason"], string>> = {
   flagged: "It is among the labels that the model agrees with least.",
-  disputed: "Its readers differ, or one asked for a second opinion.",
+  disputed: "Its answers differ, or a reader asked for a second opinion.",
   control: "Drawn at random, to estimate the cohort's error rate.",
 };
 
 export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Reading }) {
   const { model, training, similar } = evidence;
   const earlier = standingReadings(evidence).filter((reading) => reading !== own);
+  const ruled = evidence.timeline.findLast((event) => event.kind === "verdict");
   return (
     <>
       <Stack gap={8}>
@@ -40,6 +41,12 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
             <Label label={model?.prediction} otherwise="none" short />
           </Opinion>
         </SimpleGrid>
+        {ruled && (
+          <Opinion of="Earlier verdict">
+            <Label label={ruled.label} gleason={ruled.gleason} otherwise={ruled.text} /> by{" "}
+            {ruled.by}
+          </Opinion>
+        )}
         <Text size="xs" c="dimmed">
           <b>{sentenceCase(evidence.reason)}.</b> {WHY[evidence.reason]}
           {evidence.doubt != null &&

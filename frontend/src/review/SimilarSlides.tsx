@@ -3,7 +3,7 @@ import { useState } from "react";
 import type { Schemas } from "@/api/client";
 import { Label } from "@/components/labels";
 import { InDialog } from "@/keys/useKeys";
-import { thumbnailUrl } from "@/viewer/Overview";
+import { thumbnail } from "@/viewer/thumbnail";
 import { Viewer } from "@/viewer/Viewer";
 
 export function SimilarSlides({ slides }: { slides: Schemas["SimilarSlide"][] }) {
@@ -14,7 +14,7 @@ export function SimilarSlides({ slides }: { slides: Schemas["SimilarSlide"][] })
         {slides.map((slide) => (
           <UnstyledButton key={slide.slide_id} fz="xs" onClick={() => setOpen(slide)}>
             <Image
-              src={thumbnailUrl(slide.slide_id)}
+              {...thumbnail(slide.slide_id)}
               alt="Similar slide:"
               h={64}
               fit="contain"

@@ -8,7 +8,8 @@ import type { Assignment } from "@/outbox/Outbox";
 import { answerText, choicesOf, choiceTyped, codeOf } from "@/reading/choices";
 import { CommentField } from "@/reading/Details";
 import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
-import { formKey, SavedForm } from "@/reading/useDraft";
+import { SavedForm } from "@/reading/SavedForm";
+import { formKey, useAbandonOnLeaving, useUndoKey } from "@/reading/useDraft";
 import { ChoiceButton, PanelForm } from "@/reading/Workstation";
 import { useOutbox, useProject } from "@/shell/context";
 import { useStore } from "@/store";
@@ -46,6 +47,8 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
     const blank: Ruling = { verdict: null, typed: "", comment: earlier?.comment ?? "" };
     return new SavedForm(formKey("verdict", assignment), blank);
   });
+  useAbandonOnLeaving(earlier && form);
+  useUndoKey(form);
   const ruling = useStore(form);
   const choices = choicesOf(scheme);
   const own = standingReadings(evidence).find((reading) => reading.assignment_id === assignment.id);

@@ -5,7 +5,7 @@ import { SignInPage } from "@/account/SignInPage";
 import { api, type Schemas, signInExpired } from "@/api/client";
 import { statusOf } from "@/api/errors";
 import { Loaded } from "@/components/states";
-import { deliver } from "@/outbox/deliver";
+import { deliverAs } from "@/outbox/deliver";
 import { Outbox } from "@/outbox/Outbox";
 import { Refusals } from "@/outbox/Refusals";
 import { MeContext, OutboxContext } from "./context";
@@ -27,7 +27,9 @@ export function Shell() {
 }
 
 function SignedIn({ me }: { me: Schemas["Me"] }) {
-  const [outbox] = useState(() => new Outbox(localStorage, `pathal.outbox.${me.id}`, deliver));
+  const [outbox] = useState(
+    () => new Outbox(localStorage, `pathal.outbox.${me.id}`, deliverAs(me.id)),
+  );
 
   useEffect(() => {
     const listening = new AbortController();
@@ -36,8 +38,10 @@ function SignedIn({ me }: { me: Schemas["Me"] }) {
     const unsubscribe = signInExpired.subscribe(() => {
       if (!signInExpired.get()) outbox.send();
     });
-    outbox.send();
+    outbox.setSignedIn(true);
+    signInExpired.set(false); // That was about whoever was here before.
     return () => {
+      outbox.setSignedIn(false);
       listening.abort();
       unsubscribe();
     };

@@ -17,7 +17,6 @@ export function NotFound() {
   );
 }
 
-/** Most often the server was updated, and this tab asked for a script that is gone. */
 export function Crashed() {
   return (
     <main style={{ height: "100dvh" }}>

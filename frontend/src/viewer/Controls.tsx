@@ -1,6 +1,7 @@
 import { IconFlame, IconLasso, IconMap, IconRuler2 } from "@tabler/icons-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import type { Schemas } from "@/api/client";
+import { useKeys } from "@/keys/useKeys";
 import type { Microscope } from "./Microscope";
 import { Attention, Outline, Overlay, RulerLength } from "./Overlay";
 import { Overview } from "./Overview";
@@ -43,6 +44,13 @@ export function Controls({ microscope, slideId, attention, regions, onMark }: Co
     setPenName(name);
     setPath([]);
   }
+
+  const putDown = {
+    keys: ["Escape", "Ctrl+z"],
+    does: "Put the tool down",
+    run: () => takePen(null),
+  };
+  useKeys("Details", penName ? [putDown] : []);
 
   const lift = useEffectEvent((drawn: Point[]) => {
     if (penName !== "region") return;

@@ -73,13 +73,13 @@ export class Microscope {
       minScrollDeltaTime: 25,
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       gestureSettingsPen: { clickToZoom: false, dblClickToZoom: true },
-      gestureSettingsTouch: { pinchRotate: true },
     });
     this.viewer.addHandler("open", () => this.fit(true));
     this.viewer.addHandler("update-viewport", () => this.publishPose());
     this.viewer.addOnceHandler("tile-drawn", onDrawn);
     this.watchTiles();
     this.watchDrags();
+    this.watchTwists();
   }
 
   destroy(): void {
@@ -206,6 +206,23 @@ export class Microscope {
     this.viewer.addHandler("canvas-pinch", () => {
       path = [];
       this.pen?.move(path);
+    });
+  }
+
+  /** OpenSeadragon's own twist counts each finger's step again when the other one moves. */
+  private watchTwists(): void {
+    const { viewport } = this.viewer;
+    let last: { fingers: object[]; radians: number } | undefined;
+    this.viewer.addHandler("canvas-pinch", ({ gesturePoints: fingers, center }) => {
+      const [one, other] = fingers;
+      if (!one || !other) return;
+      const { x, y } = one.currentPos.minus(other.currentPos);
+      const radians = Math.atan2(y, x);
+      if (last?.fingers.every((finger, index) => finger === fingers[index])) {
+        const degrees = viewport.getRotation(true) + ((radians - last.radians) * 180) / Math.PI;
+        viewport.rotateTo(degrees, viewport.pointFromPixel(center, true), true);
+      }
+      last = { fingers: [one, other], radians };
     });
   }
 

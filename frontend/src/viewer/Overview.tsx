@@ -2,6 +2,7 @@ import { type PointerEvent, useEffect, useRef } from "react";
 import { useStore } from "@/store";
 import type { Microscope } from "./Microscope";
 import { distance, type Point, zoomSteps } from "./scale";
+import { thumbnail } from "./thumbnail";
 import classes from "./Viewer.module.css";
 
 const MAX_WIDTH_PX = 260;
@@ -60,7 +61,7 @@ export function Overview({ microscope, slideId, hidden }: OverviewProps) {
       onPointerDown={steer}
       onPointerMove={steer}
     >
-      <img className={classes.overlay} src={thumbnailUrl(slideId)} alt="" />
+      <img className={classes.overlay} {...thumbnail(slideId)} alt="" />
       <canvas ref={canvas} className={classes.seen} {...size} />
       <svg className={classes.overlay} viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
         {pose && <Field corners={pose.field} slideWidth={width} slideHeight={height} />}
@@ -80,10 +81,6 @@ function Field(props: { corners: Point[]; slideWidth: number; slideHeight: numbe
       {speck && <path d={`M0,${y}H${props.slideWidth}M${x},0V${props.slideHeight}`} />}
     </g>
   );
-}
-
-export function thumbnailUrl(slideId: string): string {
-  return `/api/v1/slides/${slideId}/thumbnail?size=320`;
 }
 
 function grey(level: number): string {

@@ -1,5 +1,7 @@
 """Whatever goes wrong between the key press and the database, an answer is stored exactly once."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
@@ -94,7 +96,7 @@ def test_a_refused_answer_stays_in_sight(queued, sit):
     desk.page.reload()
     desk.expect_text("Nothing to grade")
     assert_accessible(desk.page)
-    desk.click("Discard")
+    desk.click("Keep it")
     expect(desk.page.get_by_role("alert")).to_have_count(0)
     assert desk.stored(1)[0]["label"] == "0"
 
@@ -110,3 +112,36 @@ def test_a_slide_that_leaves_the_queue_stays_on_the_screen_and_says_so(queued, s
     desk.expect_slide(slide)
     desk.click("go on to the next")
     desk.expect_slide(upcoming)
+
+
+def test_a_screen_whose_code_cannot_be_fetched_leaves_the_rest_working(queued, sit):
+    desk = sit(queued(1, isup=False), name="admin", role="admin")
+    slide = desk.slide()
+    desk.page.context.set_offline(True)
+    desk.click("History", "link")
+    desk.expect_text("Your own answers")
+    desk.expect_text("The server cannot be reached")
+    desk.click("Manage", "link")
+    desk.click("Reload")
+    desk.expect_text("The server cannot be reached")
+    assert_accessible(desk.page)
+
+    desk.page.context.set_offline(False)
+    desk.click("Grade", "link")
+    desk.expect_slide(slide)
+    desk.click("Manage", "link")
+    desk.click("Reload")
+    expect(desk.page.get_by_role("heading", name="Dashboard")).to_be_visible()
+
+
+def test_evidence_can_be_ruled_on_when_an_upgrade_has_replaced_its_chart(new_study, images, sit):
+    study = new_study(test_share=0)
+    study.import_rows(*images, labelled=60)
+    study.run_round(noisy=1)
+    desk = sit(study, "review", "reviewer-1", "reviewer")
+    desk.slide()
+    desk.page.route(re.compile("/assets/"), lambda route: route.fulfill(status=404))
+    desk.answer("1")
+    expect(desk.page.get_by_role("button", name="Reload")).to_be_visible()
+    desk.answer("x")
+    assert desk.stored(1, "reviews")[0]["verdict"] == "exclude"

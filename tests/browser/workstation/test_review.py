@@ -58,7 +58,7 @@ def test_flagged_labels_are_graded_blind_and_then_ruled_on(new_study, biopsies, 
     assert after[third]["label_state"] == "excluded"
 
 
-def test_a_dispute_is_settled_and_the_verdict_changed(new_study, images, review):
+def test_a_dispute_is_settled_and_the_verdict_changed(new_study, images, review, sit):
     folder, rows = images
     study = new_study()
     study.import_rows(folder, rows[:1])
@@ -90,3 +90,14 @@ def test_a_dispute_is_settled_and_the_verdict_changed(new_study, images, review)
     expect(desk.page.get_by_role("row")).to_contain_text(["Answer", "high"])
     assert [row["label"] for row in desk.stored(2, "reviews")] == ["middle", "high"]
     assert study.slides()[slide]["label"] == "high"
+
+    admin = sit(study, "admin/reviews", "admin", "admin")
+    admin.click("Review again")
+    admin.page.get_by_role("dialog").get_by_role("button", name="Send to review").click()
+    expect(admin.page.get_by_role("dialog")).to_have_count(0)
+    admin.click("Review", "link")
+    admin.answer("1")
+    expect(admin.page.get_by_role("group", name="Earlier verdict")).to_contain_text("high")
+    rule(admin, "g")
+    admin.stored(1, "reviews")
+    assert study.slides()[slide]["label"] == "low"

@@ -1,3 +1,5 @@
+import cmath
+import math
 import re
 
 import pytest
@@ -26,6 +28,41 @@ def test_objectives_and_the_ruler_follow_the_true_scale(queued, sit):
     desk.drag((300, 300), (600, 700))
     length = desk.page.get_by_label("Measured length").inner_text()
     assert float(length.removesuffix(" µm")) == pytest.approx(250, rel=0.03)
+    desk.press("Escape")
+    expect(desk.page.get_by_role("button", name="Ruler")).to_have_attribute("aria-pressed", "false")
+    expect(desk.page.get_by_label("Measured length")).to_have_count(0)
+
+
+def test_a_tablet_shows_every_answer_and_turns_the_slide_with_the_fingers(queued, sit):
+    desk = sit(queued(1), viewport=(768, 950))
+    touch = desk.page.context.new_cdp_session(desk.page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": 2})
+    desk.page.reload()
+    desk.slide()
+    desk.click("Unsuitable")
+    for control in desk.page.locator("form button, form label, form textarea").all():
+        expect(control).to_be_in_viewport(ratio=1)
+
+    assert_accessible(desk.page)
+
+    for degrees in range(41):
+        arm = cmath.rect(100 + degrees, math.radians(degrees))
+        fingers = [{"x": 400 + each.real, "y": 260 + each.imag} for each in (arm, -arm)]
+        kind = "touchMove" if degrees else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    expect(desk.scale).to_contain_text(re.compile(r"(3[89]|40)°"))
+
+
+def test_the_overview_comes_back_after_a_dropped_connection(queued, sit):
+    desk = sit(queued(1))
+    desk.slide()
+    thumbnails = re.compile("/thumbnail")
+    desk.page.route(thumbnails, lambda route: route.abort())
+    with desk.page.expect_event("requestfailed", lambda request: thumbnails.search(request.url)):
+        desk.page.reload()
+    desk.page.unroute(thumbnails)
+    picture = desk.page.get_by_role("img", name="Overview").locator("img")
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
 
 
 def test_the_overview_brightens_where_the_keys_have_panned(queued, sit):

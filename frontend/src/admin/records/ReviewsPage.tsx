@@ -1,13 +1,21 @@
+import { Text } from "@mantine/core";
 import { IconGavel } from "@tabler/icons-react";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
 import { Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { FormDialog } from "../shared/forms";
 import { TextLink } from "../shared/links";
+import { refresh, useProjectParams } from "../shared/queries";
 import { REASONS, REVIEW_REASONS, VERDICTS } from "../shared/words";
-import { COMMENT, Replaced, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
+import { COMMENT, Replaced, RowButton, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 
+type Review = Schemas["ReviewRow"];
+
 export function ReviewsPage() {
+  const [reopening, setReopening] = useState<Review>();
   return (
     <Page
       title="Reviews"
@@ -45,6 +53,14 @@ export function ReviewsPage() {
           },
           WHEN,
           COMMENT,
+          {
+            title: "Action",
+            kind: "action",
+            cell: (row) =>
+              !row.superseded && (
+                <RowButton onClick={() => setReopening(row)}>Review again</RowButton>
+              ),
+          },
         ]}
         empty={
           <Empty title="No verdicts yet" icon={IconGavel}>
@@ -53,6 +69,28 @@ export function ReviewsPage() {
           </Empty>
         }
       />
+      {reopening && <Reopen review={reopening} onClose={() => setReopening(undefined)} />}
     </Page>
+  );
+}
+
+function Reopen({ review, onClose }: { review: Review; onClose: () => void }) {
+  const path = { ...useProjectParams().path, review_id: review.id };
+  const reopen = api.useMutation("post", "/api/v1/projects/{name}/reviews/{review_id}/reopen", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title="Review again"
+      action="Send to review"
+      request={reopen}
+      onSubmit={() => reopen.mutate({ params: { path } })}
+      onClose={onClose}
+    >
+      <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+        <b>{review.file}</b> goes to a reviewer other than {review.reviewer}. This verdict holds
+        until theirs replaces it.
+      </Text>
+    </FormDialog>
   );
 }
