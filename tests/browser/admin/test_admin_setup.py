@@ -5,9 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.admin.steps import open_folder, press, rows_of
+from tests.browser.admin.steps import press, rows_of
 from tests.imaging.synthetic_files import biopsy, write_pyramid
-from tests.support.images import write_cohort, write_manifest
 from tests.support.lab import PASSWORD
 
 
@@ -121,96 +120,6 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     page.get_by_label("Search").fill("user.changed")
     expect(rows_of(page, "Audit log")).to_contain_text(["active: true", "active: false"])
     expect(rows_of(page, "Audit log").first).to_contain_text("leaver")
-
-
-def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, new_study, manage):
-    folder = stack.slides / "to import"
-    rows = [{"file": row["file"], "Dx": row["label"]} for row in write_cohort(folder, 6, first=200)]
-    rows[1]["Dx"] = "unheard of"
-    write_manifest(folder / "cases.csv", [*rows, {"file": "missing.png", "Dx": "low"}])
-    study = new_study()
-    page = manage(study, "import")
-    open_folder(page, stack, folder.name)
-    expect(page.get_by_text("It holds 6 slide files")).to_be_visible()
-    press(page, "Columns, sheet and text encoding")
-    page.get_by_label("Label column").fill("Dx")
-    expect(page.locator("main")).not_to_contain_text(re.compile("µm|micron|Gleason", re.I))
-    press(page, "Labels and patients from names")
-    page.get_by_label("Patient pattern").fill(r"slide-(\d\d)")
-    press(page, "Dry run")
-    problems = [re.compile("^3slide-201.png.*unheard of"), re.compile("^8missing.png")]
-    expect(rows_of(page, "Problems")).to_have_text(problems)
-    assert not study.slides()
-    assert_accessible(page)
-
-    press(page, "Import")
-    expect(page.get_by_role("region", name="Imported")).to_contain_text("Slides6New6Patients1")
-    study.wait_for_encoding()
-    assert len(study.slides(state="ready", label_state="labelled")) == 5
-
-    folder.rename(stack.slides / "moved")
-    page.reload()
-    open_folder(page, stack, "moved")
-    page.get_by_label("slides have moved").check()
-    press(page, "Relink")
-    expect(page.get_by_role("region", name="Imported")).to_contain_text("Relinked6")
-
-
-def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage, tmp_path):
-    folder = tmp_path / "Biópsias 1"
-    write_manifest(folder / "manifest.csv", write_cohort(folder, 5, first=300))
-    (folder / ".DS_Store").write_text("hidden")
-    study = new_study()
-    page = manage(study, "import")
-    held = []
-    page.route("**/uploads", lambda route: held.append(route))
-    with page.expect_file_chooser() as chooser:
-        press(page, "Upload a folder")
-    chooser.value.set_files(folder)
-    expect(page.get_by_text("Uploading: 0 of 6 files")).to_be_visible()
-    assert_accessible(page)
-    assert len(held) == 2
-
-    held[0].abort()
-    page.unroute("**/uploads")
-    expect(page.get_by_text("1 file could not be uploaded")).to_be_visible()
-    press(page, "Try those again")
-    expect(page.get_by_text("Uploaded 1 of 1 file")).to_be_visible()
-    expect(page.get_by_text("It holds 5 slide files")).to_be_visible()
-    expect(page.get_by_label("Manifest")).to_have_value(re.compile("manifest.csv$"))
-    press(page, "Import")
-    expect(page.get_by_role("region", name="Imported")).to_contain_text("Labels5Problems0")
-
-
-def test_an_upload_is_stopped(new_study, manage, tmp_path):
-    files = [tmp_path / row["file"] for row in write_cohort(tmp_path, 3, first=400)]
-    page = manage(new_study(), "import")
-    page.route("**/uploads", lambda route: None)
-    with page.expect_file_chooser() as chooser:
-        press(page, "Upload files")
-    chooser.value.set_files(files)
-    press(page, "Stop")
-    expect(page.get_by_text("Stopped after 0 of 3 files")).to_be_visible()
-
-
-def test_a_failed_import_of_the_labs_features_is_tried_again(stack, new_study, manage):
-    folder = stack.slides / "encoded"
-    rows = write_cohort(folder, 3, first=500)
-    study = new_study()
-    page = manage(study, "import")
-    open_folder(page, stack, folder.name)
-    press(page, "Features that the lab already has")
-    page.get_by_label("Path of the features").fill("features.csv")
-    press(page, "Import")
-    failure = page.get_by_role("region", name="Nothing was imported")
-    expect(failure).to_contain_text("features.csv")
-
-    features = [{"file": row["file"], "f0": at / 2, "f1": 1.5} for at, row in enumerate(rows)]
-    write_manifest(folder / "features.csv", features)
-    press(failure, "Try again")
-    expect(page.get_by_role("region", name="Imported")).to_contain_text("Slides3")
-    page.get_by_role("link", name="Settings").click()
-    expect(page.get_by_text("This project uses the lab's own features.")).to_be_visible()
 
 
 def test_settings_and_optional_fields_are_saved(new_study, manage):

@@ -26,13 +26,20 @@ interface FolderBrowserProps {
   /** The folders that lead to the open one, from an allowed folder down. */
   trail: string[];
   onChange: (trail: string[]) => void;
+  /** The id of the prediction whose uploads may be open. */
+  prediction?: string | undefined;
 }
 
-export function FolderBrowser({ trail, onChange }: FolderBrowserProps) {
+export function FolderBrowser({ trail, onChange, prediction }: FolderBrowserProps) {
   const listing = useFolder(trail.at(-1));
   const uploads = useFolder(undefined).data?.uploads;
-  const title = (path: string, depth: number) =>
-    path === uploads ? "Uploads" : depth === 0 ? path : baseName(path);
+
+  function title(path: string, depth: number) {
+    if (path === uploads) return "The project's uploads";
+    if (baseName(path).replaceAll("-", "") === prediction) return "Uploads for this prediction";
+    return depth === 0 ? path : baseName(path);
+  }
+
   const crumbs = ["Server", ...trail.map(title)];
   return (
     <Paper style={{ overflow: "hidden" }}>

@@ -1,4 +1,4 @@
-import { Button, Checkbox } from "@mantine/core";
+import { Checkbox } from "@mantine/core";
 import { useRef, useState } from "react";
 import { api } from "@/api/client";
 import { Page } from "@/components/Page";
@@ -25,11 +25,11 @@ export function ImportPage() {
     <div ref={top}>
       <Page
         title="Import"
-        description="Slides are read where they lie and never changed. Importing a folder again does no harm."
+        description="Slides are read where they lie and never changed. You see what an import will do before it does it."
         width={900}
       >
         <WorkStatus />
-        {job && <ImportReport key={job} jobId={Number(job)} />}
+        {job && <ImportReport key={job} jobId={Number(job)} onConfirmed={follow} />}
         <ImportForm onStarted={follow} />
       </Page>
     </div>
@@ -43,36 +43,21 @@ function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
   const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
     onSuccess: ({ id }) => onStarted(id),
   });
-  const { request } = source;
-
-  function submit(dry_run: boolean) {
-    if (!request) return;
-    const wanted = relink ? { folder: request.folder, relink } : request;
-    start.mutate({ params, body: { ...wanted, dry_run } });
-  }
+  const wanted = relink ? source.folder && { folder: source.folder, relink } : source.request;
 
   return (
     <Form
-      action={relink ? "Relink" : "Import"}
+      action="Show what will change"
       request={start}
-      disabled={!request}
+      disabled={!wanted}
       sticky
-      onSubmit={() => submit(false)}
-      otherButton={
-        <Button
-          variant="default"
-          disabled={!request || start.isPending}
-          onClick={() => submit(true)}
-        >
-          Dry run
-        </Button>
-      }
+      onSubmit={() => wanted && start.mutate({ params, body: { ...wanted, dry_run: true } })}
     >
       <Card title="Folder" description="The open folder is imported, with the folders inside it.">
         <FolderFields source={source} />
         <Checkbox
           label="The project's slides have moved to this folder"
-          description="Only finds them again, by name and content. Their labels stay."
+          description="Only finds them again, by their content. Their labels stay."
           checked={relink}
           onChange={(event) => setRelink(event.currentTarget.checked)}
         />

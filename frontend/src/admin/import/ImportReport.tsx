@@ -1,20 +1,34 @@
-import { Group, Paper } from "@mantine/core";
-import { useEffect, useState } from "react";
+import { Alert, Button, Group, Text } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { useEffect } from "react";
 import { api, type Schemas } from "@/api/client";
-import { Loaded } from "@/components/states";
-import { Card, Note } from "../shared/Card";
+import { counted } from "@/components/format";
+import { ErrorAlert, Loaded } from "@/components/states";
+import { Card, Hint, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
+import { FormDialog } from "../shared/forms";
 import { UnfinishedJob } from "../shared/jobs";
 import { TextLink } from "../shared/links";
 import { isUnderWay, pollEvery, refresh, useProjectParams } from "../shared/queries";
-import { DataTable } from "../table/DataTable";
-import { PAGE_SIZE, Pager } from "../table/Pager";
+import { ImportLists } from "./ImportLists";
 
-export function ImportReport({ jobId }: { jobId: number }) {
+type Report = Schemas["ImportReport"];
+
+interface ImportReportProps {
+  jobId: number;
+  /** Gets the job that imports what a dry run showed. */
+  onConfirmed: (jobId: number) => void;
+}
+
+function useJobParams(job_id: number) {
+  return { path: { ...useProjectParams().path, job_id } };
+}
+
+export function ImportReport({ jobId, onConfirmed }: ImportReportProps) {
   const job = api.useQuery(
     "get",
     "/api/v1/projects/{name}/imports/{job_id}",
-    { params: { path: { ...useProjectParams().path, job_id: jobId } } },
+    { params: useJobParams(jobId) },
     { refetchInterval: ({ state }) => isUnderWay(state.data) && pollEvery(true) },
   );
   const done = job.data?.state === "done";
@@ -24,32 +38,94 @@ export function ImportReport({ jobId }: { jobId: number }) {
 
   return (
     <Loaded query={job}>
-      {(loaded) =>
-        loaded.result ? (
-          <Report {...loaded.result} />
-        ) : (
-          <UnfinishedJob job={loaded} working="Reading the folder" stopped="Nothing was imported" />
-        )
-      }
+      {({ result, ...row }) => {
+        if (result?.dry_run) return <DryRun report={result} {...{ jobId, onConfirmed }} />;
+        if (result) return <Imported report={result} jobId={jobId} />;
+        return (
+          <UnfinishedJob job={row} working="Reading the folder" stopped="Nothing was imported" />
+        );
+      }}
     </Loaded>
   );
 }
 
-function Report(report: Schemas["ImportReport"]) {
+function DryRun({ report, jobId, onConfirmed }: ImportReportProps & { report: Report }) {
+  const params = useJobParams(jobId);
+  const confirm = api.useMutation("post", "/api/v1/projects/{name}/imports/{job_id}/confirm", {
+    onSuccess: ({ id }) => onConfirmed(id),
+  });
   return (
     <Card
-      title={report.dry_run ? "Dry run" : "Imported"}
-      description={
-        report.dry_run ? (
-          "This is what an import would find. Nothing has changed."
-        ) : (
-          <>
-            Workers then check and encode each slide. Any that they cannot use are{" "}
-            <TextLink to="slides?state=unusable">listed as unusable</TextLink>.
-          </>
-        )
+      title="Dry run"
+      description="This is what the import will do. Nothing has changed yet."
+      actions={
+        <Button loading={confirm.isPending} onClick={() => confirm.mutate({ params })}>
+          Import
+        </Button>
       }
     >
+      <ErrorAlert error={confirm.error} />
+      <Contents {...report} />
+    </Card>
+  );
+}
+
+function Imported({ report, jobId }: { report: Report; jobId: number }) {
+  const [undoing, dialog] = useDisclosure();
+  if (report.undone) {
+    return (
+      <Card title="Import undone">
+        <Hint>The slides that it added are removed, and its changes are taken back.</Hint>
+      </Card>
+    );
+  }
+  return (
+    <Card
+      title="Imported"
+      description={
+        <>
+          Workers then check and encode each slide. Any that they cannot use are{" "}
+          <TextLink to="slides?state=unusable">listed as unusable</TextLink>.
+        </>
+      }
+      actions={
+        <Button variant="default" size="xs" onClick={dialog.open}>
+          Undo this import
+        </Button>
+      }
+    >
+      <Contents {...report} />
+      {undoing && <Undo report={report} jobId={jobId} onClose={dialog.close} />}
+    </Card>
+  );
+}
+
+function Undo({ report, jobId, onClose }: { report: Report; jobId: number; onClose: () => void }) {
+  const params = useJobParams(jobId);
+  const undo = api.useMutation("post", "/api/v1/projects/{name}/imports/{job_id}/undo", {
+    onSuccess: refresh,
+  });
+  return (
+    <FormDialog
+      title="Undo this import"
+      action="Undo it"
+      drastic
+      request={undo}
+      onSubmit={() => undo.mutate({ params })}
+      onClose={onClose}
+    >
+      <Text size="sm">
+        This removes the {counted(report.new, "slide")} that it added, and takes back what it
+        changed about others.
+      </Text>
+      <Hint>Files and uploads stay, so you can import them again with the right manifest.</Hint>
+    </FormDialog>
+  );
+}
+
+function Contents(report: Report) {
+  return (
+    <>
       <Group gap={40}>
         <Figure name="Slides" value={report.slides} />
         <Figure name="New" value={report.new} />
@@ -58,28 +134,16 @@ function Report(report: Schemas["ImportReport"]) {
         <Figure name="Labels" value={report.labels} />
         <Figure name="Problems" value={report.problems.length} />
       </Group>
+      {report.erased > 0 && (
+        <Alert color="red" p="xs" role="note">
+          The manifest gives {counted(report.erased, "slide")} of this project to an erased patient.
+          Importing erases such slides for good, with their readings.
+        </Alert>
+      )}
       {report.notes.map((note) => (
         <Note key={note}>{note}</Note>
       ))}
-      {report.problems.length > 0 && <Problems problems={report.problems} />}
-    </Card>
-  );
-}
-
-function Problems({ problems }: { problems: Schemas["Problem"][] }) {
-  const [page, setPage] = useState(1);
-  return (
-    <Paper>
-      <DataTable
-        label="Problems"
-        rows={problems.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)}
-        columns={[
-          { title: "Row", kind: "number", cell: ({ row }) => row?.toString() },
-          { title: "File", kind: "prose", cell: ({ file }) => file },
-          { title: "Problem", kind: "prose", cell: ({ message }) => message },
-        ]}
-      />
-      <Pager total={problems.length} page={page} onChange={setPage} />
-    </Paper>
+      <ImportLists {...report} />
+    </>
   );
 }

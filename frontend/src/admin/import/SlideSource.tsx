@@ -11,7 +11,10 @@ import { ManifestOptions } from "./ImportOptions";
 import { Uploader } from "./Uploader";
 import { upload } from "./uploads";
 
-export function useSlideSource() {
+const UNDECIDED = "?";
+
+/** A prediction's uploads go to a folder of its own, which `prediction` names. */
+export function useSlideSource(prediction?: string) {
   const [trail, setTrail] = useState<string[]>([]);
   const [chosenManifest, setManifest] = useState<string>();
   const [options, changeOptions] = useSetState<Schemas["CohortOptions"]>({});
@@ -20,7 +23,10 @@ export function useSlideSource() {
 
   const folder = trail.at(-1);
   const listing = useFolder(folder).data;
-  const manifest = chosenManifest ?? likelyManifest(listing?.manifests ?? []);
+  const above = useFolder(trail.at(-2)).data;
+  const tables = { here: listing?.manifests ?? [], above: above?.manifests ?? [] };
+  const manifest = chosenManifest ?? likelyManifest(tables.here, tables.above);
+  const ready = listing && above && !uploading ? folder : undefined;
 
   function open(folders: string[]) {
     setTrail(folders);
@@ -36,49 +42,55 @@ export function useSlideSource() {
     changeOptions,
     features,
     setFeatures,
-    /** Null until a folder is open and nothing is being uploaded. */
+    prediction,
+    tables,
+    /** Undefined until a folder is open and nothing is being uploaded. */
+    folder: ready,
+    /** Null until the manifest is settled too. */
     request:
-      folder && listing && !uploading
-        ? { folder, manifest: manifest || null, features: features.trim() || null, options }
+      ready && manifest !== UNDECIDED
+        ? { folder: ready, manifest: manifest || null, features: features.trim() || null, options }
         : null,
   };
 }
 
-/** A folder's only table, if it has just one. A text file is more often a note. */
-function likelyManifest(manifests: string[]): string {
-  const [only = "", ...others] = manifests.filter((path) => !/\.txt$/i.test(path));
-  return others.length === 0 ? only : "";
+/** A folder's only table. A text file is more often a note. Among several, the admin chooses. */
+function likelyManifest(here: string[], above: string[]): string {
+  const [only, ...others] = here.filter((path) => !/\.txt$/i.test(path));
+  if (only && others.length === 0) return only;
+  return here.length + above.length > 0 ? UNDECIDED : "";
 }
 
 interface SourceProps {
   source: ReturnType<typeof useSlideSource>;
 }
 
-export function FolderFields({ source: { trail, open } }: SourceProps) {
-  const uploads = useFolder(undefined).data?.uploads;
-
-  function openUploads(name: string) {
-    if (uploads) open(name ? [uploads, `${uploads}/${name}`] : [uploads]);
+export function FolderFields({ source: { trail, open, prediction } }: SourceProps) {
+  function openUploads(uploads: string, name: string) {
+    open(name ? [uploads, `${uploads}/${name}`] : [uploads]);
     refresh();
   }
 
   return (
     <>
-      <FolderBrowser trail={trail} onChange={open} />
-      <Uploader onEnded={openUploads} />
+      <FolderBrowser prediction={prediction} trail={trail} onChange={open} />
+      <Uploader prediction={prediction} onEnded={openUploads} />
     </>
   );
 }
 
 export function ManifestFields({ source }: SourceProps) {
-  const here = useFolder(source.trail.at(-1)).data?.manifests ?? [];
-  const above = useFolder(source.trail.at(-2)).data?.manifests ?? [];
+  const { here, above } = source.tables;
+  const undecided = source.manifest === UNDECIDED;
   return (
     <>
       <NativeSelect
         label="Manifest"
         description="A CSV, TSV or Excel table in this folder or the one above. Only its rows are read."
         data={[
+          ...(undecided
+            ? [{ value: UNDECIDED, label: "Choose a table, or none", disabled: true }]
+            : []),
           { value: "", label: "None: every slide in the folder" },
           ...here.map((path) => ({ value: path, label: baseName(path) })),
           ...above.map((path) => ({ value: path, label: `../${baseName(path)}` })),
@@ -86,7 +98,7 @@ export function ManifestFields({ source }: SourceProps) {
         value={source.manifest}
         onChange={(event) => source.setManifest(event.currentTarget.value)}
       />
-      {source.manifest && (
+      {source.manifest && !undecided && (
         <ManifestOptions options={source.options} onChange={source.changeOptions} />
       )}
     </>

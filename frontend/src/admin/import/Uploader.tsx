@@ -10,19 +10,24 @@ import { nameOf, type Upload, upload, uploadFiles } from "./uploads";
 
 const FAILURES_SHOWN = 5;
 
-/** `onEnded` gets the name of the folder that was sent, or "" for loose files. */
-export function Uploader({ onEnded }: { onEnded: (folder: string) => void }) {
+interface UploaderProps {
+  prediction: string | undefined;
+  /** Gets the folder on the server, and the name of the one that was sent, or "" for loose files. */
+  onEnded: (uploads: string, folder: string) => void;
+}
+
+export function Uploader({ prediction, onEnded }: UploaderProps) {
   const { name } = useProject();
   const batch = useStore(upload);
   const files = useRef<HTMLInputElement>(null);
   const folder = useRef<HTMLInputElement>(null);
   const button = { variant: "default", size: "xs", disabled: batch?.state === "running" };
 
-  async function start(chosen: File[]) {
+  async function start(chosen: File[], replace = false) {
     const [first] = chosen;
     if (!first) return;
-    await uploadFiles(name, chosen);
-    onEnded(first.webkitRelativePath.split("/")[0] ?? "");
+    const uploads = await uploadFiles({ project: name, prediction, replace }, chosen);
+    if (uploads) onEnded(uploads, first.webkitRelativePath.split("/")[0] ?? "");
   }
 
   function take({ currentTarget: input }: ChangeEvent<HTMLInputElement>) {
@@ -51,13 +56,21 @@ export function Uploader({ onEnded }: { onEnded: (folder: string) => void }) {
         <input ref={files} type="file" multiple hidden onChange={take} />
         <input ref={folder} type="file" hidden onChange={take} {...{ webkitdirectory: "" }} />
       </Group>
-      {batch?.project === name && <Status batch={batch} onRetry={start} />}
+      {batch?.project === name && batch.prediction === prediction && (
+        <Status batch={batch} onRetry={start} />
+      )}
     </Stack>
   );
 }
 
-function Status({ batch, onRetry }: { batch: Upload; onRetry: (files: File[]) => void }) {
+interface StatusProps {
+  batch: Upload;
+  onRetry: (files: File[], replace?: boolean) => void;
+}
+
+function Status({ batch, onRetry }: StatusProps) {
   const { state, failures } = batch;
+  const taken = failures.filter((failure) => failure.nameIsTaken).map(({ file }) => file);
   const stored = `${batch.storedFiles.toLocaleString()} of ${counted(batch.files, "file")}`;
   if (state === "running") {
     return (
@@ -88,14 +101,20 @@ function Status({ batch, onRetry }: { batch: Upload; onRetry: (files: File[]) =>
               <b>{nameOf(file)}</b>: {message}
             </Text>
           ))}
-          <Button
-            variant="default"
-            size="xs"
-            mt="xs"
-            onClick={() => onRetry(failures.map(({ file }) => file))}
-          >
-            Try those again
-          </Button>
+          <Group gap="xs" mt="xs">
+            <Button
+              variant="default"
+              size="xs"
+              onClick={() => onRetry(failures.map(({ file }) => file))}
+            >
+              Try those again
+            </Button>
+            {taken.length > 0 && !batch.replace && (
+              <Button variant="default" size="xs" onClick={() => onRetry(taken, true)}>
+                Replace the earlier files
+              </Button>
+            )}
+          </Group>
         </Alert>
       )}
     </>

@@ -1,18 +1,24 @@
 /** Uploads go on while the admin looks at other screens, so they are kept outside React. */
 
-import { signInExpired } from "@/api/client";
+import { type Schemas, signInExpired } from "@/api/client";
 import { ApiError, messageOf } from "@/api/errors";
 import { Store } from "@/store";
 
 const AT_ONCE = 2;
 
-export interface Upload {
+export interface Destination {
   project: string;
+  prediction?: string | undefined;
+  /** Different files that have the same names. */
+  replace?: boolean;
+}
+
+export interface Upload extends Destination {
   files: number;
   bytes: number;
   storedFiles: number;
   sentBytes: number;
-  failures: { file: File; message: string }[];
+  failures: { file: File; message: string; nameIsTaken: boolean }[];
   state: "running" | "ended" | "stopped";
   stop: () => void;
 }
@@ -24,12 +30,13 @@ export function nameOf(file: File): string {
   return file.webkitRelativePath || file.name;
 }
 
-export async function uploadFiles(project: string, chosen: File[]): Promise<void> {
+/** Gives the folder that they went to, if any arrived. */
+export async function uploadFiles(to: Destination, chosen: File[]): Promise<string | undefined> {
   // Folders come with hidden files such as .DS_Store, which nobody means to send.
   const files = chosen.filter((file) => !/(^|\/)\./.test(nameOf(file)));
   const stopping = new AbortController();
   const batch: Upload = {
-    project,
+    ...to,
     files: files.length,
     bytes: files.reduce((sum, file) => sum + file.size, 0),
     storedFiles: 0,
@@ -40,20 +47,23 @@ export async function uploadFiles(project: string, chosen: File[]): Promise<void
   };
   const publish = () => upload.set({ ...batch });
   const waiting = files.values();
+  let folder: string | undefined;
 
   async function work() {
     for (const file of waiting) {
       let sent = 0;
       try {
-        await send(project, file, stopping.signal, (bytes) => {
+        const stored = await send(to, file, stopping.signal, (bytes) => {
           batch.sentBytes += bytes - sent;
           sent = bytes;
           publish();
         });
+        folder = stored.folder;
         batch.storedFiles += 1;
       } catch (error) {
         if (stopping.signal.aborted) return;
-        batch.failures.push({ file, message: messageOf(error) });
+        const nameIsTaken = error instanceof ApiError && error.status === 409;
+        batch.failures.push({ file, message: messageOf(error), nameIsTaken });
       }
       publish();
     }
@@ -66,23 +76,28 @@ export async function uploadFiles(project: string, chosen: File[]): Promise<void
   window.removeEventListener("beforeunload", askBeforeLeaving);
   batch.state = stopping.signal.aborted ? "stopped" : "ended";
   publish();
+  return folder;
 }
 
 /** XMLHttpRequest, because fetch does not tell how much of a body has gone. */
-async function send(
-  project: string,
+export async function send(
+  { project, prediction, replace }: Destination,
   file: File,
   signal: AbortSignal,
   onSent: (bytes: number) => void,
-) {
+  name = nameOf(file),
+): Promise<Schemas["Upload"]> {
   signal.throwIfAborted();
   const request = new XMLHttpRequest();
   const abort = () => request.abort();
   signal.addEventListener("abort", abort);
   request.upload.onprogress = (event) => onSent(event.loaded);
-  request.open("POST", `/api/v1/projects/${encodeURIComponent(project)}/uploads`);
+  const address = new URL(`/api/v1/projects/${encodeURIComponent(project)}/uploads`, location.href);
+  if (prediction) address.searchParams.set("prediction", prediction);
+  if (replace) address.searchParams.set("replace", "true");
+  request.open("POST", address);
   request.setRequestHeader("Content-Type", "application/octet-stream");
-  request.setRequestHeader("X-File-Name", encodeURIComponent(nameOf(file)));
+  request.setRequestHeader("X-File-Name", encodeURIComponent(name));
   await new Promise((ended) => {
     request.onloadend = ended;
     request.send(file);
@@ -93,4 +108,5 @@ async function send(
   if (status === 401) signInExpired.set(true);
   if (status === 0) throw ApiError.unreachable();
   if (status >= 400) throw await ApiError.from(new Response(request.responseText, { status }));
+  return JSON.parse(request.responseText);
 }

@@ -78,11 +78,18 @@ export function PredictionsPage() {
   );
 }
 
+/** `crypto.randomUUID` is missing on a lab's plain HTTP. */
+function randomId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 function Start({ latest, onClose }: { latest: number; onClose: () => void }) {
   const params = useProjectParams();
   const navigate = useNavigate();
   const adminPath = useAdminPath();
-  const source = useSlideSource();
+  const [prediction] = useState(randomId);
+  const source = useSlideSource(prediction);
   const [round, setRound] = useState(latest);
   const needsFeatures = useSettings().data?.encoding === null;
   const start = api.useMutation("post", "/api/v1/projects/{name}/predictions", {

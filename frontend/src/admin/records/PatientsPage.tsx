@@ -80,8 +80,8 @@ function Erase({ patient, onClose }: { patient: Patient; onClose: () => void }) 
         reading, verdict, feature and uploaded file. It cannot be undone.
       </Text>
       <Hint>
-        Files in the lab's own folders, earlier exports, backups and models that are already trained
-        stay as they are.
+        No import or prediction brings them back. Files in the lab's own folders, manifests, earlier
+        exports and backups stay as they are.
       </Hint>
       <TextInput
         label={`Type ${word} to confirm`}

@@ -8,6 +8,7 @@ import { NumberField } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { TextLink } from "../shared/links";
 import { refresh } from "../shared/queries";
+import { FileActions } from "./FileActions";
 import { Section } from "./Section";
 
 type Slide = Schemas["SlideDetail"];
@@ -72,6 +73,7 @@ export function QualityCheck({ slide }: { slide: Slide }) {
           </Button>
         )}
       </Group>
+      <FileActions slide={slide} />
       {givingScale && <GiveScale slide={slide} onClose={scaleDialog.close} />}
     </Section>
   );
