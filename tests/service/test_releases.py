@@ -1,7 +1,8 @@
 """What a release stored opens whole in every later one.
 
-Each file in releases/ is a backup of one small synthetic study, made by the release that it is
-named after. Restoring it fills the tables of that release's format, and then migrates them.
+Each zip file in releases/ is a backup of a small synthetic study, with a row in every table. The
+JSON file beside it has the lists that its release gave for that study. Restoring a backup fills
+the tables of its own format, and then migrates them.
 """
 
 import json
@@ -16,7 +17,8 @@ from pathal.tables import metadata
 from pathal_worker.learning.model import load_model
 from tests.support.lab import Study
 
-BACKUPS = sorted(Path(__file__).with_name("releases").glob("*.zip"))
+RELEASES = Path(__file__).with_name("releases")
+BACKUPS = sorted(RELEASES.glob("*.zip"))
 
 
 @pytest.fixture
@@ -31,13 +33,42 @@ def test_a_study_from_a_release_opens_and_goes_on(backup, database, open_lab):
     with zipfile.ZipFile(backup) as archive, database.engine.connect() as connection:
         for name, count in json.loads(archive.read("backup.json"))["rows"].items():
             table = metadata.tables[name]
-            assert len(connection.execute(select(table)).all()) == count  # Every value is read.
+            # Every value is read. A slide whose patient was not recorded gets one of its own.
+            gained = (backup.stem, name) == ("0.1.0", "patients")
+            assert len(connection.execute(select(table)).all()) == count + gained
 
     study = Study(open_lab(database), "study")
-    [review] = study.admin.items("reviews")
+    review = next(each for each in study.admin.items("reviews") if each["label"])
     reviewed = study.slide(review)
     assert (reviewed["label"], reviewed["source"]) == (review["label"], "review")
     assert reviewed["model"]["attention"]
     models = list(database.settings.rounds_folder.rglob("model.safetensors"))
-    assert [load_model(path).scheme.classes for path in models] == [("low", "middle", "high")] * 2
+    assert {load_model(path).scheme.classes for path in models} == {("low", "middle", "high")}
     assert study.run_round()["has_model"]
+
+
+def test_every_list_of_a_release_is_the_same_after_the_upgrade(database, open_lab):
+    restore(database, RELEASES / "0.1.0.zip", lambda *_: None)
+    study = Study(open_lab(database), "study")
+    # Release 0.1 set it aside when a manifest gave it to a test patient, but left it on its side.
+    moved = study.by_file()["slide-029.png"]
+    assert (moved["split"], moved["state"]) == ("test", "unusable")
+
+    for path, rows in json.loads((RELEASES / "0.1.0.json").read_text()).items():
+        now = study.admin.items(path)
+        if path == "patients":
+            now.remove(
+                next(each for each in now if each["split"] == "test" and not each["patient"])
+            )
+        for before, after in zip(rows, now, strict=True):
+            may_differ = set()
+            if before.get("file") == moved["file"]:
+                may_differ = {"patient", "split"}
+            elif path == "patients" and before["patient"] == "MRN-0009":
+                may_differ = {"slides", "labelled"}
+            kept = before.keys() - may_differ
+            assert {name: after[name] for name in kept} == {name: before[name] for name in kept}
+
+    study.admin.call("PATCH", f"/slides/{moved['id']}", {"override": None})
+    study.wait_for_encoding()
+    assert study.by_file()["slide-029.png"]["state"] == "unusable"
