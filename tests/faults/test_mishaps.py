@@ -40,7 +40,19 @@ def test_a_worker_that_keeps_running_out_of_memory_fails_the_round_with_that_cau
         assert study.run_round()["has_model"]
 
 
-def test_a_long_round_that_is_handed_out_again_runs_once_and_can_be_cancelled(tmp_path, postgres):
+def test_a_frozen_embedded_worker_is_replaced(tmp_path):
+    with running_stack(tmp_path, heartbeat_seconds=1) as stack:
+        study = stack.project()
+        wait_until(lambda: study.admin.get("overview")["live_workers"], "the worker")
+        [frozen] = children(stack.server.popen.pid)
+        os.kill(frozen, signal.SIGSTOP)
+        wait_until(lambda: set(children(stack.server.popen.pid)) - {frozen}, "another", pause=0.5)
+        assert frozen not in children(stack.server.popen.pid)
+        write_cohort(stack.slides, 1)
+        assert study.import_folder(stack.slides, dry_run=True)["slides"] == 1
+
+
+def test_a_long_round_runs_once_outlives_a_restart_and_can_be_cancelled(tmp_path, postgres):
     with (
         Redis(tmp_path) as queue,
         running_stack(
@@ -58,6 +70,13 @@ def test_a_long_round_that_is_handed_out_again_runs_once_and_can_be_cancelled(tm
         assert channel.client.llen("celery") >= 1
         do_job(stack.database, job["id"])  # As a second worker would, on getting it.
         assert study.admin.get("rounds/1")["state"] == "running"
+
+        stack.worker.popen.terminate()
+        assert stack.worker.popen.wait(120) == 0
+        job = study.admin.get(f"jobs/{job['id']}")
+        assert (job["state"], job["attempts"]) == ("queued", 0)
+        stack.worker.start()
+        wait_for_attempt(study, 1)
 
         study.admin.post("rounds/1/cancel")
         assert study.run_round()["has_model"]

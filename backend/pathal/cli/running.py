@@ -2,11 +2,12 @@
 
 import gc
 import os
+import select
 import signal
 import socket
 import sys
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,14 +37,14 @@ def serve(
 
 def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
     """Do imports and rounds: from Celery if there is a broker, else from the job table."""
+    if embedded:  # First, because loading the rest can take long.
+        threading.Thread(target=_keep_in_touch, daemon=True).start()
     from pathal.database import Database
     from pathal_worker.tasks.workers import work
 
     database = Database.open()
     _prepare_process(database)
     os.nice(10)  # On a machine that also serves readers, they come first.
-    if embedded:
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
     work(database)
 
 
@@ -91,6 +92,10 @@ def _prepare_process(database: "Database") -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
-def _stop_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # Returns when the server's end of the pipe closes.
+def _keep_in_touch() -> None:
+    """Show the server that this process is not frozen, and stop when the server's end closes."""
+    line = sys.stdin.fileno()  # A socket.
+    with suppress(ConnectionError):
+        while not select.select([line], [], [], 0.5)[0]:
+            os.write(line, b".")
     os.kill(os.getpid(), signal.SIGTERM)

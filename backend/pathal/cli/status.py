@@ -10,6 +10,7 @@ from pathal.cli.output import JsonFlag, report
 
 if TYPE_CHECKING:
     from pathal.dashboard.status import Status
+    from pathal.jobs.schemas import ListedJob
 
 
 def status(
@@ -40,9 +41,13 @@ def _describe(status: "Status") -> str:
     from pathal.slides.models import LabelState
 
     slides = ", ".join(f"{count:,} {state}" for state, count in status.slides.items())
-    queued = Counter(job.kind for job in status.jobs if job.state == JobState.QUEUED)
+    queued = Counter(_kind(job) for job in status.jobs if job.state == JobState.QUEUED)
     jobs = [
-        *(f"{job.kind} at {job.progress:.0%}" for job in status.jobs if job.state != "queued"),
+        *(
+            f"{_kind(job)} at {job.progress:.0%}"
+            for job in status.jobs
+            if job.state == JobState.RUNNING
+        ),
         *(f"{count:,} {kind} queued" for kind, count in queued.items()),
     ]
     return (
@@ -54,6 +59,10 @@ def _describe(status: "Status") -> str:
         f"  Jobs: {', '.join(jobs) or 'none'}. Workers: {status.live_workers:,}.\n"
         f"  Next: {status.next_step}"
     )
+
+
+def _kind(job: "ListedJob") -> str:
+    return "dry run" if job.dry_run else job.kind
 
 
 def cancel(project: ProjectArgument, as_json: JsonFlag = False) -> None:

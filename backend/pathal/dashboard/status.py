@@ -6,7 +6,7 @@ from pathal.dashboard.overview import overview
 from pathal.dashboard.schemas import Overview
 from pathal.database import Session
 from pathal.jobs.models import JobState
-from pathal.jobs.schemas import JobRow
+from pathal.jobs.schemas import ListedJob
 from pathal.jobs.service import unfinished
 from pathal.projects.models import Project
 from pathal.rounds.service import newest_first
@@ -16,13 +16,13 @@ from pathal.slides.models import LabelState, SlideState
 class Status(Overview):
     name: str
     rounds: int  # Those that are done.
-    jobs: list[JobRow]  # Those that are queued or running.
+    jobs: list[ListedJob]  # Those that are queued or running.
     next_step: str
 
 
 def status_of(session: Session, project: Project) -> Status:
     counts = overview(session, project)
-    jobs = [JobRow.model_validate(job) for job in unfinished(session, project)]
+    jobs = [ListedJob.model_validate(job) for job in unfinished(session, project)]
     return Status(
         **dict(counts),
         name=project.name,
@@ -32,7 +32,7 @@ def status_of(session: Session, project: Project) -> Status:
     )
 
 
-def _wait(project: Project, counts: Overview, jobs: list[JobRow]) -> str:
+def _wait(project: Project, counts: Overview, jobs: list[ListedJob]) -> str:
     stop = f"or stop them with `pathal cancel {shlex.quote(project.name)}`."
     if counts.live_workers or any(job.state == JobState.RUNNING for job in jobs):
         return f"Wait for the jobs, {stop}"

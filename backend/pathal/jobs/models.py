@@ -60,6 +60,10 @@ class Job(Base):
     user: Mapped[User | None] = relationship()
 
     @property
+    def dry_run(self) -> bool:
+        return bool(self.payload.get("dry_run"))
+
+    @property
     def ends_with_its_worker(self) -> bool:
         """Nobody waits for a dead command's job. Encoding and erasing are wanted all the same."""
         by_command = (self.worker or "").startswith(COMMAND)

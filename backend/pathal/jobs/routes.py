@@ -1,11 +1,11 @@
 from fastapi import APIRouter, Response
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from pathal.errors import ConflictError
 from pathal.exports.tables import Table, matching
 from pathal.jobs import service
 from pathal.jobs.models import Job, JobKind, JobState
-from pathal.jobs.schemas import JobRow, JobView
+from pathal.jobs.schemas import JobRow, JobView, ListedJob
 from pathal.schemas import Id, Page
 from pathal.web.access import Admin, Db
 from pathal.web.listing import Lister
@@ -13,16 +13,17 @@ from pathal.web.listing import Lister
 router = APIRouter(prefix="/projects/{name}/jobs", tags=["jobs"])
 
 
-@router.get("", response_model=Page[JobRow])
+@router.get("", response_model=Page[ListedJob])
 def list_jobs(
     admin: Admin, lister: Lister, kind: JobKind | None = None, state: JobState | None = None
 ) -> Response:
     query = (
         select(*(Job.__table__.c[name] for name in JobRow.model_fields))
+        .add_columns(func.coalesce(Job.payload["dry_run"].as_boolean(), False).label("dry_run"))
         .where(Job.project == admin.project, *matching((Job.kind, kind), (Job.state, state)))
         .order_by(Job.id.desc())
     )
-    return lister.answer(Table("jobs", JobRow, query), admin.project)
+    return lister.answer(Table("jobs", ListedJob, query), admin.project)
 
 
 @router.get("/{job_id}")

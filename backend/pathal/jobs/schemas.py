@@ -23,5 +23,9 @@ class JobRow(JobStatus):
     attempts: int
 
 
-class JobView(JobRow):
+class ListedJob(JobRow):
+    dry_run: bool = Field(description="An import that changes nothing.")
+
+
+class JobView(ListedJob):
     result: dict[str, Any] | None

@@ -19,6 +19,7 @@ from pathal.settings import Settings
 MAX_ATTEMPTS = 3
 _MISSED_HEARTBEATS = 12
 _RESENT_AT_ONCE = 20
+_DOUBLE_CLICK = timedelta(seconds=2)
 _COMMAND_STOPPED = "The command that was doing it was stopped."
 _OVERTAKEN = "A later import of this folder has been done, and this one could undo it."
 
@@ -30,6 +31,13 @@ def enqueue(
     kind: JobKind,
     *payloads: dict[str, Any],
 ) -> list[Job]:
+    """An import or prediction that repeats the last one, as a double click does, is that one."""
+    if actor and kind in (JobKind.IMPORT, JobKind.PREDICT):
+        lock(session, project)
+        if same := [
+            job for job in unfinished(session, project, kind)[-1:] if _repeats(job, *payloads)
+        ]:
+            return same
     priority = 9 if kind == JobKind.ENCODE else 0
     jobs = [
         Job(project=project, user=actor, kind=kind, payload=payload, priority=priority)
@@ -39,6 +47,12 @@ def enqueue(
     session.flush()
     _announce(session, jobs)
     return jobs
+
+
+def _repeats(job: Job, payload: dict[str, Any]) -> bool:
+    """Not one that has been running for a while, since its files may have changed meanwhile."""
+    is_fresh = job.state == JobState.QUEUED or now() - job.created_at < _DOUBLE_CLICK
+    return is_fresh and job.payload == payload
 
 
 def get_job(session: Session, project: Project, job_id: int) -> Job:
@@ -89,7 +103,7 @@ def cancel_overtaken(session: Session, done: Job) -> None:
 
 def _overtakes(later: Job, earlier: Job) -> bool:
     """Of two imports of the same slides, the one that was asked for last has the last word."""
-    if later.id <= earlier.id or later.payload["dry_run"] or earlier.payload["dry_run"]:
+    if later.id <= earlier.id or later.dry_run or later.payload["relink"] or earlier.dry_run:
         return False
     one, other = (Path(job.payload["folder"]) for job in (later, earlier))
     return one.is_relative_to(other) or other.is_relative_to(one)
@@ -175,8 +189,13 @@ def forget_worker(session: Session, name: str) -> None:
     session.execute(delete(Worker).where((Worker.name == name) | gone))
 
 
+def silent_seconds(settings: Settings) -> float:
+    """After this long, a worker counts as dead."""
+    return settings.heartbeat_seconds * _MISSED_HEARTBEATS
+
+
 def _silent_since(settings: Settings) -> datetime:
-    return now() - timedelta(seconds=settings.heartbeat_seconds * _MISSED_HEARTBEATS)
+    return now() - timedelta(seconds=silent_seconds(settings))
 
 
 def _announce(session: Session, jobs: Sequence[Job]) -> None:

@@ -1,6 +1,7 @@
 """The two ways in which a worker hears of jobs: from Celery, or by looking at the job table."""
 
 import logging
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,6 +51,18 @@ def _known_to_be_alive(database: Database) -> Iterator[None]:
 
 
 def _consume(database: Database, broker_url: str) -> None:
+    from celery.exceptions import WorkerShutdown
+    from celery.signals import worker_ready
+
+    def stop(*_: object) -> None:
+        raise WorkerShutdown(0)  # The job is handed back, and Celery lets this one through.
+
+    def stop_on_signals(**_: object) -> None:
+        # Celery's own handlers wait for the job, so whoever is stopping the worker kills it.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, stop)
+
+    worker_ready.connect(stop_on_signals, weak=False)
     app = broker.celery_app(broker_url)
 
     def run_job(job_id: int) -> None:
