@@ -8,8 +8,16 @@ import {
   Paper,
   Tooltip,
 } from "@mantine/core";
+import type { MouseEvent } from "react";
 
 export const FONT = "'Inter Variable', system-ui, sans-serif";
+
+/** By the second click of a double click, the button may have acted, or become its opposite. */
+function ignoreSecondClick(event: MouseEvent) {
+  if (event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 export const theme = createTheme({
   fontFamily: FONT,
@@ -44,6 +52,7 @@ export const theme = createTheme({
   },
   components: {
     Badge: Badge.extend({ defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600 } }),
+    Button: { defaultProps: { onClickCapture: ignoreSecondClick } },
     Kbd: Kbd.extend({
       defaultProps: { ff: "text", fw: 600, flex: "none", miw: 19, px: 5, py: 0, lh: "17px" },
       styles: { root: { borderBottomWidth: 1 } },

@@ -16,7 +16,7 @@ from pathal.slides.models import (
     SlideState,
     Split,
 )
-from tests.support.images import CLASSES
+from tests.support.images import CLASSES, write_cohort
 
 BLUR = QualityFinding(code="blur", message="", blocking=False)
 
@@ -69,3 +69,13 @@ def test_the_dashboard_and_the_lists_count_every_slide_once(lab, database, seed)
     assert study.admin.get("labels", limit=1)["total"] == sum(bool(s.label) for s in slides)
     sealed = sum(slide.patient.split == Split.SEALED for slide in slides)
     assert study.admin.get("slides", split="sealed", limit=1)["total"] == sealed
+
+
+def test_the_labels_export_leaves_out_a_slide_while_an_admin_has_it_excluded(lab, folder):
+    study = lab.project()
+    study.import_rows(folder, write_cohort(folder, 3), labelled=3)
+    first, *others = study.slides()
+    study.admin.call("PATCH", f"/slides/{first}", {"override": "exclude"})
+    assert [row["id"] for row in study.admin.items("labels")] == others
+    study.admin.call("PATCH", f"/slides/{first}", {"override": None})
+    assert len(study.admin.items("labels")) == 3

@@ -1,10 +1,12 @@
 from dataclasses import dataclass
+from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Label, func, select
 
 from pathal.accounts.models import User
 from pathal.exports.tables import Table, matching, mentioning
+from pathal.grading import queue
 from pathal.grading.models import (
     Assignment,
     AssignmentState,
@@ -66,6 +68,8 @@ class EntryFilter:
     state: EntryState = EntryState.OPEN
     purpose: Purpose | None = None
     reason: Reason | None = None
+    # What the overview counts: the usable slides that wait for readers, or reviewers, each once.
+    waiting_for: Literal["grading", "review"] | None = None
     search: Search = None
 
 
@@ -85,4 +89,8 @@ def entries_table(project: Project, wanted: EntryFilter) -> Table[EntryRow]:
         .where(*mentioning(wanted.search, Slide.file))
         .order_by(QueueEntry.position, QueueEntry.id)
     )
+    if wanted.waiting_for:
+        purposes = queue.GRADING if wanted.waiting_for == "grading" else queue.REVIEW
+        firsts = queue.open_entries(project, *purposes).with_only_columns(func.min(QueueEntry.id))
+        query = query.where(QueueEntry.id.in_(firsts.group_by(QueueEntry.slide_id).correlate(None)))
     return Table("queue", EntryRow, query)

@@ -14,6 +14,7 @@ from pathal.slides.models import (
     HAS_FINDINGS,
     LabelSource,
     LabelState,
+    Override,
     Patient,
     Slide,
     SlideState,
@@ -102,11 +103,12 @@ class LabelRow(Output):
 
 
 def labels_table(project: Project) -> Table[LabelRow]:
-    """People's labels only."""
+    """People's labels only, and none of a slide that has been excluded."""
     query = (
         select(*_PEOPLES_COLUMNS)
         .outerjoin_from(Slide, Patient)
         .where(Slide.project == project, Slide.label_state == LabelState.LABELLED)
+        .where(Slide.override.is_distinct_from(Override.EXCLUDE))
         .order_by(Slide.file)
     )
     return Table("labels", LabelRow, query)

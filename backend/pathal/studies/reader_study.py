@@ -25,13 +25,18 @@ from pathal.rounds.service import trained_round
 from pathal.rounds.settings import Complexity
 from pathal.slides.models import Slide, SlideState
 from pathal.studies.models import ReaderStudy, StudyGroup, StudySlide
+from pathal.studies.repeats import repeated
 from pathal.studies.schemas import GroupResult, NewStudy, ReaderAgreement, StudyView
+
+_STARTED = "study.started"
 
 
 def start_study(session: Session, admin: Member, request: NewStudy) -> ReaderStudy:
     project = admin.project
     lock(session, project)
     round_ = trained_round(session, project, None)
+    if same := repeated(session, ReaderStudy, _STARTED, round_, request):
+        return same
     candidates = _candidates(session, round_)
     if not any(candidates.values()):
         raise ConflictError("The last round has no labelled slides that are easy, hard or noisy.")
@@ -52,7 +57,15 @@ def start_study(session: Session, admin: Member, request: NewStudy) -> ReaderStu
         StudySlide(entry_id=entry.id, study_id=study.id, group=group, label=label)
         for entry, group, label in chosen
     )
-    audit.record(session, admin.user, "study.started", project, study.id, slides=len(chosen))
+    audit.record(
+        session,
+        admin.user,
+        _STARTED,
+        project,
+        study.id,
+        slides=len(chosen),
+        request=request.model_dump(),
+    )
     return study
 
 

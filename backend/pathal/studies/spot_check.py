@@ -16,7 +16,10 @@ from pathal.rounds.models import RoundSlide
 from pathal.rounds.service import trained_round
 from pathal.slides.models import LabelState, Slide, SlideState
 from pathal.studies.models import SpotCheck, SpotCheckSlide
+from pathal.studies.repeats import repeated
 from pathal.studies.schemas import NewSpotCheck, SpotCheckView, Tally
+
+_STARTED = "spot-check.started"
 
 
 def start_spot_check(session: Session, admin: Member, request: NewSpotCheck) -> SpotCheck:
@@ -27,6 +30,8 @@ def start_spot_check(session: Session, admin: Member, request: NewSpotCheck) -> 
         benign = scheme.classes[scheme.parse(request.benign).index]
     lock(session, project)
     round_ = trained_round(session, project, None)
+    if same := repeated(session, SpotCheck, _STARTED, round_, request):
+        return same
     unread = (
         select(Slide.id, RoundSlide.prediction)
         .join(RoundSlide)
@@ -48,7 +53,15 @@ def start_spot_check(session: Session, admin: Member, request: NewSpotCheck) -> 
         SpotCheckSlide(entry_id=entry.id, check_id=check.id, prediction=slide.prediction)
         for entry, slide in zip(entries, sample, strict=True)
     )
-    audit.record(session, admin.user, "spot-check.started", project, check.id, slides=len(sample))
+    audit.record(
+        session,
+        admin.user,
+        _STARTED,
+        project,
+        check.id,
+        slides=len(sample),
+        request=request.model_dump(),
+    )
     return check
 
 

@@ -30,6 +30,8 @@ export const queryClient = new QueryClient({
     queries: {
       networkMode: "always",
       refetchOnReconnect: true,
+      // The browser reports no reconnection when it was the server or a proxy that was away.
+      refetchInterval: ({ state }) => Boolean(state.error) && isPassing(state.error) && 5000,
       retry: (failures, error) => failures < 2 && isPassing(error),
     },
     mutations: { networkMode: "always" },

@@ -44,7 +44,6 @@ def test_a_reader_changes_their_password_and_joins_a_second_project(stack, new_s
         page.get_by_label("New password").fill(new)
         page.get_by_label("Once more").fill(new)
         assert_accessible(page)
-        page.screenshot(path=f"/tmp/access/{new[:7]}.png")
         page.keyboard.press("Enter")
 
     first, second = new_study(), new_study()

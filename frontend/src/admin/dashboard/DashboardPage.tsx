@@ -70,24 +70,24 @@ function Tiles({ overview }: { overview: Overview }) {
   const { labelled = 0, disputed = 0 } = overview.label_states;
   const tiles = [
     {
-      to: "slides",
+      to: "slides?state=ready",
       name: "Slides ready",
       value: ready,
       note: unusable ? `${unusable.toLocaleString()} unusable` : describePatients(overview),
     },
     {
-      to: "slides?label_state=labelled",
+      to: "slides?state=ready&label_state=labelled",
       name: "Labelled by people",
       value: labelled,
       note: `${formatPercent(labelled / (ready || 1))} of the slides`,
     },
     {
-      to: "queue?purpose=grading",
+      to: "queue?waiting_for=grading",
       name: "Waiting to be graded",
       value: overview.queued_for_grading,
     },
     {
-      to: "queue?purpose=review",
+      to: "queue?waiting_for=review",
       name: "Waiting for review",
       value: overview.queued_for_review,
       note: disputed > 0 && `${disputed.toLocaleString()} disputed`,

@@ -11,7 +11,7 @@ import { JOB_KINDS, JOB_STATES } from "../shared/words";
 import { WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 
-type Job = Schemas["JobRow"];
+type Job = Schemas["ListedJob"];
 
 export function JobsPage() {
   return (
@@ -27,7 +27,7 @@ export function JobsPage() {
         isBusy={isUnderWay}
         columns={[
           { title: "Job", cell: (job) => String(job.id) },
-          { title: "Kind", cell: (job) => JOB_KINDS[job.kind] },
+          { title: "Kind", cell: (job) => (job.dry_run ? "Dry run" : JOB_KINDS[job.kind]) },
           { title: "State", cell: (job) => <JobBadge state={job.state} /> },
           { ...WHEN, title: "Asked for" },
           { title: "Took", kind: "number", cell: duration },

@@ -7,6 +7,7 @@ import { Empty } from "@/components/states";
 import { FormDialog } from "../shared/forms";
 import { TextLink } from "../shared/links";
 import { refresh, useProjectParams } from "../shared/queries";
+import { useAddressState } from "../shared/useAddressState";
 import { PURPOSES, REASONS } from "../shared/words";
 import { ROUND, RowButton, SLIDE, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
@@ -16,6 +17,7 @@ type Entry = Schemas["EntryRow"];
 
 export function QueuePage() {
   const [withdrawing, setWithdrawing] = useState<Entry>();
+  const [{ waiting_for: waitingFor }] = useAddressState(); // The dashboard's tiles set it.
   return (
     <Page
       title="Queue"
@@ -35,6 +37,11 @@ export function QueuePage() {
           },
           { name: "purpose", title: "For", words: PURPOSES },
           { name: "reason", title: "Reason", words: REASONS },
+          !!waitingFor && {
+            name: "waiting_for",
+            title: "Slides",
+            words: { grading: "Usable, to grade", review: "Usable, to review" },
+          },
         ]}
         columns={[
           SLIDE,

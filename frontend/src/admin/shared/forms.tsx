@@ -27,7 +27,7 @@ export function Form(props: FormProps) {
         event.preventDefault();
         // React hands a dialog's events to the form that opened it.
         event.stopPropagation();
-        onSubmit();
+        if (!request?.isPending) onSubmit();
       }}
     >
       <Stack>

@@ -7,6 +7,8 @@ import { Card, Hint } from "./Card";
 import { isUnderWay, refresh, useProjectParams } from "./queries";
 import { JOB_STATES } from "./words";
 
+type Job = Omit<Schemas["ListedJob"], "dry_run">;
+
 const COLOURS = {
   queued: "gray",
   running: "brand",
@@ -52,7 +54,7 @@ export function JobProgress({ job }: { job: Schemas["JobStatus"] }) {
 }
 
 /** Cancels a job that is under way, or runs one again that failed or was cancelled. */
-export function JobAction({ job }: { job: Schemas["JobRow"] }) {
+export function JobAction({ job }: { job: Job }) {
   const params = { path: { ...useProjectParams().path, job_id: job.id } };
   const outcome = { onSettled: refresh, onError: notifyError };
   const cancel = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/cancel", outcome);
@@ -76,7 +78,7 @@ export function JobAction({ job }: { job: Schemas["JobRow"] }) {
 }
 
 interface UnfinishedJobProps {
-  job: Schemas["JobRow"];
+  job: Job;
   /** Its title while it runs. */
   working: string;
   /** Its title once it has failed or been cancelled. */
