@@ -193,11 +193,10 @@ def test_a_round_passes_a_long_prediction_which_then_goes_on(flagged, folder, mo
     study = flagged()
     path = f"predictions/{study.admin.post('predictions', folder=str(folder))['id']}"
     study.admin.post("rounds")
-    do_next_job(study.lab.database)
-    do_next_job(study.lab.database)
-    assert study.admin.get("rounds/2")["state"] == "done"
     assert study.admin.get(path)["summary"] is None
     assert study.admin.refusal("GET", f"{path}/slides")[0] == 409
-    study.follow(path)
+    do_next_job(study.lab.database)
+    assert study.admin.get("rounds/2")["state"] == "done"
+    assert study.admin.get(path)["state"] == "done"
     slides = study.admin.items(f"{path}/slides")
     assert (len(slides), answers(slides)) == (60, answers_of_round(study))

@@ -22,7 +22,7 @@ from pathal.predictions.schemas import (
     PredictionResult,
 )
 from pathal.predictions.service import require_fitting_input
-from pathal.progress import Progress
+from pathal.progress import Progress, part_of
 from pathal_worker.encoding.bags import EncodedSlide, open_bags
 from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
 from pathal_worker.encoding.pipeline import SlideFacts, SlideRequest, process_slides
@@ -103,12 +103,12 @@ class Predictor:
     ) -> Iterator[list[Graded]]:
         """A chunk at a time. `requests` and `painted` say how a project reads its own slides."""
         for start in range(0, len(entries), CHUNK_SLIDES):
-            candidates: list[Candidate] = []
             chunk = entries[start : start + CHUNK_SLIDES]
-            for candidate in self._prepare(chunk, requests, painted):
-                candidates.append(candidate)
-                left = len(entries) - start - len(candidates)
-                self._progress("Grading", 1 - left / len(self.cohort.entries))
+            first = len(self.cohort.entries) - len(entries) + start
+            shares = (at / len(self.cohort.entries) for at in (first, first + len(chunk)))
+            progress = part_of(self._progress, *shares)
+            candidates = list(self._prepare(chunk, requests, painted, progress))
+            progress("Grading", 1)
             graded = iter(self._run_model([each for each in candidates if not each.problem]))
             yield [(each, _row(each) if each.problem else next(graded)) for each in candidates]
 
@@ -141,6 +141,7 @@ class Predictor:
         entries: Sequence[Entry],
         known: Mapping[Path, SlideRequest],
         painted: Mapping[str, Correction],
+        progress: Progress,
     ) -> Iterator[Candidate]:
         if self._spec is None:
             yield from map(self._with_own_features, entries)
@@ -149,7 +150,7 @@ class Predictor:
         for entry in entries:
             request = known.get(entry.path, SlideRequest(entry.path))
             requests.append(replace(request, mpp=entry.mpp or request.mpp, painted=painted))
-        outcomes = process_slides(requests, self._spec, self._store)
+        outcomes = process_slides(requests, self._spec, self._store, progress)
         for entry, outcome in zip(entries, outcomes, strict=True):
             yield Candidate(entry, outcome.problem, outcome.feature_key, outcome.facts)
 

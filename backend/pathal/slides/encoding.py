@@ -1,6 +1,7 @@
 """Asking workers to check and encode slides. Callers hold the project's lock."""
 
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from uuid import UUID
 
 from sqlalchemy import select, update
@@ -15,24 +16,33 @@ from pathal.jobs.models import JobKind
 from pathal.projects.models import Project
 from pathal.projects.service import lock
 from pathal.slides import damage
-from pathal.slides.models import Slide
+from pathal.slides.models import Patient, Slide
 
-# A chunk takes seconds to a minute, so a round never waits long behind an import.
+# A chunk's slides become ready together: ten whole slides, or up to 250 small images.
 _CHUNK_COST = 250
 _WHOLE_SLIDE_COST = 25
 _BYTES_PER_COST = 40_000
 
 
 def schedule_encoding(session: Session, actor: User | None, project: Project) -> None:
-    """Queue every stale slide that no job has yet."""
+    """Queue every stale slide that no job has yet.
+
+    Patients come in a random order, so that those who are ready at any time are a fair sample of
+    the cohort, for a round to queue from and to hold out of.
+    """
     taken = {
         slide_id
         for job in jobs.unfinished(session, project, JobKind.ENCODE)
         for slide_id in job.payload["slides"]
     }
-    stale = select(Slide.id, Slide.size_bytes).where(Slide.project == project, Slide.stale)
-    found = session.execute(stale.order_by(Slide.file))
-    enqueue_encoding(session, actor, project, [row for row in found if str(row.id) not in taken])
+    stale = (
+        select(Slide.id, Slide.size_bytes, Slide.file, Patient.identifier)
+        .join(Patient)
+        .where(Slide.project == project, Slide.stale)
+    )
+    found = [row for row in session.execute(stale) if str(row.id) not in taken]
+    found.sort(key=lambda row: (sha256((row.identifier or row.file).encode()).digest(), row.file))
+    enqueue_encoding(session, actor, project, [(row.id, row.size_bytes) for row in found])
 
 
 def enqueue_encoding(

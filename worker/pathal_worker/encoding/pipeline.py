@@ -100,9 +100,13 @@ def process_slides(
         progress("Encoding", (done + group[-1].share_done % 1) / len(requests))
 
 
-def examine_slides(requests: Sequence[SlideRequest]) -> Iterator[SlideOutcome]:
+def examine_slides(
+    requests: Sequence[SlideRequest], progress: Progress = no_progress
+) -> Iterator[SlideOutcome]:
     """Only each file's facts, or why it is unreadable: for slides whose features are imported."""
-    return _readers.map(_examine, requests)
+    for done, outcome in enumerate(_readers.map(_examine, requests), 1):
+        yield outcome
+        progress("Checking", done / len(requests))
 
 
 def _examine(reader: IsolatedReader, request: SlideRequest) -> SlideOutcome:

@@ -18,16 +18,22 @@ from pathal.slides.encoding import enqueue_encoding
 from pathal.slides.identity import SlideFile
 from pathal.slides.models import Override, QualityFinding, Slide
 from pathal.slides.service import FILE_CHANGED, mark
-from pathal_worker.encoding import pipeline
-from pathal_worker.encoding.pipeline import SlideFacts, SlideOutcome, SlideRequest, process_slides
+from pathal_worker.encoding.pipeline import (
+    SlideFacts,
+    SlideOutcome,
+    SlideRequest,
+    examine_slides,
+    process_slides,
+)
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tasks.duplicates import mark_duplicates
+from pathal_worker.tasks.giving_way import giving_way
 
 
 def run(attempt: Attempt) -> None:
     with attempt.reading() as (_, job):
         ids = [UUID(slide_id) for slide_id in job.payload["slides"]]
-    save = encode(attempt, ids, attempt.progress)
+    save = encode(attempt, ids, giving_way(attempt))
     with attempt.publishing() as (session, job):
         enqueue_encoding(session, job.user, job.project, save(session, job.project))
         if _is_last_chunk(session, job):
@@ -47,13 +53,10 @@ def encode(attempt: Attempt, ids: Sequence[UUID], progress: Progress) -> Save:
         requests = {slide.id: request_for(slide) for slide in _stale_slides(session, ids)}
     # Taken first, so that a file that changes while it is read is noticed later.
     signatures = {request.path: file_signature(request.path) for request in requests.values()}
-    outcomes: dict[UUID, SlideOutcome] = {}
     store = FeatureStore(attempt.database.settings.features_folder)
     asked = list(requests.values())
-    done = process_slides(asked, spec, store) if spec else pipeline.examine_slides(asked)
-    for slide_id, outcome in zip(requests, done, strict=True):
-        outcomes[slide_id] = outcome
-        progress("Encoding", len(outcomes) / len(requests))
+    done = process_slides(asked, spec, store, progress) if spec else examine_slides(asked, progress)
+    outcomes = dict(zip(requests, done, strict=True))
 
     def save(session: Session, project: Project) -> list[tuple[UUID, int | None]]:
         overtaken = []

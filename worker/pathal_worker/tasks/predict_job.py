@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 
 from pathal.cohorts import Cohort, Entry
-from pathal.database import Session
 from pathal.erasure.memory import Erasures
-from pathal.jobs import service as jobs
 from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import Job, JobKind, JobState
+from pathal.jobs.models import Job
 from pathal.predictions.models import Prediction
 from pathal.predictions.schemas import PredictedSlide, PredictionRequest, storable
 from pathal.rounds.model_file import model_file
@@ -23,8 +21,7 @@ from pathal.tissue.corrections import painted_images
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.predicting import Graded, Predictor
 from pathal_worker.tasks.encode_job import request_for
-
-_BEHIND_ROUNDS = 5
+from pathal_worker.tasks.giving_way import giving_way
 
 
 def run(attempt: Attempt) -> None:
@@ -42,20 +39,13 @@ def run(attempt: Attempt) -> None:
         painted = painted_images(session, job.project)
     store = FeatureStore(settings.features_folder)
     predictor = Predictor(
-        model_file(settings, round_), request, store, attempt.progress, gate.admit
+        model_file(settings, round_), request, store, giving_way(attempt), gate.admit
     )
 
     entries = [entry for entry in predictor.cohort.entries if storable(entry.file) not in done]
-    left = len(entries)
     for chunk in predictor.grade(entries, requests, painted):
-        left -= len(chunk)
         with attempt.writing() as (session, job):
             session.add_all(_stored(job, chunk))
-            if left and _round_is_waiting(session):
-                # Readers wait for a round, and a prediction may take hours. It goes on later.
-                job.priority, job.attempts = _BEHIND_ROUNDS, 0
-                jobs.requeue(session, job)
-                return
     with attempt.publishing() as (session, job):
         session.add_all(_row(job, fault) for fault in predictor.faults)
         job.result = predictor.context.model_dump()
@@ -88,11 +78,6 @@ class _Gate:
         if entry.path.exists():
             return self._erasures.has_file(SlideFile(entry.path), entry.patient)
         return self._erasures.has_name(folder, entry.file, entry.patient)
-
-
-def _round_is_waiting(session: Session) -> bool:
-    waiting = exists().where(Job.state == JobState.QUEUED, Job.kind == JobKind.ROUND)
-    return bool(session.scalar(select(waiting)))
 
 
 def _stored(job: Job, chunk: Iterable[Graded]) -> Iterable[Prediction]:
