@@ -1,4 +1,4 @@
-"""Needle biopsies in PANDA's geometry: a winding core of real tissue, on glass."""
+"""Real tissue on glass, in PANDA's geometry: winding needle biopsies, and oval resections."""
 
 from functools import lru_cache
 from itertools import product
@@ -16,6 +16,7 @@ DOWNSAMPLES = (1, 4, 16)
 # In full-resolution tiles: a scan of 8 by 16 mm, and a core of 1.3 by 15 mm.
 ROWS, COLUMNS, CORE_WIDTH = 32, 64, 5
 GLASS = 244
+TILE_MM2 = (TILE_PX * MPP / 1000) ** 2
 
 
 class BiopsyWriter:
@@ -27,21 +28,22 @@ class BiopsyWriter:
 
     def write_cohort(self, folder: Path, seeds: range) -> list[Path]:
         folder.mkdir()
-        return [self._write(folder / f"{seed:05}.svs", _core(seed)) for seed in seeds]
+        return [self.write(folder / f"{seed:05}.svs", core(seed)) for seed in seeds]
 
-    def _write(self, path: Path, core: np.ndarray) -> Path:
-        period = MOSAIC_PX // TILE_PX
+    def write(self, path: Path, shape: np.ndarray) -> Path:
+        """`shape` says which full-resolution tiles hold tissue."""
+        period, (rows, columns) = MOSAIC_PX // TILE_PX, shape.shape
         with tifffile.TiffWriter(path) as tiff:
             for step in DOWNSAMPLES:
                 tiles = (
                     self._compressed(
-                        step, y % period, x % period, core[y : y + step, x : x + step].tobytes()
+                        step, y % period, x % period, shape[y : y + step, x : x + step].tobytes()
                     )
-                    for y, x in product(range(0, ROWS, step), range(0, COLUMNS, step))
+                    for y, x in product(range(0, rows, step), range(0, columns, step))
                 )
                 tiff.write(
                     tiles,
-                    shape=(ROWS * TILE_PX // step, COLUMNS * TILE_PX // step, 3),
+                    shape=(rows * TILE_PX // step, columns * TILE_PX // step, 3),
                     dtype="uint8",
                     tile=(TILE_PX, TILE_PX),
                     compression="jpeg",
@@ -61,10 +63,20 @@ class BiopsyWriter:
         return bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), level=80))
 
 
-def _core(seed: int) -> np.ndarray:
-    """Which full-resolution tiles hold tissue."""
+def core(seed: int) -> np.ndarray:
     slope, bend, phase, shift = np.random.default_rng(seed).uniform(-1, 1, 4)
     along = np.linspace(-1, 1, COLUMNS)
     middle = ROWS / 2 + 4 * shift + 5 * slope * along + 3 * bend * np.sin(3 * (along + phase))
-    core = np.abs(np.arange(ROWS)[:, None] - middle) < CORE_WIDTH / 2
-    return np.asarray(core & (np.abs(along) < 0.92))
+    band = np.abs(np.arange(ROWS)[:, None] - middle) < CORE_WIDTH / 2
+    return np.asarray(band & (np.abs(along) < 0.92))
+
+
+def resection(area_mm2: float) -> np.ndarray:
+    """An oval of about this area, a third wider than it is high."""
+    half_height = np.sqrt(area_mm2 / TILE_MM2 / np.pi * 3 / 4)
+    step, radii = DOWNSAMPLES[-1], (half_height, half_height * 4 / 3)
+    sides = [step * int(2.2 * radius / step + 1) for radius in radii]
+    down, across = (
+        (np.arange(side) - side / 2) / radius for side, radius in zip(sides, radii, strict=True)
+    )
+    return np.asarray(np.hypot(down[:, None], across) < 1)

@@ -1,8 +1,8 @@
-"""LazySlide from file to features, with pathal's default encoder and number of patches."""
+"""LazySlide from file to features, with pathal's default network, patch size and scale."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from multiprocessing import get_context
@@ -11,13 +11,14 @@ from typing import Any
 
 import lazyslide
 import numpy as np
-import timm
 import torch
 from torchvision.transforms import v2
 from wsidata import open_wsi
 
+from benchmarks._processes import Time, timed
 from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
 from pathal_worker.cores import CORES
+from pathal_worker.encoding.networks import load_network
 from pathal_worker.encoding.pooling import pool
 
 PRESET = PRESETS[DEFAULT_ENCODER]
@@ -30,7 +31,7 @@ _TRANSFORM = v2.Compose(
 class Tuning:
     """LazySlide's defaults, unless changed."""
 
-    processes: int = 1  # They share out the slides and the cores.
+    process_a_core: bool = False  # Or else one process, with a thread for each.
     batch_size: int = 32
     bfloat16: bool = False
     channels_last: bool = False
@@ -38,34 +39,55 @@ class Tuning:
     compile: bool = False
 
 
-def slides_a_minute(tuning: Tuning, paths: Sequence[Path], warm_up: Path) -> float:
-    """Leaves a .npz beside each slide. Starting up is not timed."""
+@dataclass(frozen=True)
+class LazySlide:
+    _processes: ProcessPoolExecutor
+    _warm_up: Path
+
+    def time(self, tuning: Tuning, paths: Sequence[Path]) -> Time:
+        """Leaves a .npz beside each slide. Loading and compiling the network are not timed."""
+        list(self._processes.map(partial(_warm_each, tuning), [self._warm_up] * CORES))
+        shares = [[path] for path in paths] if tuning.process_a_core else [paths]
+        return timed(lambda: list(self._processes.map(partial(_save_features, tuning), shares)))
+
+
+@contextmanager
+def started(warm_up: Path) -> Iterator[LazySlide]:
     context = get_context("spawn")
-    ready = context.Barrier(tuning.processes)
-    with ProcessPoolExecutor(tuning.processes, context, _start, (tuning, warm_up, ready)) as pool:
-        list(pool.map(abs, range(tuning.processes)))
-        started = time.perf_counter()
-        list(pool.map(partial(_save_features, tuning), paths))
-        return 60 * len(paths) / (time.perf_counter() - started)
+    with ProcessPoolExecutor(CORES, context, _start, (context.Barrier(CORES),)) as processes:
+        yield LazySlide(processes, warm_up)
 
 
-def _start(tuning: Tuning, warm_up: Path, ready: Any) -> None:
-    torch.set_num_threads(CORES // tuning.processes)
-    _features(tuning, warm_up)
-    ready.wait()
+_all_warm: Any = None
 
 
-def _save_features(tuning: Tuning, path: Path) -> None:
-    # Far quicker than its own store.
-    features, corners = _features(tuning, path)
-    np.savez(path.with_suffix(".npz"), features=features, corners=corners)
+def _start(barrier: Any) -> None:
+    global _all_warm
+    _all_warm = barrier
+
+
+@cache
+def _warm(tuning: Tuning, path: Path) -> None:
+    _features(tuning, path)
+
+
+def _warm_each(tuning: Tuning, path: Path) -> None:
+    _warm(tuning, path)
+    _all_warm.wait()  # So that no process takes two of these.
+
+
+def _save_features(tuning: Tuning, paths: Sequence[Path]) -> None:
+    for path in paths:
+        features, corners = _features(tuning, path)
+        # Far quicker than its own store.
+        np.savez(path.with_suffix(".npz"), features=features, corners=corners)
 
 
 def _features(tuning: Tuning, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    torch.set_num_threads(1 if tuning.process_a_core else CORES)
     slide = open_wsi(path, store=None, reader="openslide")
     lazyslide.pp.find_tissues(slide, level=tuning.tissue_level)
     lazyslide.pp.tile_tissues(slide, PRESET.patch_size_px, mpp=PRESET.patch_mpp)
-    slide.shapes["tiles"] = tiles = slide.shapes["tiles"].iloc[: PRESET.max_patches]
     features = lazyslide.tl.feature_extraction(
         slide,
         _model(tuning),
@@ -78,7 +100,7 @@ def _features(tuning: Tuning, path: Path) -> tuple[np.ndarray, np.ndarray]:
         return_features=True,
     )
     slide.close()
-    return features, tiles.bounds[["minx", "miny"]].to_numpy(dtype=int)
+    return features, slide.shapes["tiles"].bounds[["minx", "miny"]].to_numpy(dtype=int)
 
 
 @cache
@@ -91,7 +113,7 @@ class _Pooled(torch.nn.Module):
     def __init__(self, layout: torch.memory_format) -> None:
         super().__init__()
         self.layout = layout
-        self.network: Any = timm.create_model(PRESET.source, pretrained=True, num_classes=0)
+        self.network: Any = load_network(PRESET.name)
         self.network.to(memory_format=layout)
         self.eval()
 

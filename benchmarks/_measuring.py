@@ -63,6 +63,10 @@ def timed_import(home: Path, folder: Path) -> float:
     """The seconds that `pathal import` takes to fill a new project, named after the folder."""
     pathal(home, "project", "create", folder.name, "--labels", "isup")
     started = time.perf_counter()
-    if problems := pathal(home, "import", folder.name, folder)["problems"]:
-        raise RuntimeError(f"The import had problems: {problems}")
+    import_folder(home, folder.name, folder)
     return time.perf_counter() - started
+
+
+def import_folder(home: Path, project: str, folder: Path) -> None:
+    if problems := pathal(home, "import", project, folder)["problems"]:
+        raise RuntimeError(f"The import had problems: {problems}")

@@ -1,4 +1,4 @@
-"""Patches a second: pathal's default encoder beside plain float32 timm at its best batch size."""
+"""Patches a second: an encoder in pathal beside plain float32 timm at its best batch size."""
 
 import argparse
 import time
@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
@@ -17,34 +16,36 @@ from threadpoolctl import threadpool_limits
 from torch.nn.functional import cosine_similarity
 
 from benchmarks._tissue import add_images_option, read_sample
-from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
+from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS, Preset
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
+from pathal_worker.encoding.networks import load_network
+from pathal_worker.encoding.pipeline import PIXELS_PER_PART
 from pathal_worker.encoding.pooling import pool
 from pathal_worker.gpu import DEVICE, ON_GPU
 
-PRESET = PRESETS[DEFAULT_ENCODER]
 # Largest first: once the allocator has grown, small batches are much faster.
 BATCH_SIZES = (512, 256, 128, 64, 32) if ON_GPU else (32, 16, 8, 4, 2, 1)
-TRIAL_PATCHES = 4 * max(BATCH_SIZES)
+TRIAL_PATCHES = (4 if ON_GPU else 2) * max(BATCH_SIZES)
 MIN_COSINE = 0.995
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks encode", description=__doc__)
     add_images_option(parser)
-    parser.add_argument("--patches", type=int, default=2880)
+    parser.add_argument("--patches", type=int, default=1440)
+    parser.add_argument("--encoder", choices=PRESETS, default=DEFAULT_ENCODER)
     options = parser.parse_args(arguments)
-    patches, labels = read_sample(options.manifest, options.patches, PRESET.patch_size_px)
+    preset = PRESETS[options.encoder]
+    patches, labels = read_sample(options.manifest, options.patches, preset.patch_size_px)
 
-    network = timm.create_model(PRESET.source, pretrained=True, num_classes=0).eval()
-    network.to(DEVICE)
+    network = load_network(preset.name).to(DEVICE)
     torch.backends.cudnn.benchmark = True
-    plain = {size: partial(_encode_plainly, network, size) for size in BATCH_SIZES}
+    plain = {size: partial(_encode_plainly, preset, network, size) for size in BATCH_SIZES}
     trials = {size: _timed(plain[size], patches[:TRIAL_PATCHES])[0] for size in BATCH_SIZES}
     best = max(trials, key=trials.__getitem__)
     plain_speed, expected = _timed(plain[best], patches)
     torch.backends.cudnn.benchmark = False
-    speed, features = _timed(_encode_as_slides, patches)
+    speed, features = _timed(partial(_encode_as_slides, preset), patches)
 
     cosine = float(cosine_similarity(torch.tensor(features).float(), torch.tensor(expected)).min())
     if cosine < MIN_COSINE:
@@ -74,22 +75,24 @@ def _timed(
     return len(patches) / (time.perf_counter() - started), features
 
 
-def _encode_as_slides(patches: np.ndarray) -> np.ndarray:
+def _encode_as_slides(preset: Preset, patches: np.ndarray) -> np.ndarray:
     """No more at a time than an import hands over."""
-    slides = -(-WAITING_BYTES // patches[: PRESET.max_patches].nbytes)
-    encoder, step = warm_encoder(DEFAULT_ENCODER), slides * PRESET.max_patches
+    step = max(WAITING_BYTES, 3 * PIXELS_PER_PART) // patches[0].nbytes
+    encoder = warm_encoder(preset.name)
     starts = range(0, len(patches), step)
     return np.concatenate([encoder.encode(patches[start : start + step]) for start in starts])
 
 
 @torch.inference_mode()
-def _encode_plainly(network: torch.nn.Module, batch_size: int, patches: np.ndarray) -> np.ndarray:
-    mean, std = (torch.tensor(x, device=DEVICE).view(3, 1, 1) for x in (PRESET.mean, PRESET.std))
+def _encode_plainly(
+    preset: Preset, network: torch.nn.Module, batch_size: int, patches: np.ndarray
+) -> np.ndarray:
+    mean, std = (torch.tensor(x, device=DEVICE).view(3, 1, 1) for x in (preset.mean, preset.std))
     rows = []
     for batch in torch.from_numpy(patches).split(batch_size):
         pixels = batch.pin_memory().cuda(non_blocking=True) if ON_GPU else batch
         images = pixels.permute(0, 3, 1, 2).contiguous() / 255
-        rows.append(pool(network, (images - mean) / std, PRESET.pooling))
+        rows.append(pool(network, (images - mean) / std, preset.pooling))
     return torch.cat(rows).cpu().numpy()
 
 

@@ -1,9 +1,11 @@
-"""Slides a minute from file to features: `pathal import` beside LazySlide."""  # noqa: N999
+"""mm² of tissue a second, from file to features: `pathal import` beside LazySlide."""  # noqa: N999
 
 import argparse
+import os
 import shutil
+import sys
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,73 +13,153 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from benchmarks._biopsy_slides import BiopsyWriter
+from benchmarks import _lazyslide
+from benchmarks._biopsy_slides import TILE_MM2, BiopsyWriter, core, resection
 from benchmarks._giant_slides import MPP, add_tissue_option, mosaic
-from benchmarks._lazyslide import PRESET, Tuning, slides_a_minute
-from benchmarks._measuring import timed_import
+from benchmarks._lazyslide import Tuning
+from benchmarks._measuring import import_folder, pathal
+from benchmarks._processes import Time, peak_gb, timed
+from pathal.encoders.presets import DEFAULT_ENCODER
 from pathal.encoders.spec import EncodingSpec
-from pathal_worker.cores import CORES
+from pathal_worker.cores import CORES, FAST_FLOAT
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tissue.reading import read_patches
 
+LIGHT_ENCODER = "mobilenetv3_small_100.lamb_in1k"
 MIN_COSINE = 0.995
-_QUICK = Tuning(processes=CORES, batch_size=6, bfloat16=True, channels_last=True, tissue_level=-1)
-TUNINGS = (
-    _QUICK,
-    replace(_QUICK, batch_size=12),
-    replace(_QUICK, bfloat16=False),
-    replace(_QUICK, processes=1),
-)
-DEFAULT_SETTINGS_SLIDES = 3
+MIN_COVERAGE = 0.9
+RESECTION_MM2 = 150
+LARGEST_MM2 = 1000
+
+
+@dataclass(frozen=True)
+class Cohort:
+    folder: Path
+    paths: list[Path]
+    tissue_mm2: float
+
+    def rates(self, time: Time) -> dict[str, float]:
+        return {
+            "mm2_a_second": round(self.tissue_mm2 / time.seconds, 2),
+            "mm2_a_cpu_second": round(self.tissue_mm2 / time.cpu_seconds, 2),
+        }
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks import", description=__doc__)
     add_tissue_option(parser)
-    parser.add_argument("--slides", type=int, default=30)
+    parser.add_argument("--biopsies", type=int, default=5 * CORES)
+    parser.add_argument("--resections", type=int, default=CORES)
+    parser.add_argument(
+        "--memory",
+        nargs=argparse.REMAINDER,
+        help=f"Instead, the memory for a slide of {LARGEST_MM2} mm². Options for `pathal project "
+        "create` may follow.",
+    )
     options = parser.parse_args(arguments)
-    tunings = [*TUNINGS, *([replace(_QUICK, compile=True)] if shutil.which("c++") else [])]
     with tempfile.TemporaryDirectory() as name:
         scratch, writer = Path(name), BiopsyWriter(mosaic(options.tissue))
-        warm_up, *_ = writer.write_cohort(scratch / "warm-up", range(4))
-        paths = writer.write_cohort(scratch / "slides", range(4, 4 + options.slides))
-        timed_import(scratch / "home", scratch / "warm-up")
-        speed = 60 * len(paths) / timed_import(scratch / "home", scratch / "slides")
-        as_it_comes = slides_a_minute(Tuning(), paths[:DEFAULT_SETTINGS_SLIDES], warm_up)
-        tuned = {tuning: slides_a_minute(tuning, paths, warm_up) for tuning in tunings}
-        cosine = _lowest_cosine(paths, FeatureStore(scratch / "home" / "features"))
-    if cosine < MIN_COSINE:
-        raise RuntimeError(f"A patch's features have a cosine similarity of only {cosine:.4f}.")
-    best = max(tuned.values())
+
+        def write(name: str, shapes: list[np.ndarray]) -> Cohort:
+            (folder := scratch / name).mkdir()
+            paths = [writer.write(folder / f"{name}-{n}.svs", s) for n, s in enumerate(shapes)]
+            return Cohort(folder, paths, TILE_MM2 * sum(shape.sum() for shape in shapes))
+
+        if options.memory is not None:
+            largest = write("largest", [resection(LARGEST_MM2)])
+            return _memory(scratch / "home", largest, options.memory)
+        cohorts = [
+            write("biopsies", [core(seed) for seed in range(options.biopsies)]),
+            write("resections", [resection(RESECTION_MM2)] * options.resections),
+        ]
+        return _speeds(scratch / "home", cohorts, write("trial", [resection(10)] * CORES))
+
+
+def _memory(home: Path, cohort: Cohort, settings: list[str]) -> dict[str, Any]:
+    pathal(home, "project", "create", "large", "--labels", "isup", *settings)
+    environment = {key: value for key, value in os.environ.items() if "PATHAL_" not in key}
+    command = [sys.executable, "-m", "pathal", "import", "large", str(cohort.folder)]
+    peak = peak_gb(command, environment | {"PATHAL_HOME": str(home)})
+    [stored] = (home / "features").rglob("*.safetensors")
+    patches = len(FeatureStore(home / "features").read(stored.stem))
     return {
-        "ratio": round(speed / best, 2),
-        "ratio_to_defaults": round(speed / as_it_comes, 2),
-        "slides_a_minute": round(speed, 1),
-        "lazyslide": [
-            asdict(tuning) | {"slides_a_minute": round(each, 1)}
-            for tuning, each in ({Tuning(): as_it_comes} | tuned).items()
-        ],
-        "lowest_cosine": round(cosine, 5),
-        "summary": (
-            f"{speed / best:.1f}×: {speed:.0f} slides a minute, and LazySlide {best:.0f} at its "
-            f"best ({as_it_comes:.0f} by default). Lowest cosine similarity {cosine:.4f}."
-        ),
+        "peak_gb": round(peak, 2),
+        "patches": patches,
+        "summary": f"{peak:.2f} GB for {cohort.tissue_mm2:.0f} mm², in {patches:,} patches.",
     }
 
 
-def _lowest_cosine(paths: list[Path], store: FeatureStore) -> float:
-    """The two choose different patches, so pathal reads and encodes LazySlide's choice too."""
-    spec, cosines = EncodingSpec(), []
+def _speeds(home: Path, cohorts: list[Cohort], trial: Cohort) -> dict[str, Any]:
+    rates: dict[str, dict[str, Any]] = {cohort.folder.name: {} for cohort in cohorts}
+    for encoder in (LIGHT_ENCODER, DEFAULT_ENCODER):
+        _time_pathal(home, trial, encoder)
+        for cohort in cohorts:
+            rates[cohort.folder.name][encoder] = cohort.rates(_time_pathal(home, cohort, encoder))
+    with _lazyslide.started(trial.paths[0]) as peer:
+        trials = {tuning: peer.time(tuning, trial.paths) for tuning in _tunings()}
+        best = min(trials, key=lambda tuning: trials[tuning].seconds)
+        for cohort in cohorts:
+            rates[cohort.folder.name]["lazyslide"] = cohort.rates(peer.time(best, cohort.paths))
+
+    lines, leads = [], []
+    for cohort in cohorts:
+        row = rates[cohort.folder.name]
+        own, light, theirs = (
+            row[name]["mm2_a_second"] for name in (DEFAULT_ENCODER, LIGHT_ENCODER, "lazyslide")
+        )
+        row |= _compare(cohort, FeatureStore(home / "features"))
+        leads.append(own / theirs)
+        lines.append(
+            f"{cohort.folder.name}, {own / theirs:.1f}×: {own:.1f} mm² a second in "
+            f"{row['patches']:,} patches, and tuned LazySlide {theirs:.1f} in "
+            f"{row['lazyslide_patches']:,}. With {LIGHT_ENCODER}, {light / theirs:.1f}×: "
+            f"{light:.1f}. Lowest cosine similarity {row['lowest_cosine']:.4f}."
+        )
+    return {
+        "ratio": round(min(leads), 2),
+        **rates,
+        "trials": [asdict(tuning) | trial.rates(time) for tuning, time in trials.items()],
+        "summary": "\n".join(lines),
+    }
+
+
+def _tunings() -> list[Tuning]:
+    quick = Tuning(process_a_core=True, batch_size=2, channels_last=True, tissue_level=-1)
+    quickest = replace(quick, bfloat16=torch.bfloat16 == FAST_FLOAT)
+    tunings = [quick, quickest, replace(quickest, batch_size=6)]
+    tunings.append(replace(quickest, batch_size=6, process_a_core=False))
+    if shutil.which("c++"):
+        # In batches of one, because a slide's last batch would be compiled anew.
+        tunings.append(replace(quickest, batch_size=1, compile=True))
+    return list(dict.fromkeys(tunings))
+
+
+def _time_pathal(home: Path, cohort: Cohort, encoder: str) -> Time:
+    project = f"{cohort.folder.name}-{encoder}"
+    pathal(home, "project", "create", project, "--labels", "isup", "--encoder", encoder)
+    return timed(lambda: import_folder(home, project, cohort.folder))
+
+
+def _compare(cohort: Cohort, store: FeatureStore) -> dict[str, float]:
+    """Each lays its own patches, so pathal reads and encodes some of LazySlide's too."""
+    spec, cosines, counts = EncodingSpec(), [], []
     side = round(spec.patch_size_um / MPP)
-    for own in process_slides([SlideRequest(path) for path in paths], spec, store):
+    for own in process_slides([SlideRequest(path) for path in cohort.paths], spec, store):
+        if not own.facts or own.facts.tissue_share < MIN_COVERAGE:
+            raise RuntimeError(f"pathal did not cover the tissue of {own.request.path.name}.")
         theirs = np.load(own.request.path.with_suffix(".npz"))
-        assert own.feature_key
-        if not len(store.read(own.feature_key)) == len(theirs["features"]) == PRESET.max_patches:
-            raise RuntimeError("The two did not encode the same number of patches.")
-        boxes = [(x, y, side) for x, y in theirs["corners"][::9].tolist()]
+        counts.append((len(own.facts.patches), len(theirs["features"])))
+        boxes = [(x, y, side) for x, y in theirs["corners"][::40].tolist()]
         pixels = read_patches(own.request.path, boxes, spec.patch_size_px)
         features = torch.tensor(warm_encoder(spec.encoder).encode(pixels)).float()
-        cosines.append(cosine_similarity(features, torch.tensor(theirs["features"][::9])).min())
-    return float(torch.stack(cosines).min())
+        cosines.append(cosine_similarity(features, torch.tensor(theirs["features"][::40])).min())
+    if (cosine := float(min(cosines))) < MIN_COSINE:
+        raise RuntimeError(f"A patch's features have a cosine similarity of only {cosine:.4f}.")
+    patches, their_patches = np.sum(counts, axis=0).tolist()
+    return {
+        "patches": patches,
+        "lazyslide_patches": their_patches,
+        "lowest_cosine": round(cosine, 5),
+    }

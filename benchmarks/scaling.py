@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> dict[str, Any]:
     parser.add_argument("--slides", type=int, default=100_000, help="Beside a tenth as many.")
     parser.add_argument("--patches", type=int, default=1, help="A slide's, for the strategies.")
     parser.add_argument("--live-strategy", choices=STRATEGIES, default="auto")
-    parser.add_argument("--import-slides", type=int, default=300)
+    parser.add_argument("--import-slides", type=int, default=100)
     options = parser.parse_args(arguments)
     small, large = (dict(_measure_parts(options, divisor)) for divisor in (GROWTH, 1))
     growth = {name: large[name].seconds / small[name].seconds for name in small}
