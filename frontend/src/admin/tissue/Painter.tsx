@@ -60,11 +60,8 @@ function Easel({ slideId, picture, saved }: PainterProps & { saved: Saved }) {
   const present = draft ?? { ...saved, cleared: [] };
   const { strokes, version, cleared } = present;
   const busy = save.isPending;
-
-  function change(changes: Partial<Draft>) {
-    const next = { ...present, ...changes };
-    setDraft(JSON.stringify(next.strokes) === JSON.stringify(saved.strokes) ? null : next);
-  }
+  const unsaved = JSON.stringify(strokes) !== JSON.stringify(saved.strokes);
+  const change = (changes: Partial<Draft>) => setDraft({ ...present, ...changes });
 
   function undo() {
     if (strokes.length > 0) change({ strokes: strokes.slice(0, -1) });
@@ -117,7 +114,7 @@ function Easel({ slideId, picture, saved }: PainterProps & { saved: Saved }) {
             </Button>
             <Button
               size="xs"
-              disabled={!draft}
+              disabled={!unsaved}
               loading={busy}
               onClick={() =>
                 save.mutate({
@@ -158,7 +155,7 @@ function Easel({ slideId, picture, saved }: PainterProps & { saved: Saved }) {
           )}
         />
       </div>
-      {draft && <AskBeforeLeaving />}
+      {unsaved && <AskBeforeLeaving />}
     </div>
   );
 }
