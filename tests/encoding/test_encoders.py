@@ -242,7 +242,7 @@ def test_a_presets_hub_id_gets_the_presets_treatment():
 
 def test_a_preset_brings_its_scale_unless_another_is_given():
     spec = EncodingSpec(encoder="virchow2")
-    assert (spec.patch_mpp, spec.patch_size_px, spec.max_patches) == (0.5, 224, 512)
+    assert (spec.patch_mpp, spec.patch_size_px, spec.max_patches) == (0.5, 224, None)
     assert EncodingSpec(encoder="virchow2", patch_mpp=2).patch_size_um == 448
     assert EncodingSpec.model_validate_json(spec.model_dump_json()) == spec
 

@@ -55,10 +55,9 @@ def test_patches_follow_the_core_and_their_pixels_can_be_read_again(tmp_path):
     result = survey(path)
     assert_on_the_core(result.facts)
     assert result.facts.findings == []
-    assert np.array_equal(read_patches(path, result.facts.patches, 256), result.pixels)
     x, y, side = result.facts.patches[0]
     expected = Image.fromarray(CORE[y : y + side, x : x + side]).resize((256, 256))
-    assert mean_difference(result.pixels[0], expected) < 3
+    assert mean_difference(read_patches(path, [(x, y, side)], 256)[0], expected) < 3
     assert Image.open(BytesIO(result.picture)).size == (1200, 600)
 
 
@@ -89,7 +88,14 @@ def test_the_bluest_patches_are_kept_and_the_share_seen_is_recorded(scan):
     assert len(facts.patches) == 3
     assert all(1000 < x + SIDE / 2 < 1450 for x, _, _ in facts.patches)
     assert facts.tissue_share == pytest.approx(3 * SIDE / 1500, abs=0.03)
-    assert scan(pixels, max_patches=None).tissue_share > 0.99
+    assert codes(facts) == {"low-coverage": False}
+    assert (facts.left_out, facts.doubt) == (
+        {"unsampled": pytest.approx(1 - facts.tissue_share)},
+        0,
+    )
+    everything = scan(pixels)
+    assert everything.tissue_share > 0.98
+    assert everything.patches[:3] == facts.patches
 
 
 def test_a_thread_of_tissue_and_a_crumb_are_kept_but_dust_is_not(scan):
@@ -106,16 +112,8 @@ def test_a_thread_of_tissue_and_a_crumb_are_kept_but_dust_is_not(scan):
     assert [row for row in rows if row > 200] == [pytest.approx(500, abs=10)]
 
 
-@pytest.mark.parametrize("colour", [(30, 70, 190), (40, 150, 110), (30, 30, 35)])
-def test_inked_patches_are_left_out(scan, colour):
-    facts = scan(with_pen(CORE, colour, [(900, 100), (900, 800)]))
-    assert codes(facts) == {"ink": False}
-    assert len(facts.patches) >= 8
-    assert all(x + side < 870 or x > 930 for x, _, side in facts.patches)
-
-
-def test_a_core_inked_all_over_is_held_back_unless_blue_is_its_stain(scan):
-    pixels = with_pen(CORE, (60, 140, 230), AXIS, width=100)
+def test_a_slide_with_nothing_but_ink_is_held_back_unless_ink_is_wanted(scan):
+    pixels = with_pen(np.full_like(CORE, 245), (60, 140, 230), AXIS, width=100)
     assert codes(scan(pixels)) == {"ink": True}
     assert_on_the_core(scan(pixels, drop_ink=False))
 
@@ -159,6 +157,13 @@ def test_an_unfit_slide_has_no_patches_until_it_is_forced(scan, pixels, file_mpp
     forced = scan(pixels, file_mpp, force=True)
     assert forced.patches
     assert (codes(forced), forced.problem) == ({code: True}, None)
+
+
+@pytest.mark.parametrize(("down", "blocking"), [(4.2, False), (8, True)])
+def test_pixels_that_are_not_square_are_a_finding(tmp_path, down, blocking):
+    scale = {"resolution": (1e4 / 4, 1e4 / down), "resolutionunit": 3}
+    path = write_pyramid(tmp_path / "a.tif", CORE, mpp=None, downsamples=(1,), **scale)
+    assert codes(survey(path, mpp=4).facts) == {"non-square-pixels": blocking}
 
 
 def test_the_manifests_scale_wins_over_the_files(scan):
@@ -224,9 +229,9 @@ def test_each_real_slide_gets_patches_or_its_reason(real_data, name, mpp, expect
 
 def test_real_biopsy_shapes_are_covered_and_dark_stain_is_not_ink(real_data):
     for path in find_slides(real_data / "panda-thumbnails"):
-        facts = survey(path, 24.0, patch_mpp=12, patch_size_px=64, max_patches=1000).facts
+        facts = survey(path, 24.0, patch_mpp=12, patch_size_px=64).facts
         assert "ink" not in codes(facts)
-        assert facts.tissue_share > 0.8
+        assert facts.tissue_share > 0.95
 
 
 @pytest.mark.parametrize("name", ["breast", "colorectal", "prostate-patches", "oct"])

@@ -28,8 +28,6 @@ class Preset(BaseModel):
     dimension: int
     patch_mpp: float = 0.5
     patch_size_px: int = 224
-    # A patch at 0.5 µm a pixel shows a twentieth of the area of one at 2, so more are kept.
-    max_patches: int = 512
 
 
 # Layers are named, because this module may not import torch.
@@ -48,7 +46,6 @@ _ROWS = (
         dimension=1568,
         patch_mpp=2.0,
         patch_size_px=256,
-        max_patches=36,
     ),
     *(
         Preset(
@@ -60,7 +57,6 @@ _ROWS = (
             pooling="class+mean",
             dimension=2 * width,
             patch_mpp=2.0,
-            max_patches=48,
         )
         for size, width in (("small", 384), ("base", 768), ("large", 1024))
     ),

@@ -31,23 +31,21 @@ class EncodingSpec(BaseModel):
         description="The side of a patch. Left out, a preset's own size is used.",
     )
     max_patches: int | None = Field(
-        _DEFAULT.max_patches,
+        None,
         ge=1,
         le=100_000,
-        description="Patches kept for each slide; null keeps all tissue.",
+        description="Keep only this many patches of a slide, the bluest; null keeps all tissue.",
     )
     overlap: float = Field(
         0.0, ge=0, le=0.75, description="The share of its side that a patch shares with the next."
     )
-    drop_ink: bool = Field(
-        True, description="Leave out pen-marked patches. Turn off for blue or green stains."
-    )
+    drop_ink: bool = Field(True, description="Keep patches clear of pen ink.")
 
     @model_validator(mode="before")
     @classmethod
     def _take_scale_from_preset(cls, given: Any) -> Any:
         if isinstance(given, dict) and (preset := find_preset(str(given.get("encoder")))):
-            return preset.model_dump(include={"patch_mpp", "patch_size_px", "max_patches"}) | given
+            return preset.model_dump(include={"patch_mpp", "patch_size_px"}) | given
         return given
 
     @property

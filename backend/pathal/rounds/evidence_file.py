@@ -38,9 +38,11 @@ class DamagedEvidenceError(ConflictError):
 
 
 def write_evidence(path: Path, arrays: RoundArrays) -> None:
-    # Imported features may come without their patches' places.
+    # Imported features may come without their patches' places, and finetune sees only the first.
     attended = [
-        np.column_stack([boxes, weights]) if len(boxes) == len(weights) else np.empty((0, 4))
+        np.column_stack([boxes[: len(weights)], weights])
+        if len(boxes) >= len(weights)
+        else np.empty((0, 4))
         for boxes, weights in zip(arrays.patches, arrays.attention, strict=True)
     ]
     trained = arrays.loss_trace[~np.isnan(arrays.loss_trace).any(axis=1)]

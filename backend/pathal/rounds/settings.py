@@ -59,6 +59,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     network: str = Field(default="efficientnet_b0", pattern=r"^\w[\w.-]{0,99}$")
     pretrained: bool = True
     patch_size_px: int = Field(default=256, ge=32, le=1024)
+    # A training step holds the activations of every patch of two slides or more.
+    max_patches: int = Field(default=36, ge=1, le=128, description="Of a slide: the bluest.")
     augment: bool = Field(default=True, description="Flip, turn and tint patches at random.")
     learning_rate: float = Field(default=3e-4, gt=0, le=1)
     batch_patches: int = Field(

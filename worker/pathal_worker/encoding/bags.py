@@ -10,9 +10,6 @@ from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.bags import Bags, FeatureBags, Patches, PixelBags
 from pathal_worker.tissue.reading import read_patches
 
-# A training step holds the activations of every patch of two slides or more.
-MAX_FINETUNE_PATCHES = 128
-
 
 @dataclass(frozen=True)
 class EncodedSlide:
@@ -26,17 +23,14 @@ def open_bags(slides: Sequence[EncodedSlide], store: FeatureStore, settings: Rou
     features = FeatureBags(len(slides), lambda row: store.read(slides[row].feature_key), store.root)
     if settings.engine == "frozen":
         return features
-    most = max((len(slide.patches) for slide in slides), default=0)
-    if most > MAX_FINETUNE_PATCHES:
-        raise PathalError(
-            f"The finetune engine takes up to {MAX_FINETUNE_PATCHES} patches a slide, and one has "
-            f"{most}. Use the frozen engine, or a project that keeps fewer patches."
-        )
+    recipe = settings.recipe
 
     def read_pixels(row: int) -> Patches:
         slide = slides[row]
         try:
-            return read_patches(slide.path, slide.patches, settings.recipe.patch_size_px)
+            return read_patches(
+                slide.path, slide.patches[: recipe.max_patches], recipe.patch_size_px
+            )
         except PathalError as error:
             raise PathalError(f"{slide.path.name}: {error}") from error
 

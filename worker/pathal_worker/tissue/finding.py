@@ -1,124 +1,174 @@
-"""Telling tissue from glass, padding and pen ink on a small overview of the slide."""
+"""Telling tissue from glass, pen ink and edges, on a small overview of the slide."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from pathal.imaging.slide import Pixels
+from pathal_worker.tissue.appearance import Appearance
+from pathal_worker.tissue.edges import find_lines
+from pathal_worker.tissue.ink import find_marks
+from pathal_worker.tissue.masks import (
+    Mask,
+    closed,
+    label,
+    narrow,
+    opened,
+    pieces_over,
+    pieces_touching,
+    smooth,
+    widen,
+    without_holes,
+)
 
-Mask = NDArray[np.bool_]
-
-TISSUE_THRESHOLD = 0.9  # of the glass's intensity, as in the paper
-MIN_STAIN_CHROMA = 12  # shadows, bubbles and the coverslip's edge are darker than glass, but grey
-CLOSING_UM = 80
-MAX_LUMEN_MM2 = 0.05
+# Chroma is the difference in density between the most and the least absorbed colour.
+CLEAR_CHROMA = 0.04
+FAINT_CHROMA = 0.011
+DENSE = 0.2
+HALO_UM = 160
+GAP_UM = 130
+FAT_GAP_UM = 450
+MAX_LUMEN_MM2 = 0.25
 # A tenth of a millimetre square: dust goes, and a fragment with a few glands stays.
 MIN_PIECE_MM2 = 0.01
-# Pen strokes are wider than this. Nuclei, pigment and the dye on a surgical margin are not.
-MIN_STROKE_UM = 110
+MIN_SECTION_MM2 = 1.0
+MAX_CLUSTER_MM2 = 0.05
+SMEAR_GAP_UM = 1200
+MIN_SMEAR_CLUSTERS = 25
+MIN_BROWN_PIECE_MM2 = 0.1
 
 
 @dataclass(frozen=True)
 class TissueMap:
-    """Arrays of [rows, columns] over the overview."""
+    """Masks of [rows, columns], over square cells."""
 
-    mpp: float
+    cell_um: float
     tissue: Mask
     ink: Mask
-    blue_ratio: NDArray[np.float32]  # zero outside the tissue
+    edges: Mask
+    # Not taken for tissue, though it might be: it is under ink or an edge, or is grey or faint.
+    maybe: Mask
 
     def area_mm2(self, mask: Mask) -> float:
-        return float(mask.sum()) * (self.mpp / 1000) ** 2
+        return float(mask.sum()) * (self.cell_um / 1000) ** 2
+
+    def corrected(self, added: Mask, removed: Mask) -> "TissueMap":
+        return replace(
+            self,
+            tissue=(self.tissue | added) & ~removed,
+            ink=self.ink & ~added,
+            edges=self.edges & ~added,
+            maybe=self.maybe & ~added & ~removed,
+        )
 
 
-def map_tissue(overview: Pixels, mpp: float, *, find_ink: bool = True) -> TissueMap:
-    balanced = np.minimum(overview * (255 / glass_colour(overview)), 255)
-    red, green, blue = planes = channels(balanced)
-    darkest, brightest = planes.min(axis=0), planes.max(axis=0)
-    chroma = brightest - darkest
-    black = (brightest < 70) & (chroma < 25)
-    padding = _touching_border(brightest < 10)
+def map_tissue(look: Appearance, *, drop_ink: bool = True) -> TissueMap:
+    lines = find_lines(look)
+    ink, edges = find_marks(look, lines)
+    ink &= drop_ink
+    barred = ink | edges
+    hues = _hues(look)
 
-    stained = (darkest < TISSUE_THRESHOLD * 255) & ~padding
-    if chroma.max() > MIN_STAIN_CHROMA:
-        stained &= (chroma > MIN_STAIN_CHROMA) & ~black
+    # Mountant and dirt are brown or grey too, so these colours need size or a stain beside them.
+    beside_edge = widen(edges, look.cells(400))
+    dull = hues.dull & ~barred & ~beside_edge
+    solid = opened(dull, look.cells(100))
+    seen = _with_fat(look, hues.clear & ~barred, hues.faint & ~widen(barred, look.cells(150)))
+    seen |= pieces_over(look.area_cells(MIN_SECTION_MM2), solid)
+    seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), dull & hues.brown)
+    seen |= pieces_touching(widen(seen, 2), solid | dull & hues.brown)
+    seen = closed(seen, look.cells(GAP_UM / 2))
+    sections = pieces_over(look.area_cells(MIN_SECTION_MM2), seen)
+    # By an edge, a pale scrap is a fleck of mountant.
+    seen &= ~pieces_touching(beside_edge, seen) | pieces_touching(sections | hues.strong, seen)
+    seen |= _filled_holes(look, seen)
+    seen |= _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
+    tissue = pieces_over(look.area_cells(MIN_PIECE_MM2), seen & ~barred)
 
-    ink = np.zeros_like(stained)
-    if find_ink:
-        # Both haematoxylin and eosin absorb green most; blue and green pens absorb red most.
-        pen = ((blue > red + 60) & (green > red - 10)) | (green > red + 20) | (black & ~padding)
-        ink = _strokes(pen, mpp)
-
-    closing = _window(CLOSING_UM, mpp)
-    closed = ~widen(~widen(stained & ~ink, closing), closing)
-    filled = ~_pieces_over(MAX_LUMEN_MM2, ~closed, mpp)
-    tissue = _pieces_over(MIN_PIECE_MM2, filled & ~ink, mpp)
-    return TissueMap(mpp, tissue, ink, blue_ratio(red, green, blue) * tissue)
-
-
-def blue_ratio(
-    red: NDArray[np.float32], green: NDArray[np.float32], blue: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    """High where nuclei are dense (Li et al., 2022)."""
-    ratio = 100 * blue / (1 + red + green) * 256 / (1 + red + green + blue)
-    return np.asarray(ratio, dtype=np.float32)
+    unsure = opened((solid | hues.tinted) & ~barred & ~widen(tissue, 1), look.cells(100))
+    hidden = _hidden(look, tissue, ink, barred) if barred.any() else barred
+    return TissueMap(look.cell_um, tissue, ink, edges, hidden | unsure)
 
 
-def glass_colour(overview: Pixels) -> NDArray[np.float32]:
-    """Glass is often grey or tinted, and the pure white beside it is the scanner's padding."""
-    sample = overview[::2, ::2].reshape(-1, 3)
-    planes = channels(sample)
-    darkest, brightest = planes.min(axis=0), planes.max(axis=0)
-    scanned = (darkest < 254) & (brightest >= 10)
-    pale = scanned & (darkest > 128) & (brightest - darkest < 35)
-    if pale.any():
-        commonest = int(np.bincount(darkest[pale]).argmax())
-        glass = pale & (np.abs(darkest.astype(int) - commonest) <= 2)
-        # Glass is even, so it makes a peak; pale tissue spreads over many intensities.
-        if glass.sum() > 0.15 * scanned.sum():
-            return np.asarray(np.median(sample[glass], axis=0), dtype=np.float32)
-    return np.full(3, 255, dtype=np.float32)
+class _Hues(NamedTuple):
+    clear: Mask  # in a stain's colour beyond doubt
+    strong: Mask  # and dense as well
+    faint: Mask  # barely so, and with more grain than the glass
+    tinted: Mask  # barely so, whatever its grain
+    dull: Mask  # grainy, and grey or brown
+    brown: Mask  # as strongly as DAB
+    specks: Mask  # single cells and small clusters, away from other tissue
 
 
-def channels(pixels: NDArray[Any]) -> NDArray[Any]:
-    """Colour first: NumPy is many times slower across a short last axis."""
-    return np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
+def _hues(look: Appearance) -> _Hues:
+    red, green, blue = look.blurred
+    most, own = look.blurred.max(axis=0), look.density.max(axis=0)
+    chroma = most - look.blurred.min(axis=0)
+    # The blur reaches past the tissue's border, and the cell's own density does not.
+    filled = (own > 0.65 * most) & (most > FAINT_CHROMA)
+    # Glass and mountant yellow with age. No counterstain is yellow.
+    yellowish = blue > np.maximum(red, green) - 0.1 * chroma
+    dyed = (chroma > 0.12 * most) & ~yellowish
+    clear = filled & dyed & (np.minimum(chroma, most) > CLEAR_CHROMA)
+    tint = (green - np.minimum(red, blue)) * (filled & dyed)
+    above_glass = smooth(look.grain, 5) > 1.3 * look.glass_grain + 0.0003
+    grainy = look.grain > max(3 * look.glass_grain, 0.003)
+    dots = (own > np.maximum(CLEAR_CHROMA, 1.5 * most)) & (look.density.min(axis=0) > 0)
+    large = pieces_over(look.area_cells(MAX_CLUSTER_MM2), own > 2 * CLEAR_CHROMA)
+    return _Hues(
+        clear=clear,
+        strong=clear & (chroma > 2 * CLEAR_CHROMA),
+        faint=(tint > FAINT_CHROMA) & above_glass,
+        tinted=tint > 2 * FAINT_CHROMA,
+        dull=filled & grainy & ~clear & (most > CLEAR_CHROMA),
+        brown=yellowish & (chroma > 2 * CLEAR_CHROMA),
+        specks=dots & ~widen(large, look.cells(300)),
+    )
 
 
-def widen(mask: Mask, window: int) -> Mask:
-    """Dilation by a square with an odd side, several times faster than SciPy's."""
-    wide = mask.copy()
-    for view in (wide, wide.T):
-        for _ in range(window // 2):
-            view[1:] |= view[:-1]
-            view[:-1] |= view[1:]
-    return wide
+def _with_fat(look: Appearance, clear: Mask, faint: Mask) -> Mask:
+    """Fat is a lace of faint walls, with wider gaps than other tissue has."""
+    most = look.blurred.max(axis=0)
+    # JPEG smears the colour of dense tissue over the glass round it.
+    halo = widen(most > DENSE, look.cells(HALO_UM))
+    fat = opened(closed((clear | faint) & ~halo, look.cells(FAT_GAP_UM / 2)), look.cells(100))
+    beside_fat = widen(fat, look.cells(HALO_UM) + 1)
+    return np.asarray(fat | (clear | faint) & beside_fat | clear & (most > DENSE / 2))
 
 
-def _strokes(pen: Mask, mpp: float) -> Mask:
-    width = _window(MIN_STROKE_UM, mpp)
-    centres = ~widen(~pen, width)
-    # A little wider than the stroke, to take in its pale rim.
-    return widen(centres, width + 2 * _window(30, mpp))
+def _filled_holes(look: Appearance, walls: Mask) -> Mask:
+    """Lumens, and larger holes with any more grain than glass: fat too faded to have a colour."""
+    holes = without_holes(walls) & ~walls
+    pieces = label(holes)
+    areas = np.bincount(pieces[holes], minlength=1)
+    inner = narrow(holes, 4)
+    counts, sums = (np.bincount(pieces[inner], w, len(areas)) for w in (None, look.grain[inner]))
+    grainy = sums > (1.25 * look.glass_grain + 0.0003) * counts
+    return np.asarray(holes & (grainy | (areas < look.area_cells(MAX_LUMEN_MM2)))[pieces])
 
 
-def _pieces_over(area_mm2: float, mask: Mask, mpp: float) -> Mask:
-    pieces, _ = ndimage.label(mask, structure=np.ones((3, 3)))
-    large = np.bincount(pieces.ravel()) * (mpp / 1000) ** 2 >= area_mm2
-    return np.asarray(large[pieces] & mask)
+def _smear(look: Appearance, specks: Mask) -> Mask:
+    """The glass that a crowd of stained specks is spread over, as in cytology."""
+    if not specks.any():
+        return specks
+    reach = look.cells(SMEAR_GAP_UM / 2)
+    crowds = label(widen(specks, reach * 2 // 3))
+    clusters = label(specks)
+    _, firsts = np.unique(clusters[specks], return_index=True)
+    counts = np.bincount(crowds[specks][firsts], minlength=crowds.max() + 1)
+    # One cell is too small to show its colour through JPEG, but a crowd does, and dust is grey.
+    near = widen(specks, 2)
+    red, green, blue = (
+        np.bincount(crowds[near], plane[near], len(counts)) for plane in look.density
+    )
+    most = np.maximum(red, green)
+    stained = (most > blue) & (most - np.minimum.reduce([red, green, blue]) > 0.25 * most)
+    cells = specks & (stained & (counts >= MIN_SMEAR_CLUSTERS))[crowds]
+    return closed(widen(cells, 2), reach) if cells.any() else cells
 
 
-def _touching_border(mask: Mask) -> Mask:
-    if not mask.any():
-        return mask
-    regions, _ = ndimage.label(mask)
-    border = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    return mask & np.isin(regions, np.unique(border))
-
-
-def _window(size_um: float, mpp: float) -> int:
-    """The odd number of pixels nearest to this size."""
-    return 2 * int(size_um / mpp / 2) + 1
+def _hidden(look: Appearance, tissue: Mask, ink: Mask, barred: Mask) -> Mask:
+    """What is barred and may be tissue: it has tissue on both sides, or the tissue's grain."""
+    usual = np.median(look.grain[tissue]) if tissue.any() else 0.01
+    grainy = opened(look.grain > max(usual / 2, 3 * look.glass_grain), look.cells(130))
+    return barred & closed(tissue, look.cells(500)) | ink & grainy

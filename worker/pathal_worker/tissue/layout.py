@@ -1,162 +1,94 @@
-"""Laying square patches over a tissue mask: along each core's mid-line, else in a grid.
+"""Laying square patches over a tissue mask, clear of ink and edges.
 
-Everything here is in the mask's pixels, and a point is (row, column).
+A core's patches follow its mid-line, a small piece gets one on its centre, and other tissue gets
+a grid. What these miss is then covered patch by patch. Everything here is in the mask's cells, and
+a point is (row, column).
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
-from skimage.graph import MCP_Geometric
-from skimage.morphology import skeletonize
 
-from pathal_worker.tissue.finding import Mask
+from pathal_worker.tissue.cores import along_core, spread
+from pathal_worker.tissue.masks import Mask, label
+from pathal_worker.tissue.squares import Points, patch_means, stamp, window_sums
 
-Points = NDArray[np.float64]
+# Shares of a patch. One with the first is always worth its cost; one with the second only until
+# the wanted share of the tissue is covered.
+AMPLE_SHARE = 0.1
+SCANT_SHARE = 0.03
+WANTED_COVERAGE = 0.97
+# A cell of the grid with less is better covered together with its neighbour.
+MIN_GRID_SHARE = 0.25
+MAX_SMALL_PIECE_PATCHES = 2.1  # across
+# A 0.6 mm core has 87% under one patch of 512 µm. The rest would take four more, nearly all glass.
+WHOLE_PIECE_SHARE = 0.77
 
-# Needles cut cores about a millimetre wide; some are flattened on the slide.
-MAX_CORE_WIDTH_UM = 2500
-MIN_CORE_ELONGATION = 3
-MIN_TISSUE_SHARE = 0.1
-# A grid patch beside a core must add this much tissue, or every ragged edge would get one.
-MIN_LEFTOVER_SHARE = 0.25
-MAX_REPEATED_SHARE = 0.45
 
-
-def lay_patches(
-    tissue: Mask, mpp: float, side: float, step: float, *, follow_cores: bool = True
-) -> Points:
-    """The top left corners of the candidate patches, [n, 2]."""
-    pieces, _ = ndimage.label(tissue, structure=np.ones((3, 3)))
+def lay_patches(tissue: Mask, barred: Mask, cell_um: float, side: float, step: float) -> Points:
+    """The top left corners, [n, 2]. No patch touches a barred cell."""
+    pieces = label(tissue)
     corners = [np.empty((0, 2))]
-    uncovered = tissue.copy()
+    wanted = tissue.copy()
     boxes = list(enumerate(ndimage.find_objects(pieces), start=1))
-    areas = np.bincount(pieces.ravel())
+    areas = np.bincount(pieces[tissue])
     # Largest first, so that a fragment which lies under a neighbour's patches gets none itself.
     for number, box in sorted(boxes, key=lambda item: -areas[item[0]]):
         piece = pieces[box] == number
-        if (piece & uncovered[box]).sum() < areas[number] / 2:
+        if (piece & wanted[box]).sum() < areas[number] / 2:
             continue
-        origin = np.array([box[0].start, box[1].start])
-        along = _along_core(piece, mpp, side, step) if follow_cores else np.empty((0, 2))
-        left_over = piece & uncovered[box] & ~footprint(piece.shape, along, side)
-        grid = _grid(piece.shape, side, step)
-        shares = patch_means(left_over, grid, side)
-        if len(along):
-            laid = _without_repeats(np.vstack([along, grid[shares >= MIN_LEFTOVER_SHARE]]), step)
-        else:  # A fragment too small to fill any patch still gets its best one.
-            laid = grid[shares >= min(MIN_TISSUE_SHARE, shares.max())]
-        corners.append(laid + origin)
-        _paint(uncovered, corners[-1], side, value=False)
-    return np.concatenate(corners)
+        small = max(piece.shape) <= MAX_SMALL_PIECE_PATCHES * side
+        laid = _on_centre(piece, side) if small else _over_large(piece, cell_um, side, step)
+        laid += (box[0].start, box[1].start)
+        laid = laid[patch_means(barred, laid, side) == 0]
+        stamp(wanted, laid, side, value=False)
+        if small and (piece & wanted[box]).sum() <= (1 - WHOLE_PIECE_SHARE) * areas[number]:
+            wanted[box] &= ~piece
+        corners.append(laid)
+    return np.concatenate([*corners, _over_the_rest(wanted, tissue, barred, side)])
 
 
-def patch_means(values: Mask | NDArray[np.float32], corners: Points, side: float) -> Points:
-    """The mean under each patch, with zero for what lies past the edge."""
-    sums = [values[window].sum(dtype=np.float64) for window in _windows(corners, side)]
-    return np.array(sums, dtype=np.float64) / max(1, round(side)) ** 2
+def _on_centre(piece: Mask, side: float) -> Points:
+    corner: Points = np.argwhere(piece).mean(axis=0, keepdims=True) + 0.5 - side / 2
+    return corner[patch_means(piece, corner, side) > 0]
 
 
-def footprint(shape: tuple[int, ...], corners: Points, side: float) -> Mask:
-    covered = np.zeros(shape, dtype=bool)
-    _paint(covered, corners, side, value=True)
-    return covered
-
-
-def mid_line(piece: Mask) -> Points:
-    """The longest geodesic path through the skeleton of one connected piece."""
-    skeleton = skeletonize(np.pad(piece, 1))[1:-1, 1:-1]
-    paths = MCP_Geometric(np.where(skeleton, 1.0, np.inf))
-    end = tuple(np.argwhere(skeleton)[0])
-    # In a tree, the point farthest from anywhere is one end of the longest path.
-    for _ in range(2):
-        distances, _ = paths.find_costs([end])
-        end = np.unravel_index(np.where(np.isinf(distances), -1, distances).argmax(), piece.shape)
-    return np.array(paths.traceback(end), dtype=np.float64) + 0.5
-
-
-def _along_core(piece: Mask, mpp: float, side: float, step: float) -> Points:
-    """Rows of patches across the mid-line; none if the piece is not shaped like a core."""
-    # Lumens would put loops in the skeleton.
-    solid = ndimage.binary_fill_holes(piece)
-    if solid.sum() > 1.5 * piece.sum():
-        solid = piece  # a core that curls round to touch itself
-    line = ndimage.gaussian_filter1d(mid_line(solid), max(side / 4, 1), axis=0, mode="nearest")
-    length = np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
-    width = solid.sum() / max(length, 1)
-    if length < MIN_CORE_ELONGATION * max(side, width) or width * mpp > MAX_CORE_WIDTH_UM:
-        return np.empty((0, 2))
-
-    line = np.vstack([_tip(solid, line[::-1], width), line, _tip(solid, line, width)])
-    moves = np.abs(np.diff(line, axis=0))
-    # Patches are upright, so steps are measured, and rows laid, along the nearer of the image's
-    # axes. On a slanting core the rows then meet like bricks, where true perpendiculars overlap.
-    distance = np.concatenate([[0], moves.max(axis=1).cumsum()])
-
-    def point_at(position: float) -> Points:
-        return np.array([np.interp(position, distance, axis) for axis in line.T])
-
-    span = max(side, width)
-    centres = []
-    for position in _positions(distance[-1], side, step):
-        centre = point_at(position)
-        across = np.eye(2)[np.abs(point_at(position + span) - point_at(position - span)).argmin()]
-        one, other = (_reach(solid, centre, way, 2 * width) for way in (across, -across))
-        centres += [centre + across * (at - other) for at in _positions(one + other, side, step)]
-    corners: Points = np.array(centres) - side / 2
-    return corners[patch_means(piece, corners, side) >= MIN_TISSUE_SHARE]
-
-
-def _tip(piece: Mask, line: Points, width: float) -> Points:
-    """Where the line would leave the piece: a skeleton stops half a width short of the end."""
-    direction = line[-1] - line[max(0, len(line) - 2 - int(width))]
-    direction /= max(np.linalg.norm(direction), 1e-9)
-    return np.asarray(line[-1] + direction * _reach(piece, line[-1], direction, width))
-
-
-def _positions(extent: float, side: float, step: float) -> Points:
-    """The centres of the patches that come nearest to filling 0 to `extent`."""
-    return extent / 2 + _spread(max(1, round((extent - side) / step) + 1), step)
-
-
-def _without_repeats(corners: Points, step: float) -> Points:
-    """Rows cross on the inside of a bend. Drop a patch that repeats earlier ones."""
-    kept = np.empty((0, 2))
-    for corner in corners:
-        shared = np.clip(1 - np.abs(kept - corner) / step, 0, 1).prod(axis=1)
-        if shared.sum() <= MAX_REPEATED_SHARE:
-            kept = np.vstack([kept, corner])
-    return kept
-
-
-def _reach(mask: Mask, start: Points, direction: Points, limit: float) -> float:
-    """How far the mask goes on from `start`."""
-    points = start + np.arange(math.ceil(limit))[:, None] * direction
-    inside = ndimage.map_coordinates(mask, points.T - 0.5, order=0)
-    return float(len(inside) if inside.all() else inside.argmin())
-
-
-def _grid(shape: tuple[int, ...], side: float, step: float) -> Points:
+def _over_large(piece: Mask, cell_um: float, side: float, step: float) -> Points:
+    corners = along_core(piece, cell_um, side, step)
+    if len(corners):
+        return corners
     rows, columns = (
-        (extent - side) / 2 + _spread(max(1, math.ceil((extent - side) / step) + 1), step)
-        for extent in shape
+        (extent - side) / 2 + spread(max(1, math.ceil((extent - side) / step) + 1), step)
+        for extent in piece.shape
     )
-    return np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2)
+    grid = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2)
+    return np.asarray(grid[patch_means(piece, grid, side) >= MIN_GRID_SHARE])
 
 
-def _spread(count: int, step: float) -> Points:
-    """Offsets, a step apart, centred on zero."""
-    return (np.arange(count, dtype=np.float64) - (count - 1) / 2) * step
-
-
-def _paint(mask: Mask, corners: Points, side: float, *, value: bool) -> None:
-    for window in _windows(corners, side):
-        mask[window] = value
-
-
-def _windows(corners: Points, side: float) -> list[tuple[slice, slice]]:
-    starts = np.rint(corners).astype(int)
-    stops = np.maximum(np.rint(corners + side).astype(int), starts + 1)
-    bounds = np.maximum(np.hstack([starts, stops]), 0).tolist()
-    return [(slice(top, bottom), slice(left, right)) for top, left, bottom, right in bounds]
+def _over_the_rest(wanted: Mask, tissue: Mask, barred: Mask, side: float) -> Points:
+    """Greedy cover: each patch goes where it adds the most, which may overlap earlier ones."""
+    size = math.ceil(side)
+    wanted, tissue, barred = (np.pad(mask, size) for mask in (wanted, tissue, barred))
+    clear = window_sums(barred, size) == 0
+    wanted &= window_sums(np.pad(clear, size - 1), size) > 0  # what some clear patch can reach
+    missing, allowance = wanted.sum(), (1 - WANTED_COVERAGE) * tissue.sum()
+    # Under 1, so that it only settles ties, in favour of the patch with the least glass.
+    bonus = np.where(clear, window_sums(tissue, size) / (size**2 + 1), -np.inf)
+    gains = window_sums(wanted, size) + bonus
+    best_in_row = gains.max(axis=1)
+    corners: list[tuple[int, int]] = []
+    while True:
+        row = int(best_in_row.argmax())
+        share = SCANT_SHARE if missing > allowance else AMPLE_SHARE
+        if best_in_row[row] < max(1, share * size**2):
+            return np.array(corners, dtype=np.float64).reshape(-1, 2) - size
+        column = int(gains[row].argmax())
+        corners.append((row, column))
+        missing -= int(best_in_row[row])
+        wanted[row : row + size, column : column + size] = False
+        top, left = max(0, row - size), max(0, column - size)
+        changed = np.s_[top : row + size, left : column + size]
+        around = wanted[top : row + 2 * size - 1, left : column + 2 * size - 1]
+        gains[changed] = window_sums(around, size) + bonus[changed]
+        best_in_row[changed[0]] = gains[changed[0]].max(axis=1)

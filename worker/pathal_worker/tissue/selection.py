@@ -1,46 +1,79 @@
-"""Choosing the patches that stand for a slide."""
+"""Choosing the patches that stand for a slide, and accounting for the tissue that they miss."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pathal.encoders.spec import EncodingSpec
 from pathal.errors import PathalError
+from pathal_worker.tissue.facts import Reason
 from pathal_worker.tissue.finding import TissueMap
-from pathal_worker.tissue.layout import Points, footprint, lay_patches, patch_means
+from pathal_worker.tissue.layout import lay_patches
+from pathal_worker.tissue.masks import Field, Mask, widen
+from pathal_worker.tissue.squares import Points, footprint, patch_means
 
-MAX_INK_SHARE = 0.01
 MAX_CANDIDATES = 500_000
-# More is no biopsy, and comparing each patch with the others would be slow.
-MAX_CANDIDATES_ON_CORES = 20_000
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Corners are (row, column) in the overview's pixels, as is `side`."""
+    """Corners are (row, column) in the map's cells, as is `side`."""
 
     side: float
-    chosen: Points  # highest blue ratio first
-    inked: Points
+    chosen: Points  # highest blue ratio first, so that the first 36 are the paper's choice
+    # Shares of all that might be tissue, which add up to 1 if there is any.
     tissue_share: float
+    left_out: dict[Reason, float]
+
+    @property
+    def lost_share(self) -> float:
+        """What no number of patches would have covered."""
+        return sum(share for reason, share in self.left_out.items() if reason != "unsampled")
+
+    def emptied(self) -> "Selection":
+        unsampled = self.left_out.get("unsampled", 0) + self.tissue_share
+        return Selection(self.side, self.chosen[:0], 0.0, self.left_out | {"unsampled": unsampled})
 
 
-def select_patches(tissue_map: TissueMap, spec: EncodingSpec) -> Selection:
-    tissue = tissue_map.tissue
-    side = spec.patch_size_um / tissue_map.mpp
+def select_patches(found: TissueMap, colour: Field, spec: EncodingSpec) -> Selection:
+    side = spec.patch_size_um / found.cell_um
     step = side * (1 - spec.overlap)
-    candidates = tissue.sum() / step**2
-    if candidates > MAX_CANDIDATES:
+    if found.tissue.sum() / step**2 > MAX_CANDIDATES:
         raise PathalError(
             f"The tissue would make over {MAX_CANDIDATES:,} patches of {spec.patch_size_um:g} µm. "
             "Check the slide's scale, or choose larger patches or less overlap."
         )
-    # When all tissue is wanted, a grid covers it with no gaps and nothing twice.
-    follow_cores = spec.max_patches is not None and candidates <= MAX_CANDIDATES_ON_CORES
-    corners = lay_patches(tissue, tissue_map.mpp, side, step, follow_cores=follow_cores)
-    inked = patch_means(tissue_map.ink, corners, side) > MAX_INK_SHARE
-    clean = corners[~inked]
-    ranking = np.argsort(-patch_means(tissue_map.blue_ratio, clean, side), kind="stable")
-    chosen = clean[ranking[: spec.max_patches]]
-    seen = footprint(tissue.shape, chosen, side) & tissue
-    return Selection(side, chosen, corners[inked], float(seen.sum() / max(tissue.sum(), 1)))
+    laid = lay_patches(found.tissue, found.ink | found.edges, found.cell_um, side, step)
+    blueness = patch_means(blue_ratio(colour) * found.tissue, laid, side)
+    chosen = laid[np.argsort(-blueness, kind="stable")[: spec.max_patches]]
+    return Selection(side, chosen, *_account(found, laid, chosen, side))
+
+
+def blue_ratio(colour: Field) -> Field:
+    """High where nuclei are dense (Li et al., 2022). Colour is [3, ...], from 0 to 255."""
+    red, green, blue = colour
+    return np.asarray(100 * blue / (1 + red + green) * 256 / (1 + red + green + blue))
+
+
+def _account(
+    found: TissueMap, laid: Points, chosen: Points, side: float
+) -> tuple[float, dict[Reason, float]]:
+    possible = found.tissue | found.maybe
+    total = max(int(possible.sum()), 1)
+    unseen = possible & ~footprint(possible.shape, chosen, side)
+    seen_share = float(possible.sum() - unseen.sum()) / total
+    never = ~footprint(possible.shape, laid, side)
+    reach = math.ceil(side)
+    causes: dict[Reason, Mask] = {
+        "ink": never & widen(found.ink, reach),
+        "edge": never & widen(found.edges, reach),
+        "unsure": never & found.maybe,
+        "unsampled": possible,
+    }
+    left_out: dict[Reason, float] = {}
+    for reason, cells in causes.items():
+        if count := int((unseen & cells).sum()):
+            left_out[reason] = count / total
+        unseen &= ~cells
+    return seen_share, left_out

@@ -1,4 +1,4 @@
-"""One look at a file: its facts, its quality, its patches and their pixels."""
+"""One look at a file: its facts, its quality and its patches."""
 
 from dataclasses import dataclass, replace
 
@@ -11,9 +11,11 @@ from pathal.imaging.patchwork import open_for_patches
 from pathal.imaging.slide import Pixels, Slide
 from pathal.imaging.tiles import encode_jpeg
 from pathal_worker.tissue import quality
+from pathal_worker.tissue.appearance import look_at
 from pathal_worker.tissue.duplicates import fingerprint
 from pathal_worker.tissue.facts import Finding, Patch, SlideFacts, SlideRequest
-from pathal_worker.tissue.finding import TissueMap, blue_ratio, map_tissue
+from pathal_worker.tissue.finding import TissueMap, map_tissue
+from pathal_worker.tissue.masks import Mask
 from pathal_worker.tissue.painting import paint
 from pathal_worker.tissue.picture import draw_selection
 from pathal_worker.tissue.reading import cut_patches, whole_image_patch
@@ -26,13 +28,14 @@ OVERVIEW_SIDE_PX = (768, 4096)
 MAX_SLIDE_MM = 250
 # Only for a slide that an admin lets in with no scale: how many patches span it, at most.
 UNSCALED_PATCHES_ACROSS = 48
-PIXELS_PER_READ = 256 * 256**2
+FOCUS_PATCHES = 8
+_NO_PIXELS: Pixels = np.empty((0, 0, 0, 3), dtype=np.uint8)
 
 
 @dataclass(frozen=True)
 class Survey:
     facts: SlideFacts
-    pixels: Pixels  # [n, side, side, 3]: the first patches, as many as one read may hold
+    pixels: Pixels  # [1, side, side, 3]: a plain image's one patch; empty for a whole slide
     picture: bytes | None  # a JPEG, for whole slides only
 
 
@@ -58,11 +61,7 @@ def survey_slide(request: SlideRequest, spec: EncodingSpec | None, content_hash:
         facts = replace(facts, fingerprint=fingerprint(slide.thumbnail(THUMBNAIL_PX)))
         if spec:
             return _survey_plain_image(slide, facts, spec, force=request.force)
-        return Survey(facts, np.empty((0, 0, 0, 3), dtype=np.uint8), None)
-
-
-def patches_per_read(size_px: int) -> int:
-    return PIXELS_PER_READ // size_px**2
+        return Survey(facts, _NO_PIXELS, None)
 
 
 def _plain_input_px(longest_side_px: int, spec: EncodingSpec) -> int:
@@ -93,7 +92,7 @@ def _survey_plain_image(
     findings = list(quality.check_plain_image(pixels[0], _longest_side(slide)))
     facts = replace(facts, findings=findings)
     if _is_blocked(findings) and not force:
-        return Survey(facts, pixels[:0], None)
+        return Survey(facts, _NO_PIXELS, None)
     return Survey(replace(facts, patches=patches, tissue_share=1.0), pixels, None)
 
 
@@ -103,50 +102,54 @@ def _survey_whole_slide(
     longest = _longest_side(slide)
     unscaled_side_level0 = max(spec.patch_size_px, longest / UNSCALED_PATCHES_ACROSS)
     mpp = facts.mpp or spec.patch_size_um / unscaled_side_level0
-    wanted_px = longest * mpp / min(OVERVIEW_MPP, spec.patch_size_um / 4)
-    overview = slide.thumbnail(int(np.clip(wanted_px, *OVERVIEW_SIDE_PX)))
-    downsample = longest / max(overview.size)
-    colours = np.asarray(overview)
+    overview = slide.thumbnail(int(np.clip(longest * mpp / OVERVIEW_MPP, *OVERVIEW_SIDE_PX)))
+    overview_mpp = mpp * longest / max(overview.size)
 
-    tissue_map = map_tissue(colours, mpp * downsample, find_ink=spec.drop_ink)
-    added, removed = paint(request.correction, overview.size, downsample)
-    tissue = (tissue_map.tissue | added) & ~removed
-    tissue_map = replace(tissue_map, tissue=tissue, ink=tissue_map.ink & ~added)
-    selection = select_patches(tissue_map, spec)
+    look = look_at(overview, overview_mpp)
+    cell_level0 = look.cell_um / mpp
+    added, removed = paint(request.correction, look.grain.shape, cell_level0)
+    found = map_tissue(look, drop_ink=spec.drop_ink).corrected(added, removed)
+    selection = select_patches(found, look.colour, spec)
     findings = [
-        *quality.check_content(colours, tissue_map, selection),
+        *quality.check_content(look, found, selection),
         *quality.check_scale(facts.mpp, spec),
+        *quality.check_pixels(slide),
     ]
-    if _is_blocked(findings) and not request.force:
-        selection = replace(selection, chosen=selection.chosen[:0], tissue_share=0.0)
+    if not _is_blocked(findings):
+        findings += quality.check_coverage(found, selection)
+    elif not request.force:
+        selection = selection.emptied()
     elif not len(selection.chosen):
-        selection = select_patches(_everything(colours, tissue_map), spec)
+        selection = select_patches(_everything(found, removed), look.colour, spec)
 
     side_level0 = max(1, round(spec.patch_size_um / mpp))
     patches: list[Patch] = [
-        (round(column * downsample), round(row * downsample), side_level0)
+        (round(column * cell_level0), round(row * cell_level0), side_level0)
         for row, column in selection.chosen.tolist()
     ]
-    pixels = cut_patches(slide, patches[: patches_per_read(spec.patch_size_px)], spec.patch_size_px)
     if not _is_blocked(findings):
-        findings += quality.check_focus(pixels)
+        # The bluer half: fat and scraps have too little detail to judge the focus by.
+        sample = patches[: -(-len(patches) // 2) : -(-len(patches) // (2 * FOCUS_PATCHES))]
+        findings += quality.check_focus(cut_patches(slide, sample, spec.patch_size_px))
     facts = replace(
         facts,
         fingerprint=fingerprint(overview),
         patches=patches,
         tissue_share=selection.tissue_share,
         findings=findings,
-        left_out={"unsampled": 1 - selection.tissue_share},
-        tissue_mm2=facts.mpp and tissue_map.area_mm2(tissue),
+        left_out=selection.left_out,
+        tissue_mm2=facts.mpp and found.area_mm2(found.tissue | found.maybe),
+        doubt=quality.doubt(findings, selection),
     )
-    return Survey(facts, pixels, encode_jpeg(draw_selection(overview, tissue_map, selection)))
+    picture = draw_selection(overview, overview_mpp, found, selection, removed)
+    return Survey(facts, _NO_PIXELS, encode_jpeg(picture))
 
 
-def _everything(overview: Pixels, found: TissueMap) -> TissueMap:
-    """For an overridden slide with no clean patch: its inked tissue, or else all of it."""
-    tissue = found.tissue if found.tissue.any() else np.ones_like(found.tissue)
-    ratio = blue_ratio(*np.moveaxis(overview.astype(np.float32), -1, 0))
-    return TissueMap(found.mpp, tissue, np.zeros_like(tissue), ratio)
+def _everything(found: TissueMap, removed: Mask) -> TissueMap:
+    """For an overridden slide with no clean patch: what might be tissue, or else all of it."""
+    nothing = np.zeros_like(removed)
+    choices = (found.tissue | found.maybe, ~removed, ~nothing)
+    return TissueMap(found.cell_um, next(filter(np.any, choices)), nothing, nothing, nothing)
 
 
 def _is_blocked(findings: list[Finding]) -> bool:

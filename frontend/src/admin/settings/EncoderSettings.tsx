@@ -16,8 +16,8 @@ export function EncoderSettings({ saved }: { saved: Spec | null }) {
   const [confirming, dialog] = useDisclosure();
 
   function pick(encoder: string, preset?: Schemas["Preset"]) {
-    const { patch_mpp, patch_size_px, max_patches } = preset ?? spec;
-    change({ encoder, patch_mpp, patch_size_px, max_patches });
+    const { patch_mpp, patch_size_px } = preset ?? spec;
+    change({ encoder, patch_mpp, patch_size_px });
   }
 
   return (
@@ -83,7 +83,6 @@ function Patches({ spec, onChange }: { spec: Spec; onChange: (changes: Spec) => 
       </SimpleGrid>
       <Checkbox
         label="Leave out patches with pen ink"
-        description="Turn this off for blue or green stains."
         checked={spec.drop_ink}
         onChange={(event) => onChange({ drop_ink: event.currentTarget.checked })}
       />

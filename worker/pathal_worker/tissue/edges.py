@@ -1,0 +1,57 @@
+"""Finding coverslips' edges, cracks and bubbles' rims: thin grey lines that run smoothly."""
+
+import numpy as np
+from scipy import ndimage
+
+from pathal_worker.tissue.appearance import Appearance
+from pathal_worker.tissue.clues import Verdict
+from pathal_worker.tissue.masks import Field, Mask, label, smooth, widen
+
+MAX_LINE_UM = 290
+MIN_LINE_UM = 900
+MIN_DARKENING = 0.12
+# Glass bends light away in every colour alike. A fold or a vessel darkens green the most.
+MIN_GREYNESS = 0.7
+MIN_STRAIGHTNESS = 0.55
+MAX_SHADOW = 0.25
+
+
+def find_lines(look: Appearance) -> Mask:
+    width = look.cells(MAX_LINE_UM)
+    darkening = ndimage.white_tophat(look.density, (1, width, width))
+    least = darkening.min(axis=0)
+    # Within tissue a line must stand out from the tissue's own ups and downs.
+    lines = (least > MIN_DARKENING + 3 * look.grain) & (
+        least > MIN_GREYNESS * darkening.max(axis=0)
+    )
+    del darkening
+    if not lines.any():
+        return np.asarray(lines)
+    pieces = label(widen(lines & (_straightness(least) > MIN_STRAIGHTNESS), 1))
+    lengths = [max(side.stop - side.start for side in box) for box in ndimage.find_objects(pieces)]
+    long = np.array([0, *lengths]) >= look.cells(MIN_LINE_UM)
+    # With the knots and crossings along them.
+    return np.asarray(long[pieces] | widen(lines & widen(long[pieces], 3), 1))
+
+
+def is_edge(mark: Verdict, lines: Mask) -> bool:
+    """Whether a smooth grey or beige mark is an edge, a rim or a shadow, and no black pen."""
+    box, cells = mark.region.box, mark.region.cells
+    if mark.dye.min() < 0.5 * mark.dye.max():
+        return False
+    if mark.dye.max() < MAX_SHADOW:
+        return True
+    if mark.width_um <= MAX_LINE_UM + 100 and (lines[box] & cells).sum() > 0.6 * cells.sum():
+        return True
+    places = np.argwhere(cells) + np.array([side.start for side in box])
+    spans = np.ptp(places, axis=0) + 1 >= 0.6 * np.array(lines.shape)
+    off_centre = np.abs(places.mean(axis=0) / lines.shape - 0.5) > 0.25
+    across, along = np.linalg.eigvalsh(np.cov(places.T))
+    return bool((spans & off_centre[::-1]).any() and along > 6**2 * across)
+
+
+def _straightness(values: Field) -> Field:
+    """The coherence of the structure tensor: 1 where nearby slopes are parallel, 0 in noise."""
+    down, right = np.gradient(np.pad(values, 1, mode="edge"))
+    dd, rr, dr = smooth(np.stack([down * down, right * right, down * right]), 9)[:, 1:-1, 1:-1]
+    return np.asarray(np.hypot(dd - rr, 2 * dr) / (dd + rr + 1e-9))

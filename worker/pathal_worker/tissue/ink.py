@@ -1,0 +1,120 @@
+"""Finding pen ink: a smooth layer of colour that the slide's own stains do not explain.
+
+Each likely pen colour gets a filter that is blind to the stains, and whatever stands out in one is
+judged. A mark that is ink beyond doubt then shows the pen's true colour, by which the rest of its
+strokes are found on less evidence.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from pathal_worker.tissue.appearance import Appearance
+from pathal_worker.tissue.clues import Region, Verdict, judge
+from pathal_worker.tissue.edges import is_edge
+from pathal_worker.tissue.masks import Field, Mask, closed, label, opened, smooth, widen
+from pathal_worker.tissue.stains import own_stains
+
+# As densities: black, blue, green, red, violet, yellow and pink. Other colours show in these.
+_LIKELY_PENS = np.array(
+    [(1, 1, 1), (1, 0.5, 0.1), (1, 0.3, 0.5), (0, 1, 0.9), (0.6, 1, 0.2), (0, 0.3, 1), (0, 1, 0.3)]
+)
+_LEVELS = (0.15, 0.3, 0.55, 1.0, 1.7)
+MIN_MARK_MM2 = 0.09
+# Log odds that a mark needs on its own, and in the colour of a pen that was found.
+SURE = 2.0
+PLAUSIBLE = -1.5
+MAX_PENS = 8
+_MARGIN_CELLS = 5
+
+
+def find_marks(look: Appearance, lines: Mask) -> tuple[Mask, Mask]:
+    """Pen ink, and edges: the thin `lines` with the broad ones that are found on the way."""
+    search = _Search(look, lines)
+    search.take_marks()
+    search.follow_pens()
+    # A cell more, for the pale rim that a stroke has.
+    ink = widen(closed(search.ink, 3), 1)
+    return ink, search.edges & ~ink
+
+
+class _Search:
+    def __init__(self, look: Appearance, lines: Mask) -> None:
+        self.ink, self.edges = np.zeros_like(lines), lines.copy()
+        self._look, self._lines, self._stains = look, lines, own_stains(look)
+        self._pens: list[Field] = []
+
+    def take_marks(self) -> None:
+        """Best first, since a region may be a stroke run together with the tissue beside it."""
+        verdicts = filter(None, map(self._judge, self._suspects()))
+        for verdict in sorted(verdicts, key=lambda verdict: -verdict.log_odds):
+            region = verdict.region
+            if verdict.log_odds < PLAUSIBLE:
+                break
+            if (self.ink[region.box] & region.cells).any():
+                self._take_rest(region)
+            else:
+                self._take(verdict)
+
+    def follow_pens(self) -> None:
+        for pen in self._pens[:MAX_PENS]:
+            amount = smooth(np.tensordot(self._stains.filter_for(pen), self._look.blurred, 1), 3)
+            present = amount > np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3)
+            self._take_rest(Region(np.s_[0:, 0:], present))
+            self.ink |= present & widen(self.ink, 3)
+
+    def _suspects(self) -> Iterator[Region]:
+        blurred = self._look.blurred
+        # A filter can respond to a pale cell with far more than all the colour that it has.
+        ceiling = np.linalg.norm(blurred, axis=0) / 0.7
+        darkness = np.full(3, 3**-0.5, dtype=np.float32)  # for a pen in the stains' own colour
+        seen = set()
+        for weights in (*map(self._stains.filter_for, _LIKELY_PENS), darkness):
+            amount = np.minimum(np.tensordot(weights, blurred, 1), ceiling)
+            for level in _LEVELS:
+                for region in self._regions(Region(np.s_[0:, 0:], amount > level)):
+                    ends = (end // 3 for side in region.box for end in (side.start, side.stop))
+                    likeness = *ends, round(8 * np.log(region.cells.sum()))
+                    if likeness not in seen:
+                        seen.add(likeness)
+                        yield region
+
+    def _regions(self, whole: Region) -> Iterator[Region]:
+        """Its pieces that are as wide and as large as a pen's mark."""
+        least = self._look.area_cells(MIN_MARK_MM2)
+        if (wide := opened(whole.cells, 2)).sum() < least:
+            return
+        pieces = label(wide)
+        areas = np.bincount(pieces[wide])
+        top, left = (side.start for side in whole.box)
+        for number, tight in enumerate(ndimage.find_objects(pieces), start=1):
+            if areas[number] >= least:
+                first_row, first_column = (max(0, side.start - _MARGIN_CELLS) for side in tight)
+                last_row, last_column = (side.stop + _MARGIN_CELLS for side in tight)
+                cells = pieces[first_row:last_row, first_column:last_column] == number
+                row, column = top + first_row, left + first_column
+                box = np.s_[row : row + len(cells), column : column + cells.shape[1]]
+                yield Region(box, cells)
+
+    def _judge(self, region: Region) -> Verdict | None:
+        return judge(self._look, self._stains, region, self.ink)
+
+    def _take_rest(self, region: Region) -> None:
+        rest = region.cells & ~widen(self.ink[region.box], 2)
+        for verdict in filter(None, map(self._judge, self._regions(Region(region.box, rest)))):
+            self._take(verdict)
+
+    def _take(self, verdict: Verdict) -> None:
+        box, cells = verdict.region.box, verdict.region.cells
+        known = any(_alike(verdict.dye, pen) for pen in self._pens)
+        if not known and is_edge(verdict, self._lines):
+            self.edges[box] |= cells & (verdict.log_odds > 0)
+        elif verdict.log_odds > (PLAUSIBLE if known else SURE):
+            self.ink[box] |= cells
+            if not known:
+                self._pens.append(verdict.dye)
+
+
+def _alike(one: Field, other: Field) -> bool:
+    return bool(one @ other > 0.975 * np.linalg.norm(one) * np.linalg.norm(other))

@@ -1,0 +1,75 @@
+"""Morphology on masks. Reaches are in cells; a boolean shift is far quicker than SciPy's."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+Mask = NDArray[np.bool_]
+Field = NDArray[np.float32]
+Labels = NDArray[np.int32]
+
+
+def widen(mask: Mask, reach: int) -> Mask:
+    """Dilation by an octagon."""
+    wide = mask.copy()
+    for step in range(reach):
+        # A square and a cross by turns.
+        source = wide.copy()
+        wide[1:] |= source[:-1]
+        wide[:-1] |= source[1:]
+        if step % 2 == 0:
+            source = wide.copy()
+        wide[:, 1:] |= source[:, :-1]
+        wide[:, :-1] |= source[:, 1:]
+    return wide
+
+
+def narrow(mask: Mask, reach: int) -> Mask:
+    return ~widen(~mask, reach)
+
+
+def opened(mask: Mask, reach: int) -> Mask:
+    """Without what is narrower than twice the reach."""
+    return widen(narrow(mask, reach), reach)
+
+
+def closed(mask: Mask, reach: int) -> Mask:
+    """Without gaps narrower than twice the reach. The image's border closes no gap."""
+    rows, columns = mask.shape
+    framed = narrow(widen(np.pad(mask, reach), reach), reach)
+    return framed[reach : reach + rows, reach : reach + columns]
+
+
+def label(mask: Mask) -> Labels:
+    """Numbers the connected pieces from 1."""
+    return np.asarray(ndimage.label(mask, structure=np.ones((3, 3)))[0])
+
+
+def pieces_over(cells: float, mask: Mask) -> Mask:
+    pieces = label(mask)
+    return np.asarray((np.bincount(pieces[mask], minlength=1) >= cells)[pieces] & mask)
+
+
+def pieces_touching(seeds: Mask, mask: Mask) -> Mask:
+    if not (seeds := seeds & mask).any():
+        return seeds
+    pieces = label(mask)
+    touched = np.zeros(pieces.max() + 1, dtype=bool)
+    touched[pieces[seeds]] = True
+    return np.asarray(touched[pieces])
+
+
+def without_holes(mask: Mask) -> Mask:
+    gaps, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    return np.asarray(gaps[1:-1, 1:-1] != gaps[0, 0])
+
+
+def border(shape: tuple[int, ...]) -> Mask:
+    frame = np.ones(shape, dtype=bool)
+    frame[1:-1, 1:-1] = False
+    return frame
+
+
+def smooth(values: Field | Mask, side: int) -> Field:
+    """The mean over a square, on the last two axes."""
+    return np.asarray(ndimage.uniform_filter(values, side, output=np.float32, axes=(-2, -1)))

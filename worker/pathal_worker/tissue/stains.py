@@ -1,0 +1,57 @@
+"""The slide's own stains, against which any other colour on it is judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathal_worker.tissue.appearance import Appearance
+from pathal_worker.tissue.masks import Field
+
+MIN_CHROMA = 0.025
+MAX_SAMPLES = 10_000
+# The least spread that the stains are credited with, in any direction of colour.
+MIN_SPREAD = 0.03
+
+
+@dataclass(frozen=True)
+class Stains:
+    """Of the bulk of the tissue. A hue is a density in red, green and blue, scaled to length 1."""
+
+    hue: Field
+    whitening: Field  # [3, 3]: the inverse of the hues' second moments
+    strength: float  # the usual length of a cell's density
+    grain: float  # as `Appearance.grain_for` gives it
+
+    def filter_for(self, dye: Field) -> Field:
+        """Weights for red, green and blue that pass this dye whole, and the least of the stains.
+
+        This is constrained energy minimisation (Harsanyi, 1993).
+        """
+        hue = dye / np.linalg.norm(dye)
+        return np.asarray(self.whitening @ hue / self.strangeness(hue), dtype=np.float32)
+
+    def strangeness(self, hue: Field) -> float:
+        """About 1 for the stains' own hue, and hundreds for one that they cannot be mixed to."""
+        return float(hue @ self.whitening @ hue)
+
+
+def own_stains(look: Appearance) -> Stains:
+    stained = np.flatnonzero(np.ptp(look.blurred, axis=0) > MIN_CHROMA)
+    if not len(stained):  # A grey scan.
+        stained = np.argsort(look.blurred[1], axis=None)[-max(1, look.grain.size // 20) :]
+    stained = stained[:: -(-len(stained) // MAX_SAMPLES)]
+    densities = look.blurred.reshape(3, -1)[:, stained].T + np.float32(1e-4)
+    strengths = np.linalg.norm(densities, axis=1)
+    grains = look.grain_for(look.grain.ravel()[stained], strengths)
+    # Grainy cells get the votes, so that a wide ring round a thin core does not outvote it.
+    votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 * np.clip(strengths, 0.1, 0.8)
+
+    def median(values: Field) -> Field:
+        return np.asarray(np.quantile(values, 0.5, weights=votes, method="inverted_cdf", axis=0))
+
+    hues = densities / strengths[:, None]
+    apart = np.linalg.norm(hues - median(hues), axis=1)
+    usual = votes * (apart <= 2 * median(apart))
+    moments = (hues.T * usual) @ hues / usual.sum()
+    whitening = np.linalg.inv(moments + MIN_SPREAD**2 * np.eye(3))
+    return Stains(median(hues), whitening, float(np.median(strengths)), float(median(grains)))
