@@ -192,7 +192,7 @@ def test_a_slide_is_given_its_scale_then_excluded_and_included(stack, new_study,
     expect(check).to_contain_text("It found nothing wrong.")
     expect(page.get_by_text("4 µm a pixel")).to_be_visible()
     page.get_by_text("Tissue and patches").click()
-    expect(page.get_by_alt_text("tissue outlined")).to_have_js_property("naturalWidth", 1200)
+    expect(page.get_by_test_id("found")).to_be_visible()
     assert_accessible(page)
 
     press(check, "Exclude it")

@@ -3,11 +3,11 @@ import { formatPercent } from "@/components/format";
 
 /** As the worker draws them in a slide's picture. */
 export const COLOURS = {
-  tissue: "rgb(0 114 178)",
+  tissue: "rgb(0 90 200)",
   patches: "rgb(0 200 60)",
-  ink: "rgb(230 120 0)",
-  edge: "rgb(0 190 220)",
-  unsure: "rgb(240 220 0)",
+  ink: "rgb(255 130 0)",
+  edge: "rgb(0 205 225)",
+  unsure: "rgb(245 215 0)",
   painted: "rgb(110 110 110)",
 };
 
