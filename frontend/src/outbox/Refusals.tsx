@@ -31,7 +31,7 @@ export function Refusals() {
           </Button>
         )}
         <Button {...BUTTON} onClick={() => outbox.discard(id)}>
-          {rival ? "Keep it" : "Discard"}
+          {rival ? `Keep “${rival.standing}”` : "Discard"}
         </Button>
       </Group>
     </Alert>

@@ -96,7 +96,7 @@ def test_a_refused_answer_stays_in_sight(queued, sit):
     desk.page.reload()
     desk.expect_text("Nothing to grade")
     assert_accessible(desk.page)
-    desk.click("Keep it")
+    desk.click("Keep “Benign”")
     expect(desk.page.get_by_role("alert")).to_have_count(0)
     assert desk.stored(1)[0]["label"] == "0"
 

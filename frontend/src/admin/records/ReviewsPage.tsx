@@ -5,7 +5,7 @@ import { api, type Schemas } from "@/api/client";
 import { Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
-import { FormDialog } from "../shared/forms";
+import { FormDialog, notifyDone } from "../shared/forms";
 import { TextLink } from "../shared/links";
 import { refresh, useProjectParams } from "../shared/queries";
 import { REASONS, REVIEW_REASONS, VERDICTS } from "../shared/words";
@@ -77,7 +77,10 @@ export function ReviewsPage() {
 function Reopen({ review, onClose }: { review: Review; onClose: () => void }) {
   const path = { ...useProjectParams().path, review_id: review.id };
   const reopen = api.useMutation("post", "/api/v1/projects/{name}/reviews/{review_id}/reopen", {
-    onSuccess: () => refresh().then(onClose),
+    onSuccess() {
+      notifyDone("The slide is in the review queue.");
+      return refresh().then(onClose);
+    },
   });
   return (
     <FormDialog
