@@ -117,6 +117,8 @@ def _database_url(settings: Settings) -> URL:
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    # Up to 32 MB. With the default 2, a large write waits on its own indexes, and readers on it.
+    connection.execute("PRAGMA cache_size=-32000")
 
 
 def _configure_postgresql(connection: "psycopg.Connection[object]", _: object) -> None:

@@ -80,11 +80,12 @@ class Register:
         self._patients = {p.identifier.casefold(): p for p in patients.values() if p.identifier}
         columns = (Slide.__table__.c[name] for name in _READ)
         slides = select(Slide.id, Slide.patient_id, *columns, Slide.label)
+        self._stored = {
+            row.id: row for row in session.execute(slides.filter_by(project_id=project.id))
+        }
         self.slides = {
             slide_id: SlideFacts(slide_id, patients[patient_id], *facts)
-            for slide_id, patient_id, *facts in session.execute(
-                slides.filter_by(project_id=project.id)
-            )
+            for slide_id, patient_id, *facts in self._stored.values()
         }
         imported = select(Reading.slide_id, Reading.id, Reading.label, Reading.gleason).where(
             Reading.project_id == project.id, Reading.user_id.is_(None), Reading.stands()
@@ -145,13 +146,16 @@ class Register:
         own = {"project_id": self._project.id, "created_at": now()}
         added = [_row(each) | own | label_columns(each.label) for each in self.added.values()]
         self._insert(Slide, added)
-        changed = [
-            _row(each) | label_columns(each.label) | {"label_version": each.label_version + 1}
-            if each.id in plain
-            else _row(each)
+        changed = [self._difference(each) for each in self.touched if each.id not in plain]
+        changed += [
+            self._difference(each)
+            | label_columns(each.label)
+            | {"label_version": each.label_version + 1}
             for each in self.touched
+            if each.id in plain
         ]
-        session.execute(update(Slide), sorted(changed, key=len))
+        # Rows that set the same columns share a statement only where they follow each other.
+        session.execute(update(Slide), sorted((row for row in changed if len(row) > 1), key=list))
         labelled = [each for each in self.added.values() if each.label]
         reading = cache(self._reading)
         self._insert(
@@ -197,6 +201,13 @@ class Register:
                 patient.id = ids[patient.identifier, patient.split].pop()
         resplit = [each for each, split in self._stored_splits.items() if each.split != split]
         self._session.execute(update(Patient), [{"id": p.id, "split": p.split} for p in resplit])
+
+    def _difference(self, slide: SlideFacts) -> dict[str, Any]:
+        """Its id, and the columns that have changed: each one written costs its indexes."""
+        stored = self._stored[slide.id]._asdict()
+        return {
+            name: new for name, new in _row(slide).items() if name == "id" or new != stored[name]
+        }
 
     def _in_play(self) -> set[UUID]:
         """For all other slides the imported label is the label, and nothing hangs on it."""

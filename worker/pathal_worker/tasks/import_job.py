@@ -1,5 +1,9 @@
 """Register a folder's slides, and have them encoded."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pathal.audit import service as audit
 from pathal.database import Session
 from pathal.erasure.service import erase_slides
@@ -33,7 +37,7 @@ def run(attempt: Attempt) -> None:
         return
     with attempt.reading() as (session, job):
         damaged = damage.mendable(session, job.project)
-    with attempt.publishing() as (session, job):
+    with _without_garbage_collection(), attempt.publishing() as (session, job):
         plan, record = _plan(session, job, found, features)
         _require_as_shown(session, order, record)
         plan.register.write()
@@ -44,6 +48,16 @@ def run(attempt: Attempt) -> None:
         schedule_encoding(session, job.user, job.project)
         audit.record(session, job.user, "import", job.project, job.id, new=record.new)
         job.result = record.model_dump(mode="json")
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """It would go over every row again and again, while readers wait for the lock."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _plan(
