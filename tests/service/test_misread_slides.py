@@ -19,7 +19,7 @@ from tests.imaging.odd_files import jpeg, write_tiff
 from tests.imaging.synthetic_files import biopsy
 from tests.support.lab import Study
 
-RELEASE = Path(__file__).with_name("releases") / "0.1.0.zip"
+RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"
 PIXELS = biopsy((768, 512), [[(300, 380), (700, 380)]], 150)
 REGION = [[10, 20], [110, 20], [110, 90]]
 

@@ -13,7 +13,7 @@ from pathal.operations.backup import restore
 from pathal.rounds import model_file
 from tests.support.lab import Study
 
-FIRST_RELEASE = Path(__file__).with_name("releases") / "0.1.0.zip"
+FIRST_RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"
 
 
 def truncate(path):
