@@ -37,8 +37,10 @@ def _converted(network: PooledNetwork, side_px: int) -> Forward | None:
         return None
     path = _kept_at(network, side_px)
     with suppress(Exception):  # ONNX Runtime's errors share no other base.
-        kept = path.read_bytes()
-        return None if kept == _UNCONVERTIBLE else _load(kept, network, side_px)
+        if (kept := path.read_bytes()) != _UNCONVERTIBLE:
+            return _load(kept, network, side_px)
+        logger.warning("The encoder will run on torch. To try ONNX again, delete %s.", path)
+        return None
     try:
         graph = _convert(network, side_px)
         forward = _load(graph, network, side_px)
