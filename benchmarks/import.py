@@ -27,7 +27,7 @@ from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tissue.reading import read_patches
 
-LIGHT_ENCODER = "mobilenetv3_small_100.lamb_in1k"
+LIGHT_ENCODER = "mobilenetv3-small"
 MIN_COSINE = 0.995
 MIN_COVERAGE = 0.9
 RESECTION_MM2 = 150

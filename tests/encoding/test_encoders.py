@@ -29,6 +29,7 @@ from tests.imaging.synthetic_files import tissue
 # The timm architecture that each preset's configuration names, and its millions of parameters.
 ARCHITECTURES = {
     "efficientnet-b0": ("efficientnet_b0", 4),
+    "mobilenetv3-small": ("mobilenetv3_small_100", 2),
     "dinov2-small": ("vit_small_patch14_dinov2", 22),
     "dinov2-base": ("vit_base_patch14_dinov2", 86),
     "dinov2-large": ("vit_large_patch14_dinov2", 303),

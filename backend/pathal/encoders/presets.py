@@ -47,6 +47,16 @@ _ROWS = (
         patch_mpp=2.0,
         patch_size_px=256,
     ),
+    Preset(
+        name="mobilenetv3-small",
+        description="MobileNetV3-Small. Several times as fast, but may need more readings.",
+        licence="Apache-2.0",
+        source="mobilenetv3_small_100.lamb_in1k",
+        pooling="stages",
+        dimension=1600,
+        patch_mpp=2.0,
+        patch_size_px=256,
+    ),
     *(
         Preset(
             name=f"dinov2-{size}",
