@@ -43,7 +43,7 @@ lint: .venv/installed client
 	$(NPM) run check
 
 client: .venv/installed frontend/node_modules/.package-lock.json  ## The API's types, for tsc
-	$(BIN)/python -m pathal.openapi > frontend/openapi.json
+	$(BIN)/python -m pathal.api.openapi > frontend/openapi.json
 	$(NPM) run generate
 
 pins:  ## Record the versions in .venv as the ones to install

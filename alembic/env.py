@@ -5,10 +5,11 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
-from pathal.database import Database
-from pathal.migrating import changing_tables
-from pathal.settings import Settings
-from pathal.tables import metadata
+import pathal.study.models  # noqa: F401 (it makes every table known)
+from pathal.core.settings import Settings
+from pathal.platform.columns import Base
+from pathal.platform.database import Database
+from pathal.platform.migrating import changing_tables
 
 
 def render_plain_type(kind: str, item: Any, _: object) -> str | Literal[False]:
@@ -18,7 +19,10 @@ def render_plain_type(kind: str, item: Any, _: object) -> str | Literal[False]:
 
 def migrate(connection: Connection) -> None:
     context.configure(
-        connection, target_metadata=metadata, render_item=render_plain_type, render_as_batch=True
+        connection,
+        target_metadata=Base.metadata,
+        render_item=render_plain_type,
+        render_as_batch=True,
     )
     context.run_migrations()
 

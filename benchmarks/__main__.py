@@ -10,7 +10,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 
 def run(name: str = "", *options: str) -> None:

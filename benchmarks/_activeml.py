@@ -10,7 +10,7 @@ from skactiveml import pool
 from skactiveml.classifier import SklearnClassifier
 from sklearn.linear_model import LogisticRegression
 
-from pathal.metrics import confusion_matrix
+from pathal.core.metrics import confusion_matrix
 from pathal_worker.learning.auto import describing
 from pathal_worker.learning.seeding import stream
 from pathal_worker.simulation.replay import Fold

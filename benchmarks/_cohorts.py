@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from pathal.cli.output import progress_bar
-from pathal.cohorts import read_cohort
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
+from pathal.sources.manifests import read_cohort
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal import metrics
-from pathal.progress import no_progress
-from pathal.rounds.settings import RoundSettings, StrategyName
+from pathal.core import metrics
+from pathal.core.progress import no_progress
+from pathal.core.round_settings import RoundSettings, StrategyName
 from pathal_worker.learning.seeding import draw_seed, stream
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.folds import make_folds

@@ -10,12 +10,12 @@ import numpy as np
 from sqlalchemy import insert
 
 from benchmarks._measuring import pathal
-from pathal.database import Database
-from pathal.grading.models import Reading
-from pathal.labels import LabelScheme
-from pathal.rounds.settings import RoundSettings
-from pathal.settings import Settings
-from pathal.slides.models import Patient, Slide
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import RoundSettings
+from pathal.core.settings import Settings
+from pathal.platform.database import Database
+from pathal.study.models.labelling import Reading
+from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.round import run_round

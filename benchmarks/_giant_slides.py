@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image
 
 from benchmarks._tissue import add_data_option
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 MOSAIC_PX = 4096
 MPP = 0.5

@@ -16,7 +16,7 @@ from torchvision.transforms import v2
 from wsidata import open_wsi
 
 from benchmarks._processes import Time, timed
-from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS
+from pathal.core.encoders.presets import DEFAULT_ENCODER, PRESETS
 from pathal_worker.cores import CORES
 from pathal_worker.encoding.networks import load_network
 from pathal_worker.encoding.pooling import pool

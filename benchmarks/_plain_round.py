@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal.rounds.settings import RoundSettings
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning import curriculum, o2u
 from pathal_worker.learning.bags import FeatureBags

@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from pathal.imaging.tiles import Pyramid, TileServer
+from pathal.sources.imaging.tiles import Pyramid, TileServer
 
 QUALITY = 75  # The default of OpenSlide's example server. pathal renders at 90.
 
@@ -86,9 +86,9 @@ def tile_app(tiles: TileServer, path: Path) -> ASGIApp:
 
 def cold_workstation() -> ASGIApp:
     """pathal's own pages and queue, with Deep Zoom's tiles and nothing fetched ahead."""
-    from pathal.app import create_app
-    from pathal.database import Database
-    from pathal.grading import queue
+    from pathal.api.app import create_app
+    from pathal.platform.database import Database
+    from pathal.study.labelling import queue
 
     queue.LEASED_AT_ONCE = 1
     app = create_app(Database.open())

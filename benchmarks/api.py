@@ -17,9 +17,9 @@ import numpy as np
 from sqlalchemy import insert, text
 
 from benchmarks._http import Connection
-from pathal.database import Database
-from pathal.grading.models import Reading
-from pathal.slides.models import Patient, Slide
+from pathal.platform.database import Database
+from pathal.study.models.labelling import Reading
+from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import FeatureStore, make_key
 from tests.support.images import CLASSES
 from tests.support.servers import Postgres, Redis

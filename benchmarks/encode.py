@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from torch.nn.functional import cosine_similarity
 
 from benchmarks._tissue import add_images_option, read_sample
-from pathal.encoders.presets import DEFAULT_ENCODER, PRESETS, Preset
+from pathal.core.encoders.presets import DEFAULT_ENCODER, PRESETS, Preset
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import load_network
 from pathal_worker.encoding.pipeline import PIXELS_PER_PART

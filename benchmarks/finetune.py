@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks._tissue import add_images_option, read_sample
-from pathal.errors import PathalError
-from pathal.progress import no_progress
-from pathal.rounds.settings import RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.progress import no_progress
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.gpu import ON_GPU
 from pathal_worker.learning import o2u
 from pathal_worker.learning.bags import FeatureBags, PackedBags, PixelBags

@@ -19,13 +19,13 @@ from benchmarks._giant_slides import MPP, add_tissue_option, mosaic
 from benchmarks._lazyslide import Tuning
 from benchmarks._measuring import import_folder, pathal
 from benchmarks._processes import Time, peak_gb, timed
-from pathal.encoders.presets import DEFAULT_ENCODER
-from pathal.encoders.spec import EncodingSpec
+from pathal.core.encoders.presets import DEFAULT_ENCODER
+from pathal.core.encoders.spec import EncodingSpec
 from pathal_worker.cores import CORES, FAST_FLOAT
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.pixels import read_patches
 
 LIGHT_ENCODER = "mobilenetv3-small"
 MIN_COSINE = 0.995

@@ -11,11 +11,11 @@ from benchmarks._ablation import ablate
 from benchmarks._activeml import PEERS, peer_curve
 from benchmarks._cohorts import cohort_parser, cohorts
 from benchmarks._curves import TENTHS, Case, batches_of
-from pathal import metrics
-from pathal.dashboard.advice import MIN_POINTS, WORTHWHILE_GAIN, advise
-from pathal.reporting.page import Table
-from pathal.rounds.settings import Decision, RoundSettings, StrategyName
-from pathal.settings import Settings
+from pathal.core import metrics
+from pathal.core.round_settings import Decision, RoundSettings, StrategyName
+from pathal.core.settings import Settings
+from pathal.reports.dashboard.advice import MIN_POINTS, WORTHWHILE_GAIN, advise
+from pathal.reports.html.page import Table
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import CohortState, Standing

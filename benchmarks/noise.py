@@ -16,8 +16,8 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks._cohorts import cohort_parser, cohorts
-from pathal.reporting.page import Table
-from pathal.rounds.settings import RoundSettings
+from pathal.core.round_settings import RoundSettings
+from pathal.reports.html.page import Table
 from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.engines import threads_for

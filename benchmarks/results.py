@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from pathal.cli.output import progress_bar
-from pathal.cohorts import read_cohort
-from pathal.errors import PathalError
-from pathal.reporting.page import Table
-from pathal.rounds.settings import ABLATION, STRATEGIES, Decision, RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import ABLATION, STRATEGIES, Decision, RoundSettings
+from pathal.reports.html.page import Table
+from pathal.sources.manifests import read_cohort
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
 from pathal_worker.simulation.plan import Plan, Variant, variants_of
 from pathal_worker.simulation.results import Point, Results, StrategyResult

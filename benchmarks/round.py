@@ -14,10 +14,10 @@ from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
 from benchmarks._measuring import measure, pathal
 from benchmarks._plain_round import PlainLearner, plain_round
 from benchmarks._tissue import add_data_option
-from pathal.cohorts import read_cohort
-from pathal.encoders.spec import EncodingSpec
-from pathal.metrics import confusion_matrix, quadratic_kappa
-from pathal.rounds.settings import RoundSettings, StrategyName
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.metrics import confusion_matrix, quadratic_kappa
+from pathal.core.round_settings import RoundSettings, StrategyName
+from pathal.sources.manifests import read_cohort
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.store import Features, FeatureStore
 from pathal_worker.synthetic.composites import FOLDS, SOURCE_SCHEME, split_sources

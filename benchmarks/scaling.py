@@ -14,7 +14,7 @@ from benchmarks._biopsy_slides import BiopsyWriter
 from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
 from benchmarks._giant_slides import add_tissue_option, mosaic
 from benchmarks._measuring import Cost, measure, pathal, timed_import
-from pathal.rounds.settings import STRATEGIES, RoundSettings
+from pathal.core.round_settings import STRATEGIES, RoundSettings
 
 GROWTH = 10
 ALLOWED_GROWTH = 12

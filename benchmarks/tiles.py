@@ -27,7 +27,7 @@ from benchmarks._giant_slides import (
 )
 from benchmarks._http import Connection
 from benchmarks._tile_peers import PEERS
-from pathal.imaging.tiles import Pyramid
+from pathal.sources.imaging.tiles import Pyramid
 from tests.support.servers import Process, free_port, wait_until
 from tests.support.stack import running_stack
 

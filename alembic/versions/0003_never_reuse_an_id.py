@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from pathal.sequences import skip_ids
+from pathal.platform.sequences import skip_ids
 
 revision = "0003"
 down_revision = "0002"

@@ -11,7 +11,7 @@ from torch import nn
 from pathal_worker.encoding import on_onnx as converting
 from pathal_worker.encoding.on_onnx import on_onnx
 from pathal_worker.encoding.pooling import PooledNetwork
-from tests.imaging.synthetic_files import tissue
+from tests.sources.imaging.synthetic_files import tissue
 
 PATCH = tissue(32, 32)[None]
 

@@ -16,15 +16,15 @@ from pydantic import ValidationError
 from safetensors.torch import save_file
 from torch.nn.functional import cosine_similarity
 
-from pathal.encoders.presets import PRESETS, find_preset
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
+from pathal.core.encoders.presets import PRESETS, find_preset
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
 from pathal_worker.encoding import on_torch
 from pathal_worker.encoding.encoder import Encoder, warm_encoder
 from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
 from pathal_worker.encoding.pooling import PooledNetwork, pool
 from pathal_worker.gpu import ON_GPU
-from tests.imaging.synthetic_files import tissue
+from tests.sources.imaging.synthetic_files import tissue
 
 # The timm architecture that each preset's configuration names, and its millions of parameters.
 ARCHITECTURES = {

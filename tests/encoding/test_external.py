@@ -3,7 +3,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 from pathal_worker.encoding.external import import_features
 from pathal_worker.encoding.store import FeatureStore
 

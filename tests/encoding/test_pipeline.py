@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.imaging.slide import UnreadableSlideError
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.slide import UnreadableSlideError
 from pathal_worker.encoding import pipeline
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import SlideRequest, examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tissue.isolation import IsolatedReader
-from pathal_worker.tissue.reading import read_patches
-from tests.imaging.synthetic_files import biopsy, save, tissue, write_pyramid
+from pathal_worker.tissue.pixels import read_patches
+from tests.sources.imaging.synthetic_files import biopsy, save, tissue, write_pyramid
 
 CORE = biopsy((1000, 400), [[(100, 200), (900, 200)]], 100)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from kombu import Connection
 
-from pathal.jobs.service import MAX_ATTEMPTS
+from pathal.platform.jobs.service import MAX_ATTEMPTS
 from pathal_worker.tasks.registry import do_job
 from tests.support.images import write_cohort
 from tests.support.servers import Redis, children, wait_until

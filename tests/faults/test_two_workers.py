@@ -3,7 +3,7 @@
 import redis
 from sqlalchemy import select
 
-from pathal.jobs.models import Job, JobKind
+from pathal.platform.models.jobs import Job, JobKind
 from tests.support.images import write_image
 from tests.support.servers import Process, Redis, wait_until
 from tests.support.stack import PATHAL, running_stack

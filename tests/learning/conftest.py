@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from pathal.labels import LabelScheme
-from pathal.rounds.settings import RoundSettings
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import TRAINED_ON, CohortState, Standing

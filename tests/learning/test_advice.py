@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal.dashboard.advice import advise
-from pathal.metrics import Score
+from pathal.core.metrics import Score
+from pathal.reports.dashboard.advice import advise
 
 
 def scored(value, error=0.01):

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pathal.cli import app
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from pathal.metrics import calibration
-from pathal.rounds.settings import Decision
+from pathal.core.metrics import calibration
+from pathal.core.round_settings import Decision
 from pathal_worker.learning.auto import batch, ridge
 from pathal_worker.learning.ranking import picks
 from pathal_worker.learning.state import Standing

@@ -7,8 +7,8 @@ from safetensors.torch import save_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
-from pathal.errors import PathalError
-from pathal.rounds.settings import RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.objectives import Ordinal

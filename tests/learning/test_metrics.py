@@ -4,8 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
-from pathal.labels import LabelScheme
-from pathal.metrics import accuracy, bootstrap_interval, calibration, confusion_matrix, kappa, score
+from pathal.core.labels import LabelScheme
+from pathal.core.metrics import (
+    accuracy,
+    bootstrap_interval,
+    calibration,
+    confusion_matrix,
+    kappa,
+    score,
+)
 
 ISUP = LabelScheme.from_text("isup")
 

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pathal.errors import PathalError
-from pathal.rounds.settings import ABLATION, Decision, RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import ABLATION, Decision, RoundSettings
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import Standing

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from pathal.rounds.settings import RECIPES, RoundSettings
+from pathal.core.round_settings import RECIPES, RoundSettings
 
 
 @pytest.mark.parametrize(

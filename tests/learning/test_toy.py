@@ -5,9 +5,9 @@ The paper gives the network and its epochs. The other numbers were fixed before 
 
 import numpy as np
 
-from pathal.metrics import confusion_matrix
-from pathal.progress import no_progress
-from pathal.rounds.settings import RoundSettings
+from pathal.core.metrics import confusion_matrix
+from pathal.core.progress import no_progress
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.curriculum import EASY
 from pathal_worker.learning.engines import Schedule, cosine

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from pathal.app import create_app
-from pathal.database import Database
-from pathal.settings import Settings
+from pathal.api.app import create_app
+from pathal.core.settings import Settings
+from pathal.platform.database import Database
 from pathal_worker.tasks.workers import do_next_job
 from tests.support.images import write_cohort
 from tests.support.lab import Lab

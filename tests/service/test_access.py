@@ -5,7 +5,7 @@ import re
 
 from fastapi.routing import iter_route_contexts
 
-from pathal.app import API, create_api
+from pathal.api.app import API, create_api
 
 CALLERS = ("anonymous", "outsider", "pathologist", "reviewer", "admin", "server admin")
 

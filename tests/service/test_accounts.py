@@ -4,10 +4,10 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
-from pathal.accounts import service
-from pathal.accounts.models import Credential
-from pathal.accounts.service import MAX_FAILED_SIGN_INS
-from pathal.columns import now
+from pathal.platform.accounts import service
+from pathal.platform.accounts.service import MAX_FAILED_SIGN_INS
+from pathal.platform.columns import now
+from pathal.platform.models.accounts import Credential
 from tests.support.accounts import change_password, set_password, sign_in
 from tests.support.lab import PASSWORD, Caller
 

@@ -5,14 +5,13 @@ import zipfile
 import pytest
 from sqlalchemy import select
 
-from pathal.columns import now
-from pathal.database import Database
-from pathal.errors import PathalError
-from pathal.jobs.models import Worker
-from pathal.jobs.service import live_workers
-from pathal.operations.backup import back_up, restore
-from pathal.settings import Settings
-from pathal.tables import metadata
+from pathal.core.errors import PathalError
+from pathal.core.settings import Settings
+from pathal.platform.backup import back_up, restore
+from pathal.platform.columns import Base, now
+from pathal.platform.database import Database
+from pathal.platform.jobs.service import live_workers
+from pathal.platform.models.jobs import Worker
 from tests.support.images import write_image
 from tests.support.lab import Study
 
@@ -31,7 +30,7 @@ def every_row(database):
     with database.engine.connect() as connection:
         return {
             table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
-            for table in metadata.sorted_tables
+            for table in Base.metadata.sorted_tables
         }
 
 

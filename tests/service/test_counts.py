@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 from sqlalchemy import select
 
-from pathal.projects.models import Project
-from pathal.slides.models import (
+from pathal.platform.models.projects import Project
+from pathal.study.models.slides import (
     LabelSource,
     LabelState,
     Patient,

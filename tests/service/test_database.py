@@ -4,17 +4,17 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-from pathal.database import Database
-from pathal.errors import PathalError
-from pathal.settings import Settings
-from pathal.tables import metadata
+from pathal.core.errors import PathalError
+from pathal.core.settings import Settings
+from pathal.platform.columns import Base
+from pathal.platform.database import Database
 from tests.support.commands import on_sqlite_only
 from tests.support.servers import free_port
 
 
 def test_the_migrations_give_the_tables_of_the_models(database):
     with database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
 @on_sqlite_only
@@ -22,7 +22,9 @@ def test_no_table_reuses_an_id_and_foreign_keys_hold_after_a_migration(database)
     with database.engine.connect() as connection:
         made = dict(connection.execute(text("SELECT name, sql FROM sqlite_master")).all())
         assert connection.scalar(text("PRAGMA foreign_keys"))
-    counted = [table for table in metadata.sorted_tables if table.autoincrement_column is not None]
+    counted = [
+        table for table in Base.metadata.sorted_tables if table.autoincrement_column is not None
+    ]
     # A batch migration needs table_kwargs={"sqlite_autoincrement": True} to keep it.
     reusing = [table.name for table in counted if "AUTOINCREMENT" not in made[table.name]]
     assert reusing == ["audit_events"]  # Whose rows cannot be deleted.

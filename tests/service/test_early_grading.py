@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from pathal.slides import encoding
+from pathal.study.cohort import encoding
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tasks import giving_way
 from pathal_worker.tasks.workers import do_next_job

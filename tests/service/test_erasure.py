@@ -5,13 +5,13 @@ import pytest
 from safetensors.numpy import load_file
 from sqlalchemy import select
 
-from pathal.database import Database
-from pathal.erasure.memory import LEFT_OUT
-from pathal.operations.backup import back_up, restore
-from pathal.progress import no_progress
-from pathal.settings import Settings
-from pathal.slides.models import Patient
-from pathal.tables import metadata
+from pathal.core.progress import no_progress
+from pathal.core.settings import Settings
+from pathal.platform.backup import back_up, restore
+from pathal.platform.columns import Base
+from pathal.platform.database import Database
+from pathal.study.cohort.erased import LEFT_OUT
+from pathal.study.models.slides import Patient
 from tests.support.commands import on_sqlite_only
 from tests.support.images import write_cohort, write_features, write_image, write_manifest
 
@@ -25,7 +25,9 @@ def features_folder(tmp_path):
 def traces(database, *names):
     """Those of the names that are in a row, in SQLite's files or in an upload's path."""
     with database.engine.connect() as connection:
-        stored = str([connection.execute(select(table)).all() for table in metadata.sorted_tables])
+        stored = str(
+            [connection.execute(select(table)).all() for table in Base.metadata.sorted_tables]
+        )
     stored += str([file.read_bytes() for file in database.settings.home.glob("pathal.db*")])
     stored += str(list(database.settings.uploads_folder.rglob("*")))
     return [name for name in names if name in stored]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 from pydantic import BaseModel
 
-from pathal.errors import PathalError
-from pathal.exports.writers import TOO_LONG, write_table
+from pathal.core.errors import PathalError
+from pathal.reports.writers import TOO_LONG, write_table
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import write_cohort
 

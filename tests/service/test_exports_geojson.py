@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import shapely
 
-from pathal.errors import NotFoundError
-from tests.imaging.synthetic_files import biopsy, write_pyramid
+from pathal.core.errors import NotFoundError
+from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import write_image
 

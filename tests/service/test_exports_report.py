@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, recall_score
 from sqlalchemy import update
 
-from pathal.rounds.models import RoundSlide
+from pathal.study.models.rounds import RoundSlide
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import CLASSES
 

@@ -6,7 +6,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from pathal.app import create_api
+from pathal.api.app import create_api
 
 EXAMPLES = int(os.environ.get("PATHAL_FUZZ_EXAMPLES", "4"))
 

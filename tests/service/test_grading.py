@@ -5,8 +5,8 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import update
 
-from pathal.columns import now
-from pathal.grading.models import Assignment
+from pathal.platform.columns import now
+from pathal.study.models.labelling import Assignment
 
 
 def expire_leases(database):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pathal.predictions.seal import SEALED
+from pathal.study.predictions.seal import SEALED
 from tests.support.commands import on_sqlite_only
 from tests.support.images import write_cohort
 

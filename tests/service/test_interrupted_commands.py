@@ -10,8 +10,8 @@ from sqlalchemy import update
 from typer.testing import CliRunner
 
 from pathal.cli import app
-from pathal.columns import now
-from pathal.jobs.models import Job
+from pathal.platform.columns import now
+from pathal.platform.models.jobs import Job
 from pathal_worker.tasks import registry
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import write_cohort, write_manifest

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import MetaData, insert
 
-from pathal.accounts.credentials import digest
-from pathal.columns import now
-from pathal.database import Database
-from pathal.labels import LabelScheme
-from pathal.migrating import changing_tables, upgrade
+from pathal.core.labels import LabelScheme
+from pathal.platform.accounts.credentials import digest
+from pathal.platform.columns import now
+from pathal.platform.database import Database
+from pathal.platform.migrating import changing_tables, upgrade
 from tests.support.accounts import at_once, change_password, projects_of, set_password, sign_in
 from tests.support.commands import run_command
 from tests.support.lab import Caller

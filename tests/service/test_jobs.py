@@ -3,12 +3,12 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from pathal.columns import now
-from pathal.errors import PathalError
-from pathal.jobs import service
-from pathal.jobs.attempt import run_job
-from pathal.jobs.models import Job, JobKind
-from pathal.projects.service import get_project
+from pathal.core.errors import PathalError
+from pathal.platform.columns import now
+from pathal.platform.jobs import service
+from pathal.platform.jobs.attempt import run_job
+from pathal.platform.models.jobs import Job, JobKind
+from pathal.platform.projects import get_project
 from pathal_worker.tasks.workers import do_next_job
 from tests.support.images import write_cohort
 

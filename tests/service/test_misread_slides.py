@@ -12,11 +12,11 @@ from uuid import UUID
 import pytest
 import tifffile
 
-from pathal.imaging.formats import content_hash, file_signature
-from pathal.operations.backup import restore
-from pathal.slides.models import Slide
-from tests.imaging.odd_files import jpeg, write_tiff
-from tests.imaging.synthetic_files import biopsy
+from pathal.platform.backup import restore
+from pathal.sources.imaging.formats import content_hash, file_signature
+from pathal.study.models.slides import Slide
+from tests.sources.imaging.odd_files import jpeg, write_tiff
+from tests.sources.imaging.synthetic_files import biopsy
 from tests.support.lab import Study
 
 RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"

@@ -3,7 +3,7 @@
 import pytest
 
 from pathal.cli.checks import examine
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 from tests.support.commands import on_sqlite_only, run_plain_command
 from tests.support.images import write_cohort, write_features
 

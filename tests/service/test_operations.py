@@ -4,7 +4,7 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from pathal.operations.logs import configure_logs
+from pathal.platform.logs import configure_logs
 
 
 def test_metrics_count_requests_jobs_and_the_queue(queued, lab):

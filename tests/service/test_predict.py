@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pathal.errors import PathalError
-from pathal.predictions.seal import SEALED
-from pathal.settings import Settings
-from pathal.slides.folders import OUTSIDE
+from pathal.core.errors import PathalError
+from pathal.core.settings import Settings
+from pathal.study.cohort.folders import OUTSIDE
+from pathal.study.predictions.seal import SEALED
 from pathal_worker import predicting
 from pathal_worker.tasks.workers import do_next_job
-from tests.imaging.synthetic_files import biopsy, write_pyramid
+from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import CLASSES, write_cohort, write_image, write_manifest
 

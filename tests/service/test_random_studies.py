@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 from sqlalchemy import select
 
-from pathal.tables import metadata
+from pathal.platform.columns import Base
 from tests.support.images import CLASSES, write_cohort
 
 SLIDES, STEPS = 21, 70
@@ -167,7 +167,7 @@ class RandomStudy:
         assert disputed <= set(in_review)
         with self.lab.database.engine.connect() as connection:
             rows = str(
-                [connection.execute(select(table)).all() for table in metadata.sorted_tables]
+                [connection.execute(select(table)).all() for table in Base.metadata.sorted_tables]
             )
         assert [name for name in self.erased if name in rows] == []
 

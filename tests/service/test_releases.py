@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from pathal.operations.backup import restore
-from pathal.tables import metadata
+from pathal.platform.backup import restore
+from pathal.platform.columns import Base
 from pathal_worker.learning.model import load_model
 from tests.support.lab import Study
 
@@ -32,7 +32,7 @@ def test_a_study_from_a_release_opens_and_goes_on(backup, database, open_lab):
     restore(database, backup, lambda *_: None)
     with zipfile.ZipFile(backup) as archive, database.engine.connect() as connection:
         for name, count in json.loads(archive.read("backup.json"))["rows"].items():
-            table = metadata.tables[name]
+            table = Base.metadata.tables[name]
             # Every value is read. A slide whose patient was not recorded gets one of its own.
             gained = (backup.stem, name) == ("0.1.0", "patients")
             assert len(connection.execute(select(table)).all()) == count + gained

@@ -9,8 +9,8 @@ from pydantic_core import from_json, to_json
 from safetensors.numpy import load_file
 
 from pathal.cli.checks import examine
-from pathal.operations.backup import restore
-from pathal.rounds import model_file
+from pathal.platform.backup import restore
+from pathal.study.rounds import model_file
 from tests.support.lab import Study
 
 FIRST_RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"

@@ -6,7 +6,7 @@ import httpx2
 import pytest
 from oidc_provider_mock import run_server_in_thread
 
-from pathal.settings import Settings
+from pathal.core.settings import Settings
 from tests.support.accounts import projects_of, set_password, sign_in
 
 EMAIL = "reader-1@lab.example"

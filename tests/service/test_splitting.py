@@ -4,7 +4,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal_worker.tasks.splitting import Earlier, Unit, draw
+from pathal.study.cohort.splitting import Earlier, Unit, draw
 
 cohorts = st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 9)), max_size=200).map(
     lambda rows: [Unit((number,), site, slides) for number, (site, slides) in enumerate(rows)]

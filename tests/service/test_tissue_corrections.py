@@ -8,9 +8,9 @@ import pytest
 from PIL import Image, ImageDraw
 from sqlalchemy import func, select
 
-from pathal.slides.models import Slide, TissueCorrection
+from pathal.study.models.slides import Slide, TissueCorrection
 from pathal_worker.tasks import encode_job, round_job
-from tests.imaging.synthetic_files import biopsy, write_pyramid
+from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.commands import on_sqlite_only
 from tests.support.images import write_cohort, write_image
 

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from pathal.cohorts import read_cohort
+from pathal.sources.manifests import read_cohort
 from pathal_worker.simulation.cohort import load_cohort
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from pathal.cli import app
-from pathal.errors import PathalError
-from pathal.rounds.settings import ABLATION
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import ABLATION
 
 RECIPE = """{"network": "test_resnet", "pretrained": false, "patch_size_px": 32, "epochs": 25,
     "learning_rate": 0.01}"""

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal.cohorts import Entry
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
+from pathal.sources.manifests import Entry
 from pathal_worker.simulation.folds import make_folds
 
 

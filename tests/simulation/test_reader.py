@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal.errors import PathalError
-from pathal.labels import LabelScheme
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
 from pathal_worker.simulation.reader import reader_labels
 
 ISUP = LabelScheme.from_text("isup")

@@ -4,8 +4,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from pathal.errors import PathalError
-from pathal.rounds.settings import Decision, RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import Decision, RoundSettings
 from pathal_worker.simulation.plan import Plan, sized_for, variants_of
 from pathal_worker.simulation.replay import Fold, replay
 from pathal_worker.simulation.simulate import simulate

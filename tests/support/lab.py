@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from pwdlib import PasswordHash
 
-from pathal.accounts import service as accounts
-from pathal.projects.models import Role
-from pathal.projects.service import get_project, set_role
+from pathal.platform.accounts import service as accounts
+from pathal.platform.models.projects import Role
+from pathal.platform.projects import get_project, set_role
 from tests.support.images import CLASSES, write_manifest
 from tests.support.servers import wait_until
 

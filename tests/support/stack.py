@@ -9,12 +9,12 @@ import httpx2
 import redis
 from sqlalchemy import select
 
-from pathal.database import Database
-from pathal.jobs import broker
-from pathal.jobs import service as jobs
-from pathal.jobs.models import UNFINISHED, Job
-from pathal.projects.models import Project
-from pathal.settings import Settings
+from pathal.core.settings import Settings
+from pathal.platform.database import Database
+from pathal.platform.jobs import broker
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.jobs import UNFINISHED, Job
+from pathal.platform.models.projects import Project
 from tests.support.lab import Lab
 from tests.support.servers import Process, free_port, wait_until
 

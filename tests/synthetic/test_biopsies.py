@@ -4,8 +4,8 @@ import numpy as np
 import openslide
 import pytest
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.labels import LabelScheme
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.labels import LabelScheme
 from pathal_worker.synthetic.biopsies import write_biopsies
 from pathal_worker.synthetic.cores import MARGIN_PX
 from pathal_worker.tissue.facts import SlideRequest

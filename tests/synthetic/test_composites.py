@@ -7,8 +7,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from pathal.cli import app
-from pathal.cohorts import read_cohort
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
+from pathal.sources.manifests import read_cohort
 from pathal_worker.synthetic.composites import (
     SOURCE_SCHEME,
     gleason_score,

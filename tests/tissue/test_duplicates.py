@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pathal.imaging.formats import find_slides
-from pathal.imaging.likeness import group_duplicates
+from pathal.sources.imaging.formats import find_slides
+from pathal.sources.imaging.likeness import group_duplicates
 from pathal_worker.tissue.duplicates import fingerprint
-from tests.imaging.synthetic_files import biopsy, tissue
+from tests.sources.imaging.synthetic_files import biopsy, tissue
 
 
 def groups(fingerprints):

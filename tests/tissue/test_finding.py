@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from pathal.encoders.correction import Stroke
-from pathal.encoders.spec import EncodingSpec
+from pathal.core.encoders.correction import Stroke
+from pathal.core.encoders.spec import EncodingSpec
 from pathal_worker.tissue.facts import SlideRequest
 from pathal_worker.tissue.squares import footprint, patch_means
 from pathal_worker.tissue.survey import survey_slide
-from tests.imaging.synthetic_files import write_pyramid
+from tests.sources.imaging.synthetic_files import write_pyramid
 from tests.tissue.drawing import (
     CORE,
     DAB,

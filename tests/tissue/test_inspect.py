@@ -5,7 +5,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from pathal.cli.inspect import inspect
-from tests.imaging.synthetic_files import biopsy, save, tissue, write_dicom_series, write_pyramid
+from tests.sources.imaging.synthetic_files import (
+    biopsy,
+    save,
+    tissue,
+    write_dicom_series,
+    write_pyramid,
+)
 
 CORE = biopsy((1200, 400), [[(100, 200), (1100, 200)]], 100)
 

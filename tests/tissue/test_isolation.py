@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
-from tests.imaging.synthetic_files import save, tissue
+from tests.sources.imaging.synthetic_files import save, tissue
 
 PIXELS = tissue(40, 40)
 

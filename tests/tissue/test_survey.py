@@ -4,14 +4,20 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from pathal.encoders.correction import Stroke
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.imaging.formats import find_slides
+from pathal.core.encoders.correction import Stroke
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.formats import find_slides
 from pathal_worker.tissue.facts import SlideRequest
-from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.survey import survey_slide
-from tests.imaging.synthetic_files import biopsy, mean_difference, save, tissue, write_pyramid
+from tests.sources.imaging.synthetic_files import (
+    biopsy,
+    mean_difference,
+    save,
+    tissue,
+    write_pyramid,
+)
 
 # At 4 µm a pixel: a core 6 mm long and 0.4 mm wide, under patches of 128 px.
 SIZE, SIDE = (1800, 900), 128

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from pathal.errors import PathalError
-from pathal.progress import Progress, part_of
-from pathal.rounds.settings import RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress, part_of
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.auto.judge import LIKELY_WRONG, Judge
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import MIN_LABELS

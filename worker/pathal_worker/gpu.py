@@ -5,7 +5,7 @@ import subprocess
 
 import torch
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if ON_GPU else "cpu")

@@ -8,26 +8,26 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from pathal.cohorts import Cohort, Entry, read_cohort
-from pathal.cohorts.files import FileFinder
-from pathal.cohorts.reading import base_folder
-from pathal.encoders.correction import Correction
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.predictions.schemas import (
+from pathal.core.encoders.correction import Correction
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress, part_of
+from pathal.sources.manifests import Cohort, Entry, read_cohort
+from pathal.sources.manifests.files import FileFinder
+from pathal.sources.manifests.parsing import base_folder
+from pathal.study.predictions.schemas import (
     MAX_SLIDES,
     PredictedSlide,
     PredictionContext,
     PredictionRequest,
     PredictionResult,
+    require_fitting_input,
 )
-from pathal.predictions.service import require_fitting_input
-from pathal.progress import Progress, part_of
-from pathal_worker.encoding.bags import EncodedSlide, open_bags
 from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
 from pathal_worker.encoding.pipeline import SlideFacts, SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
+from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
 
 CHUNK_SLIDES = 100
 

@@ -23,7 +23,7 @@ from pathal.cli import (
     simulate,
     status,
 )
-from pathal.errors import PathalError, describe_invalid
+from pathal.core.errors import PathalError, describe_invalid
 
 app = typer.Typer(
     help="Get a pathology cohort graded, and a model trained, with few expert readings.",

@@ -4,7 +4,7 @@ import typer
 
 from pathal.cli.common import transaction
 from pathal.cli.output import JsonFlag, report
-from pathal.errors import ConflictError, PathalError
+from pathal.core.errors import ConflictError, PathalError
 
 users = typer.Typer(help="Add people, and take their access away.", no_args_is_help=True)
 
@@ -21,9 +21,9 @@ def add(
     as_json: JsonFlag = False,
 ) -> None:
     """Add a user and print the link that sets their password, or give a user a further role."""
-    from pathal.accounts import invitations, service
-    from pathal.projects.models import Membership, Role
-    from pathal.projects.service import get_project
+    from pathal.platform.accounts import invitations, service
+    from pathal.platform.models.projects import Membership, Role
+    from pathal.platform.projects import get_project
 
     if role and not project:
         raise PathalError("A role belongs to a project. Add --project.")
@@ -52,7 +52,7 @@ def add(
 @users.command()
 def reset(name: str) -> None:
     """End someone's password, sessions and API tokens, and print a link that sets a new one."""
-    from pathal.accounts import invitations, service
+    from pathal.platform.accounts import invitations, service
 
     with transaction() as session:
         link = invitations.reset(session, None, service.get_user(session, name))
@@ -62,7 +62,7 @@ def reset(name: str) -> None:
 @users.command()
 def remove(name: str) -> None:
     """End someone's access at once. Their readings stay."""
-    from pathal.accounts import service
+    from pathal.platform.accounts import service
 
     with transaction() as session:
         user = service.get_user(session, name)
@@ -75,7 +75,7 @@ def token(
     days: Annotated[int | None, typer.Option(min=1, max=3650, help="90 if unset.")] = None,
 ) -> None:
     """Print an API token for a user."""
-    from pathal.accounts import service
+    from pathal.platform.accounts import service
 
     with transaction() as session:
         user = service.get_user(session, name)

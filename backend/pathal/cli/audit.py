@@ -9,7 +9,7 @@ import typer
 
 from pathal.cli import cohort_options as reading
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 
 def audit(
@@ -30,9 +30,9 @@ def audit(
     encoding: reading.EncodingOption = None,
 ) -> None:
     """Rank a labelled cohort's labels by doubt, and estimate how many are wrong."""
-    from pathal.cohorts import read_cohort
-    from pathal.exports.writers import format_of, write_table
-    from pathal.files import replacing
+    from pathal.core.files import replacing
+    from pathal.reports.writers import format_of, write_table
+    from pathal.sources.manifests import read_cohort
 
     if features and encoder:
         raise PathalError("--features replaces the images, which --encoder needs.")

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from pathal.database import Database
-from pathal.encoders.presets import DEFAULT_ENCODER
-from pathal.errors import PathalError
-from pathal.jobs import broker
-from pathal.jobs.service import live_workers
-from pathal.projects.models import Project
-from pathal.rounds.evidence_file import EvidenceFile
-from pathal.rounds.model_file import model_file
-from pathal.rounds.models import Round
-from pathal.rounds.service import last_trained_round
-from pathal.settings import Settings
-from pathal.slides import damage
-from pathal.slides.models import Slide
+from pathal.core.encoders.presets import DEFAULT_ENCODER
+from pathal.core.errors import PathalError
+from pathal.core.settings import Settings
+from pathal.platform.database import Database
+from pathal.platform.jobs import broker
+from pathal.platform.jobs.service import live_workers
+from pathal.platform.models.projects import Project
+from pathal.study.cohort import damage
+from pathal.study.models.rounds import Round
+from pathal.study.models.slides import Slide
+from pathal.study.rounds.evidence_file import EvidenceFile
+from pathal.study.rounds.model_file import model_file
+from pathal.study.rounds.service import last_trained_round
 
 _MIN_FREE_BYTES = 2**30
 

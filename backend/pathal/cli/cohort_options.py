@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.cohorts import Cohort, CohortOptions
-    from pathal.labels import LabelScheme
+    from pathal.core.labels import LabelScheme
+    from pathal.sources.manifests import Cohort, CohortOptions
     from pathal_worker.simulation.cohort import LabelledCohort
 
 PANEL = "Reading the cohort"
@@ -54,7 +54,7 @@ def cohort_options(
     sheet: str | None,
     encoding: str | None,
 ) -> "CohortOptions":
-    from pathal.cohorts import CohortOptions
+    from pathal.sources.manifests import CohortOptions
 
     columns = {}
     for mapping in column or []:
@@ -72,7 +72,7 @@ def cohort_options(
 
 
 def given_scheme(labels: str | None, ordinal: bool) -> "LabelScheme | None":
-    from pathal.labels import LabelScheme
+    from pathal.core.labels import LabelScheme
 
     if ordinal and not labels:
         raise PathalError("--ordinal needs the order: add --labels with the lowest grade first.")

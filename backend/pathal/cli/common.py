@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from pathal.database import Session
+    from pathal.platform.database import Session
 
 ProjectArgument = Annotated[str, typer.Argument(metavar="PROJECT", help="The project's name.")]
 
 
 @contextmanager
 def transaction() -> Iterator["Session"]:
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
     with Database.open().transaction() as session:
         yield session

@@ -8,7 +8,7 @@ import typer
 
 from pathal.cli.cohort_options import echo_remarks
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 
 def compose(
@@ -24,7 +24,7 @@ def compose(
     as_json: JsonFlag = False,
 ) -> None:
     """Piece needle biopsies together from graded prostate patches, for `pathal simulate`."""
-    from pathal.cohorts import read_cohort
+    from pathal.sources.manifests import read_cohort
     from pathal_worker.synthetic.composites import SOURCE_SCHEME, write_composites
 
     if out.is_file() or (out / "manifest.csv").exists():

@@ -15,8 +15,8 @@ def demo(
 ) -> None:
     """Serve a ready project of synthetic biopsies, apart from any real data."""
     from pathal.cli.demo_project import build_demo_project
-    from pathal.database import Database
-    from pathal.settings import Settings
+    from pathal.core.settings import Settings
+    from pathal.platform.database import Database
 
     listener = listen("127.0.0.1", port)
     home = Settings().home / "demo"

@@ -5,20 +5,21 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from pathal.accounts.service import create_user, get_user
 from pathal.cli.steps import import_and_encode, run_round
-from pathal.database import Database
-from pathal.encoders.spec import EncodingSpec
-from pathal.grading import queue
-from pathal.grading.schemas import Answer
-from pathal.grading.service import record_answer
-from pathal.imports.schemas import ImportRequest
-from pathal.labels import LabelScheme
-from pathal.progress import Progress, part_of
-from pathal.projects.models import Role
-from pathal.projects.options import ProjectOptions
-from pathal.projects.service import Member, create_project, get_project, set_role
-from pathal.rounds.settings import RoundSettings
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.labels import LabelScheme
+from pathal.core.progress import Progress, part_of
+from pathal.core.project_options import ProjectOptions
+from pathal.core.round_settings import RoundSettings
+from pathal.platform.accounts.service import create_user, get_user
+from pathal.platform.database import Database
+from pathal.platform.models.projects import Role
+from pathal.platform.projects import Member, get_project, set_role
+from pathal.study.imports.schemas import ImportRequest
+from pathal.study.labelling import queue
+from pathal.study.labelling.schemas import Answer
+from pathal.study.projects import create_project
+from pathal.study.rounds import next_round
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
 PROJECT = "synthetic-biopsies"
@@ -91,4 +92,4 @@ def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: rand
                     label = truth[assignment.slide.file].gleason
                     if rng.random() < 0.1:
                         label = _SCALE[abs(project.scheme.parse(label).index - 1)]
-                    record_answer(session, reader, assignment, Answer(label=label))
+                    next_round.record_answer(session, reader, assignment, Answer(label=label))

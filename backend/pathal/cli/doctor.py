@@ -13,7 +13,7 @@ def doctor(
     from dataclasses import asdict
 
     from pathal.cli.checks import examine
-    from pathal.settings import Settings
+    from pathal.core.settings import Settings
 
     findings = list(examine(Settings(), only))
     lines = [

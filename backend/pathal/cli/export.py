@@ -18,14 +18,14 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the labels with their sources, or another table."""
-    from pathal.audit import service as audit
-    from pathal.exports.writers import format_of, write_table
-    from pathal.files import replacing
-    from pathal.grading.tables import readings_table
-    from pathal.projects.service import get_project
-    from pathal.review.tables import reviews_table
-    from pathal.rounds.tables import pool_table, pseudo_labels_table
-    from pathal.slides.tables import labels_table, slides_table
+    from pathal.core.files import replacing
+    from pathal.platform import audit_log
+    from pathal.platform.projects import get_project
+    from pathal.reports.tables.reviews import reviews_table
+    from pathal.reports.tables.rounds import pool_table, pseudo_labels_table
+    from pathal.reports.tables.slides import labels_table, slides_table
+    from pathal.reports.writers import format_of, write_table
+    from pathal.study.labelling.listings import readings_table
 
     file_format = format_of(out)
     with transaction() as session:
@@ -41,5 +41,5 @@ def export(
         with replacing(out) as file:
             write_table(chosen.row, chosen.rows(session), file_format, file)
         rows = chosen.count(session)
-        audit.record(session, None, "export", found, chosen.name, format=file_format)
+        audit_log.record(session, None, "export", found, chosen.name, format=file_format)
     report({"file": str(out), "rows": rows}, f"Wrote {rows:,} rows to {out}.", as_json=as_json)

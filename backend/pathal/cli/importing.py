@@ -7,10 +7,10 @@ import typer
 from pathal.cli import cohort_options as cohort
 from pathal.cli.common import ProjectArgument
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.imports.schemas import ImportReport, ImportRequest
+    from pathal.study.imports.schemas import ImportReport, ImportRequest
 
 
 def import_slides(
@@ -32,7 +32,7 @@ def import_slides(
     as_json: JsonFlag = False,
 ) -> None:
     """Register a folder's slides and labels, and encode them. Safe to run again."""
-    from pathal.imports.schemas import ImportRequest
+    from pathal.study.imports.schemas import ImportRequest
 
     request = ImportRequest(
         folder=str(folder.absolute()),
@@ -52,7 +52,7 @@ def relink(
     as_json: JsonFlag = False,
 ) -> None:
     """Find slides whose folder has moved. Each must have the same content as before."""
-    from pathal.imports.schemas import ImportRequest
+    from pathal.study.imports.schemas import ImportRequest
 
     _run(project, ImportRequest(folder=str(folder.absolute()), relink=True), as_json=as_json)
 
@@ -66,11 +66,11 @@ def undo_import(
 ) -> None:
     """Remove the slides that an import added, unless someone has read one, and undo its changes."""
     from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.database import Database
-    from pathal.imports import service as imports
-    from pathal.imports.schemas import ImportReport
-    from pathal.jobs.service import unfinished
-    from pathal.projects.service import get_project
+    from pathal.platform.database import Database
+    from pathal.platform.jobs.service import unfinished
+    from pathal.platform.projects import get_project
+    from pathal.study.imports import service as imports
+    from pathal.study.imports.schemas import ImportReport
 
     database = Database.open()
     with owning_jobs(database), progress_bar() as progress:
@@ -110,7 +110,7 @@ def _consequences(result: "ImportReport") -> Iterator[str]:
 
 def _run(project: str, request: "ImportRequest", *, as_json: bool) -> None:
     from pathal.cli.steps import import_and_encode
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
     with progress_bar() as progress:
         result = import_and_encode(Database.open(), project, request, progress)

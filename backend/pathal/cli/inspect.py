@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathal.cli.output import JsonFlag, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
     from pathal_worker.tissue.facts import SlideFacts
@@ -27,9 +27,9 @@ def inspect(
     as_json: JsonFlag = False,
 ) -> None:
     """Show a slide's size, scale, quality findings and chosen patches."""
-    from pathal.encoders.spec import EncodingSpec
-    from pathal.imaging.formats import content_hash, find_slides
-    from pathal.imaging.opening import explaining_failures
+    from pathal.core.encoders.spec import EncodingSpec
+    from pathal.sources.imaging.formats import content_hash, find_slides
+    from pathal.sources.imaging.opening import explaining_failures
     from pathal_worker.tissue.facts import SlideRequest
     from pathal_worker.tissue.isolation import IsolatedReader
 
@@ -54,7 +54,7 @@ def inspect(
 def _save_picture(file: Path, survey: "Survey", destination: Path) -> None:
     from PIL import Image
 
-    from pathal.imaging.opening import open_slide
+    from pathal.sources.imaging.opening import open_slide
 
     image = (
         Image.open(BytesIO(survey.picture)) if survey.picture else open_slide(file).thumbnail(1200)

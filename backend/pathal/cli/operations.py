@@ -9,7 +9,7 @@ from pathal.cli.output import JsonFlag, progress_bar, report
 
 def migrate() -> None:
     """Bring the database up to date. Every other command does this too."""
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
     Database.open()
     typer.echo("The database is up to date.")
@@ -19,15 +19,15 @@ def backup(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")], as_json: JsonFlag = False
 ) -> None:
     """Copy the database, features, models and uploads, while the service runs."""
-    from pathal.audit import service as audit
-    from pathal.database import Database
-    from pathal.operations.backup import back_up
+    from pathal.platform import audit_log
+    from pathal.platform.backup import back_up
+    from pathal.platform.database import Database
 
     database = Database.open()
     with progress_bar() as progress:
         contents = back_up(database, file, progress)
     with database.transaction() as session:
-        audit.record(session, None, "backup")
+        audit_log.record(session, None, "backup")
     summary = f"Wrote {sum(contents.rows.values()):,} rows and {contents.files:,} files to {file}."
     report(contents.model_dump(mode="json"), summary, as_json=as_json)
 
@@ -36,16 +36,15 @@ def restore(
     file: Annotated[Path, typer.Argument(help="From `pathal backup`.")], as_json: JsonFlag = False
 ) -> None:
     """Load a backup into an empty installation, on SQLite or PostgreSQL."""
-    from pathal.audit import service as audit
-    from pathal.database import Database
-    from pathal.operations import backup
+    from pathal.platform import audit_log, backup
+    from pathal.platform.database import Database
 
     database = Database.open()
     with progress_bar() as progress:
         contents = backup.restore(database, file, progress)
     taken = contents.created_at.isoformat(timespec="seconds")
     with database.transaction() as session:
-        audit.record(session, None, "restore", taken=taken)
+        audit_log.record(session, None, "restore", taken=taken)
     report(contents.model_dump(mode="json"), f"Restored the backup of {taken}.", as_json=as_json)
 
 
@@ -57,10 +56,10 @@ def erase(
 ) -> None:
     """Erase a patient who has withdrawn, with their slides, readings and features."""
     from pathal.cli.waiting import owning_jobs, run_here
-    from pathal.database import Database
-    from pathal.erasure.service import erase_patient, find_patient
-    from pathal.jobs.models import Job
-    from pathal.projects.service import get_project
+    from pathal.platform.database import Database
+    from pathal.platform.models.jobs import Job
+    from pathal.platform.projects import get_project
+    from pathal.study.erasure.service import erase_patient, find_patient
 
     database = Database.open()
     with database.transaction() as session:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from pathal.progress import Progress
+from pathal.core.progress import Progress
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 

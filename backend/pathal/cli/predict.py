@@ -6,11 +6,11 @@ import typer
 from pathal.cli import cohort_options as cohort
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.cli.results import RoundOption
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.predictions.schemas import PredictionRequest, PredictionResult
-    from pathal.progress import Progress
+    from pathal.core.progress import Progress
+    from pathal.study.predictions.schemas import PredictionRequest, PredictionResult
 
 
 def predict(
@@ -33,10 +33,10 @@ def predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Grade new slides with a round's model. They join no project."""
-    from pathal.exports.writers import format_of
-    from pathal.files import replacing
-    from pathal.predictions.files import write_predictions
-    from pathal.predictions.schemas import PredictionRequest
+    from pathal.core.files import replacing
+    from pathal.reports.prediction_file import write_predictions
+    from pathal.reports.writers import format_of
+    from pathal.study.predictions.schemas import PredictionRequest
 
     if (project is None) == (model is None) or (model and number):
         raise PathalError("Give either --project, perhaps with --round, or --model.")
@@ -59,8 +59,8 @@ def predict(
 
 
 def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
-    from pathal.imaging.formats import find_slides
-    from pathal.slides.folders import MANIFEST_SUFFIXES
+    from pathal.sources.imaging.formats import find_slides
+    from pathal.study.cohort.folders import MANIFEST_SUFFIXES
 
     if len(sources) == 1 and sources[0].suffix.lower() in MANIFEST_SUFFIXES and not manifest:
         return {"manifest": str(sources[0].absolute())}
@@ -75,7 +75,7 @@ def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
 def _with_file(
     model: Path, request: "PredictionRequest", progress: "Progress"
 ) -> "PredictionResult":
-    from pathal.settings import Settings
+    from pathal.core.settings import Settings
     from pathal_worker import predicting
     from pathal_worker.encoding.store import FeatureStore
 
@@ -88,9 +88,9 @@ def _in_project(
     name: str, request: "PredictionRequest", progress: "Progress"
 ) -> "PredictionResult":
     from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.database import Database
-    from pathal.predictions.service import prediction_result, start_prediction
-    from pathal.projects.service import get_project
+    from pathal.platform.database import Database
+    from pathal.platform.projects import get_project
+    from pathal.study.predictions.service import prediction_result, start_prediction
 
     database = Database.open()
     with owning_jobs(database):
@@ -102,7 +102,7 @@ def _in_project(
 
 
 def _show(result: "PredictionResult", out: Path | None, *, as_json: bool) -> None:
-    from pathal.cohorts import Cohort, Problem
+    from pathal.sources.manifests import Cohort, Problem
 
     summary, slides = result.summary, result.slides
     problems = [Problem(each.problem, each.file, each.row) for each in slides if each.problem]

@@ -6,7 +6,7 @@ import typer
 from pathal.cli.cohort_options import MAX_PROBLEMS_SHOWN
 from pathal.cli.common import ProjectArgument, given, transaction
 from pathal.cli.output import JsonFlag, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 app = typer.Typer(help="Create and list projects.", no_args_is_help=True)
 
@@ -43,10 +43,10 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Create a project. Its labels cannot be changed later; all else can."""
-    from pathal.encoders.spec import EncodingSpec
-    from pathal.labels import LabelScheme
-    from pathal.projects.options import ProjectOptions
-    from pathal.projects.service import create_project
+    from pathal.core.encoders.spec import EncodingSpec
+    from pathal.core.labels import LabelScheme
+    from pathal.core.project_options import ProjectOptions
+    from pathal.study.projects import create_project
 
     scheme = LabelScheme.from_text(labels, ordinal=ordinal)
     options = ProjectOptions.model_validate(
@@ -69,7 +69,7 @@ def list_projects(as_json: JsonFlag = False) -> None:
     """Name the projects."""
     from sqlalchemy import select
 
-    from pathal.projects.models import Project
+    from pathal.platform.models.projects import Project
 
     with transaction() as session:
         names = list(session.scalars(select(Project.name).order_by(Project.name)))
@@ -91,13 +91,13 @@ def encode(
 
     from pathal.cli.output import progress_bar
     from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.database import Database
-    from pathal.encoders.spec import EncodingSpec
-    from pathal.jobs.models import JobKind
-    from pathal.jobs.service import unfinished
-    from pathal.projects.service import get_project
-    from pathal.slides.encoding import change_encoding
-    from pathal.slides.models import Slide
+    from pathal.core.encoders.spec import EncodingSpec
+    from pathal.platform.database import Database
+    from pathal.platform.jobs.service import unfinished
+    from pathal.platform.models.jobs import JobKind
+    from pathal.platform.projects import get_project
+    from pathal.study.cohort.encoding import change_encoding
+    from pathal.study.models.slides import Slide
 
     database = Database.open()
     with owning_jobs(database), progress_bar() as progress:

@@ -8,7 +8,7 @@ import typer
 
 from pathal.cli.common import ProjectArgument, transaction
 from pathal.cli.output import JsonFlag, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 RoundOption = Annotated[
     int | None,
@@ -23,9 +23,9 @@ def study_report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the study report: the flow of slides, the cohort, curves and scores."""
-    from pathal.exports.service import export_report
-    from pathal.files import replacing
-    from pathal.projects.service import get_project
+    from pathal.core.files import replacing
+    from pathal.platform.projects import get_project
+    from pathal.reports.exports import export_report
 
     _require_suffix(out, ".html")
     with transaction() as session, replacing(out) as file:
@@ -41,9 +41,9 @@ def geojson(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the model's attention and the readers' marked regions for QuPath."""
-    from pathal.exports import service
-    from pathal.files import replacing
-    from pathal.projects.service import get_project
+    from pathal.core.files import replacing
+    from pathal.platform.projects import get_project
+    from pathal.reports import exports as service
 
     _require_suffix(out, ".geojson" if slide else ".zip")
     with transaction() as session, replacing(out) as file:
@@ -63,10 +63,10 @@ def model(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a round's model, and a card that states its data, settings and test score."""
-    from pathal.exports.service import export_model, export_model_card
-    from pathal.files import replacing
-    from pathal.projects.service import get_project
-    from pathal.rounds.service import trained_round
+    from pathal.core.files import replacing
+    from pathal.platform.projects import get_project
+    from pathal.reports.exports import export_model, export_model_card
+    from pathal.study.rounds.service import trained_round
 
     _require_suffix(out, ".safetensors")
     card = out.with_suffix(".card.md")

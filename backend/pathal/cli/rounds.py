@@ -4,10 +4,10 @@ import typer
 
 from pathal.cli.common import ProjectArgument, given
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.rounds.settings import PatientAware, RoundSettings, StrategyName
+from pathal.core.round_settings import PatientAware, RoundSettings, StrategyName
 
 if TYPE_CHECKING:
-    from pathal.rounds.schemas import RoundView
+    from pathal.study.rounds.schemas import RoundView
 
 
 def _size(text: str) -> float:
@@ -33,7 +33,7 @@ def launch_round(
 ) -> None:
     """Train, then queue, pseudo-label and flag slides."""
     from pathal.cli.steps import run_round
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
     sizes = given(informative=informative, confident=confident, noisy=noisy)
     method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
 PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 
@@ -27,7 +27,7 @@ def serve(
     port: PortOption = 8000,
 ) -> None:
     """Run the service. Without a broker, it runs its own worker."""
-    from pathal.database import Database
+    from pathal.platform.database import Database
 
     listener = listen(host, port)
     database = Database.open()
@@ -39,7 +39,7 @@ def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None
     """Do imports and rounds: from Celery if there is a broker, else from the job table."""
     if embedded:  # First, because loading the rest can take long.
         threading.Thread(target=_keep_in_touch, daemon=True).start()
-    from pathal.database import Database
+    from pathal.platform.database import Database
     from pathal_worker.tasks.workers import work
 
     database = Database.open()
@@ -68,8 +68,8 @@ def run_server(
 ) -> None:
     import uvicorn
 
-    from pathal.app import create_app
-    from pathal.jobs.supervisor import embedded_worker
+    from pathal.api.app import create_app
+    from pathal.platform.jobs.supervisor import embedded_worker
 
     _prepare_process(database)
     # The application logs requests itself, without their addresses.
@@ -85,7 +85,7 @@ def run_server(
 
 
 def _prepare_process(database: "Database") -> None:
-    from pathal.operations.logs import configure_logs
+    from pathal.platform.logs import configure_logs
 
     configure_logs(database.settings.log_level)
     # As an exception, so that jobs are handed back and children are stopped.

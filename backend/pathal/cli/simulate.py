@@ -9,10 +9,10 @@ import typer
 
 from pathal.cli import cohort_options as reading
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.rounds.settings import RoundSettings
+    from pathal.core.round_settings import RoundSettings
     from pathal_worker.simulation.plan import Variant
 
 COMPARED, CONDITIONS, MODEL = "What to compare", "Conditions", "The model"
@@ -83,8 +83,8 @@ def simulate(
     encoding: reading.EncodingOption = None,
 ) -> None:
     """Replay rounds on a labelled cohort, to see how many readings each strategy needs."""
-    from pathal.cohorts import read_cohort
-    from pathal.settings import Settings
+    from pathal.core.settings import Settings
+    from pathal.sources.manifests import read_cohort
     from pathal_worker.simulation.plan import Plan
 
     if features and (encoder or engine == "finetune"):
@@ -130,7 +130,7 @@ def simulate(
 def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
     from pydantic import ValidationError
 
-    from pathal.rounds.settings import RECIPES, Recipe, RoundSettings
+    from pathal.core.round_settings import RECIPES, Recipe, RoundSettings
 
     if recipe and engine != "finetune":
         raise PathalError("--recipe is for the finetune engine. Add --engine finetune.")
@@ -148,7 +148,7 @@ def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
 def _variants(
     base: "RoundSettings", strategies: list[str], modes: list[str], ablation: bool, seeds: int
 ) -> list["Variant"]:
-    from pathal.rounds.settings import STRATEGIES
+    from pathal.core.round_settings import STRATEGIES
     from pathal_worker.simulation.plan import variants_of
 
     for option, given, known in (

@@ -9,8 +9,8 @@ from pathal.cli.common import ProjectArgument, transaction
 from pathal.cli.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from pathal.dashboard.status import Status
-    from pathal.jobs.schemas import ListedJob
+    from pathal.platform.jobs.schemas import ListedJob
+    from pathal.reports.dashboard.status import Status
 
 
 def status(
@@ -20,10 +20,10 @@ def status(
     """Show counts, unfinished jobs and the next step."""
     from sqlalchemy import select
 
-    from pathal.dashboard.status import status_of
-    from pathal.jobs.service import sweep
-    from pathal.projects.models import Project
-    from pathal.projects.service import get_project
+    from pathal.platform.jobs.service import sweep
+    from pathal.platform.models.projects import Project
+    from pathal.platform.projects import get_project
+    from pathal.reports.dashboard.status import status_of
 
     with transaction() as session:
         sweep(session)  # So that the job of a process that has died is not shown as running.
@@ -37,8 +37,8 @@ def status(
 
 
 def _describe(status: "Status") -> str:
-    from pathal.jobs.models import JobState
-    from pathal.slides.models import LabelState
+    from pathal.platform.models.jobs import JobState
+    from pathal.study.models.slides import LabelState
 
     slides = ", ".join(f"{count:,} {state}" for state, count in status.slides.items())
     queued = Counter(_kind(job) for job in status.jobs if job.state == JobState.QUEUED)
@@ -67,8 +67,8 @@ def _kind(job: "ListedJob") -> str:
 
 def cancel(project: ProjectArgument, as_json: JsonFlag = False) -> None:
     """Stop a project's imports, encoding, round and predictions. An erasure goes on."""
-    from pathal.jobs import service as jobs
-    from pathal.projects.service import get_project
+    from pathal.platform.jobs import service as jobs
+    from pathal.platform.projects import get_project
 
     with transaction() as session:
         stopped = jobs.cancel_all(

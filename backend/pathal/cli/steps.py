@@ -5,17 +5,17 @@ from uuid import UUID
 from sqlalchemy import select
 
 from pathal.cli.waiting import owning_jobs, run_here, wait_for
-from pathal.database import Database, Session
-from pathal.imports.schemas import ImportReport, ImportRequest
-from pathal.imports.service import count_usable, start_import
-from pathal.jobs import service as jobs
-from pathal.jobs.models import Job, JobKind
-from pathal.progress import Progress
-from pathal.projects.service import get_project
-from pathal.rounds import service as rounds
-from pathal.rounds.schemas import RoundView
-from pathal.rounds.settings import RoundSettings
-from pathal.slides.models import Slide
+from pathal.core.progress import Progress
+from pathal.core.round_settings import RoundSettings
+from pathal.platform.database import Database, Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.jobs import Job, JobKind
+from pathal.platform.projects import get_project
+from pathal.study.imports.schemas import ImportReport, ImportRequest
+from pathal.study.imports.service import count_usable, start_import
+from pathal.study.models.slides import Slide
+from pathal.study.rounds import service as rounds
+from pathal.study.rounds.schemas import RoundView
 
 
 def import_and_encode(

@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 import typer
 from sqlalchemy import event, select
 
-from pathal.database import Database, Session
-from pathal.errors import PathalError
-from pathal.jobs import service as jobs
-from pathal.jobs.attempt import claim, command_name, run_job
-from pathal.jobs.models import UNFINISHED, Job, JobKind, JobState
-from pathal.jobs.periodic import every
-from pathal.progress import Progress, part_of
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress, part_of
+from pathal.platform.database import Database, Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.jobs.attempt import claim, command_name, run_job
+from pathal.platform.jobs.periodic import every
+from pathal.platform.models.jobs import UNFINISHED, Job, JobKind, JobState
 from pathal_worker.tasks.registry import dispatch
 
 _POLL_SECONDS = 0.25

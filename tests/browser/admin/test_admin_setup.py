@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
 from tests.browser.admin.steps import press, rows_of
-from tests.imaging.synthetic_files import biopsy, write_pyramid
+from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.lab import PASSWORD
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pathal.encoders.presets import Preset, find_preset
-from pathal.errors import PathalError
-from pathal.imaging.slide import Pixels
+from pathal.core.encoders.presets import Preset, find_preset
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.slide import Pixels
 from pathal_worker.cores import on_device
 from pathal_worker.encoding.networks import load_network, weights_identity
 from pathal_worker.encoding.on_onnx import on_onnx

@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal.cohorts.columns import HEADINGS
-from pathal.cohorts.tables import Row, heading_key, parse_number, read_table
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
+from pathal.sources.manifests.columns import HEADINGS
+from pathal.sources.manifests.tables import Row, heading_key, parse_number, read_table
 from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.tissue.facts import Patch
 

@@ -9,9 +9,9 @@ from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 from timm.layers.mlp import SwiGLUPacked
 from torch import nn
 
-from pathal.encoders.presets import PRESETS, find_preset
-from pathal.errors import PathalError
-from pathal.imaging.formats import file_hash
+from pathal.core.encoders.presets import PRESETS, find_preset
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.formats import file_hash
 
 LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
 MODEL_FILE_SUFFIXES = (".bin", ".json", ".pth", ".safetensors")

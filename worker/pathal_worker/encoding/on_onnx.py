@@ -12,9 +12,9 @@ import torch
 from huggingface_hub import constants
 from numpy.typing import NDArray
 
-from pathal.errors import PathalError
-from pathal.files import write_whole
-from pathal.imaging.slide import Pixels
+from pathal.core.errors import PathalError
+from pathal.core.files import write_whole
+from pathal.sources.imaging.slide import Pixels
 from pathal_worker.encoding.pooling import Forward, PooledNetwork, probe
 
 # An ONNX file holds 2 GB at most, and converting takes several times its size in memory.

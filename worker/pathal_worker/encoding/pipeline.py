@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.imaging.formats import content_hash
-from pathal.imaging.opening import explaining_failures
-from pathal.imaging.slide import Pixels, UnreadableSlideError
-from pathal.progress import Progress, no_progress
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.progress import Progress, no_progress
+from pathal.sources.imaging.formats import content_hash
+from pathal.sources.imaging.opening import explaining_failures
+from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity

@@ -11,8 +11,8 @@ from timm.models import EfficientNet, MobileNetV3
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal.encoders.presets import Pooling, Preset
-from pathal.imaging.slide import Pixels
+from pathal.core.encoders.presets import Pooling, Preset
+from pathal.sources.imaging.slide import Pixels
 
 # What a runtime makes of a PooledNetwork: the same function, on arrays.
 Forward = Callable[[Pixels], NDArray[np.float32]]

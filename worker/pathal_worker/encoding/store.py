@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 
-from pathal.encoders.feature_files import FORMAT_VERSION, FeatureFiles
-from pathal.errors import PathalError
-from pathal.files import replacing, write_whole
+from pathal.core.encoders.feature_files import FORMAT_VERSION, FeatureFiles
+from pathal.core.errors import PathalError
+from pathal.core.files import replacing, write_whole
 from pathal_worker.tissue.facts import SlideFacts
 
 Features = NDArray[np.float16]

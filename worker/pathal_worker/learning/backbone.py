@@ -6,8 +6,8 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from pathal.errors import PathalError
-from pathal.rounds.settings import Recipe
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import Recipe
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.state import Integers
 

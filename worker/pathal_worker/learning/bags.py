@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from pathal.errors import PathalError
-from pathal.progress import Progress, no_progress
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress, no_progress
 from pathal_worker.cores import joined, on_all_cores
 from pathal_worker.gpu import ON_GPU
 from pathal_worker.learning.projection import Projection, fit_projection

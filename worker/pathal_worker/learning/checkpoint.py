@@ -6,7 +6,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from pathal.files import write_whole
+from pathal.core.files import write_whole
 
 Tensors = dict[str, Tensor]
 

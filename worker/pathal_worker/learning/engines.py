@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from threadpoolctl import threadpool_limits
 
-from pathal.rounds.settings import RoundSettings
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.gpu import DEVICE
 from pathal_worker.learning.backbone import Backbone
 from pathal_worker.learning.network import Network

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pathal.progress import Progress, part_of
+from pathal.core.progress import Progress, part_of
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning import curriculum, o2u
 from pathal_worker.learning.network import Network, Output

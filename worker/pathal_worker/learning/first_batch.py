@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathal.progress import Progress
+from pathal.core.progress import Progress
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.spread import distances_among, gaps_to, kmeans_plus_plus

@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from pathal.errors import PathalError
-from pathal.labels import LabelScheme
-from pathal.progress import Progress, no_progress
-from pathal.rounds.settings import RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
+from pathal.core.progress import Progress, no_progress
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.auto.judge import Classifier
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, under, write_tensors

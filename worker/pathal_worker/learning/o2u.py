@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from pathal.progress import Progress
+from pathal.core.progress import Progress
 from pathal_worker.learning.engines import cosine
 from pathal_worker.learning.network import Network, infer_logits
 from pathal_worker.learning.objectives import Objective, entropy

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pathal.labels import LabelScheme
+from pathal.core.labels import LabelScheme
 
 
 @dataclass(frozen=True)

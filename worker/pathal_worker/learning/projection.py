@@ -8,7 +8,7 @@ import torch
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
 from pathal_worker.cores import FAST_FLOAT
 from pathal_worker.learning.state import Floats
 

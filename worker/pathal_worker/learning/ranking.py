@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal.rounds.settings import PatientAware
+from pathal.core.round_settings import PatientAware
 from pathal_worker.learning.state import Integers
 
 Scores = NDArray[np.floating[Any]]

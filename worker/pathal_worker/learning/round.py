@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pathal.errors import PathalError
-from pathal.labels import LabelScheme
-from pathal.progress import Progress, no_progress, part_of
-from pathal.rounds.settings import Decision, RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
+from pathal.core.progress import Progress, no_progress, part_of
+from pathal.core.round_settings import Decision, RoundSettings
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning.auto import sets
 from pathal_worker.learning.auto.batch import uncertainty

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathal.rounds.settings import Decision, RoundSettings
+from pathal.core.round_settings import Decision, RoundSettings
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.ranking import Ranking, Scores, picks

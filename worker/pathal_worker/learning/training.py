@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pathal.errors import PathalError
-from pathal.progress import Progress
-from pathal.rounds.settings import RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.cuda_graphs import replayed_in_training
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.checkpoint import Checkpoint, Tensors, prefixed, under

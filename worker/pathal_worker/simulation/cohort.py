@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pathal.cohorts import Cohort, Entry, Problem
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.imaging.likeness import group_duplicates
-from pathal.labels import LabelScheme
-from pathal.progress import Progress, no_progress
-from pathal.rounds.settings import RoundSettings
-from pathal.settings import Settings
-from pathal_worker.encoding.bags import EncodedSlide, open_bags
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
+from pathal.core.progress import Progress, no_progress
+from pathal.core.round_settings import RoundSettings
+from pathal.core.settings import Settings
+from pathal.sources.imaging.likeness import group_duplicates
+from pathal.sources.manifests import Cohort, Entry, Problem
 from pathal_worker.encoding.external import ExternalFeatures, import_features
 from pathal_worker.encoding.pipeline import SlideRequest, process_slides
 from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.seeding import at_most, stream
+from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
 from pathal_worker.learning.state import Integers
 
 # A slide with its fingerprint, or the reason why it cannot be used.

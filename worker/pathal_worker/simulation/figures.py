@@ -7,9 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pathal.labels import LabelScheme
-from pathal.reporting.figures import COLOURS, class_colours, legend_beside, new_figure, series_style
-from pathal.rounds.settings import Decision
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Decision
+from pathal.reports.html.figures import (
+    COLOURS,
+    class_colours,
+    legend_beside,
+    new_figure,
+    series_style,
+)
 from pathal_worker.simulation.results import Point, Results, StrategyResult
 from pathal_worker.simulation.tables import percent
 

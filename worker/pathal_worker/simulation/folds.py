@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
-from pathal.cohorts import Entry
-from pathal.errors import PathalError
+from pathal.core.errors import PathalError
+from pathal.sources.manifests import Entry
 from pathal_worker.learning.state import Integers
 from pathal_worker.simulation.plan import SplitBy
 

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from pathal.errors import PathalError
-from pathal.rounds.settings import ABLATION, RoundSettings
+from pathal.core.errors import PathalError
+from pathal.core.round_settings import ABLATION, RoundSettings
 
 MAX_ROUNDS = 200
 # The paper reads 10% of the training set a round, pseudo-labels 5% and flags 1%.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pathal.errors import PathalError
-from pathal.labels import LabelScheme
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
 from pathal_worker.learning.state import Integers
 from pathal_worker.simulation.plan import NoiseKind
 

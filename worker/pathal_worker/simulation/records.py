@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from pathal.files import write_whole
-from pathal.rounds.settings import Decision
+from pathal.core.files import write_whole
+from pathal.core.round_settings import Decision
 from pathal_worker import learning
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pathal.labels import LabelScheme
-from pathal.metrics import confusion_matrix
-from pathal.progress import Progress, part_of
-from pathal.rounds.settings import Decision, RoundSettings
+from pathal.core.labels import LabelScheme
+from pathal.core.metrics import confusion_matrix
+from pathal.core.progress import Progress, part_of
+from pathal.core.round_settings import Decision, RoundSettings
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.curriculum import grade_concentration
 from pathal_worker.learning.evidence import Evidence

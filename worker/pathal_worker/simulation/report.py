@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from pathal.reporting.figures import to_svg
-from pathal.reporting.page import Section, Table, render_page
+from pathal.reports.html.figures import to_svg
+from pathal.reports.html.page import Section, Table, render_page
 from pathal_worker.simulation import figures, tables
 from pathal_worker.simulation.results import MATCH_TOLERANCE, Results, StrategyResult
 

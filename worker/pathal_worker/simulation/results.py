@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from pathal.cohorts import Problem
-from pathal.labels import LabelScheme
-from pathal.rounds.settings import Decision
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Decision
+from pathal.sources.manifests import Problem
 from pathal_worker.simulation.plan import Plan
 from pathal_worker.simulation.records import Snapshot
 

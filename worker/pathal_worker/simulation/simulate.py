@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from pathal.errors import PathalError
-from pathal.progress import Progress, no_progress
-from pathal.rounds.settings import RoundSettings
-from pathal.settings import Settings
+from pathal.core.errors import PathalError
+from pathal.core.progress import Progress, no_progress
+from pathal.core.round_settings import RoundSettings
+from pathal.core.settings import Settings
 from pathal_worker.learning.seeding import draw_seed, stream
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.folds import make_folds

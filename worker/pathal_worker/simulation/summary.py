@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal import metrics
-from pathal.labels import LabelScheme
-from pathal.rounds.settings import Decision
+from pathal.core import metrics
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Decision
 from pathal_worker.learning.state import Integers
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.folds import Folds

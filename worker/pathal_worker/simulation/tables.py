@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pathal.reporting.page import Table
+from pathal.reports.html.page import Table
 from pathal_worker.simulation.results import Estimate, Results, StrategyResult
 
 MAX_SCORE_COLUMNS = 10

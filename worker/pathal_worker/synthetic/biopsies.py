@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 from PIL import Image
 
-from pathal.labels import GRADE_GROUPS
+from pathal.core.labels import GRADE_GROUPS
 from pathal_worker.synthetic.cores import MPP, Core, paste_centred, restain
 from pathal_worker.synthetic.glands import STROMA_PX, Pattern, draw_gland, draw_stroma
 from pathal_worker.synthetic.pyramid import write_pyramid

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pathal.cohorts import Entry
-from pathal.errors import PathalError
-from pathal.labels import LabelScheme
+from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
+from pathal.sources.manifests import Entry
 from pathal_worker.synthetic.cores import MPP, Core, paste_centred, restain
 from pathal_worker.synthetic.pyramid import write_pyramid
 

@@ -6,7 +6,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from pathal.files import replacing
+from pathal.core.files import replacing
 
 TILE_PX = 256
 JPEG_QUALITY = 85

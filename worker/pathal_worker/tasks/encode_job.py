@@ -6,18 +6,19 @@ from uuid import UUID
 from sqlalchemy import exists, select
 from sqlalchemy.orm import selectinload
 
-from pathal.database import Session
-from pathal.encoders.feature_files import FeatureFiles
-from pathal.grading.models import Reading
-from pathal.imaging.formats import file_signature
-from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import UNFINISHED, Job
-from pathal.progress import Progress
-from pathal.projects.models import Project
-from pathal.slides.encoding import enqueue_encoding
-from pathal.slides.identity import SlideFile
-from pathal.slides.models import Override, QualityFinding, Slide
-from pathal.slides.service import FILE_CHANGED, mark
+from pathal.core.encoders.feature_files import FeatureFiles
+from pathal.core.progress import Progress
+from pathal.platform.database import Session
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.jobs import UNFINISHED, Job
+from pathal.platform.models.projects import Project
+from pathal.sources.identity import SlideFile
+from pathal.sources.imaging.formats import file_signature
+from pathal.study.cohort.duplicates import mark_duplicates
+from pathal.study.cohort.encoding import enqueue_encoding
+from pathal.study.cohort.state import FILE_CHANGED, mark
+from pathal.study.models.labelling import Reading
+from pathal.study.models.slides import Override, QualityFinding, Slide
 from pathal_worker.encoding.pipeline import (
     SlideFacts,
     SlideOutcome,
@@ -26,7 +27,6 @@ from pathal_worker.encoding.pipeline import (
     process_slides,
 )
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.tasks.duplicates import mark_duplicates
 from pathal_worker.tasks.giving_way import giving_way
 
 

@@ -4,18 +4,18 @@ from pathlib import Path
 
 from sqlalchemy import select, text
 
-from pathal.audit import service as audit
-from pathal.database import Session, in_parts
-from pathal.erasure.memory import Erasures
-from pathal.imaging.formats import find_slides
-from pathal.jobs.attempt import Attempt
-from pathal.projects.models import Project
-from pathal.rounds.erasing import erase_from_round_files
-from pathal.slides.folders import own_folders
-from pathal.slides.identity import SlideFile, bare_name
-from pathal.slides.models import Slide
-from pathal.slides.removal import Leftovers
-from pathal.slides.uploads import delete_upload
+from pathal.platform import audit_log
+from pathal.platform.database import Session, in_parts
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.projects import Project
+from pathal.sources.identity import SlideFile, bare_name
+from pathal.sources.imaging.formats import find_slides
+from pathal.study.cohort.erased import Erasures
+from pathal.study.cohort.folders import own_folders
+from pathal.study.cohort.uploads import delete_upload
+from pathal.study.models.slides import Slide
+from pathal.study.removal import Leftovers
+from pathal.study.rounds.erasing import erase_from_round_files
 from pathal_worker.encoding.external import HDF5_SUFFIXES
 from pathal_worker.encoding.store import FeatureStore
 
@@ -38,7 +38,9 @@ def run(attempt: Attempt) -> None:
         erase_from_round_files(session, job.project, leftovers.rows_by_round)
         _delete_unused_uploads(session, job.project, uploads)
         job.payload, job.result = {}, {"files_kept_for_other_slides": len(keys & in_use)}
-        audit.record(session, job.user, "patient.files-erased", job.project, job.id, **job.result)
+        audit_log.record(
+            session, job.user, "patient.files-erased", job.project, job.id, **job.result
+        )
     with attempt.database.engine.connect() as connection:
         if connection.dialect.name == "sqlite":
             # The write-ahead log still holds the pages as they were.

@@ -4,9 +4,9 @@ import time
 
 from sqlalchemy import select
 
-from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import COMMAND, Job, JobKind, JobState
-from pathal.progress import Progress
+from pathal.core.progress import Progress
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.jobs import COMMAND, Job, JobKind, JobState
 from pathal_worker.tasks.registry import do_job
 
 URGENT = (JobKind.ROUND, JobKind.IMPORT)

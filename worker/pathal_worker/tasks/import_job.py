@@ -4,20 +4,20 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pathal.audit import service as audit
-from pathal.database import Session
-from pathal.erasure.service import erase_slides
-from pathal.errors import ConflictError
-from pathal.imports.planning import Plan
-from pathal.imports.schemas import ImportOrder, ImportRecord
-from pathal.imports.survey import Survey, survey
-from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import Job
-from pathal.progress import part_of
-from pathal.slides import damage
-from pathal.slides.encoding import schedule_encoding
-from pathal.slides.folders import allowed_folders
-from pathal.slides.removal import Leftovers, delete_leftovers
+from pathal.core.errors import ConflictError
+from pathal.core.progress import part_of
+from pathal.platform import audit_log
+from pathal.platform.database import Session
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.jobs import Job
+from pathal.study.cohort import damage
+from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.cohort.folders import allowed_folders
+from pathal.study.erasure.service import erase_slides
+from pathal.study.imports.planning import Plan
+from pathal.study.imports.schemas import ImportOrder, ImportRecord
+from pathal.study.imports.survey import Survey, survey
+from pathal.study.removal import Leftovers, delete_leftovers
 from pathal_worker.tasks.own_features import OwnFeatures
 
 
@@ -46,7 +46,7 @@ def run(attempt: Attempt) -> None:
         damage.look_again(session, damaged)
         _keep_the_erased_out(session, job, found)
         schedule_encoding(session, job.user, job.project)
-        audit.record(session, job.user, "import", job.project, job.id, new=record.new)
+        audit_log.record(session, job.user, "import", job.project, job.id, new=record.new)
         job.result = record.model_dump(mode="json")
 
 
@@ -87,7 +87,7 @@ def _keep_the_erased_out(session: Session, job: Job, found: Survey) -> None:
     if found.to_erase:
         erase_slides(session, job.user, job.project, found.to_erase)
         slides = len(found.to_erase)
-        audit.record(session, job.user, "slides.erased", job.project, job.id, slides=slides)
+        audit_log.record(session, job.user, "slides.erased", job.project, job.id, slides=slides)
     uploads = f"{session.settings.uploads_folder}/"
     if theirs := [path for path in found.erased_files if path.startswith(uploads)]:
         delete_leftovers(session, job.user, job.project, Leftovers(uploads=theirs))

@@ -5,14 +5,14 @@ from uuid import UUID
 
 from sqlalchemy import select, update
 
-from pathal.imaging.formats import file_signature
-from pathal.jobs.attempt import Attempt
-from pathal.progress import part_of
-from pathal.slides import damage
-from pathal.slides.encoding import schedule_encoding
-from pathal.slides.identity import SlideFile
-from pathal.slides.misreading import was_misread
-from pathal.slides.models import Slide, SlideState
+from pathal.core.progress import part_of
+from pathal.platform.jobs.attempt import Attempt
+from pathal.sources.identity import SlideFile
+from pathal.sources.imaging.formats import file_signature
+from pathal.study.cohort import damage
+from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.cohort.misreading import was_misread
+from pathal.study.models.slides import Slide, SlideState
 from pathal_worker.tasks.encode_job import encode
 
 # The round waits for this many. Any others are encoded after it, and join the next one.

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
-from pathal.cohorts import Entry
-from pathal.cohorts.files import FileFinder
-from pathal.database import Session
-from pathal.errors import ConflictError, PathalError
-from pathal.imports.planning import Plan
-from pathal.imports.schemas import ImportRequest
-from pathal.imports.survey import Survey
-from pathal.jobs.attempt import Attempt
-from pathal.projects.models import Project
-from pathal.slides.encoding import require_no_round
-from pathal.slides.models import Slide, SlideState
+from pathal.core.errors import ConflictError, PathalError
+from pathal.platform.database import Session
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.projects import Project
+from pathal.sources.manifests import Entry
+from pathal.sources.manifests.files import FileFinder
+from pathal.study.cohort.encoding import require_no_round
+from pathal.study.imports.planning import Plan
+from pathal.study.imports.schemas import ImportRequest
+from pathal.study.imports.survey import Survey
+from pathal.study.models.slides import Slide, SlideState
 from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
 from pathal_worker.encoding.store import FeatureStore
 

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from pathal.cohorts import Cohort, Entry
-from pathal.erasure.memory import Erasures
-from pathal.jobs.attempt import Attempt
-from pathal.jobs.models import Job
-from pathal.predictions.models import Prediction
-from pathal.predictions.schemas import PredictedSlide, PredictionRequest, storable
-from pathal.rounds.model_file import model_file
-from pathal.rounds.service import trained_round
-from pathal.slides.folders import OUTSIDE, allowed_folders, is_within
-from pathal.slides.identity import SlideFile
-from pathal.slides.models import Override, Slide
-from pathal.slides.removal import Leftovers, delete_leftovers
-from pathal.tissue.corrections import painted_images
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.jobs import Job
+from pathal.sources.identity import SlideFile
+from pathal.sources.manifests import Cohort, Entry
+from pathal.study.cohort.corrections import painted_images
+from pathal.study.cohort.erased import Erasures
+from pathal.study.cohort.folders import OUTSIDE, allowed_folders, is_within
+from pathal.study.models.predictions import Prediction
+from pathal.study.models.slides import Override, Slide
+from pathal.study.predictions.schemas import PredictedSlide, PredictionRequest, storable
+from pathal.study.removal import Leftovers, delete_leftovers
+from pathal.study.rounds.model_file import model_file
+from pathal.study.rounds.service import trained_round
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.predicting import Graded, Predictor
 from pathal_worker.tasks.encode_job import request_for

@@ -4,9 +4,9 @@ import gc
 from functools import cache
 from importlib import import_module
 
-from pathal.database import Database
-from pathal.jobs.attempt import Attempt, Body, run_job
-from pathal.jobs.models import JobKind
+from pathal.platform.database import Database
+from pathal.platform.jobs.attempt import Attempt, Body, run_job
+from pathal.platform.models.jobs import JobKind
 
 # Named, not imported, so that registering slides does not wait for torch to load.
 _MODULES = {

@@ -8,28 +8,28 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from pathal.audit import service as audit
-from pathal.files import make_durable
-from pathal.imaging.formats import file_hash
-from pathal.jobs.attempt import Attempt
-from pathal.progress import part_of
-from pathal.projects.models import Project
-from pathal.rounds.evidence_file import EVIDENCE_FILE, RoundArrays, write_evidence
-from pathal.rounds.model_file import MODEL_FILE
-from pathal.rounds.models import Round
-from pathal.rounds.results import RoundMetrics
-from pathal.rounds.service import require_features
-from pathal.rounds.settings import Decision
-from pathal_worker.encoding.bags import open_bags
+from pathal.core.files import make_durable
+from pathal.core.progress import part_of
+from pathal.core.round_settings import Decision
+from pathal.platform import audit_log
+from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.projects import Project
+from pathal.sources.imaging.formats import file_hash
+from pathal.study.cohort.splitting import split_new_patients
+from pathal.study.models.rounds import Round
+from pathal.study.models.scores import RoundMetrics
+from pathal.study.rounds.evidence_file import EVIDENCE_FILE, RoundArrays, write_evidence
+from pathal.study.rounds.model_file import MODEL_FILE
+from pathal.study.rounds.service import require_features
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
+from pathal_worker.learning.slide_bags import open_bags
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.round_results import RoundPublisher, measurements, record_slides
 from pathal_worker.tasks.scoring import score_held_out
 from pathal_worker.tasks.snapshot import Snapshot, take_snapshot
-from pathal_worker.tasks.splitting import split_new_patients
 
 
 def run(attempt: Attempt) -> None:
@@ -91,7 +91,7 @@ def run(attempt: Attempt) -> None:
             controls=applied.controls,
             seconds=round(time.monotonic() - started, 2),
         )
-        audit.record(session, None, "round.done", job.project, job.id, number=round_.number)
+        audit_log.record(session, None, "round.done", job.project, job.id, number=round_.number)
     checkpoint.unlink(missing_ok=True)
     for of_lost_attempt in set(home.iterdir()) - {folder}:
         shutil.rmtree(of_lost_attempt, ignore_errors=True)

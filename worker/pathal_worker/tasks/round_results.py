@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
 
-from pathal.columns import now
-from pathal.database import Session
-from pathal.grading import queue
-from pathal.grading.models import Purpose, QueueEntry, Reason
-from pathal.rounds.models import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
-from pathal.rounds.settings import Complexity, Decision
-from pathal.slides.counting import HELD_OUT, of_patients
-from pathal.slides.models import LabelState, Slide, SlideState
+from pathal.core.round_settings import Complexity, Decision
+from pathal.platform.columns import now
+from pathal.platform.database import Session
+from pathal.study.cohort.counting import HELD_OUT, of_patients
+from pathal.study.labelling import queue
+from pathal.study.models.labelling import Purpose, QueueEntry, Reason
+from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
+from pathal.study.models.slides import LabelState, Slide, SlideState
 from pathal_worker.learning.round import RoundResult
 from pathal_worker.learning.state import Standing
 from pathal_worker.tasks.snapshot import Snapshot

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from uuid import UUID
 
-from pathal import metrics
-from pathal.labels import LabelScheme
-from pathal.rounds.results import HeldOutResult
-from pathal.slides.models import LabelState, SlideState
+from pathal.core import metrics
+from pathal.core.labels import LabelScheme
+from pathal.study.models.scores import HeldOutResult
+from pathal.study.models.slides import LabelState, SlideState
 from pathal_worker.learning.model import Predictions
 from pathal_worker.tasks.snapshot import SlideRecord
 

@@ -1,19 +1,19 @@
 """Score one round's model on the sealed set."""
 
-from pathal.audit import service as audit
-from pathal.errors import PathalError
-from pathal.jobs.attempt import Attempt
-from pathal.rounds.model_file import model_file
-from pathal.rounds.service import require_features
-from pathal.slides.models import SlideState, Split
-from pathal.studies.models import SealedScore
-from pathal_worker.encoding.bags import open_bags
+from pathal.core.errors import PathalError
+from pathal.platform import audit_log
+from pathal.platform.jobs.attempt import Attempt
+from pathal.study.cohort.splitting import set_later_copies_aside
+from pathal.study.models.samples import SealedScore
+from pathal.study.models.slides import SlideState, Split
+from pathal.study.rounds.model_file import model_file
+from pathal.study.rounds.service import require_features
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
+from pathal_worker.learning.slide_bags import open_bags
 from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.scoring import score_held_out
 from pathal_worker.tasks.snapshot import slides_in
-from pathal_worker.tasks.splitting import set_later_copies_aside
 
 
 def run(attempt: Attempt) -> None:
@@ -41,4 +41,6 @@ def run(attempt: Attempt) -> None:
     result = score_held_out(slides, usable, model.predict(bags, attempt.progress), project.scheme)
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result
-        audit.record(session, job.user, "sealed-set.scored", project, job.id, round=round_.number)
+        audit_log.record(
+            session, job.user, "sealed-set.scored", project, job.id, round=round_.number
+        )

@@ -8,14 +8,14 @@ from uuid import UUID
 import numpy as np
 from sqlalchemy import func, select
 
-from pathal.database import Session
-from pathal.grading.current_label import NO_ANSWER
-from pathal.grading.models import Purpose, Reading
-from pathal.grading.queue import queued_slides
-from pathal.labels import LabelScheme
-from pathal.projects.models import Project
-from pathal.rounds.models import PoolEntry, PseudoLabel
-from pathal.slides.models import (
+from pathal.core.labels import LabelScheme
+from pathal.platform.database import Session
+from pathal.platform.models.projects import Project
+from pathal.study.labelling.current_label import NO_ANSWER
+from pathal.study.labelling.queue import queued_slides
+from pathal.study.models.labelling import Purpose, Reading
+from pathal.study.models.rounds import PoolEntry, PseudoLabel
+from pathal.study.models.slides import (
     SET_ASIDE,
     LabelSource,
     LabelState,
@@ -25,7 +25,7 @@ from pathal.slides.models import (
     SlideState,
     Split,
 )
-from pathal_worker.encoding.bags import EncodedSlide
+from pathal_worker.learning.slide_bags import EncodedSlide
 from pathal_worker.learning.state import CohortState, Standing
 
 

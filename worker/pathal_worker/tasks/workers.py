@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
-from pathal.columns import now
-from pathal.database import Database, Session
-from pathal.jobs import broker
-from pathal.jobs.attempt import next_job, worker_name
-from pathal.jobs.models import Worker
-from pathal.jobs.periodic import every
-from pathal.jobs.service import forget_worker, sweep
+from pathal.platform.columns import now
+from pathal.platform.database import Database, Session
+from pathal.platform.jobs import broker
+from pathal.platform.jobs.attempt import next_job, worker_name
+from pathal.platform.jobs.periodic import every
+from pathal.platform.jobs.service import forget_worker, sweep
+from pathal.platform.models.jobs import Worker
 from pathal_worker.tasks.registry import do_job, warm_up
 
 _POLL_SECONDS = 0.2

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy.fft import dctn
 
-from pathal.imaging.likeness import FREQUENCIES
+from pathal.sources.imaging.likeness import FREQUENCIES
 
 SAMPLED_PX = 48
 # In grey levels. With less fine detail than this, the bits describe the lighting or the JPEG.

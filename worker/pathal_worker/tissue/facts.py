@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from pathal.encoders.correction import Correction
+from pathal.core.encoders.correction import Correction
 
 # Raise it when the same file and request would give other patches.
 METHOD_VERSION = 2

@@ -23,12 +23,12 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.imaging.slide import Pixels, UnreadableSlideError
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.lookahead import drawn_ahead
 from pathal_worker.tissue.facts import Patch, SlideFacts, SlideRequest
-from pathal_worker.tissue.reading import read_patches
+from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.survey import Survey, survey_slide
 
 TIME_LIMIT_SECONDS = 300

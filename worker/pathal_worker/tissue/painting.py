@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pathal.encoders.correction import Correction
+from pathal.core.encoders.correction import Correction
 from pathal_worker.tissue.masks import Mask
 
 _ADDED, _REMOVED = 1, 2

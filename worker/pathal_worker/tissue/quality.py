@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.imaging.slide import Pixels, Slide
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.sources.imaging.slide import Pixels, Slide
 from pathal_worker.tissue.appearance import Appearance
 from pathal_worker.tissue.facts import Finding, Reason
 from pathal_worker.tissue.finding import TissueMap

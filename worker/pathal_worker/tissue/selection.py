@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
 from pathal_worker.tissue.facts import Reason
 from pathal_worker.tissue.finding import TissueMap
 from pathal_worker.tissue.layout import lay_patches

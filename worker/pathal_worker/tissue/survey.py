@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pathal.encoders.spec import EncodingSpec
-from pathal.errors import PathalError
-from pathal.imaging.opening import explaining_failures
-from pathal.imaging.patchwork import open_for_patches
-from pathal.imaging.slide import Pixels, Slide
-from pathal.imaging.tiles import encode_jpeg
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import PathalError
+from pathal.sources.imaging.opening import explaining_failures
+from pathal.sources.imaging.patchwork import open_for_patches
+from pathal.sources.imaging.slide import Pixels, Slide
+from pathal.sources.imaging.tiles import encode_jpeg
 from pathal_worker.tissue import quality
 from pathal_worker.tissue.appearance import look_at
 from pathal_worker.tissue.duplicates import fingerprint
@@ -18,7 +18,7 @@ from pathal_worker.tissue.finding import TissueMap, map_tissue
 from pathal_worker.tissue.masks import Mask
 from pathal_worker.tissue.painting import paint
 from pathal_worker.tissue.picture import draw_selection
-from pathal_worker.tissue.reading import cut_patches, whole_image_patch
+from pathal_worker.tissue.pixels import cut_patches, whole_image_patch
 from pathal_worker.tissue.selection import select_patches
 
 MAX_PLAIN_SIDE_PX = 2048

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal.labels import LabelScheme
+from pathal.core.labels import LabelScheme
 from pathal_worker.learning.auto.calibration import Calibrator, calibrate, terms_of, ways_to_read
 from pathal_worker.learning.auto.describing import Describer, fit_describer
 from pathal_worker.learning.auto.ridge import Doubles, Expansion, Ridge

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathal.rounds.settings import Decision
+from pathal.core.round_settings import Decision
 from pathal_worker.learning.auto.batch import rank_by_information
 from pathal_worker.learning.auto.judge import LIKELY_WRONG
 from pathal_worker.learning.auto.ridge import Doubles

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pathal.progress import part_of
+from pathal.core.progress import part_of
 from pathal_worker.learning.network import infer_logits
 from pathal_worker.learning.objectives import entropy
 from pathal_worker.learning.ranking import Ranking

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from pathal.progress import Progress
+from pathal.core.progress import Progress
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.network import Network, Output
 from pathal_worker.learning.state import Integers

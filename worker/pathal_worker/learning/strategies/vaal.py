@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathal.progress import Progress
+from pathal.core.progress import Progress
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.seeding import torch_seeded
 from pathal_worker.learning.strategies.query import Query

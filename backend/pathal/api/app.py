@@ -1,0 +1,120 @@
+"""The web application: the REST API and the built pages."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.responses import FileResponse
+
+from pathal.api import problems
+from pathal.api.access import CurrentUser, Db
+from pathal.api.browser_safety import BrowserSafety
+from pathal.api.request_log import ObserveRequests, request_histogram
+from pathal.api.routes import (
+    accounts,
+    dashboard,
+    defaults,
+    demo,
+    erasure,
+    exports,
+    grading,
+    jobs,
+    operations,
+    predictions,
+    projects,
+    review,
+    rounds,
+    single_sign_on,
+    slides,
+    tissue,
+)
+from pathal.api.routes import audit_log as audit
+from pathal.api.routes import imports as import_routes
+from pathal.api.routes import members as member_routes
+from pathal.api.routes import samples as studies
+from pathal.api.routes import viewer as viewer_routes
+from pathal.api.viewing import RecentPermits
+from pathal.platform.database import Database
+from pathal.platform.jobs.periodic import every
+from pathal.platform.jobs.service import sweep
+from pathal.sources.imaging.tiles import TileServer
+
+API = "/api/v1"
+
+_FEATURES = (
+    viewer_routes,
+    grading,
+    review,
+    accounts,
+    projects,
+    member_routes,
+    defaults,
+    slides,
+    tissue,
+    import_routes,
+    rounds,
+    dashboard,
+    studies,
+    exports,
+    predictions,
+    jobs,
+    audit,
+    erasure,
+    single_sign_on,
+    operations,
+)
+
+_reference = APIRouter(include_in_schema=False)
+
+
+@_reference.get("/openapi.json")
+def openapi_document(request: Request, _: CurrentUser) -> dict[str, Any]:
+    document: dict[str, Any] = request.app.openapi()
+    return document
+
+
+@_reference.get("/docs")
+def openapi_page(session: Db, _: CurrentUser) -> FileResponse:
+    return FileResponse(session.settings.static_folder / "docs.html")
+
+
+def create_api(*, with_demo: bool) -> FastAPI:
+    """The routes alone, which is enough to describe them."""
+    app = FastAPI(
+        title="pathal",
+        version=version("pathal"),
+        openapi_url=None,  # Served by routes that need sign-in.
+        generate_unique_id_function=lambda route: route.name,
+        responses={"default": {"model": problems.ProblemDocument, "description": "A problem."}},
+        lifespan=_sweeping,
+    )
+    for feature in (*_FEATURES, *([demo] if with_demo else [])):
+        app.include_router(feature.router, prefix=API, max_body_size=problems.MAX_BODY_BYTES)
+    app.include_router(_reference, prefix=API)
+    app.include_router(operations.probes)
+    problems.answer_errors_with_problems(app)
+    return app
+
+
+def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
+    settings = database.settings
+    app = create_api(with_demo=demo_token is not None)
+    app.state.database = database
+    app.state.tiles = TileServer()
+    app.state.permits = RecentPermits()
+    app.state.demo_token = demo_token
+    app.state.request_seconds = request_histogram()
+    single_sign_on.set_up(app, settings)
+    app.add_middleware(BrowserSafety, public_url=settings.public_url)
+    app.add_middleware(ObserveRequests, histogram=app.state.request_seconds)
+    app.frontend("/", directory=settings.static_folder, fallback="index.html", check_dir=False)
+    return app
+
+
+@asynccontextmanager
+async def _sweeping(app: FastAPI) -> AsyncIterator[None]:
+    database: Database = app.state.database
+    with every(database.settings.heartbeat_seconds, database, sweep):
+        yield

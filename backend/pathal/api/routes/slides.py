@@ -1,0 +1,87 @@
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+
+from pathal.api.access import Admin, AdministeredSlide, Db, Reader
+from pathal.api.paging import Lister
+from pathal.core.schemas import Page, Search
+from pathal.platform.models.projects import Role
+from pathal.reports.tables.slide_rows import PatientRow, SlideDetail, SlideReference, SlideRow
+from pathal.reports.tables.slides import (
+    LabelRow,
+    SlideFilter,
+    labels_table,
+    patients_table,
+    slide_ids_table,
+    slides_table,
+)
+from pathal.study import slide_changes as service
+from pathal.study.models.slides import Slide, Split
+from pathal.study.rounds.review_evidence import model_opinion, training_record
+from pathal.study.rounds.timeline import timeline
+from pathal.study.slide_changes import SlideChange
+
+router = APIRouter(tags=["slides"])
+
+
+@router.get("/projects/{name}/slides", response_model=Page[SlideRow] | Page[SlideReference])
+def list_slides(
+    session: Db, reader: Reader, lister: Lister, wanted: Annotated[SlideFilter, Depends()]
+) -> Response:
+    """Admins get the final table, and can filter it. Others get only ids."""
+    if not reader.is_admin and wanted == SlideFilter():
+        return lister.answer(slide_ids_table(reader.project), reader.project)
+    reader.require(Role.ADMIN)
+    return lister.answer(slides_table(session, reader.project, wanted), reader.project)
+
+
+@router.get("/projects/{name}/labels", response_model=Page[LabelRow])
+def list_labels(admin: Admin, lister: Lister) -> Response:
+    """Each slide that people have labelled, with the label's source. No pseudo-labels."""
+    return lister.answer(labels_table(admin.project), admin.project)
+
+
+@router.get("/projects/{name}/patients", response_model=Page[PatientRow])
+def list_patients(
+    admin: Admin, lister: Lister, search: Search = None, split: Split | None = None
+) -> Response:
+    return lister.answer(patients_table(admin.project, search, split), admin.project)
+
+
+@router.get("/slides/{slide_id}")
+def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
+    slide = access.slide
+    table = slides_table(session, slide.project)
+    [row] = replace(table, query=table.query.where(Slide.id == slide.id)).rows(session)
+    return SlideDetail(
+        **dict(row),
+        path=slide.path,
+        width=slide.width,
+        height=slide.height,
+        mpp=slide.mpp,
+        tissue_share=slide.tissue_share,
+        patches=len(slide.patches),
+        left_out=slide.left_out,
+        has_picture=slide.picture is not None,
+        picture_version=slide.picture,
+        override=slide.override,
+        stale=slide.stale,
+        duplicate_of_id=slide.duplicate_of_id,
+        model=model_opinion(session, slide),
+        training=training_record(session, slide),
+        timeline=timeline(session, slide),
+    )
+
+
+@router.patch("/slides/{slide_id}")
+def change_slide(session: Db, access: AdministeredSlide, body: SlideChange) -> SlideDetail:
+    """Overrule the quality check, or give the scale or another file. A worker then looks again."""
+    service.change_slide(session, access.member, access.slide, body)
+    return get_slide(session, access)
+
+
+@router.delete("/slides/{slide_id}", status_code=204)
+def remove_slide(session: Db, access: AdministeredSlide, with_readings: bool = False) -> None:
+    """Its features and its upload go too. A file on the server stays, and can be imported again."""
+    service.remove_slide(session, access.member, access.slide, with_readings=with_readings)

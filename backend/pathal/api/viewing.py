@@ -1,0 +1,66 @@
+"""Who may see a slide's pixels, remembered for the moment in which a viewer asks for many tiles."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from uuid import UUID
+
+from pathal.core.errors import PathalError
+from pathal.platform.projects import Member
+from pathal.sources.imaging.slide import UnreadableSlideError
+from pathal.sources.imaging.tiles import Pyramid
+from pathal.study.models.slides import Slide
+
+_REMEMBERED_SECONDS = 1
+_MAX_REMEMBERED = 10_000
+
+# The request's bearer token and cookie, as they were sent, and the slide.
+Asking = tuple[str | None, str | None, UUID]
+
+
+@dataclass(frozen=True)
+class Permit:
+    path: Path
+    is_admin: bool
+    obstacle: str | None
+
+    @classmethod
+    def of(cls, member: Member, slide: Slide) -> Self:
+        # A file that never opened in the child process may crash this one.
+        obstacle = None if slide.width else slide.problem or "It has not been checked yet."
+        return cls(slide.location, member.is_admin, obstacle)
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """A decoder's message can quote the file, so only admins get it."""
+        try:
+            if self.obstacle:
+                raise UnreadableSlideError(self.obstacle)
+            yield self.path
+        except UnreadableSlideError as error:
+            if self.is_admin:
+                raise
+            raise PathalError("This slide's file cannot be read. Tell an admin.") from error
+
+
+class RecentPermits:
+    """Checking a sign-in costs ten times what sending a stored tile does. For one thread only."""
+
+    def __init__(self) -> None:
+        self._permits: dict[Asking, tuple[float, Permit]] = {}
+
+    def get(self, asking: Asking) -> Permit | None:
+        expiry, permit = self._permits.get(asking, (0, None))
+        return permit if time.monotonic() < expiry else None
+
+    def keep(self, asking: Asking, permit: Permit) -> None:
+        if len(self._permits) >= _MAX_REMEMBERED:
+            self._permits.clear()
+        self._permits[asking] = time.monotonic() + _REMEMBERED_SECONDS, permit
+
+
+class ViewerPyramid(Pyramid):
+    mpp: float | None

@@ -1,0 +1,1 @@
+"""Label schemes, statistics, encoder presets, settings and errors. It imports no other part."""

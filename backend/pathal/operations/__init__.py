@@ -1,1 +1,0 @@
-"""What an operator needs: backups, health checks, metrics and logs."""

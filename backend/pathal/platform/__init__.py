@@ -1,0 +1,1 @@
+"""The database, jobs, accounts, who belongs to a project, the audit log and backups."""

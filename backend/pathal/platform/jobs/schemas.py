@@ -1,0 +1,31 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from pathal.core.schemas import Output
+from pathal.platform.models.jobs import JobKind, JobState
+
+
+class JobStatus(Output):
+    state: JobState
+    stage: str
+    progress: float = Field(description="From 0 to 1.")
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class JobRow(JobStatus):
+    id: int
+    kind: JobKind
+    attempts: int
+
+
+class ListedJob(JobRow):
+    dry_run: bool = Field(description="An import that changes nothing.")
+
+
+class JobView(ListedJob):
+    result: dict[str, Any] | None

@@ -1,0 +1,73 @@
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+
+from pathal.core.errors import ConflictError, ForbiddenError, NotFoundError
+from pathal.platform import audit_log
+from pathal.platform.database import Session
+from pathal.platform.models.accounts import User
+from pathal.platform.models.projects import Membership, Project, Role
+
+
+@dataclass(frozen=True)
+class Member:
+    """A user at work in a project."""
+
+    user: User
+    project: Project
+    role: Role
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def require(self, role: Role) -> None:
+        if not self.role.includes(role):
+            raise ForbiddenError(f"This needs the {role} role in the project.")
+
+
+def lock(session: Session, project: Project) -> None:
+    """Make other writers of this project wait until the transaction ends.
+
+    Everything that decides from the queue or the labels takes this first. It is a write, so that
+    it works alike on SQLite, which has no row locks.
+    """
+    session.execute(update(Project).where(Project.id == project.id).values(name=Project.name))
+    session.expire_all()
+
+
+def get_project(session: Session, name: str) -> Project:
+    project = session.scalar(select(Project).where(Project.name == name))
+    if project is None:
+        raise NotFoundError(f"There is no project called '{name}'.")
+    return project
+
+
+def find_member(session: Session, user: User, project: Project) -> Member | None:
+    if user.is_admin:
+        return Member(user, project, Role.ADMIN)
+    membership = session.get(Membership, (project.id, user.id))
+    return Member(user, project, membership.role) if membership and membership.accepted else None
+
+
+def roles_of(session: Session, user: User) -> list[tuple[Project, Role]]:
+    projects = session.scalars(select(Project).order_by(Project.name))
+    members = (find_member(session, user, project) for project in projects.all())
+    return [(member.project, member.role) for member in members if member]
+
+
+def set_role(
+    session: Session, actor: User | None, project: Project, user: User, role: Role | None
+) -> None:
+    """Without a role the user leaves the project. Their readings stay."""
+    if user is actor and not user.is_admin and role != Role.ADMIN:
+        raise ConflictError("You cannot take away your own admin role. Ask another admin.")
+    membership = session.get(Membership, (project.id, user.id))
+    before = membership and membership.role
+    if role == before:
+        return
+    if role is None:
+        session.delete(membership)
+    else:
+        session.merge(Membership(project_id=project.id, user_id=user.id, role=role))
+    audit_log.record(session, actor, "role.changed", project, user.id, role=role, before=before)

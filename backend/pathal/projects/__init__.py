@@ -1,1 +1,0 @@
-"""Projects, their settings and their members."""

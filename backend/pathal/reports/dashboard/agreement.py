@@ -1,0 +1,119 @@
+"""How much readers have done, and how well they agree."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, func, select
+
+from pathal.core import metrics
+from pathal.core.labels import LabelScheme
+from pathal.platform.database import Session
+from pathal.platform.models.accounts import User
+from pathal.platform.models.projects import Project
+from pathal.reports.dashboard.schemas import Agreement, ReaderPair, ReaderProgress, Readers
+from pathal.study.models.labelling import Assignment, Outcome, Purpose, QueueEntry, Reading
+from pathal.study.models.reviews import Review
+from pathal.study.models.slides import Slide
+
+
+class BlindReading(NamedTuple):
+    entry_id: int
+    patient_id: int
+    reader: str
+    label: str
+
+
+class Pair(NamedTuple):
+    patient_id: int
+    first: str
+    second: str
+
+
+def readers(session: Session, project: Project) -> Readers:
+    readings = first_blind_readings(session, project, QueueEntry.double_read.is_(True))
+    by_readers = pair_up(readings)
+    every_pair = [pair for pairs in by_readers.values() for pair in pairs]
+    return Readers(
+        progress=_progress(session, project),
+        agreement=agreement(every_pair, project.scheme),
+        pairs=reader_pairs(by_readers, project.scheme),
+    )
+
+
+def first_blind_readings(
+    session: Session, project: Project, entries: ColumnElement[bool]
+) -> list[BlindReading]:
+    """Each reader's first grade. Corrections are left out: they may follow a talk with others."""
+    firsts = (
+        select(func.min(Reading.id))
+        .join(Assignment)
+        .join(QueueEntry)
+        .where(QueueEntry.project_id == project.id, entries, Reading.outcome == Outcome.GRADED)
+        .group_by(Reading.assignment_id)
+    )
+    found = session.execute(
+        select(Assignment.entry_id, Slide.patient_id, User.name, Reading.label)
+        .join_from(Reading, Assignment)
+        .join(Slide, Slide.id == Reading.slide_id)
+        .join(User, User.id == Reading.user_id)
+        .where(Reading.id.in_(firsts.correlate(None)), Reading.blind)
+        .order_by(User.name, Reading.id)
+    )
+    return [BlindReading._make(row) for row in found]
+
+
+def pair_up(readings: Iterable[BlindReading]) -> dict[tuple[str, str], list[Pair]]:
+    by_entry = defaultdict(list)
+    for reading in readings:
+        by_entry[reading.entry_id].append(reading)
+    pairs = defaultdict(list)
+    for of_one_slide in by_entry.values():
+        for one, other in combinations(of_one_slide, 2):
+            pairs[one.reader, other.reader].append(Pair(one.patient_id, one.label, other.label))
+    return pairs
+
+
+def reader_pairs(pairs: dict[tuple[str, str], list[Pair]], scheme: LabelScheme) -> list[ReaderPair]:
+    return [
+        ReaderPair(**dict(agreement(pairs[names], scheme)), readers=names)
+        for names in sorted(pairs)
+    ]
+
+
+def agreement(pairs: Sequence[Pair], scheme: LabelScheme) -> Agreement:
+    count = len(scheme.classes)
+    first = [scheme.classes.index(pair.first) for pair in pairs]
+    second = [scheme.classes.index(pair.second) for pair in pairs]
+    patients = [pair.patient_id for pair in pairs]
+    kappa = partial(metrics.kappa, quadratic=scheme.ordered)
+    confusion = metrics.confusion_matrix(first, second, count)
+    low, high = metrics.bootstrap_interval(kappa, first, second, patients, count) or (None, None)
+    exact = metrics.accuracy(confusion) if pairs else None
+    return Agreement(pairs=len(pairs), kappa=kappa(confusion), low=low, high=high, exact=exact)
+
+
+def _progress(session: Session, project: Project) -> list[ReaderProgress]:
+    verdicts = (
+        select(func.count(Review.assignment_id.distinct()))
+        .where(Review.project_id == project.id, Review.user_id == User.id)
+        .scalar_subquery()
+    )
+    in_queue = Reading.purpose != Purpose.REVIEW
+    graded = Reading.outcome == Outcome.GRADED
+    deferred = Reading.outcome == Outcome.DEFERRED
+    found = session.execute(
+        select(User.name, verdicts.label("verdicts"))
+        .add_columns(func.count().filter(in_queue, graded).label("graded"))
+        .add_columns(func.count().filter(in_queue, deferred).label("deferred"))
+        .add_columns(func.count().filter(in_queue, ~graded, ~deferred).label("other_outcomes"))
+        .add_columns(func.avg(Reading.seconds).filter(in_queue, graded).label("mean_seconds"))
+        .join_from(Reading, User)
+        .where(Reading.project_id == project.id, Reading.stands())
+        .where(Reading.outcome != Outcome.WITHDRAWN)
+        .group_by(User.id)
+        .order_by(User.name)
+    )
+    return [ReaderProgress.model_validate(row) for row in found]

@@ -1,0 +1,122 @@
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, func, select, true
+
+from pathal.platform.database import Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
+from pathal.platform.models.projects import Project
+from pathal.reports.dashboard.schemas import Overview, PoolFlow
+from pathal.study.cohort.counting import of_patients, outside_training, row_count, slide_count
+from pathal.study.labelling import queue
+from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
+from pathal.study.models.slides import (
+    HAS_FINDINGS,
+    LabelSource,
+    LabelState,
+    Patient,
+    Slide,
+    SlideState,
+    Split,
+)
+
+_Value = TypeVar("_Value")
+
+
+def overview(session: Session, project: Project) -> Overview:
+    count, rows_of = partial(slide_count, project), partial(row_count, project)
+    is_ready = Slide.state == SlideState.READY
+    counts = session.execute(
+        select(
+            count().label("slides"),
+            count(Slide.state == SlideState.PENDING).label("pending"),
+            count(Slide.state == SlideState.UNUSABLE).label("unusable"),
+            # In any state, which lets the index find them.
+            count(Slide.state.in_(SlideState), Slide.stale == true()).label("stale"),
+            count(HAS_FINDINGS).label("with_findings"),
+            count(of_patients(project, Patient.identifier.is_(None))).label("anonymous"),
+            rows_of(Patient.project_id).label("patients"),
+            rows_of(PseudoLabel.project_id, PseudoLabel.ended_at.is_(None)).label("pseudo_labels"),
+            rows_of(PoolEntry.project_id, PoolEntry.exited_at.is_(None)).label("pooled"),
+            rows_of(Job.project_id, Job.kind == JobKind.ENCODE, Job.state.in_(UNFINISHED)).label(
+                "encoding"
+            ),
+        )
+    ).one()
+    ready = counts.slides - counts.pending - counts.unusable
+    held = _kinds(
+        session,
+        project,
+        [Patient.split],
+        Slide.patient_id == Patient.id,
+        is_ready,
+        outside_training(project),
+    )
+    answered = Slide.label_state.in_([each for each in LabelState if each != LabelState.UNLABELLED])
+    read = _kinds(
+        session, project, [Slide.label_state, Slide.label_source, Slide.label], answered, is_ready
+    )
+    return Overview(
+        slides={
+            SlideState.PENDING: counts.pending,
+            SlideState.READY: ready,
+            SlideState.UNUSABLE: counts.unusable,
+        },
+        waiting_for_encoding=counts.stale,
+        encoding_jobs=counts.encoding,
+        with_findings=counts.with_findings,
+        patients=counts.patients,
+        slides_without_patient_id=counts.anonymous,
+        splits=_tally(held, "split", Split) | {Split.TRAIN: ready - _total(held)},
+        label_states=_tally(read, "label_state", LabelState)
+        | {LabelState.UNLABELLED: ready - _total(read)},
+        label_sources=_tally([kind for kind in read if kind.label], "label_source", LabelSource),
+        labels=_tally(read, "label", project.scheme.classes),
+        queued_for_grading=queue.queue_length(session, project, *queue.GRADING),
+        queued_for_review=queue.queue_length(session, project, *queue.REVIEW),
+        pseudo_labels=counts.pseudo_labels,
+        in_noisy_pool=counts.pooled,
+        pool_flow=_pool_flow(session, project),
+        live_workers=jobs.live_workers(session),
+    )
+
+
+def _kinds(
+    session: Session, project: Project, traits: Sequence[Any], *conditions: ColumnElement[bool]
+) -> Sequence[Any]:
+    """How many slides have each combination of the traits."""
+    kinds = select(*traits, func.count().label("slides")).group_by(*traits)
+    return session.execute(kinds.where(Slide.project == project, *conditions)).all()
+
+
+def _total(kinds: Iterable[Any]) -> int:
+    return sum(kind.slides for kind in kinds)
+
+
+def _tally(kinds: Sequence[Any], trait: str, values: Iterable[_Value]) -> dict[_Value, int]:
+    return {each: _total(kind for kind in kinds if getattr(kind, trait) == each) for each in values}
+
+
+def _pool_flow(session: Session, project: Project) -> list[PoolFlow]:
+    stays = session.execute(
+        select(Round.number, PoolEntry.exit_round, PoolEntry.exit_reason)
+        .join(Round)
+        .where(PoolEntry.project_id == project.id)
+    ).all()
+    entered = Counter(stay.number for stay in stays)
+    left = Counter((stay.exit_round, stay.exit_reason) for stay in stays)
+    done = select(Round.number).where(Round.project == project, Round.metrics.is_not(None))
+    return [
+        PoolFlow(
+            round=number,
+            entered=entered[number],
+            returned_original=left[number, PoolExit.RETURN_ORIGINAL],
+            returned_pseudo=left[number, PoolExit.RETURN_PSEUDO],
+            reviewed=left[number, PoolExit.REVIEWED],
+            relabelled=left[number, PoolExit.RELABELLED],
+        )
+        for number in session.scalars(done.order_by(Round.number))
+    ]

@@ -1,0 +1,98 @@
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+
+from pathal.core.metrics import Confusion
+from pathal.reports.html.figures import new_figure, series_style, to_svg
+from pathal.study.models.scores import RoundMetrics
+
+MAX_CLASSES_DRAWN = 20
+
+_TRUNK = 0.38
+
+
+class Step(NamedTuple):
+    text: str
+    left_out: Counter[str]  # On the way to the next step, by cause.
+
+
+def flow_diagram(steps: Sequence[Step], sides: Sequence[str]) -> Markup:
+    """Heights are in lines of text, and grow downwards."""
+    gaps = [max(2, len(step.left_out) + 1) + 4 for step in steps]
+    levels = np.cumsum([2, *gaps]).tolist()
+    figure, [axes] = new_figure(height=0.18 * (levels[-1] + 2))
+    axes.set(xlim=(0, 1), ylim=(levels[-1] + 2, 0))
+    axes.set_axis_off()
+
+    def box(x: float, y: float, text: str, align: str = "center") -> Text:
+        frame = {"boxstyle": "round,pad=0.5", "facecolor": "#f4f6fa", "edgecolor": "#555555"}
+        return axes.text(x, y, text, ha=align, va="center", bbox=frame)
+
+    def line(*points: tuple[float, float]) -> None:
+        axes.plot(*zip(*points, strict=True), color="#555555", linewidth=1)
+
+    line((_TRUNK, levels[0]), (_TRUNK, levels[-2]))
+    for step, level, gap in zip(steps, levels, gaps, strict=False):
+        box(_TRUNK, level, step.text)
+        if step.left_out:
+            causes = (f"{cause}: {count:,}" for cause, count in sorted(step.left_out.items()))
+            text = "\n".join([f"Left out: {step.left_out.total():,}", *causes])
+            line((_TRUNK, level + gap / 2), (0.6, level + gap / 2))
+            box(0.6, level + gap / 2, text, "left")
+    fork = (levels[-2] + levels[-1]) / 2
+    for index, side in enumerate(sides):
+        x = max(_TRUNK - 0.125 * (len(sides) - 1), 0.125) + 0.25 * index
+        line((_TRUNK, levels[-2]), (_TRUNK, fork), (x, fork), (x, levels[-1]))
+        box(x, levels[-1], side)
+    return to_svg(figure)
+
+
+def learning_curves(rounds: Mapping[int, RoundMetrics], metric: str) -> Markup:
+    figure, (scores, labels) = new_figure(columns=2)
+    scored = {number: each for number, each in rounds.items() if each.test.score}
+    points = np.array(
+        [
+            (each.readings_used, score.value, score.low, score.high)
+            for each in scored.values()
+            if (score := each.test.score)
+        ]
+    ).reshape(-1, 4)
+    readings, values, lows, highs = points.T
+    scores.vlines(readings, lows, highs, color="#9999a5")
+    scores.plot(readings, values, **series_style(1))
+    for number, x, y in zip(scored, readings, values, strict=True):
+        scores.annotate(str(number), (x, y), xytext=(5, -11), textcoords="offset points")
+    scores.set(xlabel="Readings of training slides", ylabel=f"Test {metric}")
+    scores.set_ylim(top=min(scores.get_ylim()[1], 1.005))
+
+    people = [each.labels_used for each in rounds.values()]
+    guessed = [each.pseudo_labels_used for each in rounds.values()]
+    labels.plot(list(rounds), people, label="People's labels", **series_style(1))
+    labels.plot(list(rounds), guessed, label="Pseudo-labels", **series_style(0))
+    labels.set(xlabel="Round", ylabel="Slides trained on")
+    labels.legend(frameon=False)
+    for axes in (scores, labels):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    return to_svg(figure)
+
+
+def confusion_matrices(matrices: Mapping[str, Confusion], names: Sequence[str]) -> Markup:
+    figure, panels = new_figure(columns=len(matrices), height=max(3.6, 0.3 * len(names) + 2))
+    places = range(len(names))
+    for axes, (title, matrix) in zip(panels, matrices.items(), strict=True):
+        shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
+        axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), count in np.ndenumerate(matrix):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column, row, f"{count or ''}", ha="center", va="center", color=colour)
+        # Class names are the user's text, in which $ must not start a formula.
+        axes.set_xticks(places, names, parse_math=False, rotation=35, ha="right")
+        axes.set_yticks(places, names, parse_math=False)
+        axes.set(title=title, xlabel="Model", ylabel="People", aspect="equal")
+        axes.invert_yaxis()
+    return to_svg(figure)

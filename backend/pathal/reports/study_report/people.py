@@ -1,0 +1,78 @@
+"""How well readers agree, and what review found. Readers are numbered, not named."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+
+from sqlalchemy import select
+
+from pathal.platform.database import Session
+from pathal.platform.models.projects import Project
+from pathal.reports.dashboard.agreement import readers
+from pathal.reports.dashboard.review_yield import review_summary
+from pathal.reports.dashboard.schemas import Agreement, Rate
+from pathal.reports.html.page import Section, Table
+from pathal.reports.samples import study_view
+from pathal.reports.wording import NOTHING, counts, estimate
+from pathal.study.models.samples import ReaderStudy
+
+
+def reader_sections(session: Session, project: Project) -> Iterator[Section]:
+    found = readers(session, project)
+    numbers: dict[str, int] = defaultdict(count(1).__next__)
+    kappa = "Quadratic weighted kappa" if project.scheme.ordered else "Cohen's kappa"
+    columns = ["Pairs", f"{kappa} (95% interval)", "The same label"]
+
+    def pair(names: tuple[str, str]) -> str:
+        return f"Readers {numbers[names[0]]} and {numbers[names[1]]}"
+
+    rows = [_agreement("All readers", found.agreement)]
+    rows += [_agreement(pair(each.readers), each) for each in found.pairs]
+    graded = [reader.graded for reader in found.progress if reader.graded]
+    text = f"Readers: {len(graded):,}. Grades that they gave: {sum(graded):,}."
+    if found.agreement.pairs:
+        text += " Agreement is between first, blind readings of a random share of the queue."
+        yield Section("Reader agreement", text, tables=[Table(["Between", *columns], rows)])
+    else:
+        yield Section("Reader agreement", f"{text} No slide was read twice at random.")
+
+    studies = select(ReaderStudy).where(ReaderStudy.project_id == project.id)
+    for study in session.scalars(studies.order_by(ReaderStudy.id)).all():
+        rows = []
+        for group in study_view(session, project, study).groups:
+            kind = f"{group.group.capitalize()} slides"
+            for one in group.with_label:
+                rows.append(_agreement(f"{kind}: Reader {numbers[one.reader]} and the label", one))
+            for two in group.between_readers:
+                rows.append(_agreement(f"{kind}: {pair(two.readers)}", two))
+        yield Section(
+            f"Reader study of round {study.round.number}",
+            "Blind readings of slides that the round found easy, hard or noisy.",
+            tables=[Table(["Between", *columns], rows)],
+        )
+
+
+def review_section(session: Session, project: Project) -> Section:
+    summary = review_summary(session, project)
+    rows = [
+        [*counts(name, kind.reviewed, kind.corrected, kind.excluded), _rate(kind.rate)]
+        for name, kind in {"Flagged": summary.flagged, "Random controls": summary.controls}.items()
+    ]
+    text = (
+        "A reviewer grades a slide before pathal shows its label, or why it was queued. The share "
+        "corrected leaves out excluded slides, and has Wilson's interval. "
+        f"Disputes settled: {summary.disputes_settled:,}."
+    )
+    if summary.error_rate:
+        text += f" Estimated share of training labels that were wrong: {_rate(summary.error_rate)}."
+    header = ["Labels", "Reviewed", "Corrected", "Excluded", "Share corrected (95% interval)"]
+    return Section("Review yield", text, tables=[Table(header, rows)])
+
+
+def _agreement(name: str, found: Agreement) -> list[str]:
+    exact = NOTHING if found.exact is None else f"{found.exact:.3f}"
+    return [*counts(name, found.pairs), estimate(found.kappa, found.low, found.high), exact]
+
+
+def _rate(rate: Rate | None) -> str:
+    return estimate(rate.value, rate.low, rate.high) if rate else NOTHING

@@ -1,0 +1,41 @@
+from dataclasses import dataclass
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import aliased
+
+from pathal.core.schemas import Search
+from pathal.platform.listing import Listing, matching, mentioning
+from pathal.platform.models.accounts import User
+from pathal.platform.models.projects import Project
+from pathal.study.labelling.review_schemas import ReviewRow
+from pathal.study.models.labelling import Assignment, QueueEntry, Reason
+from pathal.study.models.reviews import Review, Verdict
+from pathal.study.models.slides import Patient, Slide
+
+
+@dataclass(frozen=True)
+class ReviewFilter:
+    verdict: Verdict | None = None
+    reason: Reason | None = None
+    superseded: bool | None = None
+    search: Search = None
+
+
+def reviews_table(project: Project, wanted: ReviewFilter | None = None) -> Listing[ReviewRow]:
+    wanted = wanted or ReviewFilter()
+    later = aliased(Review)
+    superseded = exists().where(later.slide_id == Review.slide_id, later.id > Review.id)
+    query = (
+        select(*Review.__table__.c, Slide.file, Patient.identifier.label("patient"))
+        .add_columns(User.name.label("reviewer"), QueueEntry.reason, superseded.label("superseded"))
+        .join_from(Review, Slide)
+        .join(Patient)
+        .join(User, User.id == Review.user_id)
+        .join(Assignment, Assignment.id == Review.assignment_id)
+        .join(QueueEntry, QueueEntry.id == Assignment.entry_id)
+        .where(Review.project_id == project.id, *matching((superseded, wanted.superseded)))
+        .where(*matching((Review.verdict, wanted.verdict), (QueueEntry.reason, wanted.reason)))
+        .where(*mentioning(wanted.search, Slide.file, Patient.identifier, User.name))
+        .order_by(Review.id.desc())
+    )
+    return Listing("reviews", ReviewRow, query)

@@ -1,0 +1,69 @@
+from uuid import UUID
+
+from pydantic import Field
+
+from pathal.core.round_settings import Complexity
+from pathal.core.schemas import Output
+from pathal.study.labelling.review_schemas import ModelOpinion, TimelineEvent, TrainingRecord
+from pathal.study.models.slides import (
+    LabelSource,
+    LabelState,
+    Override,
+    QualityFinding,
+    SlideState,
+    Split,
+)
+
+
+class SlideReference(Output):
+    """All that readers are told."""
+
+    id: UUID
+
+
+class SlideRow(Output):
+    """The people's label and the model's grade are separate columns."""
+
+    file: str
+    patient: str | None
+    label: str | None
+    gleason: str | None
+    source: LabelSource | None
+    label_state: LabelState
+    model_label: str | None = Field(description="By the last round's model.")
+    model_confidence: float | None
+    model_round: int | None
+    complexity: Complexity | None
+    split: Split | None
+    site: str | None
+    scanner: str | None
+    state: SlideState
+    problem: str | None
+    findings: list[QualityFinding]
+    id: UUID
+
+
+class SlideDetail(SlideRow):
+    path: str
+    width: int | None
+    height: int | None
+    mpp: float | None
+    tissue_share: float | None = Field(description="How much of the tissue the patches cover.")
+    patches: int
+    left_out: dict[str, float] = Field(description="The other shares of it, by reason.")
+    has_picture: bool
+    picture_version: str | None = Field(description="Changes with the picture.")
+    override: Override | None
+    stale: bool = Field(description="Waiting to be checked and encoded.")
+    duplicate_of_id: UUID | None
+    model: ModelOpinion | None
+    training: TrainingRecord | None
+    timeline: list[TimelineEvent]
+
+
+class PatientRow(Output):
+    id: int
+    patient: str | None
+    split: Split | None
+    slides: int
+    labelled: int

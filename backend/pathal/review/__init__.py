@@ -1,1 +1,0 @@
-"""Verdicts on flagged and disputed labels, and the evidence behind them."""

@@ -1,1 +1,0 @@
-"""Patients and slides: registration, the split, and what the viewer is sent."""

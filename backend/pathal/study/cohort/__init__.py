@@ -1,0 +1,1 @@
+"""A project's slides and patients: their files, features, state and sides."""

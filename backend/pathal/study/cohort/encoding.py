@@ -1,0 +1,106 @@
+"""Asking workers to check and encode slides. Callers hold the project's lock."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from uuid import UUID
+
+from sqlalchemy import select, update
+
+from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.errors import ConflictError
+from pathal.platform import audit_log
+from pathal.platform.database import Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.accounts import User
+from pathal.platform.models.jobs import JobKind
+from pathal.platform.models.projects import Project
+from pathal.platform.projects import lock
+from pathal.study.cohort import damage
+from pathal.study.models.slides import Patient, Slide
+
+# A chunk's slides become ready together: ten whole slides, or up to 250 small images.
+_CHUNK_COST = 250
+_WHOLE_SLIDE_COST = 25
+_BYTES_PER_COST = 40_000
+
+
+def schedule_encoding(session: Session, actor: User | None, project: Project) -> None:
+    """Queue every stale slide that no job has yet.
+
+    Patients come in a random order, so that those who are ready at any time are a fair sample of
+    the cohort, for a round to queue from and to hold out of.
+    """
+    taken = {
+        slide_id
+        for job in jobs.unfinished(session, project, JobKind.ENCODE)
+        for slide_id in job.payload["slides"]
+    }
+    stale = (
+        select(Slide.id, Slide.size_bytes, Slide.file, Patient.identifier)
+        .join(Patient)
+        .where(Slide.project == project, Slide.stale)
+    )
+    found = [row for row in session.execute(stale) if str(row.id) not in taken]
+    found.sort(key=lambda row: (sha256((row.identifier or row.file).encode()).digest(), row.file))
+    enqueue_encoding(session, actor, project, [(row.id, row.size_bytes) for row in found])
+
+
+def enqueue_encoding(
+    session: Session,
+    actor: User | None,
+    project: Project,
+    slides: Iterable[tuple[UUID, int | None]],
+) -> None:
+    payloads = ({"slides": chunk} for chunk in _chunks(slides))
+    jobs.enqueue(session, actor, project, JobKind.ENCODE, *payloads)
+
+
+def _chunks(slides: Iterable[tuple[UUID, int | None]]) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    cost = 0
+    for slide_id, size_bytes in slides:
+        chunk.append(str(slide_id))
+        cost += _cost(size_bytes)
+        if cost >= _CHUNK_COST:
+            yield chunk
+            chunk, cost = [], 0
+    if chunk:
+        yield chunk
+
+
+def _cost(size_bytes: int | None) -> int:
+    if size_bytes is None:
+        return _WHOLE_SLIDE_COST
+    return min(1 + size_bytes // _BYTES_PER_COST, _WHOLE_SLIDE_COST)
+
+
+def change_encoding(
+    session: Session, actor: User | None, project: Project, spec: EncodingSpec
+) -> None:
+    """With the present spec, this takes up encoding that stopped, and mends what is damaged."""
+    damaged = damage.mendable(session, project)
+    lock(session, project)
+    damage.look_again(session, damaged)
+    if spec != project.encoding:
+        set_encoding(session, actor, project, spec)
+    schedule_encoding(session, actor, project)
+
+
+def set_encoding(
+    session: Session, actor: User | None, project: Project, spec: EncodingSpec
+) -> None:
+    require_no_round(session, project)
+    project.encoding = spec
+    session.execute(update(Slide).where(Slide.project_id == project.id).values(stale=True))
+    audit_log.record(session, actor, "project.encoding", project, **spec.model_dump())
+
+
+def stop_encoding(session: Session, actor: User | None, project: Project) -> None:
+    """The slides stay as they are until the next import, or until the encoder is saved again."""
+    lock(session, project)
+    jobs.cancel_all(session, actor, jobs.unfinished(session, project, JobKind.ENCODE))
+
+
+def require_no_round(session: Session, project: Project) -> None:
+    if jobs.unfinished(session, project, JobKind.ROUND):
+        raise ConflictError("A round is under way. Wait for it, or cancel it.")

@@ -1,0 +1,48 @@
+"""Whether a slide can be used. Its state is written here, and nowhere else."""
+
+from pathal.platform.database import Session
+from pathal.platform.projects import lock
+from pathal.sources.imaging.formats import file_signature
+from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.cohort.misreading import was_misread
+from pathal.study.models.slides import Override, Slide, SlideState, Split
+
+EXCLUDED_BY_ADMIN = "An admin has excluded this slide."
+
+
+FILE_CHANGED = (
+    "The file has changed since it was labelled. Put the old one back and import again, "
+    "or accept the new one on the slide's page."
+)
+
+
+def mark(slide: Slide, problem: str | None) -> None:
+    """Ready, unless there is a problem, an admin has excluded it, or it has changed sides."""
+    excluded = EXCLUDED_BY_ADMIN if slide.override == Override.EXCLUDE else None
+    slide.problem = excluded or conflict_of(slide) or problem
+    slide.state = SlideState.UNUSABLE if slide.problem else SlideState.READY
+
+
+def conflict_of(slide: Slide) -> str | None:
+    return slide.former_split and side_conflict(slide.former_split, slide.patient.split)
+
+
+def side_conflict(of_slide: Split | None, of_patient: Split | None) -> str | None:
+    """Using such a slide on either side would put its patient on both."""
+    if None in (of_slide, of_patient) or of_slide == of_patient:
+        return None
+    return (
+        f"The slide was in the {of_slide} set, and a manifest has given it to a patient of the "
+        f"{of_patient} set, so it is left out. If the manifest is wrong, correct it and import "
+        "again."
+    )
+
+
+def notice_change(session: Session, slide: Slide) -> None:
+    """Have a worker look again at a file that was misread, or whose size or date has changed."""
+    if slide.stale:
+        return
+    if file_signature(slide.location) not in ("", slide.signature) or was_misread(slide):
+        lock(session, slide.project)
+        slide.stale = True
+        schedule_encoding(session, None, slide.project)

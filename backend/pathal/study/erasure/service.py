@@ -1,0 +1,72 @@
+"""Erasing patients: their rows at once, and their files by a job."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy import select
+
+from pathal.core.errors import NotFoundError
+from pathal.platform import audit_log
+from pathal.platform.database import Session, in_parts
+from pathal.platform.models.accounts import User
+from pathal.platform.models.jobs import Job, JobKind
+from pathal.platform.models.projects import Project
+from pathal.platform.projects import lock
+from pathal.sources.identity import SlideFile
+from pathal.study.cohort.erased import Erasures, Trace
+from pathal.study.erasure.records import Records
+from pathal.study.models.slides import Patient, Slide
+from pathal.study.removal import delete_leftovers, remove_slides, require_none_running
+
+
+def find_patient(session: Session, project: Project, name: str) -> int:
+    """By identifier or, for a slide that has no patient, by file name."""
+    known = select(Patient.id, Patient.identifier, Slide.file).join_from(Slide, Patient)
+    named_first = known.where(Slide.project == project).order_by(Patient.identifier.nulls_last())
+    for patient_id, identifier, file in session.execute(named_first):
+        if (identifier or file).casefold() == name.strip().casefold():
+            return patient_id
+    raise NotFoundError(f"The project has no patient '{name}'.")
+
+
+def erase_patient(session: Session, actor: User | None, project: Project, patient_id: int) -> Job:
+    """The rows go at once. The job that is returned removes the files."""
+    lock(session, project)
+    patient = session.get(Patient, patient_id)
+    if patient is None or patient.project_id != project.id:
+        raise NotFoundError("The project has no such patient.")
+    require_none_running(session, project, *set(JobKind) - {JobKind.ERASE})
+    ids = session.scalars(select(Slide.id).where(Slide.patient == patient)).all()
+    audit_log.record(session, actor, "patient.erased", project, patient_id, slides=len(ids))
+    return erase_slides(session, actor, project, ids, [*filter(None, [patient.identifier])])
+
+
+def erase_slides(
+    session: Session,
+    actor: User | None,
+    project: Project,
+    ids: Sequence[UUID],
+    identifiers: Collection[str] = (),
+) -> Job:
+    """And whatever else names them, or their patients. The caller holds the project's lock."""
+    facts = select(Slide.id, Slide.file, Slide.path, Slide.size_bytes, Slide.content_hash)
+    slides = [
+        row for part in in_parts(ids) for row in session.execute(facts.where(Slide.id.in_(part)))
+    ]
+    traces = [Trace(slide.path, slide.size_bytes, slide.content_hash) for slide in slides]
+    leftovers = remove_slides(session, actor, project, ids)
+    records = Records(session, project, identifiers, {s.id: s.file for s in slides}, traces)
+    traces = [_completed(trace) for trace in [*traces, *records.other_images()]]
+    erasures = Erasures(session, project)
+    erasures.remember(session, identifiers, traces)
+    leftovers.feature_keys |= records.forget(erasures)
+    leftovers.content_hashes |= {trace.content_hash for trace in traces if trace.content_hash}
+    leftovers.uploads += [trace.path for trace in traces]
+    return delete_leftovers(session, actor, project, leftovers)
+
+
+def _completed(trace: Trace) -> Trace:
+    file = SlideFile(Path(trace.path))
+    size_bytes = file.size_bytes if trace.size_bytes is None else trace.size_bytes
+    return Trace(trace.path, size_bytes, trace.content_hash or file.content_hash)

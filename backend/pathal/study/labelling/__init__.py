@@ -1,0 +1,1 @@
+"""The queue, readers' answers, verdicts, and the label that follows from them."""

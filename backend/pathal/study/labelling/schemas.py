@@ -1,0 +1,126 @@
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from pydantic import Field, model_validator
+
+from pathal.core.project_options import FieldValue
+from pathal.core.schemas import Id, Input, Line, Output, Paragraph
+from pathal.study.models.labelling import Confidence, EntryState, Outcome, Purpose, Reason, Region
+
+MAX_RE_READS = 20_000
+
+
+class Lease(Output):
+    id: int
+    slide_id: UUID
+    lease_expires_at: datetime
+
+
+class NextSlide(Lease):
+    reading_id: int | None = Field(
+        description="The caller's standing reading: a review's blind grade, or an undo."
+    )
+    awaits_verdict: bool = Field(description="A review whose blind grade is in.")
+    upcoming: Lease | None
+
+
+class QueueStatus(Output):
+    """All four are 0 only when nothing is queued."""
+
+    available: int = Field(description="Slides that the caller has, or could be given now.")
+    with_other_readers: int = Field(description="Leased to others. They come back if unanswered.")
+    deferred_by_you: int = Field(description="Still ungraded. They can be graded from the history.")
+    need_another_reader: int = Field(description="The caller has read them, so someone else must.")
+
+
+class Response(Input):
+    """What is sent for an assignment."""
+
+    slide_id: UUID | None = Field(
+        default=None, description="A check for clients that keep answers: 409 if it is another's."
+    )
+
+
+class Answer(Response):
+    label: Line | None = Field(
+        default=None, description="A class; for ISUP also a Gleason score such as 3+4, or benign."
+    )
+    outcome: Outcome = Outcome.GRADED
+    comment: Paragraph | None = Field(default=None, description="For `unsuitable`, the reason.")
+    confidence: Confidence | None = None
+    regions: list[Region] = Field(default=[], max_length=200)
+    fields: dict[Line, FieldValue] = Field(default={}, max_length=20)
+    seconds: float | None = Field(default=None, ge=0, le=10**7)
+    supersedes: Id | None = Field(default=None, description="The reading that this corrects.")
+
+    @model_validator(mode="after")
+    def _fits_its_outcome(self) -> Self:
+        if self.outcome == Outcome.GRADED and self.label is None:
+            raise ValueError("give a label, or another outcome")
+        if self.outcome != Outcome.GRADED and self.label is not None:
+            raise ValueError(f"the outcome '{self.outcome}' takes no label")
+        if self.outcome == Outcome.UNSUITABLE and not (self.comment or "").strip():
+            raise ValueError("say in the comment why the slide is unsuitable")
+        return self
+
+
+class OwnReading(Output):
+    """What readers may see of their own answer."""
+
+    id: int
+    slide_id: UUID
+    assignment_id: int | None
+    outcome: Outcome
+    label: str | None
+    gleason: str | None
+    comment: str | None
+    confidence: Confidence | None
+    regions: list[Region]
+    fields: dict[str, FieldValue]
+    seconds: float | None
+    blind: bool
+    supersedes_id: int | None
+    created_at: datetime
+
+
+class HistoryRow(OwnReading):
+    superseded: bool
+    in_review: bool = Field(description="A reviewer's blind grade, which no label rests on.")
+
+
+class OwnHistoryRow(HistoryRow):
+    changeable: bool = Field(description="Another answer can still supersede it.")
+
+
+class ReadingRow(HistoryRow):
+    file: str
+    patient: str | None
+    reader: str | None = Field(description="Null for an imported label.")
+    purpose: Purpose
+
+
+class ReRead(Input):
+    slides: list[Line] = Field(
+        min_length=1, max_length=MAX_RE_READS, description="Slide ids or file names."
+    )
+    readings: int = Field(default=1, ge=1, le=10)
+
+
+class Queued(Output):
+    queued: int
+    already_queued: int
+
+
+class EntryRow(Output):
+    id: int
+    slide_id: UUID
+    file: str
+    purpose: Purpose
+    reason: Reason
+    round: int | None
+    state: EntryState
+    answers: int
+    answers_needed: int
+    deferrals: int
+    created_at: datetime

@@ -1,0 +1,166 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from pydantic import Field
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, true
+from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
+from sqlalchemy.sql import ColumnElement
+
+from pathal.core.project_options import FieldValue
+from pathal.core.schemas import Input, Line
+from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.study.models.slides import Slide, SlideKey
+
+
+class Purpose(StrEnum):
+    GRADING = "grading"
+    REVIEW = "review"
+    STUDY = "study"  # Never affects labels.
+
+
+class Reason(StrEnum):
+    """Why a slide was queued. Its readers are not told."""
+
+    INFORMATIVE = "informative"
+    HELD_OUT = "held-out"
+    RE_READ = "re-read"
+    SPOT_CHECK = "spot-check"
+    FLAGGED = "flagged"
+    DISPUTED = "disputed"
+    CONTROL = "control"
+    STUDY = "study"
+
+    @property
+    def purpose(self) -> Purpose:
+        if self in (Reason.FLAGGED, Reason.DISPUTED, Reason.CONTROL):
+            return Purpose.REVIEW
+        return Purpose.STUDY if self == Reason.STUDY else Purpose.GRADING
+
+
+class EntryState(StrEnum):
+    OPEN = "open"
+    DONE = "done"
+    WITHDRAWN = "withdrawn"
+
+
+class QueueEntry(Base):
+    """A request for some number of people's answers about a slide."""
+
+    __tablename__ = "queue_entries"
+    __table_args__ = (Index(None, "project_id", "state", "position"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    slide_id: Mapped[SlideKey]
+    round_id: Mapped[int | None] = mapped_column(ForeignKey("rounds.id"))
+    purpose: Mapped[Purpose]
+    reason: Mapped[Reason]
+    position: Mapped[float]  # Lowest first.
+    answers_needed: Mapped[int] = mapped_column(default=1)
+    double_read: Mapped[bool] = mapped_column(default=False)  # In the random share.
+    state: Mapped[EntryState] = mapped_column(default=EntryState.OPEN)
+    created_at: Mapped[CreatedAt]
+
+    slide: Mapped[Slide] = relationship()
+
+
+class AssignmentState(StrEnum):
+    OPEN = "open"
+    ANSWERED = "answered"
+    DEFERRED = "deferred"
+
+
+class Assignment(Base):
+    """A slide leased to a reader."""
+
+    __tablename__ = "assignments"
+    __table_args__ = (UniqueConstraint("entry_id", "user_id"), Index(None, "user_id", "state"))
+
+    id: Mapped[Key]
+    entry_id: Mapped[int] = mapped_column(ForeignKey("queue_entries.id"))
+    slide_id: Mapped[SlideKey]
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    state: Mapped[AssignmentState] = mapped_column(default=AssignmentState.OPEN)
+    lease_expires_at: Mapped[datetime]
+    # In a review: the readings that the label rested on when the evidence was last shown.
+    shown_reading_ids: Mapped[list[int] | None] = mapped_column(Document(list[int]))
+
+    entry: Mapped[QueueEntry] = relationship()
+    slide: Mapped[Slide] = relationship()
+
+    @classmethod
+    def takes_readings(cls) -> ColumnElement[bool]:
+        """A deferral ends with its entry, and a blind grade with its verdict. Join the entry."""
+        return case(
+            (cls.state == AssignmentState.DEFERRED, QueueEntry.state == EntryState.OPEN),
+            (cls.state == AssignmentState.ANSWERED, QueueEntry.purpose != Purpose.REVIEW),
+            else_=true(),
+        )
+
+
+class Outcome(StrEnum):
+    """Only `graded` carries a label."""
+
+    GRADED = "graded"
+    DEFERRED = "deferred"
+    UNSUITABLE = "unsuitable"
+    ATYPICAL = "atypical"
+    SECOND_OPINION = "second_opinion"
+    WITHDRAWN = "withdrawn"  # An undo.
+
+
+class Confidence(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class Region(Input):
+    """A polygon in the viewer's full-resolution pixels."""
+
+    points: list[tuple[float, float]] = Field(min_length=3, max_length=2000)
+    note: Line | None = None
+
+
+class Reading(Base):
+    """One person's answer, or an imported label. A correction is a new row."""
+
+    __tablename__ = "readings"
+    __table_args__ = (Index(None, "project_id", "user_id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    slide_id: Mapped[SlideKey]
+    # Both are None for an imported label.
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    assignment_id: Mapped[int | None] = mapped_column(ForeignKey("assignments.id"), index=True)
+    supersedes_id: Mapped[int | None] = mapped_column(ForeignKey("readings.id"), unique=True)
+    purpose: Mapped[Purpose]
+    outcome: Mapped[Outcome]
+    label: Mapped[str | None]
+    gleason: Mapped[str | None]
+    comment: Mapped[str | None]
+    confidence: Mapped[Confidence | None]
+    regions: Mapped[list[Region]] = mapped_column(Document(list[Region]), default=list)
+    fields: Mapped[dict[str, FieldValue]] = mapped_column(
+        Document(dict[str, FieldValue]), default=dict
+    )
+    seconds: Mapped[float | None]
+    blind: Mapped[bool]  # The reader had been shown no label or prediction for the slide.
+    created_at: Mapped[CreatedAt]
+
+    @classmethod
+    def stands(cls) -> ColumnElement[bool]:
+        """True for a reading that no correction has replaced."""
+        correction = aliased(cls)
+        return ~exists().where(correction.supersedes_id == cls.id).correlate(cls)
+
+
+class Exposure(Base):
+    """A user has been shown a label or a prediction for this slide."""
+
+    __tablename__ = "exposures"
+
+    slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)

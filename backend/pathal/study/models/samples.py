@@ -1,0 +1,71 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.platform.models.jobs import Job
+from pathal.study.models.rounds import Round
+from pathal.study.models.scores import HeldOutResult
+
+
+class ReaderStudy(Base):
+    __tablename__ = "reader_studies"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    readers: Mapped[int]
+    created_at: Mapped[CreatedAt]
+
+    round: Mapped[Round] = relationship()
+
+
+class StudyGroup(StrEnum):
+    EASY = "easy"
+    HARD = "hard"
+    NOISY = "noisy"
+
+
+class StudySlide(Base):
+    __tablename__ = "study_slides"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("queue_entries.id"), primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("reader_studies.id"), index=True)
+    group: Mapped[StudyGroup]
+    label: Mapped[str]  # The one that the round judged, whatever has become of it since.
+
+
+class SealedScore(Base):
+    """A project has at most one."""
+
+    __tablename__ = "sealed_scores"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    result: Mapped[HeldOutResult | None] = mapped_column(Document(HeldOutResult))
+
+    round: Mapped[Round] = relationship()
+    job: Mapped[Job] = relationship()
+
+
+class SpotCheck(Base):
+    __tablename__ = "spot_checks"
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
+    model_graded: Mapped[int]  # How many slides the sample was drawn from.
+    benign: Mapped[str | None]
+    created_at: Mapped[CreatedAt]
+
+    round: Mapped[Round] = relationship()
+
+
+class SpotCheckSlide(Base):
+    __tablename__ = "spot_check_slides"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("queue_entries.id"), primary_key=True)
+    check_id: Mapped[int] = mapped_column(ForeignKey("spot_checks.id"), index=True)
+    prediction: Mapped[str]

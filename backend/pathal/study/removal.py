@@ -1,0 +1,119 @@
+"""Taking slides out of a project, with every row about them. Callers hold the project's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Table, delete, exists, select
+
+from pathal.core.errors import ConflictError
+from pathal.platform.columns import Base
+from pathal.platform.database import Session, in_parts
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.accounts import User
+from pathal.platform.models.jobs import Job, JobKind
+from pathal.platform.models.projects import Project
+from pathal.sources.identity import digest_of
+from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.models.rounds import Round, RoundSlide
+from pathal.study.models.slides import DUPLICATE, FormerSide, Patient, Slide, SlideState
+from pathal.study.rounds.model_file import withdraw_models
+
+
+class Leftovers(BaseModel):
+    """What removed rows leave in the data folder, for a worker to delete."""
+
+    feature_keys: set[str] = set()
+    content_hashes: set[str] = set()
+    rows_by_round: dict[int, list[int]] = {}
+    uploads: list[str] = []
+
+
+def require_none_running(session: Session, project: Project, *kinds: JobKind) -> None:
+    for job in jobs.unfinished(session, project):
+        if job.kind in kinds:
+            raise ConflictError(
+                f"A job ({job.kind}) may be writing about these slides. Wait for it, or cancel it."
+            )
+
+
+def remove_slides(
+    session: Session, actor: User | None, project: Project, ids: Sequence[UUID]
+) -> Leftovers:
+    require_none_running(session, project, JobKind.ROUND, JobKind.SEALED_SCORE)
+    leftovers = Leftovers()
+    for part in in_parts(ids):
+        withdraw_models(session, part)
+        _note_leftovers(session, part, leftovers)
+        _free_copies(session, part)
+        _delete(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
+    drop_patients_without_slides(session, project)
+    schedule_encoding(session, actor, project)
+    return leftovers
+
+
+def delete_leftovers(
+    session: Session, actor: User | None, project: Project, leftovers: Leftovers
+) -> Job:
+    [job] = jobs.enqueue(session, actor, project, JobKind.ERASE, leftovers.model_dump(mode="json"))
+    return job
+
+
+def drop_patients_without_slides(session: Session, project: Project) -> None:
+    """Their identifiers must not stay behind."""
+    has_slides = exists().where(Slide.patient_id == Patient.id)
+    session.execute(delete(Patient).where(Patient.project_id == project.id, ~has_slides))
+
+
+def remember_sides(session: Session, project: Project, ids: Sequence[UUID]) -> None:
+    """Of slides that a model has been trained or scored on, in case they are imported again."""
+    modelled = exists().where(RoundSlide.slide_id == Slide.id, RoundSlide.round_id == Round.id)
+    found = (
+        select(Slide.content_hash, Patient.identifier, Patient.split)
+        .join_from(Slide, Patient)
+        .where(modelled.where(Round.folder.is_not(None)), Patient.split.is_not(None))
+    )
+    sides = {
+        digest_of(sign): split
+        for part in in_parts(ids)
+        for *signs, split in session.execute(found.where(Slide.id.in_(part)))
+        for sign in filter(None, signs)
+    }
+    known = set(session.scalars(select(FormerSide.digest).filter_by(project_id=project.id)))
+    session.add_all(
+        FormerSide(project_id=project.id, digest=digest, split=sides[digest])
+        for digest in sides.keys() - known
+    )
+
+
+def _note_leftovers(session: Session, ids: Sequence[UUID], leftovers: Leftovers) -> None:
+    uploads = f"{session.settings.uploads_folder}/"
+    slides = select(Slide.path, Slide.content_hash, Slide.stored_keys).where(Slide.id.in_(ids))
+    for path, content_hash, keys in session.execute(slides):
+        leftovers.feature_keys |= keys
+        if content_hash:
+            leftovers.content_hashes.add(content_hash)
+        if path.startswith(uploads):
+            leftovers.uploads.append(path)
+    results = select(RoundSlide.round_id, RoundSlide.row).where(RoundSlide.slide_id.in_(ids))
+    for round_id, row in session.execute(results):
+        leftovers.rows_by_round.setdefault(round_id, []).append(row)
+
+
+def _free_copies(session: Session, ids: Sequence[UUID]) -> None:
+    """A slide that was set aside for being like one of these is looked at again."""
+    for copy in session.scalars(select(Slide).where(Slide.duplicate_of_id.in_(ids))).all():
+        copy.duplicate_of_id = None
+        copy.findings = [finding for finding in copy.findings if finding.code != DUPLICATE]
+        copy.stale |= copy.state == SlideState.UNUSABLE
+    session.flush()
+
+
+def _delete(session: Session, table: Table, wanted: ColumnElement[Any]) -> None:
+    """With the rows that point to them, and so on, so that no new table can be forgotten."""
+    for other in Base.metadata.tables.values():
+        for key in other.foreign_keys:
+            if other is not table and key.column.table is table:
+                _delete(session, other, key.parent.in_(select(key.column).where(wanted)))
+    session.execute(delete(table).where(wanted))

@@ -1,0 +1,96 @@
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID
+
+from pydantic import Field, model_validator
+
+from pathal.core.round_settings import Complexity, Decision, RoundSettings
+from pathal.core.schemas import Output
+from pathal.platform.jobs.schemas import JobStatus
+from pathal.study.models.rounds import PoolExit, Round
+from pathal.study.models.scores import RoundMetrics
+from pathal.study.rounds.flags import flag_reason
+from pathal.study.rounds.model_file import withdrawal
+
+
+class RoundView(JobStatus):
+    number: int
+    settings: RoundSettings
+    metrics: RoundMetrics | None
+    note: str | None
+    has_model: bool
+    withdrawal: str | None = Field(description="Why its model can no longer be had or used.")
+
+    @classmethod
+    def of(cls, round_: Round) -> Self:
+        return cls(
+            **dict(JobStatus.model_validate(round_.job)),
+            number=round_.number,
+            settings=round_.settings,
+            metrics=round_.metrics,
+            note=round_.note,
+            has_model=round_.folder is not None,
+            withdrawal=withdrawal(round_),
+        )
+
+
+_DOUBT = "With `auto`: the chance that the people's label is wrong."
+
+
+class _AboutSlide(Output):
+    slide_id: UUID
+    file: str
+    patient: str | None
+
+
+class RoundSlideRow(_AboutSlide):
+    decision: Decision | None
+    standing: str
+    label: str | None = Field(description="The people's label when the round began.")
+    target: str | None = Field(description="What it was trained on, which may be a pseudo-label.")
+    prediction: str | None
+    confidence: float | None
+    loss: float | None
+    entropy: float | None
+    group: int | None
+    complexity: Complexity | None
+    doubt: float | None = Field(description=_DOUBT)
+
+
+class RoundMap(Output):
+    """The t-SNE map, as one list for each property."""
+
+    slide_id: list[UUID]
+    x: list[float]
+    y: list[float]
+    label: list[str | None]
+    prediction: list[str | None]
+    complexity: list[Complexity | None]
+    decision: list[Decision | None]
+
+
+class PseudoLabelRow(_AboutSlide):
+    pseudo_label: str
+    confidence: float
+    round: int = Field(description="Whose model gave it.")
+    from_pool: bool
+    created_at: datetime
+    ended_at: datetime | None = Field(description="When a reading or a later round ended it.")
+
+
+class PoolRow(_AboutSlide):
+    flagged_label: str
+    reason: str
+    round: int
+    entered_at: datetime
+    exited_at: datetime | None
+    exit_round: int | None
+    exit_reason: PoolExit | None
+    rank: int = Field(description="Among its round's flags, from 1.")
+    doubt: float | None = Field(description=_DOUBT)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _give_reason(cls, row: dict[str, Any]) -> dict[str, Any]:
+        grounds = (row[name] for name in ("rank", "doubt", "complexity", "loss"))
+        return row | {"reason": flag_reason(*grounds)}

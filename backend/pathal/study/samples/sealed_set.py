@@ -1,0 +1,58 @@
+"""A second held-out set. No round predicts it, and it is scored once."""
+
+from sqlalchemy import func, select
+
+from pathal.core.errors import ConflictError
+from pathal.platform import audit_log
+from pathal.platform.database import Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.jobs import UNFINISHED, JobKind
+from pathal.platform.models.projects import Project
+from pathal.platform.projects import Member, lock
+from pathal.study.models.samples import SealedScore
+from pathal.study.models.slides import LabelState, Patient, Slide, SlideState, Split
+from pathal.study.rounds.model_file import model_file
+from pathal.study.rounds.service import trained_round
+from pathal.study.samples.schemas import SealedSet
+
+
+def sealed_set(session: Session, project: Project) -> SealedSet:
+    unanswered = Slide.label_state.in_((LabelState.UNLABELLED, LabelState.DISPUTED))
+    slides, waiting = session.execute(
+        select(func.count(), func.count().filter(unanswered, Slide.state != SlideState.UNUSABLE))
+        .join_from(Slide, Patient)
+        .where(Slide.project == project, Patient.split == Split.SEALED)
+    ).one()
+    score = session.get(SealedScore, project.id)
+    return SealedSet(
+        slides=slides,
+        unanswered=waiting,
+        round=score.round.number if score else None,
+        job=score.job if score else None,
+        result=score.result if score else None,
+    )
+
+
+def start_scoring(session: Session, admin: Member, round_number: int) -> None:
+    project = admin.project
+    lock(session, project)
+    status = sealed_set(session, project)
+    # A scoring that failed or was cancelled showed nothing, so it uses nothing up.
+    if status.result or (status.job and status.job.state in UNFINISHED):
+        raise ConflictError(
+            f"The sealed set is scored once, and round {status.round} had its turn."
+        )
+    if not status.slides:
+        raise ConflictError(
+            "The project has no sealed set. Set `sealed_share` before the first round, "
+            "or before importing more patients."
+        )
+    if status.unanswered:
+        raise ConflictError(f"{status.unanswered:,} sealed slides are still unread or disputed.")
+    round_ = trained_round(session, project, round_number)
+    model_file(session.settings, round_)  # Refuses now, and not in the job.
+    [job] = jobs.enqueue(session, admin.user, project, JobKind.SEALED_SCORE, {})
+    session.merge(SealedScore(project_id=project.id, round_id=round_.id, job_id=job.id))
+    audit_log.record(session, admin.user, "sealed-set.opened", project, job.id, round=round_.number)
+    session.flush()
+    session.expire_all()

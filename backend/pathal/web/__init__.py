@@ -1,1 +1,0 @@
-"""HTTP concerns that all features share."""

@@ -1,0 +1,177 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from openslide import OpenSlide
+from PIL import Image
+
+from pathal.core.errors import NotFoundError, PathalError
+from pathal.sources.imaging.formats import find_slides
+from pathal.sources.imaging.opening import open_slide
+from pathal.sources.imaging.tiles import TileServer
+from tests.sources.imaging.synthetic_files import (
+    decode,
+    mean_difference,
+    red_blue_swapping_profile,
+    save,
+    stitch,
+    tissue,
+    write_pyramid,
+)
+
+PIXELS = tissue(1203, 1101, grain_px=12)
+APERIO = {
+    "description": "Aperio Image Library\n|MPP = 0.5|Patient = surname",
+    "compressionargs": {"outcolorspace": "rgb"},
+    "subsampling": (1, 1),
+    "photometric": "rgb",
+}
+
+
+@pytest.fixture
+def server():
+    server = TileServer()
+    yield server
+    server.close()
+
+
+def first_tile_position(path):
+    with tifffile.TiffFile(path) as tiff:
+        return tiff.pages.first.dataoffsets[0], tiff.pages.first.databytecounts[0]
+
+
+@pytest.mark.parametrize("write", [write_pyramid, save], ids=["pyramid", "untiled"])
+def test_every_levels_tiles_join_into_the_image_at_that_size(tmp_path, server, write):
+    path = write(tmp_path / "a.tif", PIXELS)
+    assert server.pyramid(path).max_level == 11
+    assert stitch(server, path, 0).shape == (1, 1, 3)
+    for level in range(5, 12):
+        expected = np.asarray(Image.fromarray(PIXELS).reduce(2 ** (11 - level)))
+        # The last row and column lie partly outside the slide.
+        assert mean_difference(stitch(server, path, level)[:-1, :-1], expected[:-1, :-1]) < 4
+
+
+@pytest.mark.parametrize("options", [{}, APERIO], ids=["ycbcr", "aperio-rgb"])
+def test_stored_tiles_are_sent_unchanged_and_match_openslide(tmp_path, server, options):
+    path = write_pyramid(tmp_path / "a.tif", PIXELS, **options)
+    offset, length = first_tile_position(path)
+    assert server.tile(path, 11, 0, 0).endswith(path.read_bytes()[offset + 700 : offset + length])
+    for level, (column, row), own_level in ((11, (3, 2), 0), (9, (0, 0), 1)):
+        expected = OpenSlide(path).read_region((256 * column, 256 * row), own_level, (256, 256))
+        tile = decode(server.tile(path, level, column, row))
+        assert mean_difference(tile, expected.convert("RGB")) < 0.1
+
+
+@pytest.mark.parametrize("options", [{}, APERIO], ids=["ycbcr", "aperio-rgb"])
+def test_a_tile_between_stored_levels_matches_openslide(tmp_path, server, options):
+    path = write_pyramid(tmp_path / "a.tif", PIXELS, **options)
+    expected = OpenSlide(path).read_region((512, 0), 0, (512, 512)).convert("RGB").reduce(2)
+    assert mean_difference(decode(server.tile(path, 10, 1, 0)), expected) < 3
+
+
+def test_jpeg_2000_tiles_and_the_edges_of_a_slide_match_openslide(tmp_path, server):
+    codec = {"compression": 33005, "description": APERIO["description"], "photometric": "rgb"}
+    path = write_pyramid(tmp_path / "a.svs", PIXELS, **codec)
+    expected = OpenSlide(path).read_region((0, 0), 0, PIXELS.shape[1::-1]).convert("RGB")
+    assert server.pyramid(path).tile_size == 256
+    assert mean_difference(stitch(server, path, 11), expected) < 2
+    half, edge = stitch(server, path, 10), np.s_[-2:, -200:]
+    assert mean_difference(half[edge], np.asarray(expected.reduce(2))[edge]) < 8
+
+
+def test_a_real_aperio_files_tiles_with_shared_tables_match_openslide(real_data, server):
+    path = real_data / "slides/CMU-1-Small-Region.svs"
+    expected = OpenSlide(path).read_region((0, 0), 0, (2220, 2967)).convert("RGB")
+    stitched, stored = stitch(server, path, 12), np.s_[:2880, :2160]
+    assert server.pyramid(path).tile_size == 240
+    assert mean_difference(stitched[stored], np.asarray(expected)[stored]) == 0
+    assert mean_difference(stitched, expected) < 1
+
+
+def test_every_real_slides_tiles_agree_with_its_thumbnail(real_data, server):
+    for path in find_slides(real_data / "slides"):
+        pyramid = server.pyramid(path)
+        tiles = Image.fromarray(stitch(server, path, min(pyramid.max_level, 11)))
+        thumbnail = decode(server.thumbnail(path, 128))
+        assert mean_difference(tiles.resize(thumbnail.size, reducing_gap=1), thumbnail) < 5
+
+
+def test_tiles_and_thumbnails_both_follow_the_icc_profile(tmp_path, server):
+    path = write_pyramid(tmp_path / "a.tif", PIXELS, iccprofile=red_blue_swapping_profile())
+    assert mean_difference(stitch(server, path, 11), PIXELS[..., ::-1]) < 3
+    assert mean_difference(decode(server.thumbnail(path, 2000)), PIXELS[..., ::-1]) < 3
+
+
+def test_a_tile_that_was_never_scanned_is_glass(tmp_path, server):
+    tile = PIXELS[:256, :256].copy()
+    options = {"shape": (256, 768, 3), "dtype": "u1", "tile": (256, 256), "compression": "jpeg"}
+    for name in ("a.tif", "a.ome.tif"):
+        tifffile.imwrite(tmp_path / name, iter([tile, None, tile]), **options)
+        assert (np.asarray(decode(server.tile(tmp_path / name, 10, 1, 0))) == 255).all()
+
+
+def test_tiles_count_from_the_origin_of_a_sparse_tiff_as_in_qupath(tmp_path, server):
+    tile = PIXELS[:256, :256].copy()
+    options = {"shape": (256, 768, 3), "dtype": "u1", "tile": (256, 256), "compression": "jpeg"}
+    jpeg = save(tmp_path / "tile.jpg", tile, quality=95).read_bytes()
+    tifffile.imwrite(tmp_path / "a.tif", iter([b"", jpeg, jpeg]), **options)
+    expected = np.hstack([np.full_like(tile, 255), tile, tile])
+    assert mean_difference(stitch(server, tmp_path / "a.tif", 10), expected) < 3
+    assert open_slide(tmp_path / "a.tif").bounds_offset == (0, 0)
+
+
+def test_nothing_written_in_the_file_reaches_the_viewer(tmp_path, server):
+    exif = Image.Exif()
+    exif[0x010E] = "surname"
+    photo = save(tmp_path / "a.jpg", PIXELS[:256, :256], comment="surname", exif=exif)
+    options = {"shape": (256, 256, 3), "dtype": "u1", "tile": (256, 256), "compression": "jpeg"}
+    tifffile.imwrite(tmp_path / "b.tif", iter([photo.read_bytes()]), **options)
+    for path in (photo, tmp_path / "b.tif"):
+        assert b"surname" in path.read_bytes()
+        assert b"surname" not in server.tile(path, 8, 0, 0) + server.thumbnail(path, 300)
+    assert server.tile(tmp_path / "b.tif", 8, 0, 0).endswith(photo.read_bytes()[-1000:])
+
+
+@pytest.mark.parametrize("where", [(12, 0, 0), (-1, 0, 0), (11, 5, 0), (11, 0, -1), (10**9, 0, 0)])
+def test_a_tile_out_of_range_is_not_found(tmp_path, server, where):
+    with pytest.raises(NotFoundError):
+        server.tile(write_pyramid(tmp_path / "a.tif", PIXELS), *where)
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "zlib"])
+def test_a_damaged_tile_fails_alone(tmp_path, server, compression):
+    path = write_pyramid(tmp_path / "a.tif", PIXELS, compression=compression)
+    offset, length = first_tile_position(path)
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(bytes(length))
+    for _ in range(2):
+        with pytest.raises(PathalError, match="damaged"):
+            server.tile(path, 11, 0, 0)
+        assert decode(server.tile(path, 11, 2, 2)).format == "JPEG"
+        assert decode(server.thumbnail(path, 100)).width == 100
+
+
+def test_a_replaced_or_removed_file_is_noticed(tmp_path, server):
+    path = save(tmp_path / "a.png", PIXELS[:50, :50])
+    assert server.pyramid(path).width == 50
+    os.utime(save(path, PIXELS[:60, :60]), (0, 0))
+    assert server.pyramid(path).width == 60
+    path.unlink()
+    with pytest.raises(PathalError, match="missing"):
+        server.pyramid(path)
+
+
+def test_threads_share_more_slides_than_stay_open_without_leaking_files(tmp_path):
+    paths = [write_pyramid(tmp_path / f"{n}.tif", tissue(600, 600, seed=n)) for n in range(12)]
+    work = [(path, level, 0, 0) for level, path in product((10, 9, 8), paths)] * 3
+    expected = [TileServer().tile(*job) for job in work]
+    before = len(list(Path("/dev/fd").iterdir()))
+    server = TileServer(max_slides=2)
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda job: server.tile(*job), work)) == expected
+    assert len(list(Path("/dev/fd").iterdir())) <= before + 4
