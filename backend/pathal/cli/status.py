@@ -53,12 +53,26 @@ def _describe(status: "Status") -> str:
     return (
         f"{status.name}\n"
         f"  Slides: {slides}. Patients: {status.patients:,}.\n"
+        f"{_tissue(status)}"
         f"  Labelled: {status.label_states[LabelState.LABELLED]:,}. "
         f"To grade: {status.queued_for_grading:,}. To review: {status.queued_for_review:,}. "
         f"Rounds: {status.rounds:,}.\n"
         f"  Jobs: {', '.join(jobs) or 'none'}. Workers: {status.live_workers:,}.\n"
         f"  Next: {status.next_step}"
     )
+
+
+def _tissue(status: "Status") -> str:
+    coverage, lines = status.coverage, ""
+    if coverage.tissue_share is not None:
+        limit = f", in up to {coverage.max_patches:,} patches" if coverage.max_patches else ""
+        lines += f"  Tissue seen: {coverage.tissue_share:.0%} of a slide's on average{limit}.\n"
+    if coverage.outdated:
+        lines += (
+            f"  Slides whose patches release 0.1 chose, perhaps on ink: {coverage.outdated:,}. "
+            "`pathal project encode` chooses them again.\n"
+        )
+    return lines
 
 
 def _kind(job: "ListedJob") -> str:

@@ -7,7 +7,8 @@ from pathal.api.paging import Lister
 from pathal.core.schemas import Page
 from pathal.reports.tables.contact_sheet import SheetFilter, sheet_table
 from pathal.study.cohort.corrections import correct_tissue, view_correction
-from pathal.study.cohort.tissue_schemas import CorrectionChange, CorrectionView, SheetRow
+from pathal.study.cohort.coverage import coverage_of
+from pathal.study.cohort.tissue_schemas import CorrectionChange, CorrectionView, Coverage, SheetRow
 
 router = APIRouter(tags=["tissue"])
 
@@ -18,6 +19,12 @@ def list_tissue(
 ) -> Response:
     """Each slide's tissue and what was left out, the most doubtful first."""
     return lister.answer(sheet_table(admin.project, wanted), admin.project)
+
+
+@router.get("/projects/{name}/coverage")
+def get_coverage(session: Db, admin: Admin) -> Coverage:
+    """How much of the slides' tissue the model sees."""
+    return coverage_of(session, admin.project)
 
 
 @router.get("/slides/{slide_id}/correction")

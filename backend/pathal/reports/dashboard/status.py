@@ -9,6 +9,8 @@ from pathal.platform.models.jobs import JobState
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.overview import overview
 from pathal.reports.dashboard.schemas import Overview
+from pathal.study.cohort.coverage import coverage_of
+from pathal.study.cohort.tissue_schemas import Coverage
 from pathal.study.models.slides import LabelState, SlideState
 from pathal.study.rounds.service import newest_first
 
@@ -17,6 +19,7 @@ class Status(Overview):
     name: str
     rounds: int  # Those that are done.
     jobs: list[ListedJob]  # Those that are queued or running.
+    coverage: Coverage
     next_step: str
 
 
@@ -28,6 +31,7 @@ def status_of(session: Session, project: Project) -> Status:
         name=project.name,
         rounds=len(counts.pool_flow),
         jobs=jobs,
+        coverage=coverage_of(session, project),
         next_step=_wait(project, counts, jobs) if jobs else _start(session, project, counts),
     )
 

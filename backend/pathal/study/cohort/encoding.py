@@ -16,6 +16,7 @@ from pathal.platform.models.jobs import JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort import damage
+from pathal.study.cohort.coverage import renew_outdated
 from pathal.study.models.slides import Patient, Slide
 
 # A chunk's slides become ready together: ten whole slides, or up to 250 small images.
@@ -77,10 +78,14 @@ def _cost(size_bytes: int | None) -> int:
 def change_encoding(
     session: Session, actor: User | None, project: Project, spec: EncodingSpec
 ) -> None:
-    """With the present spec, this takes up encoding that stopped, and mends what is damaged."""
+    """With the present spec, this takes up encoding that stopped, and mends what is damaged.
+
+    That includes patches which an earlier release chose, and which may lie on ink.
+    """
     damaged = damage.mendable(session, project)
     lock(session, project)
     damage.look_again(session, damaged)
+    renew_outdated(session, project)
     if spec != project.encoding:
         set_encoding(session, actor, project, spec)
     schedule_encoding(session, actor, project)

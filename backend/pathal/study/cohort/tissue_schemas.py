@@ -30,6 +30,16 @@ class SheetRow(Output):
     id: UUID
 
 
+class Coverage(Output):
+    tissue_share: float | None = Field(
+        description="Under patches, as a mean over the ready whole slides. Null without any."
+    )
+    max_patches: int | None = Field(description="The project's setting; null keeps all tissue.")
+    outdated: int = Field(
+        description="Slides whose patches release 0.1 chose. Saving the encoder chooses them again."
+    )
+
+
 class CorrectionView(Output):
     strokes: Correction
     version: str = Field(description="Changes with the strokes, and with the slide's image.")

@@ -17,6 +17,7 @@ import { NoModel } from "../shared/NoModel";
 import { isFinished, type Round, slideCount, useOverview, useRounds } from "../shared/queries";
 import { useRoundChoice } from "../shared/RoundSelect";
 import { WorkStatus } from "../shared/WorkStatus";
+import { CoverageAlerts } from "../tissue/Coverage";
 import { LabelsCard, PoolCard, SetsCard } from "./countCards";
 import { ReviewCard } from "./ReviewCard";
 import { StopAdvice } from "./StopAdvice";
@@ -34,6 +35,7 @@ export function DashboardPage() {
     >
       <WorkStatus />
       <UnfinishedRound />
+      <CoverageAlerts />
       <Loaded query={overview}>
         {(counts) =>
           slideCount(counts) === 0 ? (

@@ -6,6 +6,7 @@ import { Card, Hint } from "../shared/Card";
 import { Folded, NumberField, PercentField } from "../shared/fields";
 import { Form, FormDialog, notifyDone } from "../shared/forms";
 import { refresh, slideCount, useOverview, useProjectParams } from "../shared/queries";
+import { CoverageLine } from "../tissue/Coverage";
 import { EncoderPicker } from "./EncoderPicker";
 
 type Spec = Schemas["EncodingSpec"];
@@ -34,6 +35,7 @@ export function EncoderSettings({ saved }: { saved: Spec | null }) {
           <Hint>This project uses the lab's own features. An encoder would replace them.</Hint>
         )}
         <EncoderPicker value={spec.encoder} onChange={pick} />
+        <CoverageLine />
         {saved && (
           <Folded title="How whole slides are cut into patches">
             <Patches spec={spec} onChange={change} />

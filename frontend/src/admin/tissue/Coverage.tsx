@@ -1,0 +1,86 @@
+import { Alert, Button, Group, Stack, Text } from "@mantine/core";
+import { IconAlertTriangle, IconInfoCircle } from "@tabler/icons-react";
+import { api, type Schemas } from "@/api/client";
+import { counted, formatPercent } from "@/components/format";
+import { notifyError } from "@/components/states";
+import { ButtonLink } from "../shared/links";
+import { pollEvery, refresh, useProjectParams, useSettings } from "../shared/queries";
+
+type Coverage = Schemas["Coverage"];
+
+/** Below this, the dashboard speaks up. */
+const AMPLE_SHARE = 0.8;
+
+function useCoverage(): Coverage | undefined {
+  return api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/coverage",
+    { params: useProjectParams() },
+    { refetchInterval: pollEvery(false) },
+  ).data;
+}
+
+function describe({ max_patches: limit }: Coverage, share: number): string {
+  const seen = `The model sees ${formatPercent(share)} of a slide's tissue, on average.`;
+  return limit ? `${seen} Patches a slide are limited to ${limit.toLocaleString()}.` : seen;
+}
+
+/** One line, for the places where patches are set up or looked over. */
+export function CoverageLine() {
+  const coverage = useCoverage();
+  if (coverage?.tissue_share == null) return null;
+  return <Text size="sm">{describe(coverage, coverage.tissue_share)}</Text>;
+}
+
+export function CoverageAlerts() {
+  const coverage = useCoverage();
+  if (!coverage) return null;
+  const { tissue_share: share, max_patches: limit, outdated } = coverage;
+  return (
+    <>
+      {outdated > 0 && <Outdated count={outdated} />}
+      {share !== null && share < AMPLE_SHARE && (
+        <Alert title="A small focus can be missed" icon={<IconInfoCircle />}>
+          <Group justify="space-between" gap="xs">
+            <Text size="sm">{describe(coverage, share)}</Text>
+            <ButtonLink to={limit ? "settings" : "slides?view=tissue"} variant="default">
+              {limit ? "Open the settings" : "See what is left out"}
+            </ButtonLink>
+          </Group>
+        </Alert>
+      )}
+    </>
+  );
+}
+
+function Outdated({ count }: { count: number }) {
+  const params = useProjectParams();
+  const encoding = useSettings().data?.encoding;
+  const renew = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
+    onSuccess: refresh,
+    onError: notifyError,
+  });
+  if (!encoding) return null;
+  return (
+    <Alert
+      color="yellow"
+      title={`Release 0.1 chose the patches of ${counted(count, "slide")}`}
+      icon={<IconAlertTriangle />}
+    >
+      <Stack gap="xs" align="start">
+        <Text size="sm">
+          It could take pen ink for tissue, and miss fat and pale stains. Choosing them again keeps
+          every label and setting. Grading goes on meanwhile.
+        </Text>
+        <Button
+          variant="default"
+          size="xs"
+          loading={renew.isPending}
+          onClick={() => renew.mutate({ params, body: encoding })}
+        >
+          Choose patches again
+        </Button>
+      </Stack>
+    </Alert>
+  );
+}
