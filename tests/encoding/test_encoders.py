@@ -208,7 +208,7 @@ def test_weights_that_do_not_fill_the_network_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("encoder", "message"),
     [
-        ("uni2-h", "access at https://huggingface.co/MahmoodLab/UNI2-h, then set HF_TOKEN"),
+        ("uni2-h", "(?s)access at https://huggingface.co/MahmoodLab/UNI2-h, then .*HF_TOKEN"),
         ("kaiko-b8", "huggingface.co can be reached"),
         ("resnet18.no_such_weights", "could not be loaded"),
         ("efficientnet_b8", "published weights"),

@@ -12,7 +12,8 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pathal.core.errors import AnsweredAlreadyError, PathalError, describe_invalid
+from pathal.core.errors import AnsweredAlreadyError, PathalError
+from pathal.core.invalid import describe_invalid
 
 MEDIA_TYPE = "application/problem+json"
 MAX_BODY_BYTES = 4 * 2**20
@@ -68,11 +69,12 @@ def answer_errors_with_problems(app: FastAPI) -> None:
         return problem(e.status, str(e), supersedes=e.supersedes, standing=e.standing)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         if isinstance(error.body, bytes):  # As `curl -d` sends it.
             detail = "Send the body as JSON, with the header Content-Type: application/json."
             return problem(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, detail)
-        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, describe_invalid(error.errors()))
+        detail = describe_invalid(error.errors(), for_screen="authorization" not in request.headers)
+        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, detail)
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:

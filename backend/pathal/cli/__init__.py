@@ -23,7 +23,8 @@ from pathal.cli import (
     simulate,
     status,
 )
-from pathal.core.errors import PathalError, describe_invalid
+from pathal.core.errors import PathalError
+from pathal.core.invalid import describe_invalid
 
 app = typer.Typer(
     help="Get a pathology cohort graded, and a model trained, with few expert readings.",
@@ -63,7 +64,7 @@ def main() -> None:
     try:
         app()
     except PathalError as error:
-        raise SystemExit(f"Error: {error}") from error
+        raise SystemExit(f"Error: {error.with_hint()}") from error
     except ValidationError as error:
         raise SystemExit(f"Error: {describe_invalid(error.errors())}") from error
     except OSError as error:

@@ -42,7 +42,8 @@ def examine(settings: Settings, only: list[str] | None) -> Iterator[Finding]:
         try:
             yield Finding(name, check(settings))
         except Exception as error:  # noqa: BLE001 (whatever a library raises is the finding)
-            yield Finding(name, str(error).strip().partition("\n")[0] or repr(error), fix)
+            cause = error.with_hint() if isinstance(error, PathalError) else str(error)
+            yield Finding(name, cause.strip().partition("\n")[0] or repr(error), fix)
 
 
 def _storage(settings: Settings) -> str:

@@ -64,7 +64,8 @@ def run_here(database: Database, start: Callable[[Session], Job], progress: Prog
         attempt = claim(database, session, job.id, command_name())
     assert attempt is not None
     with _showing(database, job.id, progress):
-        attempt.run(dispatch)
+        if failure := attempt.run(dispatch):
+            raise failure  # With its hint, which the job's row does not keep.
         _finish(database, job.id, here=True)
     return job.id
 
@@ -99,6 +100,7 @@ def _finish(database: Database, job_id: int, *, here: bool) -> None:
         if job.state in (JobState.FAILED, JobState.CANCELLED):
             raise PathalError(job.error or "Someone has cancelled the job.")
         if alone and job.state == JobState.QUEUED:
-            run_job(database, job_id, dispatch, command_name())
+            if failure := run_job(database, job_id, dispatch, command_name()):
+                raise failure
         else:
             time.sleep(_POLL_SECONDS)

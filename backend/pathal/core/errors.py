@@ -1,15 +1,21 @@
 """Errors whose message is meant for the user: it names the cause and, if there is one, the fix."""
 
-from collections.abc import Iterable, Mapping
 from http import HTTPStatus
-from itertools import islice
-from typing import Any
 
 
 class PathalError(Exception):
     """Shown as it is: a problem document over REST, one line on the command line."""
 
     status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+    def __init__(self, message: str, *, hint: str | None = None) -> None:
+        """`hint` is for someone at a terminal, who alone can give a flag or set a variable."""
+        super().__init__(message)
+        if hint:
+            self.add_note(hint)
+
+    def with_hint(self) -> str:
+        return " ".join([str(self), *getattr(self, "__notes__", [])])
 
 
 class NotSignedInError(PathalError):
@@ -42,11 +48,3 @@ class TooLargeError(PathalError):
 
 class TooManyRequestsError(PathalError):
     status = HTTPStatus.TOO_MANY_REQUESTS
-
-
-def describe_invalid(faults: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's faults in one line, without the values, which may be passwords."""
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
-        for fault in islice(faults, 5)
-    )

@@ -86,7 +86,8 @@ def infer_scheme(texts: Iterable[str]) -> LabelScheme | None:
     if len(spellings) > MAX_CLASSES:
         raise PathalError(
             f"The labels have {len(spellings)} different values, and a scheme has at most "
-            f"{MAX_CLASSES}. Choose the right column with --column label=HEADING."
+            f"{MAX_CLASSES}. Choose the right column.",
+            hint="That is --column label=HEADING.",
         )
     order = _grade_order(spellings.keys())
     classes = tuple(spellings[key] for key in order or sorted(spellings))

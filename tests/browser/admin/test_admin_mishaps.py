@@ -32,6 +32,17 @@ def test_each_tile_opens_a_list_of_as_many_slides_as_it_counts(labelled, manage)
         page.go_back()
 
 
+def test_a_slides_patient_link_lists_that_patients_slides_alone(new_study, images, manage):
+    (folder, rows), study = images, new_study()
+    study.import_rows(
+        folder, [row | {"patient": name} for row, name in zip(rows, ["1", "11", "1"], strict=False)]
+    )
+    page = manage(study, f"slides/{next(iter(study.slides()))}")
+    page.get_by_role("complementary").get_by_role("link", name="1", exact=True).click()
+    expect(rows_of(page, "Slides")).to_contain_text(["slide-000", "slide-002"])
+    expect(rows_of(page, "Slides")).to_have_count(2)
+
+
 def test_a_double_click_acts_once(labelled, manage):
     study = labelled(30, test_share=0)
     study.run_round(informative=0)

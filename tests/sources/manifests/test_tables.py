@@ -75,7 +75,7 @@ def test_a_workbook_gives_what_its_cells_show(tmp_path):
 def test_two_sheets_of_slides_need_a_choice(tmp_path):
     path = tmp_path / "t.xlsx"
     save_workbook(path, Old=[HEADER, ["a"]], New=[HEADER[:2], ["b", "1"]])
-    with pytest.raises(PathalError, match=r"Old, New.*--sheet"):
+    with pytest.raises(PathalError, match=r"(?s)Old, New.*--sheet"):
         cells_of(path)
     assert cells_of(path, sheet="new")[1] == ["b", "1"]
 

@@ -24,7 +24,7 @@ def load_network(encoder: str) -> nn.Module:
         # Asked for no classifier, timm would load leniently and leave any missing weights random.
         network: Any = timm.create_model(source, pretrained=True, **network_arguments(encoder))
     except Exception as error:  # timm and the hub raise errors of many types.
-        raise PathalError(_explain(encoder, source, error)) from error
+        raise _explain(encoder, source, error) from error
     if network.num_classes:
         network.reset_classifier(0)
     return cast(nn.Module, network.eval())
@@ -85,13 +85,14 @@ def _local_folder(encoder: str) -> Path | None:
     return folder
 
 
-def _explain(encoder: str, source: str, error: Exception) -> str:
+def _explain(encoder: str, source: str, error: Exception) -> PathalError:
     page = f"https://huggingface.co/{source.partition(':')[2]}"
     preset = find_preset(encoder)
     causes: list[BaseException] = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)
     detail = str(error).strip().partition("\n")[0]
+    needs_token = False
     if source.startswith("local-dir:"):
         remedy = (
             "The folder must hold timm's config.json and the weights that belong to it. For a "
@@ -99,14 +100,19 @@ def _explain(encoder: str, source: str, error: Exception) -> str:
         )
     elif any(isinstance(cause, GatedRepoError) for cause in causes) or (preset and preset.gated):
         remedy = (
-            f"It is gated: ask for access at {page}, then set HF_TOKEN where the worker runs, and "
-            "check that it can reach huggingface.co."
+            f"It is gated: ask for access at {page}, then have whoever runs the server give its "
+            "workers your Hugging Face token, and check that they can reach huggingface.co."
         )
+        needs_token = True
     elif any(isinstance(cause, RepositoryNotFoundError) for cause in causes):
-        remedy = "Check the id's spelling, and set HF_TOKEN if the model is private."
+        remedy = "Check the id's spelling, and if the model is private, give the workers a token."
+        needs_token = True
     else:
         remedy = (
             "Check that it is a timm model with published weights and that huggingface.co can be "
             "reached. Without internet, copy the Hugging Face cache from a machine that has it."
         )
-    return f"The encoder {encoder!r} could not be loaded. {remedy} ({detail})"
+    return PathalError(
+        f"The encoder {encoder!r} could not be loaded. {remedy} ({detail})",
+        hint="The token goes in HF_TOKEN." if needs_token else None,
+    )

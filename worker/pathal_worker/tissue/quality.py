@@ -33,7 +33,7 @@ def check_scale(mpp: float | None, spec: EncodingSpec) -> Iterator[Finding]:
         yield Finding(
             "unknown-scale",
             "The file gives no plausible microns per pixel, so patches cannot be cut to size. "
-            "Supply it on the slide's page, in the manifest's `mpp` column, or with `--mpp`.",
+            "Supply it on the slide's page, or in the manifest's `mpp` column.",
             blocking=True,
         )
     elif mpp > MAX_ENLARGEMENT * spec.patch_mpp:

@@ -57,6 +57,7 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
     return SlideDetail(
         **dict(row),
         path=slide.path,
+        patient_id=slide.patient_id,
         width=slide.width,
         height=slide.height,
         mpp=slide.mpp,

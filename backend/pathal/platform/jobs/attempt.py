@@ -88,7 +88,8 @@ class Attempt:
         )
         self._lost = session.scalar(beat.returning(Job.id)) is None
 
-    def run(self, body: "Body") -> None:
+    def run(self, body: "Body") -> PathalError | None:
+        """Returns the error with which the job failed, if it was one that explains itself."""
         logger.info("job started", extra={"job": self.job_id, "kind": self.kind})
         # More often than liveness needs, because progress travels with it.
         interval = self.database.settings.heartbeat_seconds / 10
@@ -101,6 +102,7 @@ class Attempt:
             except PathalError as error:
                 with self.writing() as (_, job):
                     service.finish(job, JobState.FAILED, str(error))
+                return error
             except Exception as error:
                 logger.exception("Job %d failed", self.job_id)
                 with self.writing() as (session, job):
@@ -111,6 +113,7 @@ class Attempt:
                     job.attempts -= 1
                     service.hand_back(session, job)
                 raise
+        return None
 
 
 Body = Callable[[Attempt], None]
@@ -134,8 +137,9 @@ def claim(database: Database, session: Session, job_id: int, worker: str) -> Att
     return None if kind is None else Attempt(database, job_id, kind, token)
 
 
-def run_job(database: Database, job_id: int, body: Body, worker: str | None = None) -> None:
+def run_job(
+    database: Database, job_id: int, body: Body, worker: str | None = None
+) -> PathalError | None:
     with database.transaction() as session:
         attempt = claim(database, session, job_id, worker or worker_name())
-    if attempt is not None:
-        attempt.run(body)
+    return attempt.run(body) if attempt else None

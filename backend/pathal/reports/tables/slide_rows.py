@@ -45,6 +45,7 @@ class SlideRow(Output):
 
 class SlideDetail(SlideRow):
     path: str
+    patient_id: int
     width: int | None
     height: int | None
     mpp: float | None

@@ -138,8 +138,8 @@ class Slide(ABC):
 
 def too_large_error(limit_pixels: int) -> UnreadableSlideError:
     return UnreadableSlideError(
-        f"The image has over {limit_pixels // 10**6:,} megapixels and no pyramid. Convert it, for "
-        "example with `vips tiffsave IN OUT.tif --tile --pyramid --compression jpeg --bigtiff`."
+        f"The image has over {limit_pixels // 10**6:,} megapixels and no pyramid. Convert it to "
+        "a tiled TIFF with a pyramid, for example with libvips."
     )
 
 

@@ -51,13 +51,15 @@ def find_columns(header: Sequence[str], mapped: Mapping[str, str]) -> dict[str, 
         if column == "label" and len(found) > 1 and found[0] in {"grade", "class"}:
             raise PathalError(
                 f"Both '{heading}' and '{header[keys.index(found[1])]}' could hold the labels. "
-                f"Name the label column in the options (--column label={heading})."
+                "Name the label column in the options.",
+                hint=f"For example: --column label={heading}",
             )
         positions[column] = keys.index(found[0])
     if "file" not in positions:
         raise PathalError(
             f"The manifest has no column of file names. Its columns are: {listing}. "
-            "Name that column 'file', or name its heading in the options (--column file=HEADING)."
+            "Name that column 'file', or name its heading in the options.",
+            hint="That is --column file=HEADING.",
         )
     return positions
 

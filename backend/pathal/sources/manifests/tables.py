@@ -81,7 +81,8 @@ def read_table(
     if is_workbook and len(rivals) > 1 and fit(best)[0]:
         raise PathalError(
             f"The sheets {', '.join(rivals)} of {path.name} all list slides. "
-            "Name one in the options (--sheet)."
+            "Name one in the options.",
+            hint="That is --sheet.",
         )
     return tables[best]
 
@@ -151,7 +152,8 @@ def _split_text(path: Path, encoding: str | None) -> dict[str, Iterator[Row]]:
     if match is None or "\0" in str(match):
         raise PathalError(
             f"{path.name} is not text in {' or '.join(allowed)}. "
-            "Save it as xlsx or as CSV UTF-8, or name its encoding in the options (--encoding)."
+            "Save it as xlsx or as CSV UTF-8, or name its encoding in the options.",
+            hint="That is --encoding.",
         )
     data = match.output()
     return {separator: _split(data, separator, path.name) for separator in SEPARATORS}

@@ -51,8 +51,8 @@ def require_allowed(settings: Settings, project: Project, path: Path) -> None:
         raise ForbiddenError(f"Give the full path of {path} on the server.")
     if not is_within(path, allowed_folders(settings, project)):
         raise ForbiddenError(
-            f"{path} is outside the folders that imports may use. An operator can add a folder "
-            "to PATHAL_IMPORT_FOLDERS, or run `pathal import` on the server."
+            f"{path} is outside the folders that imports may use. Upload the files, or ask "
+            "whoever runs the server to allow that folder."
         )
 
 

@@ -44,8 +44,8 @@ def start_scoring(session: Session, admin: Member, round_number: int) -> None:
         )
     if not status.slides:
         raise ConflictError(
-            "The project has no sealed set. Set `sealed_share` before the first round, "
-            "or before importing more patients."
+            "The project has no sealed set. Give it a share in the settings before the first "
+            "round, or before importing more patients."
         )
     if status.unanswered:
         raise ConflictError(f"{status.unanswered:,} sealed slides are still unread or disputed.")

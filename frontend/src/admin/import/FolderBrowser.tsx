@@ -1,4 +1,4 @@
-import { Anchor, Breadcrumbs, Code, NavLink, Paper, ScrollArea, Text } from "@mantine/core";
+import { Anchor, Breadcrumbs, NavLink, Paper, ScrollArea, Text } from "@mantine/core";
 import { IconFolder } from "@tabler/icons-react";
 import { api, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
@@ -98,10 +98,5 @@ function Contents({ path, folders, slide_files, uploads }: Listing) {
     return `It holds ${parts.filter(Boolean).join(" and ") || "no slides"}.`;
   }
   if (folders.some((folder) => folder !== uploads)) return "Open the folder that holds the slides.";
-  return (
-    <>
-      To import slides where they lie, an operator names their folders in{" "}
-      <Code>PATHAL_IMPORT_FOLDERS</Code>.
-    </>
-  );
+  return "To import slides where they lie, ask whoever runs the server to allow their folder.";
 }

@@ -68,8 +68,8 @@ function AboutPreset({ description, licence, gated }: Schemas["Preset"]) {
       <Facts facts={{ About: description, Licence: licence }} />
       {gated && (
         <Alert color="yellow" p="xs" role="note" icon={<IconKey size={18} />}>
-          Its makers have to grant access on Hugging Face, and the workers need that account's token
-          in HF_TOKEN.
+          Its makers have to grant access on Hugging Face, and whoever runs the server has to give
+          its workers that account's token.
         </Alert>
       )}
     </>

@@ -1,4 +1,4 @@
-import { Alert, Button, Code, Group, Paper, Stack, Text } from "@mantine/core";
+import { Alert, Button, Group, Paper, Stack, Text } from "@mantine/core";
 import { IconAlertTriangle } from "@tabler/icons-react";
 import { api, type Schemas } from "@/api/client";
 import { messageOf } from "@/api/errors";
@@ -23,8 +23,8 @@ export function WorkStatus() {
     <>
       {overview.live_workers === 0 && (
         <Alert color="yellow" title="No worker is running" icon={<IconAlertTriangle />}>
-          Imports and rounds wait until one is. <Code>pathal serve</Code> starts its own within a
-          minute; where Redis is used, an operator runs <Code>pathal worker</Code>.
+          Imports and rounds wait until one is. If this lasts more than a minute, ask whoever runs
+          the server to start one.
         </Alert>
       )}
       {overview.waiting_for_encoding > 0 &&

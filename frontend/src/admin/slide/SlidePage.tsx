@@ -112,9 +112,7 @@ function Panel({ slide }: { slide: Slide }) {
             ),
             Source: slide.source && LABEL_SOURCES[slide.source],
             Patient: patient && (
-              <CellLink to="slides" search={patient}>
-                {patient}
-              </CellLink>
+              <CellLink to={`slides?patient_id=${slide.patient_id}`}>{patient}</CellLink>
             ),
             Set: slide.split && SPLITS[slide.split],
             Site: slide.site,
