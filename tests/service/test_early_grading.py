@@ -4,10 +4,13 @@ from collections import Counter
 
 import pytest
 
+from pathal.platform.columns import now
+from pathal.platform.models.jobs import Worker
 from pathal.study.cohort import encoding
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tasks import giving_way
 from pathal_worker.tasks.workers import do_next_job
+from tests.support.commands import run_command
 from tests.support.images import write_manifest
 
 
@@ -60,3 +63,11 @@ def test_a_round_does_not_wait_for_the_chunk_that_is_being_encoded(importing, la
     assert importing.admin.get("rounds/1")["state"] == "done"
     assert len(importing.slides(state="ready")) == 40
     assert sum(slide["split"] is not None for slide in importing.slides().values()) == 21
+
+
+def test_the_status_says_that_a_round_can_start(importing, lab, settings):
+    with lab.database.transaction() as session:
+        session.add(Worker(name="busy", seen_at=now()))
+    assert "pathal round study" in run_command(settings, "status", "study")["next_step"]
+    importing.admin.post("rounds")
+    assert "Wait for the jobs" in run_command(settings, "status", "study")["next_step"]

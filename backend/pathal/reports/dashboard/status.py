@@ -37,10 +37,15 @@ def status_of(session: Session, project: Project) -> Status:
 
 
 def _wait(project: Project, counts: Overview, jobs: list[ListedJob]) -> str:
-    stop = f"or stop them with `pathal cancel {shlex.quote(project.name)}`."
-    if counts.live_workers or any(job.state == JobState.RUNNING for job in jobs):
-        return f"Wait for the jobs, {stop}"
-    return f"No worker is running. Have `pathal serve` or `pathal worker` do the jobs, {stop}"
+    name = shlex.quote(project.name)
+    stop = f"or stop them with `pathal cancel {name}`."
+    if not counts.live_workers and all(job.state == JobState.QUEUED for job in jobs):
+        return f"No worker is running. Have `pathal serve` or `pathal worker` do the jobs, {stop}"
+    only_new = counts.waiting_for_encoding == counts.slides[SlideState.PENDING]
+    idle = len(jobs) == counts.encoding_jobs and not counts.queued_for_grading
+    if counts.slides[SlideState.READY] and only_new and idle:
+        return f"Wait for the encoding, or start with the ready slides: `pathal round {name}`."
+    return f"Wait for the jobs, {stop}"
 
 
 def _start(session: Session, project: Project, counts: Overview) -> str:
