@@ -21,9 +21,10 @@ from benchmarks._measuring import import_folder, pathal
 from benchmarks._processes import Time, peak_gb, timed
 from pathal.core.encoders.presets import DEFAULT_ENCODER
 from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.slide_facts import SlideRequest
 from pathal_worker.cores import CORES, FAST_FLOAT
 from pathal_worker.encoding.encoder import warm_encoder
-from pathal_worker.encoding.pipeline import SlideRequest, process_slides
+from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tissue.pixels import read_patches
 

@@ -7,10 +7,11 @@ import pytest
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.slide_facts import SlideRequest
 from pathal.sources.imaging.slide import UnreadableSlideError
 from pathal_worker.encoding import pipeline
 from pathal_worker.encoding.encoder import warm_encoder
-from pathal_worker.encoding.pipeline import SlideRequest, examine_slides, process_slides
+from pathal_worker.encoding.pipeline import examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tissue.isolation import IsolatedReader
 from pathal_worker.tissue.pixels import read_patches

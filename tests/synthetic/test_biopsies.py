@@ -6,9 +6,9 @@ import pytest
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.labels import LabelScheme
+from pathal.core.slide_facts import SlideRequest
 from pathal_worker.synthetic.biopsies import write_biopsies
 from pathal_worker.synthetic.cores import MARGIN_PX
-from pathal_worker.tissue.facts import SlideRequest
 from pathal_worker.tissue.isolation import IsolatedReader
 
 ISUP = LabelScheme.from_text("isup")

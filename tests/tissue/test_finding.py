@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from pathal.core.encoders.correction import Stroke
 from pathal.core.encoders.spec import EncodingSpec
-from pathal_worker.tissue.facts import SlideRequest
+from pathal.core.slide_facts import SlideRequest
 from pathal_worker.tissue.squares import footprint, patch_means
 from pathal_worker.tissue.survey import survey_slide
 from tests.sources.imaging.synthetic_files import write_pyramid

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw, ImageFilter
 from pathal.core.encoders.correction import Stroke
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.slide_facts import SlideRequest
 from pathal.sources.imaging.formats import find_slides
-from pathal_worker.tissue.facts import SlideRequest
 from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.survey import survey_slide
 from tests.sources.imaging.synthetic_files import (

@@ -12,6 +12,7 @@ from pathal.core.encoders.correction import Correction
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress, part_of
+from pathal.core.slide_facts import ExternalFeatures, SlideFacts, SlideRequest
 from pathal.sources.manifests import Cohort, Entry, read_cohort
 from pathal.sources.manifests.files import FileFinder
 from pathal.sources.manifests.parsing import base_folder
@@ -23,8 +24,8 @@ from pathal.study.predictions.schemas import (
     PredictionResult,
     require_fitting_input,
 )
-from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
-from pathal_worker.encoding.pipeline import SlideFacts, SlideRequest, process_slides
+from pathal_worker.encoding.external import feature_names, import_features
+from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
@@ -52,7 +53,7 @@ class Candidate:
 
 
 Graded = tuple[Candidate, PredictedSlide]
-Admission = Callable[[Path, Cohort], Cohort]  # From a folder's cohort, those that may be read.
+Admit = Callable[[Path, Cohort], Cohort]  # From a folder's cohort, those that may be read.
 
 
 class Predictor:
@@ -64,7 +65,7 @@ class Predictor:
         request: PredictionRequest,
         store: FeatureStore,
         progress: Progress,
-        admit: Admission = lambda _, cohort: cohort,
+        admit: Admit = lambda _, cohort: cohort,
     ) -> None:
         progress("Reading the folder", 0)
         self._store, self._progress = store, progress

@@ -35,7 +35,7 @@ from pathal.api.routes import imports as import_routes
 from pathal.api.routes import members as member_routes
 from pathal.api.routes import samples as studies
 from pathal.api.routes import viewer as viewer_routes
-from pathal.api.viewing import RecentPermits
+from pathal.api.viewing import recent_permits
 from pathal.platform.database import Database
 from pathal.platform.jobs.periodic import every
 from pathal.platform.jobs.service import sweep
@@ -103,7 +103,7 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
     app = create_api(with_demo=demo_token is not None)
     app.state.database = database
     app.state.tiles = TileServer()
-    app.state.permits = RecentPermits()
+    app.state.permits = recent_permits()
     app.state.demo_token = demo_token
     app.state.request_seconds = request_histogram()
     single_sign_on.set_up(app, settings)

@@ -1,12 +1,13 @@
 """Who may see a slide's pixels, remembered for the moment in which a viewer asks for many tiles."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from uuid import UUID
+
+from cachetools import TTLCache
 
 from pathal.core.errors import PathalError
 from pathal.platform.projects import Member
@@ -46,20 +47,9 @@ class Permit:
             raise PathalError("This slide's file cannot be read. Tell an admin.") from error
 
 
-class RecentPermits:
+def recent_permits() -> TTLCache[Asking, Permit]:
     """Checking a sign-in costs ten times what sending a stored tile does. For one thread only."""
-
-    def __init__(self) -> None:
-        self._permits: dict[Asking, tuple[float, Permit]] = {}
-
-    def get(self, asking: Asking) -> Permit | None:
-        expiry, permit = self._permits.get(asking, (0, None))
-        return permit if time.monotonic() < expiry else None
-
-    def keep(self, asking: Asking, permit: Permit) -> None:
-        if len(self._permits) >= _MAX_REMEMBERED:
-            self._permits.clear()
-        self._permits[asking] = time.monotonic() + _REMEMBERED_SECONDS, permit
+    return TTLCache(_MAX_REMEMBERED, _REMEMBERED_SECONDS)
 
 
 class ViewerPyramid(Pyramid):

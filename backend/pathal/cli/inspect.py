@@ -11,7 +11,7 @@ from pathal.cli.output import JsonFlag, report
 from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal_worker.tissue.facts import SlideFacts
+    from pathal.core.slide_facts import SlideFacts
     from pathal_worker.tissue.survey import Survey
 
 
@@ -28,9 +28,9 @@ def inspect(
 ) -> None:
     """Show a slide's size, scale, quality findings and chosen patches."""
     from pathal.core.encoders.spec import EncodingSpec
+    from pathal.core.slide_facts import SlideRequest
     from pathal.sources.imaging.formats import content_hash, find_slides
     from pathal.sources.imaging.opening import explaining_failures
-    from pathal_worker.tissue.facts import SlideRequest
     from pathal_worker.tissue.isolation import IsolatedReader
 
     # A DICOM series is usually thought of as its folder.

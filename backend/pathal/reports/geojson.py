@@ -4,21 +4,22 @@ QuPath counts full-resolution pixels from the corner of the slide's bounds, as t
 """
 
 import colorsys
-import io
+import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import shapely
 from pydantic_core import to_json
 from shapely.geometry.base import BaseGeometry
 from sqlalchemy import String, cast, select
+from stream_zip import ZIP_AUTO, MemberFile, stream_zip
 
 from pathal.core.labels import class_name
+from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.listing import matching
 from pathal.platform.models.projects import Project
@@ -33,7 +34,7 @@ Feature = dict[str, object]
 
 _ATTENTION = {"name": "Attention", "color": [255, 128, 0]}
 _UNGRADED = {"name": "Marked region", "color": [90, 90, 90]}
-_PART_BYTES = 2**16
+
 # QuPath rounds to hundredths and stores float32. Both keep quarter pixels exactly, up to here.
 _GRID = 0.25
 _FARTHEST = 2**22
@@ -76,14 +77,15 @@ class Overlays:
         return _collection(self._features(slide))
 
     def zipped(self) -> Iterator[bytes]:
-        pipe, names = _Pipe(), set[str]()
-        with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            for slide in self._slides:
-                if features := self._features(slide):
-                    archive.writestr(_member_name(slide, names), _collection(features))
-                if len(pipe.waiting) >= _PART_BYTES:
-                    yield pipe.drain()
-        yield pipe.drain()
+        yield from stream_zip(self._members())
+
+    def _members(self) -> Iterator[MemberFile]:
+        names, made = set[str](), now()
+        for slide in self._slides:
+            if features := self._features(slide):
+                content = _collection(features)
+                method = ZIP_AUTO(len(content), level=1)
+                yield _member_name(slide, names), made, stat.S_IFREG | 0o644, method, [content]
 
     def _features(self, slide: _Slide) -> list[Feature]:
         readings = self._readings.get(slide.id, [])
@@ -159,18 +161,3 @@ def _member_name(slide: _Slide, taken: set[str]) -> str:
         name = f"{name}.{slide.id}"
     taken.add(name.casefold())
     return f"{name}.geojson"
-
-
-class _Pipe(io.RawIOBase):
-    """It cannot seek, so the archive writes each byte once and can be sent as it grows."""
-
-    def __init__(self) -> None:
-        self.waiting = bytearray()
-
-    def write(self, data: Any) -> int:
-        self.waiting += data
-        return len(data)
-
-    def drain(self) -> bytes:
-        part, self.waiting = bytes(self.waiting), bytearray()
-        return part

@@ -19,10 +19,11 @@ from pathal.study.cohort.folders import require_allowed
 from pathal.study.cohort.state import (
     EXCLUDED_BY_ADMIN,
     conflict_of,
+    look_again,
     mark,
 )
 from pathal.study.models.labelling import Reading
-from pathal.study.models.slides import Override, Slide, SlideState
+from pathal.study.models.slides import Override, Slide
 
 
 class SlideChange(Input):
@@ -77,8 +78,8 @@ def _replace_file(session: Session, admin: Member, slide: Slide, file: SlideFile
         old = removal.Leftovers(uploads=[slide.path])
         removal.delete_leftovers(session, admin.user, admin.project, old)
     slide.path, slide.size_bytes, slide.content_hash = path, file.size_bytes, None
-    slide.state, slide.width, slide.height = SlideState.PENDING, None, None
-    slide.problem = None
+    slide.width = slide.height = None
+    look_again(session, [slide.id])
 
 
 def remove_slide(session: Session, admin: Member, slide: Slide, *, with_readings: bool) -> None:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,27 +12,16 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from pathal.core.encoders.feature_files import HDF5_SUFFIXES
 from pathal.core.errors import PathalError
+from pathal.core.slide_facts import ExternalFeatures, Patch
 from pathal.sources.manifests.columns import HEADINGS
 from pathal.sources.manifests.tables import Row, heading_key, parse_number, read_table
 from pathal_worker.encoding.store import FeatureStore, make_key
-from pathal_worker.tissue.facts import Patch
 
-HDF5_SUFFIXES = (".h5", ".hdf5")
 MAX_VALUES_A_SLIDE = 10**9
 
 Bag = tuple[NDArray[Any], list[Patch]]
-
-
-@dataclass(frozen=True)
-class ExternalFeatures:
-    name: str  # the slide's name as the source spells it
-    feature_key: str | None
-    # One for each feature row, or none if the source does not say where they lie. They count from
-    # the file's origin: subtract the slide's `bounds_offset` for the viewer.
-    patches: list[Patch]
-    dimension: int
-    problem: str | None
 
 
 def feature_names(source: Path) -> list[str]:

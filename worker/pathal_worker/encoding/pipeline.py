@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.progress import Progress, no_progress
+from pathal.core.slide_facts import SlideFacts, SlideOutcome, SlideRequest
 from pathal.sources.imaging.formats import content_hash
 from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
@@ -22,18 +23,8 @@ from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
-from pathal_worker.tissue.facts import Finding, SlideFacts, SlideRequest
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from pathal_worker.tissue.survey import Survey
-
-__all__ = [
-    "Finding",
-    "SlideFacts",
-    "SlideOutcome",
-    "SlideRequest",
-    "examine_slides",
-    "process_slides",
-]
 
 # Files that are flushed at the same time share one wait for the disk.
 WRITING_THREADS = 8
@@ -42,15 +33,6 @@ MAX_READERS = 8
 PIXELS_PER_PART = 64 * 256**2
 # Stored for a slide that is kept out, so that an erasure finds its picture by its facts.
 _NO_FEATURES: Features = np.empty((0, 0), np.float16)
-
-
-@dataclass(frozen=True)
-class SlideOutcome:
-    request: SlideRequest
-    facts: SlideFacts | None  # None: the file could not be read
-    feature_key: str | None  # None: the slide is unusable
-    problem: str | None  # then the cause and the remedy
-    picture: str | None  # under the store's root: a JPEG of the tissue and the chosen patches
 
 
 @dataclass

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from pathal.core.encoders.feature_files import FORMAT_VERSION, FeatureFiles
 from pathal.core.errors import PathalError
 from pathal.core.files import replacing, write_whole
-from pathal_worker.tissue.facts import SlideFacts
+from pathal.core.slide_facts import SlideFacts
 
 Features = NDArray[np.float16]
 

@@ -12,10 +12,11 @@ from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress
 from pathal.core.round_settings import RoundSettings
 from pathal.core.settings import Settings
+from pathal.core.slide_facts import ExternalFeatures, SlideRequest
 from pathal.sources.imaging.likeness import group_duplicates
 from pathal.sources.manifests import Cohort, Entry, Problem
-from pathal_worker.encoding.external import ExternalFeatures, import_features
-from pathal_worker.encoding.pipeline import SlideRequest, process_slides
+from pathal_worker.encoding.external import import_features
+from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.seeding import at_most, stream

@@ -1,131 +1,26 @@
 """Check and encode one chunk of slides."""
 
-from collections.abc import Callable, Sequence
 from uuid import UUID
 
-from sqlalchemy import exists, select
-from sqlalchemy.orm import selectinload
-
-from pathal.core.encoders.feature_files import FeatureFiles
 from pathal.core.progress import Progress
-from pathal.platform.database import Session
+from pathal.core.slide_facts import SlideOutcome
 from pathal.platform.jobs.attempt import Attempt
-from pathal.platform.models.jobs import UNFINISHED, Job
-from pathal.platform.models.projects import Project
-from pathal.sources.identity import SlideFile
-from pathal.sources.imaging.formats import file_signature
-from pathal.study.cohort.duplicates import mark_duplicates
-from pathal.study.cohort.encoding import enqueue_encoding
-from pathal.study.cohort.state import FILE_CHANGED, mark
-from pathal.study.models.labelling import Reading
-from pathal.study.models.slides import Override, QualityFinding, Slide
-from pathal_worker.encoding.pipeline import (
-    SlideFacts,
-    SlideOutcome,
-    SlideRequest,
-    examine_slides,
-    process_slides,
-)
+from pathal.study.cohort.checking import SlideCheck, finish_chunk
+from pathal_worker.encoding.pipeline import examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tasks.giving_way import giving_way
 
 
 def run(attempt: Attempt) -> None:
-    with attempt.reading() as (_, job):
-        ids = [UUID(slide_id) for slide_id in job.payload["slides"]]
-    save = encode(attempt, ids, giving_way(attempt))
-    with attempt.publishing() as (session, job):
-        enqueue_encoding(session, job.user, job.project, save(session, job.project))
-        if _is_last_chunk(session, job):
-            mark_duplicates(session, job.project)
-
-
-Save = Callable[[Session, Project], list[tuple[UUID, int | None]]]
-
-
-def encode(attempt: Attempt, ids: Sequence[UUID], progress: Progress) -> Save:
-    """Those that are stale. The function returned stores the outcomes, under the project's lock.
-
-    It gives back the slides whose settings changed meanwhile, which must be done again.
-    """
     with attempt.reading() as (session, job):
-        spec = job.project.encoding
-        requests = {slide.id: request_for(slide) for slide in _stale_slides(session, ids)}
-    # Taken first, so that a file that changes while it is read is noticed later.
-    signatures = {request.path: file_signature(request.path) for request in requests.values()}
+        check = SlideCheck(session, job.project, list(map(UUID, job.payload["slides"])))
+    outcomes = encode(attempt, check, giving_way(attempt))
+    with attempt.publishing() as (session, job):
+        finish_chunk(session, job, check.save(session, job.project, outcomes))
+
+
+def encode(attempt: Attempt, check: SlideCheck, progress: Progress) -> dict[UUID, SlideOutcome]:
     store = FeatureStore(attempt.database.settings.features_folder)
-    asked = list(requests.values())
+    asked, spec = list(check.requests.values()), check.spec
     done = process_slides(asked, spec, store, progress) if spec else examine_slides(asked, progress)
-    outcomes = dict(zip(requests, done, strict=True))
-
-    def save(session: Session, project: Project) -> list[tuple[UUID, int | None]]:
-        overtaken = []
-        for slide in _stale_slides(session, ids):
-            if project.encoding == spec and requests.get(slide.id) == request_for(slide):
-                _store(session, slide, outcomes[slide.id], signatures[slide.location])
-            else:
-                overtaken.append((slide.id, slide.size_bytes))
-        return overtaken
-
-    return save
-
-
-def request_for(slide: Slide) -> SlideRequest:
-    forced, correction = slide.override == Override.USE, slide.correction
-    painted = {correction.content_hash: correction.strokes} if correction else {}
-    return SlideRequest(slide.location, slide.stated_mpp, force=forced, painted=painted)
-
-
-def _is_last_chunk(session: Session, job: Job) -> bool:
-    # Without loading the others: a large import has tens of thousands, and each of them asks.
-    others = exists().where(
-        Job.project_id == job.project_id, Job.kind == job.kind, Job.state.in_(UNFINISHED)
-    )
-    return not session.scalar(select(others))
-
-
-def _stale_slides(session: Session, ids: Sequence[UUID]) -> list[Slide]:
-    stale = select(Slide).where(Slide.id.in_(ids), Slide.stale).order_by(Slide.file)
-    return list(session.scalars(stale.options(selectinload(Slide.correction))))
-
-
-def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str) -> None:
-    slide.stale, slide.misread, slide.signature = False, False, signature
-    facts = outcome.facts
-    if facts is None:
-        slide.width = slide.height = None
-        mark(slide, outcome.problem)
-    elif slide.content_hash not in (None, facts.content_hash) and _was_read(session, slide):
-        mark(slide, FILE_CHANGED)  # The old hash stays, so that putting the file back mends this.
-    else:
-        slide.content_hash, slide.fingerprint = facts.content_hash, facts.fingerprint
-        slide.size_bytes = SlideFile(slide.location).size_bytes
-        slide.width, slide.height, slide.mpp = facts.width, facts.height, facts.mpp
-        if slide.project.encoding is None:
-            _fit_own_features(session, slide, facts)
-        else:
-            slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
-            slide.tissue_mm2, slide.doubt = (
-                facts.tissue_mm2,
-                facts.doubt if outcome.picture else None,
-            )
-            slide.left_out = {str(reason): share for reason, share in facts.left_out.items()}
-            slide.findings = [QualityFinding.model_validate(each) for each in facts.findings]
-            slide.use_features(outcome.feature_key, outcome.picture)
-            mark(slide, outcome.problem)
-        slide.origin = facts.bounds_offset
-
-
-def _fit_own_features(session: Session, slide: Slide, facts: SlideFacts) -> None:
-    """The lab's patches count from the file's corner, which is known only now."""
-    right, down = (old - new for old, new in zip(slide.origin, facts.bounds_offset, strict=True))
-    slide.patches = [(x + right, y + down, size) for x, y, size in slide.patches]
-    slide.findings, slide.left_out = [], {}
-    slide.tissue_mm2 = slide.tissue_share = slide.doubt = None
-    files = FeatureFiles(session.settings.features_folder)
-    has_features = slide.feature_key and files.has(slide.feature_key)
-    mark(slide, None if has_features else "It has no features. Import them with the slide.")
-
-
-def _was_read(session: Session, slide: Slide) -> bool:
-    return bool(session.scalar(select(exists().where(Reading.slide_id == slide.id))))
+    return dict(zip(check.requests, done, strict=True))

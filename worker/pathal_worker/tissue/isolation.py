@@ -25,9 +25,9 @@ from pydantic import TypeAdapter
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.slide_facts import Patch, SlideFacts, SlideRequest
 from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.lookahead import drawn_ahead
-from pathal_worker.tissue.facts import Patch, SlideFacts, SlideRequest
 from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.survey import Survey, survey_slide
 

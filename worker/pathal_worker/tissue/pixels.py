@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pathal.core.slide_facts import Patch
 from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.patchwork import open_for_patches
 from pathal.sources.imaging.slide import Pixels, Slide
-from pathal_worker.tissue.facts import Patch
 
 
 def read_patches(path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.slide_facts import Finding, Reason
 from pathal.sources.imaging.slide import Pixels, Slide
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.facts import Finding, Reason
 from pathal_worker.tissue.finding import TissueMap
 from pathal_worker.tissue.selection import Selection
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
-from pathal_worker.tissue.facts import Reason
+from pathal.core.slide_facts import Reason
 from pathal_worker.tissue.finding import TissueMap
 from pathal_worker.tissue.layout import lay_patches
 from pathal_worker.tissue.masks import Field, Mask, widen

@@ -6,6 +6,7 @@ import numpy as np
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.slide_facts import Finding, Patch, SlideFacts, SlideRequest
 from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.patchwork import open_for_patches
 from pathal.sources.imaging.slide import Pixels, Slide
@@ -13,7 +14,6 @@ from pathal.sources.imaging.tiles import encode_jpeg
 from pathal_worker.tissue import quality
 from pathal_worker.tissue.appearance import look_at
 from pathal_worker.tissue.duplicates import fingerprint
-from pathal_worker.tissue.facts import Finding, Patch, SlideFacts, SlideRequest
 from pathal_worker.tissue.finding import TissueMap, map_tissue
 from pathal_worker.tissue.masks import Mask
 from pathal_worker.tissue.painting import paint

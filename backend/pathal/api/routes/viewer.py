@@ -16,7 +16,7 @@ from pathal.core.errors import NotFoundError
 from pathal.core.schemas import Line
 from pathal.platform import audit_log
 from pathal.sources.imaging.tiles import MAX_THUMBNAIL_PX, TileServer, encode_jpeg
-from pathal.study.cohort.state import notice_change
+from pathal.study.cohort.checking import notice_change
 
 router = APIRouter(prefix="/slides", tags=["viewer"])
 
@@ -58,7 +58,7 @@ async def get_tile(request: Request, slide_id: UUID, level: int, column: int, ro
     if permit is None:
         access = await visible_slide(request, slide_id)
         permit = Permit.of(access.member, access.slide)
-        state.permits.keep(asking, permit)
+        state.permits[asking] = permit
     with permit.reading() as path:
         return _jpeg(await asyncio.to_thread(state.tiles.tile, path, level, column, row))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 FORMAT_VERSION = 1
+HDF5_SUFFIXES = (".h5", ".hdf5")  # Of a lab's own.
 
 
 class FeatureFiles:
@@ -14,6 +15,10 @@ class FeatureFiles:
 
     def has(self, feature_key: str) -> bool:
         return self._metadata(feature_key) is not None
+
+    def dimension(self, feature_key: str) -> int:
+        with safe_open(self._path(feature_key), "numpy") as file:
+            return int(file.get_slice("features").get_shape()[1])
 
     def _metadata(self, feature_key: str) -> dict[str, str] | None:
         """None unless the file is there and whole."""

@@ -1,7 +1,6 @@
 """Deep Zoom tiles and thumbnails for the viewer."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import simplejpeg
+from cachetools import LRUCache
 from PIL import Image
 from pydantic import BaseModel
 
@@ -64,9 +64,11 @@ class TileServer:
     """
 
     def __init__(self, max_slides: int = 128, max_bytes: int = 2 * 2**30) -> None:
-        self._max_slides = max_slides
-        self._max_bytes = max_bytes
-        self._slides: OrderedDict[Path, _OpenSlide] = OrderedDict()
+        def cost(opened: _OpenSlide) -> float:
+            # Two always stay: the one on screen and the one that is being fetched ahead.
+            return min(max(opened.slide.memory_bytes, max_bytes // max_slides), max_bytes // 2)
+
+        self._slides: LRUCache[Path, _OpenSlide] = LRUCache(max_bytes, cost)
         self._lock = threading.Lock()
         # A viewer asks for many tiles at once; they wait for one opening, and other slides do not.
         self._opening_locks = [threading.Lock() for _ in range(64)]
@@ -111,20 +113,11 @@ class TileServer:
         with self._opening_locks[hash(path) % len(self._opening_locks)]:
             with self._lock:
                 opened = self._slides.get(path)
-                if opened and opened.modified_ns == modified_ns:
-                    self._slides.move_to_end(path)
-                    return opened
-            opened = _prepare(path, modified_ns)
-            with self._lock:
-                self._slides[path] = opened
-                # Two always stay: the one on screen and the one that is being fetched ahead.
-                while len(self._slides) > 2 and self._is_over_budget():
-                    self._slides.popitem(last=False)
+            if opened is None or opened.modified_ns != modified_ns:
+                opened = _prepare(path, modified_ns)
+                with self._lock:
+                    self._slides[path] = opened
             return opened
-
-    def _is_over_budget(self) -> bool:
-        held_bytes = sum(opened.slide.memory_bytes for opened in self._slides.values())
-        return len(self._slides) > self._max_slides or held_bytes > self._max_bytes
 
 
 def _prepare(path: Path, modified_ns: int) -> _OpenSlide:

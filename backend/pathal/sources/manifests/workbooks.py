@@ -5,11 +5,15 @@ import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import openpyxl
-from openpyxl.cell import Cell, MergedCell
+from openpyxl.cell import ReadOnlyCell
 from openpyxl.worksheet.worksheet import Worksheet
 
 from pathal.core.errors import PathalError
@@ -30,27 +34,40 @@ def read_workbook(path: Path, sheet: str | None) -> dict[str, NumberedRows]:
             )
         # openpyxl warns of styles and drop-down lists that it would not write back.
         with warnings.catch_warnings(action="ignore"):
-            sheets = openpyxl.load_workbook(path, data_only=True, keep_links=False).worksheets
+            return _read_sheets(path, sheet)
     except (zipfile.BadZipFile, KeyError, SyntaxError, TypeError, ValueError) as error:
         raise PathalError(
             f"{path.name} is damaged, has a password, or is not an xlsx workbook. "
             "Save it again as xlsx or CSV."
         ) from error
-    if sheet is None:
-        return {each.title: _rows(each) for each in sheets if each.sheet_state == "visible"}
-    for each in sheets:
-        if each.title.casefold() == sheet.casefold():
-            return {each.title: _rows(each)}
-    titles = ", ".join(each.title for each in sheets)
-    raise PathalError(f"{path.name} has no sheet '{sheet}'. Its sheets are: {titles}.")
 
 
-def _rows(sheet: Worksheet) -> NumberedRows:
+def _read_sheets(path: Path, title: str | None) -> dict[str, NumberedRows]:
+    """Loaded whole, a sheet makes a cell for every position up to the last formatted one.
+
+    Streamed, it does not say which cells are merged. So it is read in both ways.
+    """
+    load = partial(openpyxl.load_workbook, path, data_only=True, keep_links=False)
+    sheets = load().worksheets
+    if title is None:
+        chosen = [each for each in sheets if each.sheet_state == "visible"]
+    elif not (chosen := [each for each in sheets if each.title.casefold() == title.casefold()]):
+        titles = ", ".join(each.title for each in sheets)
+        raise PathalError(f"{path.name} has no sheet '{title}'. Its sheets are: {titles}.")
+    with closing(load(read_only=True)) as streamed:
+        return {each.title: _rows(each, _texts(streamed[each.title])) for each in chosen}
+
+
+def _texts(sheet: Any) -> dict[int, dict[int, str]]:
     texts: dict[int, dict[int, str]] = defaultdict(dict)
-    # The public iterators make a cell for every position up to the last formatted one.
-    for (row, column), cell in sheet._cells.items():
+    sheet.reset_dimensions()  # Or every row would be filled up to the widest.
+    for cell in chain.from_iterable(sheet.iter_rows()):
         if cell.value is not None:
-            texts[row][column] = _text(cell)
+            texts[cell.row][cell.column] = _text(cell)
+    return texts
+
+
+def _rows(sheet: Worksheet, texts: dict[int, dict[int, str]]) -> NumberedRows:
     # A patient written once beside several slides belongs to each of them.
     for merged in sheet.merged_cells.ranges:
         if text := texts[merged.min_row].get(merged.min_col):
@@ -60,12 +77,12 @@ def _rows(sheet: Worksheet) -> NumberedRows:
         yield row, [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
 
 
-def _text(cell: Cell | MergedCell) -> str:
+def _text(cell: ReadOnlyCell) -> str:
     value = cell.value
     if isinstance(value, datetime):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
         # The format 00000 shows the number 42 as the identifier 00042.
-        zeros = re.fullmatch("0+", cell.number_format)
+        zeros = re.fullmatch("0+", cell.number_format or "")
         return str(int(value)).zfill(len(zeros[0]) if zeros else 0)
     return str(value)

@@ -1,16 +1,22 @@
 """Finding the slides that a worker should look at again. It reads the disk, so it needs no lock."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import select, update
 
 from pathal.core.encoders.feature_files import FeatureFiles
-from pathal.platform.database import Session, in_parts
+from pathal.core.progress import Progress
+from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
+from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.formats import file_signature
+from pathal.study.cohort.misreading import was_misread
+from pathal.study.cohort.state import look_again
 from pathal.study.models.slides import Slide, SlideState
+
+# A round waits for this many. Any others are encoded after it, and join the next one.
+MENDED_AT_ONCE = 100
 
 
 def without_features(session: Session, project: Project) -> list[UUID]:
@@ -34,9 +40,36 @@ def mendable(session: Session, project: Project) -> list[UUID]:
     ]
 
 
-def look_again(session: Session, ids: Sequence[UUID]) -> None:
-    """No round uses them meanwhile. The caller holds the project's lock, and schedules them."""
-    for part in in_parts(ids):
-        slides = update(Slide).where(Slide.id.in_(part))
-        session.execute(slides.values(stale=True))
-        session.execute(slides.filter_by(state=SlideState.READY).values(state=SlideState.PENDING))
+class Inspection:
+    """Before a round, each file too: old features must not be used with a new file's readings."""
+
+    def __init__(self, session: Session, project: Project, progress: Progress) -> None:
+        self._cleared: list[dict[str, object]] = []  # So that they are not opened again.
+        slides = select(Slide).where(Slide.project == project)
+        ready = slides.where(Slide.state == SlideState.READY)
+        # Such as a slide whose tissue was corrected after the round was launched.
+        waiting = session.scalars(ready.where(Slide.stale).with_only_columns(Slide.id)).all()
+        self.damaged = [*waiting] if len(waiting) <= MENDED_AT_ONCE else []
+        for slide in session.scalars(slides.where(Slide.misread.is_not(False))).all():
+            progress("Checking how the slides were read", 0)
+            if misread := was_misread(slide):
+                self.damaged.append(slide.id)
+            elif misread is False:
+                self._cleared.append({"id": slide.id, "misread": False})
+        self.damaged += mendable(session, project)
+        files = ready.with_only_columns(Slide.id, Slide.path, Slide.signature, Slide.content_hash)
+        for slide_id, path, known_signature, content_hash in session.execute(files).all():
+            if (signature := file_signature(Path(path))) not in ("", known_signature):
+                progress("Checking files with new dates", 0)
+                if SlideFile(Path(path)).content_hash == content_hash:
+                    self._cleared.append({"id": slide_id, "signature": signature})
+                else:
+                    self.damaged.append(slide_id)
+
+    def __bool__(self) -> bool:
+        return bool(self.damaged or self._cleared)
+
+    def record(self, session: Session) -> None:
+        """Under the project's lock."""
+        session.execute(update(Slide), self._cleared)
+        look_again(session, self.damaged)

@@ -17,6 +17,7 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort import damage
 from pathal.study.cohort.coverage import renew_outdated
+from pathal.study.cohort.state import look_again
 from pathal.study.models.slides import Patient, Slide
 
 # A chunk's slides become ready together: ten whole slides, or up to 250 small images.
@@ -84,7 +85,7 @@ def change_encoding(
     """
     damaged = damage.mendable(session, project)
     lock(session, project)
-    damage.look_again(session, damaged)
+    look_again(session, damaged)
     renew_outdated(session, project)
     if spec != project.encoding:
         set_encoding(session, actor, project, spec)

@@ -1,15 +1,14 @@
 """Whether a slide can be used. Its state is written here, and nowhere else."""
 
-from pathal.platform.database import Session
-from pathal.platform.projects import lock
-from pathal.sources.imaging.formats import file_signature
-from pathal.study.cohort.encoding import schedule_encoding
-from pathal.study.cohort.misreading import was_misread
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import update
+
+from pathal.platform.database import Session, in_parts
 from pathal.study.models.slides import Override, Slide, SlideState, Split
 
 EXCLUDED_BY_ADMIN = "An admin has excluded this slide."
-
-
 FILE_CHANGED = (
     "The file has changed since it was labelled. Put the old one back and import again, "
     "or accept the new one on the slide's page."
@@ -38,11 +37,9 @@ def side_conflict(of_slide: Split | None, of_patient: Split | None) -> str | Non
     )
 
 
-def notice_change(session: Session, slide: Slide) -> None:
-    """Have a worker look again at a file that was misread, or whose size or date has changed."""
-    if slide.stale:
-        return
-    if file_signature(slide.location) not in ("", slide.signature) or was_misread(slide):
-        lock(session, slide.project)
-        slide.stale = True
-        schedule_encoding(session, None, slide.project)
+def look_again(session: Session, ids: Sequence[UUID]) -> None:
+    """No round uses them meanwhile. The caller holds the project's lock, and schedules them."""
+    for part in in_parts(ids):
+        slides = update(Slide).where(Slide.id.in_(part))
+        session.execute(slides.values(stale=True))
+        session.execute(slides.filter_by(state=SlideState.READY).values(state=SlideState.PENDING))

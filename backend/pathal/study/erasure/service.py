@@ -17,7 +17,7 @@ from pathal.sources.identity import SlideFile
 from pathal.study.cohort.erased import Erasures, Trace
 from pathal.study.erasure.records import Records
 from pathal.study.models.slides import Patient, Slide
-from pathal.study.removal import delete_leftovers, remove_slides, require_none_running
+from pathal.study.removal import Leftovers, delete_leftovers, remove_slides, require_none_running
 
 
 def find_patient(session: Session, project: Project, name: str) -> int:
@@ -39,10 +39,23 @@ def erase_patient(session: Session, actor: User | None, project: Project, patien
     require_none_running(session, project, *set(JobKind) - {JobKind.ERASE})
     ids = session.scalars(select(Slide.id).where(Slide.patient == patient)).all()
     audit_log.record(session, actor, "patient.erased", project, patient_id, slides=len(ids))
-    return erase_slides(session, actor, project, ids, [*filter(None, [patient.identifier])])
+    return _erase_slides(session, actor, project, ids, [*filter(None, [patient.identifier])])
 
 
-def erase_slides(
+def keep_out(session: Session, job: Job, slide_ids: Sequence[UUID], paths: Sequence[str]) -> None:
+    """What an import or a prediction has found to be erased patients': slides, and other files."""
+    if slide_ids:
+        _erase_slides(session, job.user, job.project, slide_ids)
+        audit_log.record(
+            session, job.user, "slides.erased", job.project, job.id, slides=len(slide_ids)
+        )
+    if uploads := [
+        path for path in paths if path.startswith(f"{session.settings.uploads_folder}/")
+    ]:
+        delete_leftovers(session, job.user, job.project, Leftovers(uploads=uploads))
+
+
+def _erase_slides(
     session: Session,
     actor: User | None,
     project: Project,

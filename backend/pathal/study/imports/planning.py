@@ -6,15 +6,15 @@ from pathlib import Path
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.sources.manifests import Entry
-from pathal.study.imports.register import Register, SlideFacts
+from pathal.study.imports.inventory import Inventory, Sighting
+from pathal.study.imports.register import Register, RegisteredSlide
 from pathal.study.imports.schemas import ImportRecord, ImportRequest
-from pathal.study.imports.survey import Sighting, Survey
 from pathal.study.models.slides import LabelSource, SlideState
 
 
-class Plan:
+class ImportPlan:
     def __init__(
-        self, session: Session, project: Project, request: ImportRequest, found: Survey
+        self, session: Session, project: Project, request: ImportRequest, found: Inventory
     ) -> None:
         self._request, self._found, self._scheme = request, found, project.scheme
         self.register = Register(session, project)
@@ -57,7 +57,7 @@ class Plan:
             plan_digest=hashlib.sha256(ascii(decided).encode()).hexdigest(),
         )
 
-    def _take(self, seen: Sighting) -> SlideFacts:
+    def _take(self, seen: Sighting) -> RegisteredSlide:
         register, entry = self.register, seen.entry
         slide = self._by_path.get(seen.path)
         if slide is None and seen.slide_id:
@@ -78,7 +78,7 @@ class Plan:
         self._take_label(entry, slide)
         return slide
 
-    def _follow_file(self, slide: SlideFacts, seen: Sighting) -> None:
+    def _follow_file(self, slide: RegisteredSlide, seen: Sighting) -> None:
         before = slide.stale, slide.size_bytes
         if slide.path != seen.path:
             self.register.change(slide, "path", seen.path)
@@ -90,7 +90,7 @@ class Plan:
         if (slide.stale, slide.size_bytes) != before:
             self.register.touched.add(slide)
 
-    def _take_label(self, entry: Entry, slide: SlideFacts) -> None:
+    def _take_label(self, entry: Entry, slide: RegisteredSlide) -> None:
         if entry.label is None:
             if self._found.columns & {"label", "gleason"}:
                 self.register.change(slide, "label", None)
@@ -103,7 +103,7 @@ class Plan:
         if entry.label.gleason or not earlier or earlier.index != entry.label.index:
             self.register.change(slide, "label", text)
 
-    def _settle_split(self, entry: Entry, slide: SlideFacts) -> None:
+    def _settle_split(self, entry: Entry, slide: RegisteredSlide) -> None:
         side = slide.patient.split
         if entry.split and side is None:
             self.register.change(slide, "split", entry.split)
@@ -124,6 +124,6 @@ class Plan:
         return sorted(s.file for s in slides if s.id not in listed and s.path.startswith(folder))
 
 
-def _has_label(slide: SlideFacts) -> bool:
+def _has_label(slide: RegisteredSlide) -> bool:
     by_people = slide.label_source not in (None, LabelSource.IMPORTED)
     return (slide.peoples_label if by_people else slide.label) is not None

@@ -24,18 +24,18 @@ from pathal.study.removal import drop_patients_without_slides
 
 
 @dataclass(slots=True, eq=False)
-class PatientFacts:
+class RegisteredPatient:
     identifier: str | None
     split: Split | None = None
     id: int | None = None
 
 
 @dataclass(slots=True, eq=False)
-class SlideFacts:
+class RegisteredSlide:
     """`label` is the imported one, as its Gleason score where it has one."""
 
     id: UUID
-    patient: PatientFacts
+    patient: RegisteredPatient
     path: str
     file: str
     site: str | None = None
@@ -69,13 +69,13 @@ class Register:
 
     def __init__(self, session: Session, project: Project) -> None:
         self._session, self._project = session, project
-        self.added: dict[UUID, SlideFacts] = {}
+        self.added: dict[UUID, RegisteredSlide] = {}
         self.changes: list[Change] = []
-        self.touched: set[SlideFacts] = set()  # Of the slides that the project had.
+        self.touched: set[RegisteredSlide] = set()  # Of the slides that the project had.
         found = select(Patient.identifier, Patient.split, Patient.id).filter_by(
             project_id=project.id
         )
-        patients = {row.id: PatientFacts(*row) for row in session.execute(found)}
+        patients = {row.id: RegisteredPatient(*row) for row in session.execute(found)}
         self._stored_splits = {patient: patient.split for patient in patients.values()}
         self._patients = {p.identifier.casefold(): p for p in patients.values() if p.identifier}
         columns = (Slide.__table__.c[name] for name in _READ)
@@ -84,7 +84,7 @@ class Register:
             row.id: row for row in session.execute(slides.filter_by(project_id=project.id))
         }
         self.slides = {
-            slide_id: SlideFacts(slide_id, patients[patient_id], *facts)
+            slide_id: RegisteredSlide(slide_id, patients[patient_id], *facts)
             for slide_id, patient_id, *facts in self._stored.values()
         }
         imported = select(Reading.slide_id, Reading.id, Reading.label, Reading.gleason).where(
@@ -95,8 +95,8 @@ class Register:
                 slide.reading_id, slide.label = reading_id, gleason or label
         self._names = {slide.file for slide in self.slides.values()}
 
-    def add(self, path: str, file: str, patient: str | None) -> SlideFacts:
-        slide = SlideFacts(uuid4(), self._patient(patient), path, self.free_name(file, path))
+    def add(self, path: str, file: str, patient: str | None) -> RegisteredSlide:
+        slide = RegisteredSlide(uuid4(), self._patient(patient), path, self.free_name(file, path))
         self.added[slide.id] = slide
         return slide
 
@@ -106,7 +106,7 @@ class Register:
         self._names.add(name)
         return name
 
-    def change(self, slide: SlideFacts, field: Fact, value: str | None) -> None:
+    def change(self, slide: RegisteredSlide, field: Fact, value: str | None) -> None:
         match field:
             case "patient":
                 before = self._give_to(slide, value)
@@ -121,7 +121,9 @@ class Register:
                 setattr(slide, field, value)
         self.note(slide, field, before, value)
 
-    def note(self, slide: SlideFacts, field: Fact, before: str | None, after: str | None) -> None:
+    def note(
+        self, slide: RegisteredSlide, field: Fact, before: str | None, after: str | None
+    ) -> None:
         if before != after and slide.id not in self.added:
             self.touched.add(slide)
             self.changes.append(
@@ -172,7 +174,7 @@ class Register:
         for slide in self._load([each.id for each in self.touched if each.conflict]):
             mark(slide, None)
 
-    def _give_to(self, slide: SlideFacts, identifier: str | None) -> str | None:
+    def _give_to(self, slide: RegisteredSlide, identifier: str | None) -> str | None:
         earlier, patient = slide.patient, self._patient(identifier)
         if patient is earlier:
             return identifier
@@ -181,10 +183,10 @@ class Register:
         slide.patient = patient
         return earlier.identifier
 
-    def _patient(self, identifier: str | None) -> PatientFacts:
+    def _patient(self, identifier: str | None) -> RegisteredPatient:
         if identifier is None:
-            return PatientFacts(None)
-        return self._patients.setdefault(identifier.casefold(), PatientFacts(identifier))
+            return RegisteredPatient(None)
+        return self._patients.setdefault(identifier.casefold(), RegisteredPatient(identifier))
 
     def _write_patients(self) -> None:
         slides = [*self.added.values(), *self.touched]
@@ -202,7 +204,7 @@ class Register:
         resplit = [each for each, split in self._stored_splits.items() if each.split != split]
         self._session.execute(update(Patient), [{"id": p.id, "split": p.split} for p in resplit])
 
-    def _difference(self, slide: SlideFacts) -> dict[str, Any]:
+    def _difference(self, slide: RegisteredSlide) -> dict[str, Any]:
         """Its id, and the columns that have changed: each one written costs its indexes."""
         stored = self._stored[slide.id]._asdict()
         return {
@@ -239,5 +241,5 @@ class Register:
         return [slide for query in parts for slide in self._session.scalars(query)]
 
 
-def _row(slide: SlideFacts) -> dict[str, Any]:
+def _row(slide: RegisteredSlide) -> dict[str, Any]:
     return {name: getattr(slide, name) for name in _WRITTEN} | {"patient_id": slide.patient.id}

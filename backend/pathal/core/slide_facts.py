@@ -66,3 +66,23 @@ class SlideFacts:
         """Why the slide is unusable, if it is."""
         causes = [finding.message for finding in self.findings if finding.blocking]
         return " ".join(causes) if causes and not self.patches else None
+
+
+@dataclass(frozen=True)
+class SlideOutcome:
+    request: SlideRequest
+    facts: SlideFacts | None  # None: the file could not be read
+    feature_key: str | None  # None: the slide is unusable
+    problem: str | None  # then the cause and the remedy
+    picture: str | None  # under the store's root: a JPEG of the tissue and the chosen patches
+
+
+@dataclass(frozen=True)
+class ExternalFeatures:
+    name: str  # the slide's name as the source spells it
+    feature_key: str | None
+    # One for each feature row, or none if the source does not say where they lie. They count from
+    # the file's origin: subtract the slide's `bounds_offset` for the viewer.
+    patches: list[Patch]
+    dimension: int
+    problem: str | None

@@ -1,50 +1,52 @@
 """Giving slides the features that a lab already has, in place of an encoder's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from sqlalchemy import select, update
 
+from pathal.core.encoders.feature_files import FeatureFiles
 from pathal.core.errors import ConflictError, PathalError
+from pathal.core.progress import Progress
+from pathal.core.slide_facts import ExternalFeatures
 from pathal.platform.database import Session
-from pathal.platform.jobs.attempt import Attempt
 from pathal.platform.models.projects import Project
 from pathal.sources.manifests import Entry
 from pathal.sources.manifests.files import FileFinder
 from pathal.study.cohort.encoding import require_no_round
-from pathal.study.imports.planning import Plan
-from pathal.study.imports.schemas import ImportRequest
-from pathal.study.imports.survey import Survey
+from pathal.study.imports.inventory import Inventory
+from pathal.study.imports.planning import ImportPlan
 from pathal.study.models.slides import Slide, SlideState
-from pathal_worker.encoding.external import ExternalFeatures, feature_names, import_features
-from pathal_worker.encoding.store import FeatureStore
 
 
 class OwnFeatures:
-    """Only those of the import's slides are stored, and by a dry run none."""
+    """A slide that has none becomes one of the inventory's problems."""
 
-    def __init__(self, attempt: Attempt, request: ImportRequest, found: Survey) -> None:
-        """A slide that has none becomes one of the survey's problems."""
-        assert request.features is not None
-        source = Path(request.folder, request.features)
-        self._store = FeatureStore(attempt.database.settings.features_folder)
+    def __init__(self, source: Path, names: list[str], found: Inventory) -> None:
+        """`names` are the slides that the source has features for."""
+        self._source, self._problems = source, found.problems
+        self.wanted = _match(FileFinder(source, names), found)
         self._by_path: dict[str, ExternalFeatures] = {}
-        entries = _match(source, found)
-        read = import_features(source, None if request.dry_run else self._store, entries)
+
+    def take(self, read: Iterable[ExternalFeatures], progress: Progress) -> None:
+        """The features that are `wanted`. No others may reach the store."""
         for done, features in enumerate(read):
-            attempt.progress("Reading the features", 0.5 + 0.4 * done / len(entries))
-            entry = entries[features.name]
+            progress("Reading the features", done / len(self.wanted))
+            entry = self.wanted[features.name]
             if features.problem:
-                found.problems.append(entry.problem(features.problem))
+                self._problems.append(entry.problem(features.problem))
             else:
                 self._by_path[str(entry.path)] = features
         if not self._by_path:
-            raise PathalError(f"None of the features in {source} is named after one of the slides.")
+            raise PathalError(
+                f"None of the features in {self._source} is named after one of the slides."
+            )
 
     @property
     def keys(self) -> list[str | None]:
         return [features.feature_key for features in self._by_path.values()]
 
-    def add_to(self, session: Session, project: Project, plan: Plan) -> None:
+    def add_to(self, session: Session, project: Project, plan: ImportPlan) -> None:
         """Refuses features that would leave the project's other slides unusable."""
         stored = select(Slide.id, Slide.feature_key).where(Slide.project == project)
         keys = {row.id: row.feature_key for row in session.execute(stored)}
@@ -54,7 +56,8 @@ class OwnFeatures:
             require_no_round(session, project)
             _require_none_usable([s.file for s in others if s.state != SlideState.UNUSABLE])
             keys = {}
-        self._require_dimension_of([key for each in others if (key := keys.get(each.id))])
+        files = FeatureFiles(session.settings.features_folder)
+        self._require_dimension_of(files, [key for each in others if (key := keys.get(each.id))])
         for slide in slides:
             if features := self._by_path.get(slide.path):
                 before, after = keys.get(slide.id), features.feature_key
@@ -84,10 +87,10 @@ class OwnFeatures:
         ]
         session.execute(update(Slide), changes)
 
-    def _require_dimension_of(self, keys: list[str]) -> None:
-        if (kept := next(filter(self._store.has, keys), None)) is None:
+    def _require_dimension_of(self, files: FeatureFiles, keys: list[str]) -> None:
+        if (kept := next(filter(files.has, keys), None)) is None:
             return
-        before = self._store.read(kept).shape[1]
+        before = files.dimension(kept)
         if (given := next(iter(self._by_path.values())).dimension) != before:
             raise PathalError(
                 f"These slides have {given} features each, and the project's others have {before}. "
@@ -95,9 +98,8 @@ class OwnFeatures:
             )
 
 
-def _match(source: Path, found: Survey) -> dict[str, Entry]:
+def _match(finder: FileFinder, found: Inventory) -> dict[str, Entry]:
     """The slides, by the name that their features have."""
-    finder = FileFinder(source, feature_names(source))
     entries: dict[str, Entry] = {}
     for entry in (sighting.entry for sighting in found.sightings):
         try:

@@ -32,7 +32,7 @@ class Sighting(NamedTuple):
 
 
 @dataclass
-class Survey:
+class Inventory:
     sightings: list[Sighting]
     problems: list[Problem]
     notes: list[str]
@@ -41,13 +41,13 @@ class Survey:
     erased_files: list[str] = field(default_factory=list)
 
 
-def survey(
+def take_inventory(
     session: Session,
     project: Project,
     request: ImportRequest,
     allowed: list[Path] | None,
     progress: Progress,
-) -> Survey:
+) -> Inventory:
     """Without `allowed` folders, files may lie anywhere."""
     folder = Path(request.folder).resolve()
     known, erasures = _KnownSlides(session, project), Erasures(session, project)
@@ -64,7 +64,7 @@ def survey(
     cohort = erasures.without(
         folder, replace(cohort, problems=[*cohort.problems, *problems]), _in_order(files, theirs)
     )
-    found = Survey([], cohort.problems, cohort.notes, cohort.columns)
+    found = Inventory([], cohort.problems, cohort.notes, cohort.columns)
     found.to_erase = [slides[entry].id for entry in theirs if entry in slides]
     found.erased_files = [str(entry.path) for entry in theirs]
     for entry, file in files.items():

@@ -1,0 +1,54 @@
+"""An import's two ends: showing what it would do, and doing it."""
+
+from pathal.core.errors import ConflictError
+from pathal.platform import audit_log
+from pathal.platform.database import Session
+from pathal.platform.models.jobs import Job
+from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.imports.inventory import Inventory
+from pathal.study.imports.own_features import OwnFeatures
+from pathal.study.imports.planning import ImportPlan
+from pathal.study.imports.schemas import ImportOrder, ImportRecord
+
+
+def preview(
+    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+) -> ImportRecord:
+    return _plan(session, job, found, features)[1]
+
+
+def apply(
+    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+) -> ImportRecord:
+    """Under the project's lock."""
+    plan, record = _plan(session, job, found, features)
+    _require_as_shown(session, ImportOrder.model_validate(job.payload), record)
+    plan.register.write()
+    if features:
+        features.attach(session, job.project)
+    schedule_encoding(session, job.user, job.project)
+    audit_log.record(session, job.user, "import", job.project, job.id, new=record.new)
+    return record
+
+
+def _plan(
+    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+) -> tuple[ImportPlan, ImportRecord]:
+    plan = ImportPlan(session, job.project, ImportOrder.model_validate(job.payload), found)
+    if features is None:
+        return plan, plan.report()
+    features.add_to(session, job.project, plan)
+    record = plan.report(features.keys)
+    record.replaced_encoding = job.project.encoding
+    return plan, record
+
+
+def _require_as_shown(session: Session, order: ImportOrder, record: ImportRecord) -> None:
+    if order.dry_run_id is None:
+        return
+    shown = session.get(Job, order.dry_run_id)
+    if not (shown and shown.result and shown.result.get("plan_digest") == record.plan_digest):
+        raise ConflictError(
+            "The folder, the manifest or the project has changed since the dry run, so nothing "
+            "was imported. Start again, to see what the import would do now."
+        )
