@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from pathal.core.errors import PathalError
 
@@ -175,10 +175,24 @@ def _grade_order(keys: Collection[str]) -> list[str]:
     return benign + [match[0] for match in sorted(numbered, key=lambda match: int(match[2]))]
 
 
+class ClassTitles(BaseModel):
+    full: str
+    short: str = Field(description="For axes and other tight places.")
+    exported: str = Field(description="In the report and in GeoJSON, where no screen explains it.")
+
+
+def class_titles(scheme: LabelScheme, label: str) -> ClassTitles:
+    """As people say it. ISUP's classes are stored as "0" to "5"."""
+    if scheme.kind == "isup" and label != "0":
+        return ClassTitles(
+            full=f"Grade group {label}", short=f"GG {label}", exported=f"ISUP {label}"
+        )
+    title = "Benign" if scheme.kind == "isup" else label
+    return ClassTitles(full=title, short=title, exported=title)
+
+
 def class_name(scheme: LabelScheme, label: str) -> str:
-    if scheme.kind != "isup":
-        return label
-    return "Benign" if label == "0" else f"ISUP {label}"
+    return class_titles(scheme, label).exported
 
 
 def class_names(scheme: LabelScheme) -> list[str]:

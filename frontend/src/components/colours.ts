@@ -1,4 +1,4 @@
-import type { Scheme } from "./labels";
+import type { Scheme } from "@/shell/context";
 
 export const SERIES_COLOURS = [
   "#17687d",

@@ -1,20 +1,14 @@
 import { Badge, ColorSwatch, Group, Text } from "@mantine/core";
-import type { Schemas } from "@/api/client";
-import { useProject } from "@/shell/context";
+import { type Scheme, useProject } from "@/shell/context";
 import { classColour } from "./colours";
 import { sentenceCase } from "./format";
 
-export type Scheme = Schemas["LabelScheme"];
-
-/** A class as people say it. ISUP classes are stored as "0" to "5". */
 export function className(scheme: Scheme, label: string): string {
-  if (scheme.kind !== "isup") return label;
-  return label === "0" ? "Benign" : `Grade group ${label}`;
+  return scheme.titles[label]?.full ?? label;
 }
 
-/** For axes and other tight places. */
 export function shortClassName(scheme: Scheme, label: string): string {
-  return scheme.kind === "isup" && label !== "0" ? `GG ${label}` : className(scheme, label);
+  return scheme.titles[label]?.short ?? label;
 }
 
 export function describeLabel(scheme: Scheme, label: string, gleason?: string | null): string {

@@ -1,6 +1,7 @@
 import { Group, SimpleGrid, Stack } from "@mantine/core";
-import { ClassDot, className, type Scheme, shortClassName } from "@/components/labels";
+import { ClassDot, className, shortClassName } from "@/components/labels";
 import type { KeyBinding } from "@/keys/useKeys";
+import type { Scheme } from "@/shell/context";
 import { useProject } from "@/shell/context";
 import { type Choice, choicesOf, choiceTyped, leadsTo, signsAfter, typeKey } from "./choices";
 import { ChoiceButton } from "./Workstation";

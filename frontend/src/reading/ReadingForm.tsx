@@ -1,6 +1,7 @@
 import { Chip, Group, SimpleGrid, Stack } from "@mantine/core";
-import { className, describeLabel, type Scheme } from "@/components/labels";
+import { className, describeLabel } from "@/components/labels";
 import { useKeys } from "@/keys/useKeys";
+import type { Scheme } from "@/shell/context";
 import { useProject } from "@/shell/context";
 import { useStore } from "@/store";
 import { choicesOf, choiceTyped, leadsTo, sumOf } from "./choices";

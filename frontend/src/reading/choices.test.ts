@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
-import type { Scheme } from "@/components/labels";
+import type { Scheme } from "@/shell/context";
 import { type Choice, choicesOf, choiceTyped, signsAfter, typeKey } from "./choices";
-
-const ISUP = choicesOf({ kind: "isup", classes: [..."012345"] });
+import { ISUP } from "./isup.fixture";
 
 function afterTyping(choices: Choice[], keys: string) {
   const type = (typed: string, key: string) =>
@@ -13,7 +12,7 @@ function afterTyping(choices: Choice[], keys: string) {
 }
 
 function codes(classes: Scheme["classes"]) {
-  return choicesOf({ kind: "nominal", classes }).map(({ code }) => code);
+  return choicesOf({ kind: "nominal", classes, gleason_scores: {} }).map(({ code }) => code);
 }
 
 describe("Gleason entry", () => {
@@ -74,7 +73,7 @@ describe("other schemes", () => {
 
   test.each([2, 9, 10, 11, 100])("each of %i classes can be typed", (count) => {
     const classes = Array.from({ length: count }, (_, index) => "x".repeat(index + 1));
-    const choices = choicesOf({ kind: "nominal", classes });
+    const choices = choicesOf({ kind: "nominal", classes, gleason_scores: {} });
     expect(choices.map(({ code }) => afterTyping(choices, code)?.label)).toEqual(classes);
   });
 });

@@ -1,4 +1,4 @@
-import type { Scheme } from "@/components/labels";
+import type { Scheme } from "@/shell/context";
 
 /** Something that a reader can answer, and the digits that type it. */
 export interface Choice {
@@ -7,32 +7,17 @@ export interface Choice {
   gleason: string | null;
 }
 
-const GRADE_GROUPS = {
-  "3+3": "1",
-  "3+4": "2",
-  "3+5": "4",
-  "4+3": "3",
-  "4+4": "4",
-  "4+5": "5",
-  "5+3": "4",
-  "5+4": "5",
-  "5+5": "5",
-};
-
 const LONGEST_SLIP = 8;
 
-const ISUP_CHOICES: Choice[] = [
-  { code: "0", label: "0", gleason: null },
-  ...Object.entries(GRADE_GROUPS).map(([gleason, label]) => ({
-    code: gleason.replace("+", ""),
-    label,
-    gleason,
-  })),
-];
-
 /** No code is the start of another, so what is typed never has two meanings. */
-export function choicesOf(scheme: Scheme): Choice[] {
-  if (scheme.kind === "isup") return ISUP_CHOICES;
+export function choicesOf(scheme: Omit<Scheme, "titles">): Choice[] {
+  if (scheme.kind === "isup") {
+    const scores = Object.entries(scheme.gleason_scores);
+    return [
+      { code: "0", label: "0", gleason: null },
+      ...scores.map(([gleason, label]) => ({ code: gleason.replace("+", ""), label, gleason })),
+    ];
+  }
   const numbers = classNumbers(scheme.classes);
   const digits = String(Math.max(...numbers)).length;
   return scheme.classes.map((label, index) => ({
@@ -76,7 +61,7 @@ export function typeKey(choices: Choice[], typed: string, key: string): string {
   if (leads(typed + key)) return typed + key;
   // The 0 that ends a mistyped score, as in 4+5=10, is not "benign".
   const midway = typed !== "" && (typed.endsWith("=") || !choiceTyped(choices, typed));
-  const endsSlip = choices === ISUP_CHOICES && key === "0" && midway;
+  const endsSlip = choices.some(({ gleason }) => gleason) && key === "0" && midway;
   return leads(key) && !endsSlip ? key : (typed + key).slice(0, LONGEST_SLIP);
 }
 

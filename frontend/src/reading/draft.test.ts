@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import type { Schemas } from "@/api/client";
-import { choicesOf } from "./choices";
 import { answerFrom, type Draft, draftFrom } from "./draft";
+import { ISUP as CHOICES } from "./isup.fixture";
 
-const CHOICES = choicesOf({ kind: "isup", classes: [..."012345"] });
 const FIELDS: Schemas["OptionalField"][] = [
   { key: "share", title: "Share", kind: "number", minimum: 0, maximum: 100 },
   { key: "cribriform", title: "Cribriform", kind: "flag" },

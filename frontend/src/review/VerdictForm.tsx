@@ -1,7 +1,7 @@
 import { Popover, SimpleGrid, Stack } from "@mantine/core";
 import { useState } from "react";
 import type { Schemas } from "@/api/client";
-import { describeLabel, type Scheme } from "@/components/labels";
+import { describeLabel } from "@/components/labels";
 import { Loaded } from "@/components/states";
 import { useKeys } from "@/keys/useKeys";
 import type { Assignment } from "@/outbox/Outbox";
@@ -11,6 +11,7 @@ import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
 import { SavedForm } from "@/reading/SavedForm";
 import { formKey, useAbandonOnLeaving, useUndoKey } from "@/reading/useDraft";
 import { ChoiceButton, PanelForm } from "@/reading/Workstation";
+import type { Scheme } from "@/shell/context";
 import { useOutbox, useProject } from "@/shell/context";
 import { useStore } from "@/store";
 import { EvidencePanel } from "./EvidencePanel";

@@ -2,12 +2,17 @@ import { IconLock } from "@tabler/icons-react";
 import { Navigate, Outlet, useParams } from "react-router";
 import { api } from "@/api/client";
 import { Empty, Loaded } from "@/components/states";
-import { ProjectContext, useProject } from "./context";
+import { ProjectContext, useProject, withFullScheme } from "./context";
 import { includesRole, landingPath, type Role } from "./roles";
 
 export function ProjectScreens() {
   const { name = "" } = useParams();
-  const project = api.useQuery("get", "/api/v1/projects/{name}", { params: { path: { name } } });
+  const project = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}",
+    { params: { path: { name } } },
+    { select: withFullScheme },
+  );
   return (
     <Loaded query={project}>
       {(view) => (

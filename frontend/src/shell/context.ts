@@ -2,8 +2,19 @@ import { type Context, createContext, use } from "react";
 import type { Schemas } from "@/api/client";
 import type { Outbox } from "@/outbox/Outbox";
 
+type View = Schemas["ProjectView"];
+
+/** With what the server says of its classes. */
+export type Scheme = Schemas["LabelScheme"] & Pick<View, "titles" | "gleason_scores">;
+export type Project = Omit<View, "scheme"> & { scheme: Scheme };
+
+export function withFullScheme(view: View): Project {
+  const { scheme, titles, gleason_scores } = view;
+  return { ...view, scheme: { ...scheme, titles, gleason_scores } };
+}
+
 export const MeContext = createContext<Schemas["Me"] | null>(null);
-export const ProjectContext = createContext<Schemas["ProjectView"] | null>(null);
+export const ProjectContext = createContext<Project | null>(null);
 export const OutboxContext = createContext<Outbox | null>(null);
 
 export const useMe = () => useProvided(MeContext);

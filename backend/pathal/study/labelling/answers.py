@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import select
 
 from pathal.core.errors import AnsweredAlreadyError, ConflictError, NotFoundError, PathalError
-from pathal.core.labels import LabelScheme, class_name
+from pathal.core.labels import LabelScheme, class_titles
 from pathal.core.project_options import ranges_by_label
 from pathal.platform import audit_log
 from pathal.platform.database import Session
@@ -152,7 +152,7 @@ def _check_succession(earlier: Reading | None, answer: Answer, scheme: LabelSche
 
 
 def in_words(answer: Reading | Review, scheme: LabelScheme) -> str | None:
-    return answer.label and (answer.gleason or class_name(scheme, answer.label))
+    return answer.label and (answer.gleason or class_titles(scheme, answer.label).full)
 
 
 def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None:

@@ -1,6 +1,7 @@
 import type { Schemas } from "@/api/client";
 import { classColour } from "@/components/colours";
-import { className, type Scheme } from "@/components/labels";
+import { className } from "@/components/labels";
+import type { Scheme } from "@/shell/context";
 import { COMPLEXITY_COLOURS, DECISION_COLOURS } from "../shared/colours";
 import { COMPLEXITIES, DECISIONS } from "../shared/words";
 

@@ -1,7 +1,8 @@
 /** The API's codes in plain words. */
 
 import type { Schemas } from "@/api/client";
-import { className, type Scheme } from "@/components/labels";
+import { className } from "@/components/labels";
+import type { Scheme } from "@/shell/context";
 
 type Words<Name extends keyof Schemas> = Record<Schemas[Name] & string, string>;
 
