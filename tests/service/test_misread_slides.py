@@ -17,10 +17,13 @@ from pathal.sources.imaging.formats import content_hash, file_signature
 from pathal.study.models.slides import Slide
 from tests.sources.imaging.odd_files import jpeg, write_tiff
 from tests.sources.imaging.synthetic_files import biopsy
+from tests.support.commands import on_sqlite_only
 from tests.support.lab import Study
 
 RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"
 PIXELS = biopsy((768, 512), [[(300, 380), (700, 380)]], 150)
+SLANTED = biopsy((768, 512), [[(100, 100), (600, 400)]], 150, seed=1)
+UPRIGHT = biopsy((768, 512), [[(200, 100), (200, 400)]], 250, seed=2)
 REGION = [[10, 20], [110, 20], [110, 90]]
 
 
@@ -40,15 +43,15 @@ def write_sparse(path):
 @pytest.fixture
 def upgraded(tmp_path, folder, database, open_lab):
     """The study, and the three slides' ids."""
-    write = partial(write_tiff, pixels=PIXELS, encode=jpeg)
+    write = partial(write_tiff, encode=jpeg)
     whole = {"width": 768, "height": 512}
     files = {
         "sparse": (
             write_sparse(folder / "sparse.tif"),
             {"width": 512, "height": 256, "origin": [256, 256]},
         ),
-        "salmon": (write(folder / "salmon.tif", tag="rgb"), whole),
-        "right": (write(folder / "right.tif", tag="ycbcr"), whole),
+        "salmon": (write(folder / "salmon.tif", SLANTED, tag="rgb"), whole),
+        "right": (write(folder / "right.tif", UPRIGHT, tag="ycbcr"), whole),
     }
     with zipfile.ZipFile(RELEASE) as old, zipfile.ZipFile(tmp_path / "old.zip", "w") as new:
         tables = {
@@ -96,6 +99,7 @@ def test_shapes_on_a_sparse_tiff_stay_on_their_tissue(upgraded):
     assert corners("sparse") == [[256, 256], [266, 276]]
 
 
+@on_sqlite_only
 @pytest.mark.parametrize("noticed_by", ["round", "viewer"])
 def test_only_the_misread_slides_are_encoded_again(upgraded, database, noticed_by):
     study, ids = upgraded

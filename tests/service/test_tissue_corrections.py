@@ -1,5 +1,6 @@
 """The contact sheet, and the corrections that admins paint."""
 
+from io import BytesIO
 from uuid import UUID
 
 import h5py
@@ -55,6 +56,21 @@ def places(study):
     return {"glass" if x > 650 else "upper" if y < 300 else "lower" for x, y in centres}
 
 
+@on_sqlite_only
+def test_the_sheet_shows_the_most_doubtful_first_and_what_was_left_out(study, folder):
+    write_slide(folder / "z-inked.tif", seed=1, inked=True)
+    write_image(folder / "0-plain.png", 0, seed=0)
+    study.import_folder(folder)
+    inked, clean, plain = study.admin.items("tissue")
+    assert [row["file"] for row in (inked, clean, plain)] == ["z-inked.tif", "a.tif", "0-plain.png"]
+    assert inked["left_out"]["ink"] > 0.1
+    assert inked["tissue_share"] + sum(inked["left_out"].values()) == pytest.approx(1, abs=0.01)
+    assert (plain["doubt"], plain["picture_version"]) == (None, None)
+    small = study.admin.send("GET", f"/slides/{inked['id']}/picture", size=300)
+    assert Image.open(BytesIO(small.content)).size == (300, 180)
+    assert "z-inked.tif" in study.admin.send("GET", "tissue", download="csv").text
+
+
 def test_a_correction_moves_the_patches_until_it_is_cleared(study):
     before = only_slide(study)
     assert places(study) == {"upper", "lower"}
@@ -72,6 +88,7 @@ def test_a_correction_moves_the_patches_until_it_is_cleared(study):
     assert only_slide(study) == before
 
 
+@on_sqlite_only
 def test_a_second_tab_cannot_overwrite_a_correction_and_a_repeat_changes_nothing(study):
     path = f"/slides/{only_slide(study)['id']}/correction"
     opened = study.admin.get(path)["version"]

@@ -83,7 +83,7 @@ function Mark({ adds, points_level0: points, width_level0: width }: Stroke) {
       data-testid="stroke"
       // The first point twice, so that a single one is a dot.
       points={[points[0], ...points].join(" ")}
-      color={adds ? COLOURS.tissue : COLOURS.painted}
+      color={adds ? COLOURS.tissue : "black"}
       stroke="currentColor"
       strokeWidth={width}
     />

@@ -65,10 +65,10 @@ function Frame(row: Row) {
           <bdi>{file}</bdi>
         </span>
       </Link>
-      {version && share !== null && (
-        <Text size="xs">
-          {formatPercent(share)} under patches
-          {leftOut && <Text span inherit c="dimmed">{`. Left out: ${leftOut}`}</Text>}
+      {version && share !== null && <Text size="xs">{formatPercent(share)} under patches</Text>}
+      {leftOut && (
+        <Text size="xs" c="dimmed">
+          Left out: {leftOut}
         </Text>
       )}
       <Group gap={4} mt={4}>
