@@ -120,6 +120,22 @@ def test_no_patch_lies_on_a_stroke_of_any_colour(look, pen, opacity, mottled):
     assert "ink" in seen.codes
 
 
+@pytest.mark.parametrize("pen", ["black", "blue", "red"])
+def test_a_dry_pens_speckled_stroke_is_told_by_its_shape(look, pen):
+    stroke = shape("line", [(300, 250), (1200, 780)], 1, 90)
+    seen = look(stained(SECTION, H_AND_E) + inked(stroke & (noise(8, seed=3) > 0.35), PENS[pen]))
+    seen.assert_only(SECTION, stroke)
+
+
+@pytest.mark.parametrize("tissue", [SECTION, SECTION | True], ids=["section", "no glass"])
+def test_a_faded_section_is_not_taken_for_the_glass(look, tissue):
+    look(stained(tissue, H_AND_E, 0.07), glass=(255, 255, 255)).assert_only(tissue)
+
+
+def test_tissue_with_no_grain_at_all_is_not_ink(look):
+    look(CORE[..., None] * np.float32(H_AND_E)).assert_only(CORE)
+
+
 def test_tissue_under_ink_counts_against_the_coverage_and_can_be_painted_back(look):
     rings = ring((500, 450), 260, 130) | ring((1080, 560), 260, 130)
     density = stained(SECTION, H_AND_E) + inked(rings, PENS["black"], 0.55)

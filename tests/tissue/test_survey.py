@@ -2,6 +2,8 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
 from pathal.core.encoders.correction import Stroke
@@ -9,7 +11,11 @@ from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.slide_facts import SlideRequest
 from pathal.sources.imaging.formats import find_slides
+from pathal_worker.tissue.appearance import look_at
+from pathal_worker.tissue.finding import map_tissue
 from pathal_worker.tissue.pixels import read_patches
+from pathal_worker.tissue.selection import select_patches
+from pathal_worker.tissue.squares import patch_means
 from pathal_worker.tissue.survey import survey_slide
 from tests.sources.imaging.synthetic_files import (
     biopsy,
@@ -244,3 +250,20 @@ def test_real_biopsy_shapes_are_covered_and_dark_stain_is_not_ink(real_data):
 def test_real_plain_images_are_not_blocked(real_data, name):
     paths = find_slides(real_data / name)
     assert all(survey(path).facts.patches for path in paths[:: max(1, len(paths) // 100)])
+
+
+@given(
+    size=st.tuples(st.integers(1, 90), st.integers(1, 90)),
+    mpp=st.sampled_from([0.25, 4, 16, 60]),
+    blot=st.sampled_from([1, 5, 30]),
+    seed=st.integers(0, 1000),
+)
+def test_any_pixels_at_any_scale_are_accounted_for(size, mpp, blot, seed):
+    colours = np.random.default_rng(seed).integers(0, 256, (90 // blot, 90 // blot, 3), np.uint8)
+    look = look_at(Image.fromarray(colours).resize(size, Image.Resampling.NEAREST), mpp)
+    with np.errstate(all="raise", under="ignore"):
+        found = map_tissue(look)
+        selection = select_patches(found, look.colour, EncodingSpec())
+    whole = selection.tissue_share + sum(selection.left_out.values())
+    assert whole == pytest.approx(float((found.tissue | found.maybe).any()))
+    assert not patch_means(found.ink | found.edges, selection.chosen, selection.side).any()

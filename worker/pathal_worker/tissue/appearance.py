@@ -12,8 +12,10 @@ CELL_UM = 32
 MAX_SIDE_CELLS = 2048
 # In grey levels. Keeps the noise of the darkest pixels from passing for colour or grain.
 DARK_OFFSET = 8
-# Bare glass has less grain than this on any scanner, and even faded tissue has more.
+MIN_GLASS, USUAL_GLASS = 120, 243  # in grey levels
+# Glass and faded tissue overlap: noisy glass has up to the first, and such tissue over the second.
 MAX_GLASS_GRAIN = 0.004
+MIN_FADED_GRAIN = 0.0012
 
 
 @dataclass(frozen=True)
@@ -70,20 +72,31 @@ def _detail(fine: Image.Image) -> Field:
 
 
 def _glass(colour: Field, grain: Field, white: Mask, black: Mask) -> tuple[Field, float]:
-    """Its colour and grain: those of the commonest bright, even cells that are not padding."""
+    """Its colour and grain: those of the brightest cells that are many, even and not padding."""
     step = max(1, round(np.sqrt(white.size / 50_000)))
     sample = np.s_[..., ::step, ::step]
     colour, grain, white, black = colour[sample], grain[sample], white[sample], black[sample]
-    brightness = colour.mean(axis=0)
+    has_white = white.mean() > 0.02
+    # With no glass in view, it is neutral, and no darker than what is.
+    level = 255 if has_white else max(USUAL_GLASS, np.quantile(colour, 0.999))
+    unseen = np.full(3, level, dtype=np.float32), 0.0
     scanned = ~white & ~black
-    even = scanned & (grain < MAX_GLASS_GRAIN) & (colour[1] > 150)
-    if white.mean() > 0.02:  # Then white may be the glass, and what is even may be a faded stain.
+    even = scanned & (grain < MAX_GLASS_GRAIN) & (colour[1] > MIN_GLASS)
+    if has_white:  # Then white may be the glass, and what is even may be a pale stain.
         even &= colour[1] > 0.95 * colour[[0, 2]].max(axis=0)
-    if even.sum() > 0.02 * scanned.sum():
-        counts = np.convolve(
-            np.bincount(brightness[even].astype(int), minlength=256), [1, 1, 1], "same"
-        )
-        peaks = (counts == ndimage.maximum_filter1d(counts, 5)) & (counts > counts.max() / 5)
-        glass = even & (np.abs(brightness - np.flatnonzero(peaks)[-1] - 0.5) <= 2)
-        return np.median(colour[:, glass], axis=1), float(np.median(grain[glass]))
-    return np.full(3, 255 if white.mean() > 0.02 else 243, dtype=np.float32), 0.0
+    if even.sum() <= 0.02 * scanned.sum():
+        return unseen
+
+    brightness = colour.mean(axis=0)
+    counts = np.convolve(
+        np.bincount(brightness[even].astype(int), minlength=256), [1, 1, 1], "same"
+    )
+    peaks = (counts == ndimage.maximum_filter1d(counts, 5)) & (counts > counts.max() / 5)
+    cells = even & (np.abs(brightness - np.flatnonzero(peaks)[-1] - 0.5) <= 2)
+    glass, glass_grain = np.median(colour[:, cells], axis=1), float(np.median(grain[cells]))
+    # Glass can be lilac. But if it is grainy too, and nothing lies on it, it is a faded section.
+    is_lilac = glass[1] < 0.985 * glass[[0, 2]].min()
+    is_empty = (scanned & (colour[1] < 0.93 * glass[1])).mean() < 0.002
+    return (
+        unseen if is_lilac and is_empty and glass_grain > MIN_FADED_GRAIN else (glass, glass_grain)
+    )

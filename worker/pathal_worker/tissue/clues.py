@@ -17,6 +17,7 @@ from pathal_worker.tissue.stains import Stains
 Box = tuple[slice, slice]
 
 MIN_STRENGTH = 0.12
+SAME_HUE = 0.975  # a cosine
 USUAL_STROKE_UM = 1100
 MAX_STROKE_UM = 3000
 USUAL_MARK_MM2 = 0.3
@@ -37,17 +38,19 @@ class _Clues(NamedTuple):
     strength: float  # of the colour that it adds to its surroundings
     darkness: float  # against the tissue's usual
     strangeness: float  # of that colour, to the slide's stains
-    coolness: float  # how blue or green it is, on a slide that is neither
+    garishness: float  # how yellow it is, or how blue or green on a slide that is neither
     overlay: float  # how far it adds the same to all that it crosses, and does not replace it
     raggedness: float  # of its outline
     ring: float  # 1 for an even band that closes on itself
-    focus: float  # 1 for a compact patch in H&E's colours that lies wholly on tissue
+    stroke: float  # 1 for a long even band in a strange colour
+    crossing: float  # 1 if that band is very even, and runs over tissue
+    like_tissue: float  # 1 in H&E's colours, with the tissue's grain or as a focus within it
     excess_width: float
     smallness: float
 
 
 # A logistic regression on regions of the `tissue` benchmark's slides below seed 1000, and of like
-# ones, rounded. Those for coolness, rings, foci and width were then set by hand.
+# ones, rounded. Those for garishness, width and the yes-or-no clues were set by hand.
 _WEIGHTS = _Clues(
     grain=-1.4,
     bare=0.8,
@@ -55,13 +58,15 @@ _WEIGHTS = _Clues(
     strength=1.15,
     darkness=1.1,
     strangeness=0.6,
-    coolness=6.0,
+    garishness=6.0,
     overlay=1.4,
     raggedness=-1.5,
-    ring=2.5,
-    focus=-4.0,
+    ring=3.0,
+    stroke=1.2,
+    crossing=2.0,
+    like_tissue=-4.0,
     excess_width=-4.0,
-    smallness=-1.0,
+    smallness=-1.3,
 )
 _BIAS = -7.7
 
@@ -74,8 +79,10 @@ class Verdict:
     width_um: float  # at its widest
 
 
-def judge(look: Appearance, stains: Stains, region: Region, ink: Mask) -> Verdict | None:
-    """None for what cannot be a stroke. Known `ink` is not taken for the region's surroundings."""
+def judge(
+    look: Appearance, stains: Stains, region: Region, ink: Mask, pens: list[Field]
+) -> Verdict | None:
+    """None for what cannot be a stroke. `ink` and `pens` are those found so far."""
     box, cells = region.box, region.cells
     outside = widen(cells, 4) & ~widen(cells, 2) & ~widen(ink[box], 3)
     depth = ndimage.distance_transform_cdt(cells, "taxicab")
@@ -97,9 +104,14 @@ def judge(look: Appearance, stains: Stains, region: Region, ink: Mask) -> Verdic
     least_grain, grain = np.quantile(look.grain_for(look.grain[box][core], strengths), (0.1, 0.5))
     speckle = np.abs(stains.filter_for(hue) @ (look.density[:, *box][:, core] - densities))
     raggedness = ((smooth(cells, deepest | 1) > 0.5) ^ cells).sum() / rim.sum()
-    enclosed = (without_holes(cells) & ~cells).sum() / cells.sum()
-    drawn = enclosed > 0.3 or cells.sum() > 24 * deepest**2  # a ring, or six widths long
-    like_stain = hue[0] < hue[1] + 0.05 and hue[2] < 0.6 * hue[1]
+    is_ring = (without_holes(cells) & ~cells).sum() > 0.3 * cells.sum() and raggedness < 0.7
+    is_stroke = cells.sum() > 16 * deepest**2 and raggedness < 0.9  # four widths long
+    red, green, blue = hue
+    is_strange = stains.strangeness(hue) > 40
+    like_h_and_e = red < green + 0.05 and blue < 0.6 * green and not is_among(dye, pens)
+    amid_tissue = np.median(blurred[:, outside].max(axis=0)) > stains.strength / 4
+    coolness = (red - green) * (stains.hue[0] < stains.hue[1] + 0.05)
+    is_focus = not (is_ring or (is_stroke and amid_tissue)) and least_grain > stains.grain / 6
     clues = _Clues(
         grain=np.clip(np.log(grain / stains.grain), -2.5, 1),
         bare=np.clip(-5 - np.log(grain), 0, 2),
@@ -107,15 +119,22 @@ def judge(look: Appearance, stains: Stains, region: Region, ink: Mask) -> Verdic
         strength=np.log(min(strength, 2.5)),
         darkness=np.clip(np.log(np.median(strengths) / stains.strength), -1, 2),
         strangeness=np.log1p(stains.strangeness(hue)),
-        coolness=np.clip(hue[0] - hue[1], 0, 0.4) * (stains.hue[0] < stains.hue[1] + 0.05),
+        # A dye takes light away in every colour. A step from one tissue to another need not.
+        garishness=np.clip(max(coolness, blue - green - 0.35), 0, 0.4) * (hue.min() > -0.1),
         overlay=_overlay(blurred.sum(axis=0), inside, outside, rim, strength),
         raggedness=np.log(raggedness + 0.03),
-        ring=enclosed > 0.3 and raggedness < 0.35,
-        focus=like_stain and not drawn and least_grain > stains.grain / 6,
+        ring=is_ring,
+        stroke=is_stroke and is_strange,
+        crossing=is_stroke and is_strange and raggedness < 0.5 and amid_tissue,
+        like_tissue=like_h_and_e and (is_focus or grain > 0.7 * stains.grain),
         excess_width=max(0, np.log(width_um / USUAL_STROKE_UM)),
         smallness=max(0, np.log(look.area_cells(USUAL_MARK_MM2) / cells.sum())),
     )
     return Verdict(region, float(np.dot(clues, _WEIGHTS)) + _BIAS, dye, width_um)
+
+
+def is_among(dye: Field, pens: list[Field]) -> bool:
+    return any(dye @ pen > SAME_HUE * np.linalg.norm(dye) * np.linalg.norm(pen) for pen in pens)
 
 
 def _overlay(darkness: Field, inside: Mask, outside: Mask, rim: Mask, strength: float) -> float:

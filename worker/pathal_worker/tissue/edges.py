@@ -5,10 +5,20 @@ from scipy import ndimage
 
 from pathal_worker.tissue.appearance import Appearance
 from pathal_worker.tissue.clues import Verdict
-from pathal_worker.tissue.masks import Field, Mask, label, smooth, widen
+from pathal_worker.tissue.masks import (
+    Field,
+    Mask,
+    label,
+    pieces_over,
+    pieces_touching,
+    smooth,
+    widen,
+    without_holes,
+)
 
 MAX_LINE_UM = 290
-MIN_LINE_UM = 900
+MIN_LINE_UM = 1100
+MIN_BUBBLE_MM2 = 0.04
 MIN_DARKENING = 0.12
 # Glass bends light away in every colour alike. A fold or a vessel darkens green the most.
 MIN_GREYNESS = 0.7
@@ -27,11 +37,14 @@ def find_lines(look: Appearance) -> Mask:
     del darkening
     if not lines.any():
         return np.asarray(lines)
-    pieces = label(widen(lines & (_straightness(least) > MIN_STRAIGHTNESS), 1))
+    even = widen(lines & (_straightness(least) > MIN_STRAIGHTNESS), 1)
+    pieces = label(even)
     lengths = [max(side.stop - side.start for side in box) for box in ndimage.find_objects(pieces)]
-    long = np.array([0, *lengths]) >= look.cells(MIN_LINE_UM)
+    long = (np.array([0, *lengths]) >= look.cells(MIN_LINE_UM))[pieces]
+    bubbles = pieces_over(look.area_cells(MIN_BUBBLE_MM2), without_holes(even) & ~even)
+    found = long | pieces_touching(widen(bubbles, 1), even)
     # With the knots and crossings along them.
-    return np.asarray(long[pieces] | widen(lines & widen(long[pieces], 3), 1))
+    return np.asarray(found | widen(lines & widen(found, 3), 1))
 
 
 def is_edge(mark: Verdict, lines: Mask) -> bool:
@@ -44,10 +57,12 @@ def is_edge(mark: Verdict, lines: Mask) -> bool:
     if mark.width_um <= MAX_LINE_UM + 100 and (lines[box] & cells).sum() > 0.6 * cells.sum():
         return True
     places = np.argwhere(cells) + np.array([side.start for side in box])
-    spans = np.ptp(places, axis=0) + 1 >= 0.6 * np.array(lines.shape)
-    off_centre = np.abs(places.mean(axis=0) / lines.shape - 0.5) > 0.25
+    spans = (np.ptp(places, axis=0) + 1) / lines.shape
+    off_centre = np.abs(places.mean(axis=0) / lines.shape - 0.5)[::-1]
+    # It runs along one side of the scan: for most of the way, or hard against the border.
+    along_side = (spans > 0.6) & (off_centre > 0.25) | (spans > 0.15) & (off_centre > 0.4)
     across, along = np.linalg.eigvalsh(np.cov(places.T))
-    return bool((spans & off_centre[::-1]).any() and along > 6**2 * across)
+    return bool(along_side.any() and along > 6**2 * across)
 
 
 def _straightness(values: Field) -> Field:

@@ -32,6 +32,7 @@ MAX_LUMEN_MM2 = 0.25
 # A tenth of a millimetre square: dust goes, and a fragment with a few glands stays.
 MIN_PIECE_MM2 = 0.01
 MIN_SECTION_MM2 = 1.0
+MAX_SCRAP_MM2 = 0.15
 MAX_CLUSTER_MM2 = 0.05
 SMEAR_GAP_UM = 1200
 MIN_SMEAR_CLUSTERS = 25
@@ -77,17 +78,24 @@ def map_tissue(look: Appearance, *, drop_ink: bool = True) -> TissueMap:
     seen |= pieces_over(look.area_cells(MIN_SECTION_MM2), solid)
     seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), dull & hues.brown)
     seen |= pieces_touching(widen(seen, 2), solid | dull & hues.brown)
-    seen = closed(seen, look.cells(GAP_UM / 2))
+    # Cracks close, but not the neck between two cores of a microarray.
+    seen |= opened(closed(seen, look.cells(GAP_UM / 2)), look.cells(100))
     sections = pieces_over(look.area_cells(MIN_SECTION_MM2), seen)
     # By an edge, a pale scrap is a fleck of mountant.
     seen &= ~pieces_touching(beside_edge, seen) | pieces_touching(sections | hues.strong, seen)
     seen |= _filled_holes(look, seen)
-    seen |= _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
+    smear = _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
+    # Beside a section, specks are its crumbs.
+    seen |= smear if smear.sum() > 2 * sections.sum() else False
     tissue = pieces_over(look.area_cells(MIN_PIECE_MM2), seen & ~barred)
 
     unsure = opened((solid | hues.tinted) & ~barred & ~widen(tissue, 1), look.cells(100))
     hidden = _hidden(look, tissue, ink, barred) if barred.any() else barred
-    return TissueMap(look.cell_um, tissue, ink, edges, hidden | unsure)
+    # A scrap that touches ink may as well be the ink's pale end.
+    scraps = pieces_touching(
+        widen(ink, 1), tissue & ~pieces_over(look.area_cells(MAX_SCRAP_MM2), tissue)
+    )
+    return TissueMap(look.cell_um, tissue & ~scraps, ink, edges, hidden | unsure | scraps)
 
 
 class _Hues(NamedTuple):
@@ -162,7 +170,8 @@ def _smear(look: Appearance, specks: Mask) -> Mask:
         np.bincount(crowds[near], plane[near], len(counts)) for plane in look.density
     )
     most = np.maximum(red, green)
-    stained = (most > blue) & (most - np.minimum.reduce([red, green, blue]) > 0.25 * most)
+    least = np.minimum.reduce([red, green, blue])
+    stained = (most > blue) & (least < 0.75 * most) | (least < 0.5 * most)  # or orange, not beige
     cells = specks & (stained & (counts >= MIN_SMEAR_CLUSTERS))[crowds]
     return closed(widen(cells, 2), reach) if cells.any() else cells
 

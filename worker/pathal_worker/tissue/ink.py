@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.clues import Region, Verdict, judge
+from pathal_worker.tissue.clues import Region, Verdict, is_among, judge
 from pathal_worker.tissue.edges import is_edge
 from pathal_worker.tissue.masks import Field, Mask, closed, label, opened, smooth, widen
 from pathal_worker.tissue.stains import own_stains
@@ -30,18 +30,18 @@ _MARGIN_CELLS = 5
 
 
 def find_marks(look: Appearance, lines: Mask) -> tuple[Mask, Mask]:
-    """Pen ink, and edges: the thin `lines` with the broad ones that are found on the way."""
+    """Pen ink, and edges: the thin `lines`, and the broad bands that are found on the way."""
     search = _Search(look, lines)
     search.take_marks()
     search.follow_pens()
     # A cell more, for the pale rim that a stroke has.
     ink = widen(closed(search.ink, 3), 1)
-    return ink, search.edges & ~ink
+    return ink, (lines | search.bands) & ~ink
 
 
 class _Search:
     def __init__(self, look: Appearance, lines: Mask) -> None:
-        self.ink, self.edges = np.zeros_like(lines), lines.copy()
+        self.ink, self.bands = np.zeros_like(lines), np.zeros_like(lines)
         self._look, self._lines, self._stains = look, lines, own_stains(look)
         self._pens: list[Field] = []
 
@@ -52,17 +52,19 @@ class _Search:
             region = verdict.region
             if verdict.log_odds < PLAUSIBLE:
                 break
-            if (self.ink[region.box] & region.cells).any():
+            if (self._taken(region) & region.cells).any():
                 self._take_rest(region)
             else:
                 self._take(verdict)
 
     def follow_pens(self) -> None:
+        fringe = np.zeros_like(self.ink)
         for pen in self._pens[:MAX_PENS]:
             amount = smooth(np.tensordot(self._stains.filter_for(pen), self._look.blurred, 1), 3)
             present = amount > np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3)
             self._take_rest(Region(np.s_[0:, 0:], present))
-            self.ink |= present & widen(self.ink, 3)
+            fringe |= present
+        self.ink |= fringe & widen(self.ink, 3)
 
     def _suspects(self) -> Iterator[Region]:
         blurred = self._look.blurred
@@ -98,23 +100,22 @@ class _Search:
                 yield Region(box, cells)
 
     def _judge(self, region: Region) -> Verdict | None:
-        return judge(self._look, self._stains, region, self.ink)
+        return judge(self._look, self._stains, region, self.ink, self._pens)
+
+    def _taken(self, region: Region) -> Mask:
+        return self.ink[region.box] | self.bands[region.box]
 
     def _take_rest(self, region: Region) -> None:
-        rest = region.cells & ~widen(self.ink[region.box], 2)
+        rest = region.cells & ~widen(self._taken(region), 2)
         for verdict in filter(None, map(self._judge, self._regions(Region(region.box, rest)))):
             self._take(verdict)
 
     def _take(self, verdict: Verdict) -> None:
         box, cells = verdict.region.box, verdict.region.cells
-        known = any(_alike(verdict.dye, pen) for pen in self._pens)
+        known = is_among(verdict.dye, self._pens)
         if not known and is_edge(verdict, self._lines):
-            self.edges[box] |= cells & (verdict.log_odds > 0)
+            self.bands[box] |= cells & (verdict.log_odds > 0)
         elif verdict.log_odds > (PLAUSIBLE if known else SURE):
             self.ink[box] |= cells
             if not known:
                 self._pens.append(verdict.dye)
-
-
-def _alike(one: Field, other: Field) -> bool:
-    return bool(one @ other > 0.975 * np.linalg.norm(one) * np.linalg.norm(other))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.masks import Field
+from pathal_worker.tissue.masks import Field, narrow
 
 MIN_CHROMA = 0.025
 MAX_SAMPLES = 10_000
@@ -36,15 +36,17 @@ class Stains:
 
 
 def own_stains(look: Appearance) -> Stains:
-    stained = np.flatnonzero(np.ptp(look.blurred, axis=0) > MIN_CHROMA)
-    if not len(stained):  # A grey scan.
-        stained = np.argsort(look.blurred[1], axis=None)[-max(1, look.grain.size // 20) :]
+    coloured = np.ptp(look.blurred, axis=0) > MIN_CHROMA
+    if not coloured.any():  # A grey scan.
+        coloured = look.blurred[1] >= min(0.1, look.blurred[1].max())
+    inner = narrow(coloured, 4)  # A border has a grain of its own.
+    stained = np.flatnonzero(inner if inner.sum() > coloured.sum() / 5 else coloured)
     stained = stained[:: -(-len(stained) // MAX_SAMPLES)]
     densities = look.blurred.reshape(3, -1)[:, stained].T + np.float32(1e-4)
     strengths = np.linalg.norm(densities, axis=1)
     grains = look.grain_for(look.grain.ravel()[stained], strengths)
     # Grainy cells get the votes, so that a wide ring round a thin core does not outvote it.
-    votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 * np.clip(strengths, 0.1, 0.8)
+    votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 * np.clip(strengths, 0.25, 0.6)
 
     def median(values: Field) -> Field:
         return np.asarray(np.quantile(values, 0.5, weights=votes, method="inverted_cdf", axis=0))
