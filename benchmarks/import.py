@@ -112,11 +112,13 @@ def _speeds(home: Path, cohorts: list[Cohort], trial: Cohort) -> dict[str, Any]:
         )
         row |= _compare(cohort, FeatureStore(home / "features"))
         leads.append(own / theirs)
+        row["ratio_by_patch"] = round(leads[-1] * row["patches"] / row["lazyslide_patches"], 2)
         lines.append(
             f"{cohort.folder.name}, {own / theirs:.1f}×: {own:.1f} mm² a second in "
             f"{row['patches']:,} patches, and tuned LazySlide {theirs:.1f} in "
-            f"{row['lazyslide_patches']:,}. With {LIGHT_ENCODER}, {light / theirs:.1f}×: "
-            f"{light:.1f}. Lowest cosine similarity {row['lowest_cosine']:.4f}."
+            f"{row['lazyslide_patches']:,}, which is {row['ratio_by_patch']:.1f}× by the patch. "
+            f"With {LIGHT_ENCODER}, {light / theirs:.1f}×: {light:.1f}. "
+            f"Lowest cosine similarity {row['lowest_cosine']:.4f}."
         )
     return {
         "ratio": round(min(leads), 2),

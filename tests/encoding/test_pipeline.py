@@ -91,7 +91,11 @@ def section(tmp_path, monkeypatch):
 SMALL_PATCHES = {"patch_size_px": 96, "max_patches": None}
 
 
-def test_rows_follow_the_patches_even_when_they_take_several_reads(store, section):
+@pytest.mark.parametrize("memory", [2**24, 50_000], ids=["in memory", "on disk"])
+def test_rows_follow_the_patches_even_when_they_take_several_reads(
+    store, section, monkeypatch, memory
+):
+    monkeypatch.setattr("pathal_worker.encoding.store.MAX_BYTES_IN_MEMORY", memory)
     (outcome,) = process([section], store, **SMALL_PATCHES)
     patches, features = outcome.facts.patches, store.read(outcome.feature_key)
     assert len(features) == len(patches) > 120

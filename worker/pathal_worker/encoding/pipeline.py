@@ -22,7 +22,7 @@ from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.networks import weights_identity
-from pathal_worker.encoding.store import Features, FeatureStore, make_key
+from pathal_worker.encoding.store import Features, FeaturesOnDisk, FeatureStore, make_key
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from pathal_worker.tissue.survey import Survey
 
@@ -40,7 +40,7 @@ class _Unencoded:
     request: SlideRequest
     key: str
     survey: Survey
-    features: Features | None = None  # Filled a part at a time.
+    features: Features | FeaturesOnDisk | None = None  # Filled a part at a time.
     error: UnreadableSlideError | None = None
 
 
@@ -73,7 +73,7 @@ def process_slides(
     parts = (part for slide in slides for part in _parts(slide, spec.patch_size_px))
     done = 0
     for group in _groups(_readers.map(partial(_read, spec.patch_size_px), parts)):
-        _encode(group, spec)
+        _encode(group, spec, store)
         finished = [part.slide for part in group if part.share_done == 1]
         with ThreadPoolExecutor(WRITING_THREADS) as writers:
             outcomes = list(writers.map(partial(_save, store), finished))
@@ -162,7 +162,7 @@ def _groups(parts: Iterable[_Part]) -> Iterator[list[_Part]]:
         yield group
 
 
-def _encode(group: list[_Part], spec: EncodingSpec) -> None:
+def _encode(group: list[_Part], spec: EncodingSpec, store: FeatureStore) -> None:
     """Fill in each part's rows of its slide's features."""
     by_side = defaultdict(list)
     for part in group:
@@ -173,7 +173,7 @@ def _encode(group: list[_Part], spec: EncodingSpec) -> None:
         for slide, rows, _ in alike:
             if slide.features is None:
                 shape = len(slide.survey.facts.patches), features.shape[1]
-                slide.features = np.empty(shape, features.dtype)
+                slide.features = store.blank(shape)
             slide.features[rows], features = features[: len(rows)], features[len(rows) :]
 
 

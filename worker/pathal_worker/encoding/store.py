@@ -2,6 +2,11 @@
 
 import hashlib
 import json
+import math
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +20,34 @@ from pathal.core.slide_facts import SlideFacts
 
 Features = NDArray[np.float16]
 
+MAX_BYTES_IN_MEMORY = 2**24
+
 _FACTS = TypeAdapter(SlideFacts)
 
 
 def make_key(*parts: object) -> str:
     """A feature key from everything that decides the features."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class FeaturesOnDisk:
+    """Filled like an array. The file has no name, so not even a crash leaves it behind."""
+
+    def __init__(self, folder: Path, shape: tuple[int, int]) -> None:
+        self.shape = shape
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file = TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def __setitem__(self, rows: NDArray[np.intp], features: Features) -> None:
+        for row, values in zip(rows.tolist(), features, strict=True):
+            self._file.seek(row * values.nbytes)
+            self._file.write(values.data)
+
+    def blocks(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while block := self._file.read(MAX_BYTES_IN_MEMORY):
+            yield block
 
 
 class FeatureStore(FeatureFiles):
@@ -41,17 +68,29 @@ class FeatureStore(FeatureFiles):
         metadata = self._metadata(feature_key)
         return _FACTS.validate_json(metadata["facts"]) if metadata and "facts" in metadata else None
 
-    def write(self, feature_key: str, features: Features, facts: SlideFacts | None = None) -> None:
+    def blank(self, shape: tuple[int, int]) -> Features | FeaturesOnDisk:
+        """To fill and then write. A resection at 0.5 µm has hundreds of megabytes of features."""
+        if 2 * math.prod(shape) > MAX_BYTES_IN_MEMORY:
+            return FeaturesOnDisk(self.root, shape)
+        return np.empty(shape, np.float16)
+
+    def write(
+        self, feature_key: str, features: Features | FeaturesOnDisk, facts: SlideFacts | None = None
+    ) -> None:
         metadata = {"format_version": str(FORMAT_VERSION)}
         if facts is not None:
             metadata["facts"] = _FACTS.dump_json(facts).decode()
-        # The library would copy a large slide's features twice, or make the file private.
-        values = np.ascontiguousarray(features, "<f2")
-        layout = {"dtype": "F16", "shape": values.shape, "data_offsets": (0, values.nbytes)}
+        # The safetensors library would need all of the features in memory.
+        size = 2 * math.prod(features.shape)
+        layout = {"dtype": "F16", "shape": features.shape, "data_offsets": (0, size)}
         header = json.dumps({"__metadata__": metadata, "features": layout}).encode()
         header += b" " * (-len(header) % 8)
         with replacing(self._path(feature_key)) as file:
-            file.writelines([len(header).to_bytes(8, "little"), header, values.data])
+            file.write(len(header).to_bytes(8, "little") + header)
+            if isinstance(features, FeaturesOnDisk):
+                file.writelines(features.blocks())
+            else:
+                file.write(features.astype(np.float16).tobytes())
 
     def picture_name(self, feature_key: str) -> str:
         """Relative to the root."""
