@@ -228,3 +228,12 @@ def test_a_backup_that_an_erasure_overtakes_starts_again(lab, folder, tmp_path):
 
     contents = back_up(lab.database, tmp_path / "backup.zip", erase_meanwhile)
     assert (contents.rows["slides"], contents.files) == (3, 3)
+
+
+@on_sqlite_only
+def test_an_import_of_nothing_but_their_slide_still_gives_its_report(lab, database, folder):
+    study, [theirs, mistaken] = lab.project(), write_cohort(folder, 2)
+    study.import_rows(folder, [theirs, mistaken | {"patient": "someone else"}])
+    study.erase("MRN-0000")
+    assert study.import_rows(folder, [mistaken])["erased"] == 1
+    assert not traces(database, "MRN-0000", "slide-00")

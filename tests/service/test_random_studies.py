@@ -97,7 +97,7 @@ class RandomStudy:
 
     def move_folder(self):
         self.folder = self.folder.rename(self.folder.with_name(f"{self.folder.name}0"))
-        assert self.study.import_folder(self.folder, relink=True)["problems"] == []
+        assert self.study.import_folder(self.folder, relink=True)["relinked"] == len(self.expected)
         self.last_import = None
 
     def change_encoder(self):

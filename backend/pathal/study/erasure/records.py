@@ -38,7 +38,8 @@ class Records:
         self._paths = {trace.path for trace in traces}
         self._names = {name for path in self._paths for name in (path, Path(path).name)}
         self._names.update(files.values())
-        self._kept = set(session.scalars(select(Slide.path).where(Slide.project == project)))
+        kept = session.execute(select(Slide.id, Slide.path).where(Slide.project == project)).all()
+        self._kept_ids, self._kept = {slide.id for slide in kept}, {slide.path for slide in kept}
         jobs = select(Job).where(Job.project == project)
         telling = Job.kind.in_((JobKind.IMPORT, JobKind.PREDICT)) | Job.error.is_not(None)
         self._jobs = session.scalars(jobs.where(telling)).all()
@@ -59,8 +60,8 @@ class Records:
         others = found.keys() - self._paths - self._kept
         return (Trace(path, None, found[path]) for path in others)
 
-    def forget(self, erasures: Erasures) -> set[str]:
-        """Returns the keys of the features that their predictions used."""
+    def forget(self, erasures: Erasures, awaited: Job | None) -> set[str]:
+        """Returns the keys of the features that their predictions used. `awaited` is kept."""
         keys = {row.feature_key for row in self._predictions if row.feature_key}
         predicted = {row.job_id for row in self._predictions}
         for part in in_parts([row.id for row in self._predictions]):
@@ -68,7 +69,9 @@ class Records:
         for job in self._jobs:
             if job in self._reports:
                 job.result = self._without_them(job, erasures).model_dump(mode="json")
-            if self._was_only_theirs(job, had_their_rows=job.id in predicted):
+            if job is not awaited and self._was_only_theirs(
+                job, had_their_rows=job.id in predicted
+            ):
                 self._session.delete(job)  # Its folder may be named after them.
                 continue
             job.error = job.error and self._unnamed(job.error)
@@ -105,10 +108,11 @@ class Records:
             return at_their_path or file in listed or erasures.has_name(folder, file, patient)
 
         def stands(change: Change) -> bool:
-            names_them = any(map(self._is_theirs, (change.before, change.after)))
-            return not (
-                change.slide_id in self._files or (change.field == "patient" and names_them)
+            names_them = change.field == "patient" and any(
+                map(self._is_theirs, (change.before, change.after))
             )
+            # A slide that was removed earlier may have been theirs too.
+            return change.slide_id in self._kept_ids and not names_them
 
         problems = [each for each in report.problems if not is_theirs(each.file, each.patient)]
         return report.model_copy(

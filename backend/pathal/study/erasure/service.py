@@ -45,7 +45,7 @@ def erase_patient(session: Session, actor: User | None, project: Project, patien
 def keep_out(session: Session, job: Job, slide_ids: Sequence[UUID], paths: Sequence[str]) -> None:
     """What an import or a prediction has found to be erased patients': slides, and other files."""
     if slide_ids:
-        _erase_slides(session, job.user, job.project, slide_ids)
+        _erase_slides(session, job.user, job.project, slide_ids, within=job)
         audit_log.record(
             session, job.user, "slides.erased", job.project, job.id, slides=len(slide_ids)
         )
@@ -61,6 +61,7 @@ def _erase_slides(
     project: Project,
     ids: Sequence[UUID],
     identifiers: Collection[str] = (),
+    within: Job | None = None,
 ) -> Job:
     """And whatever else names them, or their patients. The caller holds the project's lock."""
     facts = select(Slide.id, Slide.file, Slide.path, Slide.size_bytes, Slide.content_hash)
@@ -73,7 +74,7 @@ def _erase_slides(
     traces = [_completed(trace) for trace in [*traces, *records.other_images()]]
     erasures = Erasures(session, project)
     erasures.remember(session, identifiers, traces)
-    leftovers.feature_keys |= records.forget(erasures)
+    leftovers.feature_keys |= records.forget(erasures, within)
     leftovers.content_hashes |= {trace.content_hash for trace in traces if trace.content_hash}
     leftovers.uploads += [trace.path for trace in traces]
     return delete_leftovers(session, actor, project, leftovers)
