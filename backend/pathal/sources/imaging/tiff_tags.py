@@ -43,7 +43,8 @@ def read_scale(tiff: TiffFile, series_index: int, page: TiffPage) -> Scale:
         )
         if across:
             return across, down
-    if page.is_svs and (mpp := svs_description_metadata(page.description).get("MPP")):
+    is_svs = page.is_svs and page.is_tiled
+    if is_svs and (mpp := svs_description_metadata(page.description).get("MPP")):
         return float(mpp), float(mpp)
     microns = _microns_per((tiff.imagej_metadata or {}).get("unit", ""))
     microns = microns or MICRONS_PER_TIFF_UNIT.get(RESUNIT(page.resolutionunit), 0)

@@ -57,10 +57,13 @@ def notice_change(session: Session, slide: Slide) -> None:
     """Have a worker look again at a file that was misread, or whose size or date has changed."""
     if slide.stale:
         return
-    if file_signature(slide.location) not in ("", slide.signature) or was_misread(slide):
+    misread = was_misread(slide)
+    if misread or file_signature(slide.location) not in ("", slide.signature):
         lock(session, slide.project)
         slide.stale = True
         schedule_encoding(session, None, slide.project)
+    elif misread is False:
+        slide.misread = False  # So that the next view does not open the file to ask.
 
 
 def request_for(slide: Slide) -> SlideRequest:
