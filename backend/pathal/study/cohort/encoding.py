@@ -109,4 +109,7 @@ def stop_encoding(session: Session, actor: User | None, project: Project) -> Non
 
 def require_no_round(session: Session, project: Project) -> None:
     if jobs.unfinished(session, project, JobKind.ROUND):
-        raise ConflictError("A round is under way. Wait for it, or cancel it.")
+        raise ConflictError(
+            "A round is under way. Wait for it, or cancel it.",
+            hint="See `pathal status` and `pathal cancel`.",
+        )
