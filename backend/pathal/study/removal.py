@@ -15,7 +15,7 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.jobs import Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import digest_of
-from pathal.study.cohort.encoding import schedule_encoding
+from pathal.study.cohort.encoding import enqueue_encoding
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import DUPLICATE, FormerSide, Patient, Slide, SlideState
 from pathal.study.rounds.model_file import withdraw_models
@@ -43,13 +43,16 @@ def remove_slides(
 ) -> Leftovers:
     require_none_running(session, project, JobKind.ROUND, JobKind.SEALED_SCORE)
     leftovers = Leftovers()
+    freed: dict[UUID, int | None] = {}
     for part in in_parts(ids):
         withdraw_models(session, part)
         _note_leftovers(session, part, leftovers)
-        _free_copies(session, part)
+        freed |= _free_copies(session, part)
         _delete(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
     drop_patients_without_slides(session, project)
-    schedule_encoding(session, actor, project)
+    enqueue_encoding(
+        session, actor, project, [(key, freed[key]) for key in freed.keys() - set(ids)]
+    )
     return leftovers
 
 
@@ -101,13 +104,15 @@ def _note_leftovers(session: Session, ids: Sequence[UUID], leftovers: Leftovers)
         leftovers.rows_by_round.setdefault(round_id, []).append(row)
 
 
-def _free_copies(session: Session, ids: Sequence[UUID]) -> None:
-    """A slide that was set aside for being like one of these is looked at again."""
-    for copy in session.scalars(select(Slide).where(Slide.duplicate_of_id.in_(ids))).all():
+def _free_copies(session: Session, ids: Sequence[UUID]) -> dict[UUID, int | None]:
+    """Returns, with their sizes, those that may have been set aside for being like one of these."""
+    copies = session.scalars(select(Slide).where(Slide.duplicate_of_id.in_(ids))).all()
+    for copy in copies:
         copy.duplicate_of_id = None
         copy.findings = [finding for finding in copy.findings if finding.code != DUPLICATE]
         copy.stale |= copy.state == SlideState.UNUSABLE
     session.flush()
+    return {copy.id: copy.size_bytes for copy in copies if copy.state == SlideState.UNUSABLE}
 
 
 def _delete(session: Session, table: Table, wanted: ColumnElement[Any]) -> None:
