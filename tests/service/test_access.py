@@ -66,8 +66,13 @@ def test_every_route_lets_in_exactly_those_whom_its_rule_names(flagged, lab):
     }
     values = {"name": "study", "slide_id": assignment["slide_id"], "user_name": "nobody"}
     values |= {"assignment_id": assignment["id"], "token_id": 10**6, "patient_id": 10**6}
+    values["job_id"] = 10**6  # Else the import would be undone.
+
+    spare_slides = (slide for slide in study.slides() if slide != assignment["slide_id"])
 
     def gets_in(caller, method, path):
+        if (method, path) == ("DELETE", f"{API}/slides/{{slide_id}}"):
+            path = fill(path, slide_id=next(spare_slides))  # Whoever gets in removes it.
         headers = {"Authorization": f"Bearer {tokens[caller]}"} if caller in tokens else {}
         response = lab.http.request(method, fill(path, **values), headers=headers)
         assert response.status_code < 500
