@@ -69,33 +69,15 @@ def map_tissue(look: Appearance, *, drop_ink: bool = True) -> TissueMap:
     ink &= drop_ink
     barred = ink | edges
     hues = _hues(look)
-
-    # Mountant and dirt are brown or grey too, so these colours need size or a stain beside them.
-    beside_edge = widen(edges, look.cells(400))
-    dull = hues.dull & ~barred & ~beside_edge
-    solid = opened(dull, look.cells(100))
-    seen = _with_fat(look, hues.clear & ~barred, hues.faint & ~widen(barred, look.cells(150)))
-    seen |= pieces_over(look.area_cells(MIN_SECTION_MM2), solid)
-    seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), dull & hues.brown)
-    seen |= pieces_touching(widen(seen, 2), solid | dull & hues.brown)
-    # Cracks close, but not the neck between two cores of a microarray.
-    seen |= opened(closed(seen, look.cells(GAP_UM / 2)), look.cells(100))
-    sections = pieces_over(look.area_cells(MIN_SECTION_MM2), seen)
-    # By an edge, a pale scrap is a fleck of mountant.
-    seen &= ~pieces_touching(beside_edge, seen) | pieces_touching(sections | hues.strong, seen)
-    seen |= _filled_holes(look, seen)
-    smear = _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
-    # Beside a section, specks are its crumbs.
-    seen |= smear if smear.sum() > 2 * sections.sum() else False
-    tissue = pieces_over(look.area_cells(MIN_PIECE_MM2), seen & ~barred)
-
-    unsure = opened((solid | hues.tinted) & ~barred & ~widen(tissue, 1), look.cells(100))
-    hidden = _hidden(look, tissue, ink, barred) if barred.any() else barred
+    seen, grey = _tissue(look, hues, barred, edges)
+    seen = pieces_over(look.area_cells(MIN_PIECE_MM2), seen & ~barred)
     # A scrap that touches ink may as well be the ink's pale end.
     scraps = pieces_touching(
-        widen(ink, 1), tissue & ~pieces_over(look.area_cells(MAX_SCRAP_MM2), tissue)
+        widen(ink, 1), seen & ~pieces_over(look.area_cells(MAX_SCRAP_MM2), seen)
     )
-    return TissueMap(look.cell_um, tissue & ~scraps, ink, edges, hidden | unsure | scraps)
+    unsure = opened((grey | hues.tinted) & ~barred & ~widen(seen, 1), look.cells(100))
+    hidden = _hidden(look, seen, ink, barred) if barred.any() else barred
+    return TissueMap(look.cell_um, seen & ~scraps, ink, edges, hidden | unsure | scraps)
 
 
 class _Hues(NamedTuple):
@@ -104,6 +86,7 @@ class _Hues(NamedTuple):
     faint: Mask  # barely so, and with more grain than the glass
     tinted: Mask  # barely so, whatever its grain
     dull: Mask  # grainy, and grey or brown
+    bleached: Mask  # grainy, and too pale to have a colour, as fat can be
     brown: Mask  # as strongly as DAB
     specks: Mask  # single cells and small clusters, away from other tissue
 
@@ -129,9 +112,36 @@ def _hues(look: Appearance) -> _Hues:
         faint=(tint > FAINT_CHROMA) & above_glass,
         tinted=tint > 2 * FAINT_CHROMA,
         dull=filled & grainy & ~clear & (most > CLEAR_CHROMA),
+        bleached=smooth(grainy & (most < DENSE / 2), 3) > 0.5,
         brown=yellowish & (chroma > 2 * CLEAR_CHROMA),
         specks=dots & ~widen(large, look.cells(300)),
     )
+
+
+def _tissue(look: Appearance, hues: _Hues, barred: Mask, edges: Mask) -> tuple[Mask, Mask]:
+    """What is taken for tissue, and all that is grainy, wide and grey or brown."""
+    section_cells = look.area_cells(MIN_SECTION_MM2)
+    beside_edge = widen(edges, look.cells(400))
+    seen = _with_fat(look, hues.clear & ~barred, hues.faint & ~widen(barred, look.cells(150)))
+
+    # Mountant and dirt are brown or grey too, so these colours need size or a stain beside them.
+    free = ~barred & ~beside_edge
+    brown = hues.dull & hues.brown & free
+    grey = opened(hues.dull & free, look.cells(100)) | opened(hues.bleached & free, look.cells(200))
+    seen |= pieces_over(section_cells, grey & hues.dull)
+    seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), brown)
+    seen |= pieces_touching(widen(seen, 2), grey | brown)
+
+    # Cracks close, but not the neck between two cores of a microarray.
+    seen |= opened(closed(seen, look.cells(GAP_UM / 2)), look.cells(100))
+    sections = pieces_over(section_cells, seen)
+    # By an edge, a pale scrap is a fleck of mountant.
+    seen &= ~pieces_touching(beside_edge, seen) | pieces_touching(sections | hues.strong, seen)
+    seen |= _filled_holes(look, seen)
+
+    smear = _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
+    # Beside a section, specks are its crumbs.
+    return seen | smear if smear.sum() > 2 * sections.sum() else seen, grey
 
 
 def _with_fat(look: Appearance, clear: Mask, faint: Mask) -> Mask:
