@@ -1,10 +1,11 @@
 """What admins are told of the tissue that their project sees."""
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from pathal.study.models.slides import Slide
 from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
+from tests.support.images import CLASSES
 
 
 @pytest.fixture
@@ -36,3 +37,25 @@ def test_patches_of_the_last_release_stay_until_an_admin_has_them_chosen_again(s
     save_encoding(study)
     coverage = study.admin.get("coverage")
     assert (coverage["tissue_share"] > 0.95, coverage["outdated"]) == (True, 0)
+
+
+def test_finetuning_takes_the_bluest_patches_of_a_project_that_keeps_them_all(study, folder):
+    for seed in (1, 2, 3, 4):
+        core = biopsy(
+            (900, 300), [[(70, 100 + 30 * seed), (400 + 100 * seed, 150)]], 110, seed=seed
+        )
+        write_pyramid(folder / f"{seed}.tif", core)
+    files = ("a.tif", "1.tif", "2.tif", "3.tif", "4.tif")
+    rows = [{"file": file, "label": CLASSES[row % 2]} for row, file in enumerate(files)]
+    study.import_rows(folder, rows, labelled=5)
+    recipe = {"network": "test_resnet", "pretrained": False, "patch_size_px": 32, "epochs": 1}
+    study.run_round(engine="finetune", recipe=recipe | {"max_patches": 2}, o2u=False)
+    with study.lab.database.transaction() as session:
+        slide_id, patches = session.execute(
+            select(Slide.id, Slide.patches).filter_by(file="a.tif")
+        ).one()
+    attention = study.admin.get(f"/slides/{slide_id}")["model"]["attention"]
+    assert len(patches) > 2
+    assert {(each["x_level0"], each["y_level0"]) for each in attention} == {
+        (x, y) for x, y, _ in patches[:2]
+    }

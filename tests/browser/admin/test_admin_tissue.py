@@ -1,7 +1,9 @@
 """The contact sheet, and painting a correction with a mouse and with fingers."""
 
 from playwright.sync_api import expect
+from sqlalchemy import update
 
+from pathal.study.models.slides import Slide
 from tests.browser.accessibility import assert_accessible
 from tests.browser.admin.steps import press
 from tests.service.test_tissue_corrections import SIZE, write_slide
@@ -94,3 +96,26 @@ def test_an_admin_finds_a_doubtful_slide_and_corrects_it(stack, new_study, manag
     corrected = frames.filter(has_text="inked.tif")
     expect(corrected).to_contain_text("Corrected")
     expect(corrected.locator("img")).not_to_have_attribute("src", picture)
+
+
+def test_an_older_project_is_told_what_it_sees_and_has_its_patches_chosen_again(
+    stack, new_study, manage
+):
+    folder = stack.slides / "limited"
+    folder.mkdir()
+    write_slide(folder / "limited.tif", seed=2)
+    study = new_study()
+    study.admin.call("PUT", "encoding", {"max_patches": 2})
+    study.import_folder(folder)
+    with stack.database.transaction() as session:
+        session.execute(update(Slide).filter_by(file="limited.tif").values(doubt=None))
+    page = manage(study, "")
+    told = "of a slide's tissue, on average. The project keeps at most 2 a slide."
+    expect(page.get_by_text(told)).to_be_visible()
+    assert_accessible(page)
+    press(page, "Choose patches again")
+    expect(page.get_by_text("Release 0.1 chose")).to_be_hidden()
+    study.wait_for_encoding()
+    page.get_by_role("link", name="Open the settings").click()
+    expect(page.get_by_role("button", name="Change the encoder")).to_be_visible()
+    expect(page.get_by_text(told)).to_be_visible()

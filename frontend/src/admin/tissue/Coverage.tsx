@@ -21,8 +21,8 @@ function useCoverage(): Coverage | undefined {
 }
 
 function describe({ max_patches: limit }: Coverage, share: number): string {
-  const seen = `The model sees ${formatPercent(share)} of a slide's tissue, on average.`;
-  return limit ? `${seen} Patches a slide are limited to ${limit.toLocaleString()}.` : seen;
+  const seen = `Patches cover ${formatPercent(share)} of a slide's tissue, on average.`;
+  return limit ? `${seen} The project keeps at most ${limit.toLocaleString()} a slide.` : seen;
 }
 
 /** One line, for the places where patches are set up or looked over. */
