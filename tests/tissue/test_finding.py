@@ -151,6 +151,12 @@ def test_tissue_under_ink_counts_against_the_coverage_and_can_be_painted_back(lo
     assert look(density, correction=(brush,)).covers(SECTION) > 0.95
 
 
+def test_no_patch_lies_where_two_pens_overlap(look):
+    beside = np.roll(STROKE, 70, axis=1) & SECTION
+    pens = inked(STROKE, PENS["green"], 0.6) + inked(beside, PENS["red"], 0.5)
+    look(stained(SECTION, H_AND_E) + pens).assert_only(SECTION, STROKE | beside)
+
+
 def test_a_blue_ring_round_a_blue_core_is_told_by_its_grain(look):
     pen = ring((750, 520), 450, 100)
     seen = look(stained(CORE, (1.0, 0.6, 0.15)) + inked(pen, PENS["blue"], 0.7))

@@ -139,8 +139,10 @@ def _tissue(look: Appearance, hues: _Hues, barred: Mask, edges: Mask) -> tuple[M
     seen &= ~pieces_touching(beside_edge, seen) | pieces_touching(sections | hues.strong, seen)
     seen |= _filled_holes(look, seen)
 
+    # Beside a solid section, specks are its crumbs, unless they spread far more widely.
+    if not pieces_over(section_cells, smooth(hues.clear | hues.dull, look.cells(300)) > 0.7).any():
+        sections[:] = False
     smear = _smear(look, hues.specks & ~widen(barred | sections, look.cells(300)))
-    # Beside a section, specks are its crumbs.
     return seen | smear if smear.sum() > 2 * sections.sum() else seen, grey
 
 

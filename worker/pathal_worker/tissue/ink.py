@@ -13,7 +13,16 @@ from scipy import ndimage
 from pathal_worker.tissue.appearance import Appearance
 from pathal_worker.tissue.clues import Region, Verdict, is_among, judge
 from pathal_worker.tissue.edges import is_edge
-from pathal_worker.tissue.masks import Field, Mask, closed, label, opened, smooth, widen
+from pathal_worker.tissue.masks import (
+    Field,
+    Mask,
+    closed,
+    label,
+    opened,
+    pieces_touching,
+    smooth,
+    widen,
+)
 from pathal_worker.tissue.stains import own_stains
 
 # As densities: black, blue, green, red, violet, yellow and pink. Other colours show in these.
@@ -25,7 +34,8 @@ MIN_MARK_MM2 = 0.09
 # Log odds that a mark needs on its own, and in the colour of a pen that was found.
 SURE = 2.0
 PLAUSIBLE = -1.5
-MAX_PENS = 8
+MAX_PENS = 12
+OVERLAP_UM = 650
 _MARGIN_CELLS = 5
 
 
@@ -58,13 +68,21 @@ class _Search:
                 self._take(verdict)
 
     def follow_pens(self) -> None:
-        fringe = np.zeros_like(self.ink)
+        if not self._pens:
+            return
+        pale, full = np.zeros_like(self.ink), np.zeros_like(self.ink)
+        reach = self._look.cells(OVERLAP_UM)
+        away = ~widen(self.ink, reach)
         for pen in self._pens[:MAX_PENS]:
             amount = smooth(np.tensordot(self._stains.filter_for(pen), self._look.blurred, 1), 3)
             present = amount > np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3)
             self._take_rest(Region(np.s_[0:, 0:], present))
-            fringe |= present
-        self.ink |= fringe & widen(self.ink, 3)
+            pale |= present
+            if away.any():
+                full |= amount > max(0.3, 1.3 * np.quantile(amount[away], 0.97))
+        # Where two pens cross, the colour is neither's, and the outline is all other ink.
+        self.ink |= pieces_touching(self.ink, opened(full, 1) & widen(self.ink, reach))
+        self.ink |= pale & widen(self.ink, 3)
 
     def _suspects(self) -> Iterator[Region]:
         blurred = self._look.blurred
