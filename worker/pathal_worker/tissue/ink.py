@@ -72,14 +72,14 @@ class _Search:
             return
         pale, full = np.zeros_like(self.ink), np.zeros_like(self.ink)
         reach = self._look.cells(OVERLAP_UM)
-        away = ~widen(self.ink, reach)
+        clean = ~widen(self.ink, reach) & (self._look.blurred[1] > self._stains.strength / 4)
         for pen in self._pens[:MAX_PENS]:
             amount = smooth(np.tensordot(self._stains.filter_for(pen), self._look.blurred, 1), 3)
             present = amount > np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3)
             self._take_rest(Region(np.s_[0:, 0:], present))
             pale |= present
-            if away.any():
-                full |= amount > max(0.3, 1.3 * np.quantile(amount[away], 0.97))
+            in_tissue = float(np.quantile(amount[clean], 0.9)) if clean.any() else 0.0
+            full |= amount > max(0.3, 1.3 * in_tissue)
         # Where two pens cross, the colour is neither's, and the outline is all other ink.
         self.ink |= pieces_touching(self.ink, opened(full, 1) & widen(self.ink, reach))
         self.ink |= pale & widen(self.ink, 3)
