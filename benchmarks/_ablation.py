@@ -9,14 +9,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks._curves import TENTHS, Case
-from pathal_worker.learning.auto import judge, sets
+from pathal_worker.learning.auto import detecting, judge, sets
 from pathal_worker.learning.ranking import Ranking
 
 BUDGETS = TENTHS[:3]
 
 
 def _variants() -> dict[str, AbstractContextManager[Any]]:
-    rank, probabilities = vars(sets)["rank_by_information"], judge.Classifier.probabilities
+    rank, cross_fit = vars(sets)["rank_by_information"], vars(detecting)["_cross_fit"]
 
     def at_random_first(points: Any, unsure: Any, covered: Any, *others: Any) -> Any:
         return rank(points, unsure, covered, *others) if len(covered) else Ranking(unsure)
@@ -27,11 +27,8 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
     def by_spread(points: Any, unsure: Any, *others: Any) -> Any:
         return rank(points, np.ones_like(unsure), *others)
 
-    def kernel_alone(self: Any, bags: Any, by_head: Any, *, ordered: bool) -> Any:
-        # The geometric mean with a flat distribution is a square root, which this undoes.
-        found = probabilities(self, bags, np.ones_like(by_head), ordered=ordered)
-        found **= 1 + self.describer.is_for_bags
-        return found / found.sum(axis=1, keepdims=True)
+    def blind(sample: Any, has: Any, *others: Any) -> Any:
+        return cross_fit(sample, np.zeros_like(has), *others)
 
     return {
         "auto": nullcontext(),
@@ -41,8 +38,7 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         ),
         "Later batches by spread alone": patch.object(sets, "rank_by_information", by_spread),
         "Every label trusted": patch.multiple(judge, MIN_WEIGHT=1, LIKELY_WRONG=2),
-        "The kernel model alone": patch.object(judge.Classifier, "probabilities", kernel_alone),
-        "The head alone": patch.object(judge.Judge, "classifier", return_value=None),
+        "No detectors": patch.object(detecting, "_cross_fit", blind),
     }
 
 

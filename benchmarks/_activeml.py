@@ -34,8 +34,7 @@ def peer_curve(fold: Fold, name: str, batches: list[int], seed: int, cache: Path
 
 
 def _play(fold: Fold, name: str, batches: list[int], seed: int) -> Confusions:
-    describer = describing.fit_describer(fold.bags, fold.training_rows, stream(seed, "judge"))
-    every = describer.points(fold.bags)
+    every = describing.plain_points(fold.bags, fold.training_rows, stream(seed, "judge"))
     points, answers = every[fold.training_rows], fold.answers[fold.training_rows]
     classes, truth = list(range(len(fold.scheme.classes))), fold.truth[fold.test_rows]
     labels, curve = np.full(len(points), np.nan), []

@@ -49,7 +49,9 @@ class Case:
             answers = reader_labels(truth, scheme, self.noise, "uniform", stream(seed, "reader"))
             folds = make_folds(cohort.entries, truth, cohort.duplicates, seed=seed)
             for number, test in enumerate(folds.test_rows):
-                fold = Fold(scheme, truth, answers, cohort.patient, test, bags, cohort.key)
+                fold = Fold(
+                    scheme, truth, answers, cohort.patient, test, bags, cohort.key, cohort.gleason
+                )
                 runs.append((fold, draw_seed(stream(seed, f"fold {number} repeat 0"))))
         return runs
 

@@ -49,7 +49,9 @@ def measure(
         folds, tried = StratifiedKFold(FOLDS, shuffle=True, random_state=seed), []
         for inverse_penalty in INVERSE_PENALTIES:
             model = LogisticRegression(C=inverse_penalty, max_iter=500)
-            guess = cross_val_predict(model, judge.points, labels, cv=folds, method="predict_proba")
+            guess = cross_val_predict(
+                model, judge.points[0], labels, cv=folds, method="predict_proba"
+            )
             rate = num_label_issues(labels, guess) / len(labels)
             for method in METHODS:
                 quality = get_label_quality_scores(labels, guess, method=method)

@@ -23,7 +23,7 @@ def test_leaving_one_out_equals_fitting_without_it(monkeypatch):
     rng = np.random.default_rng(0)
     points = rng.normal(0, 0.4, (40, 8)).astype(np.float32)
     targets, weights = rng.normal(size=(40, 3)), rng.uniform(0.1, 1, 40)
-    _, left_out = ridge.Ridge(points, rng).fit(targets, weights)
+    _, left_out = ridge.Ridge(points, landmarks=points).fit(targets, weights)
     kernel = ridge.similarity(points, points)
     others = np.linalg.solve(kernel[1:, 1:] + np.diag(0.3 / weights[1:]), targets[1:])
     assert left_out[0] == pytest.approx(kernel[0, 1:] @ others, abs=0.01)
@@ -42,10 +42,8 @@ def test_each_pick_is_the_one_that_most_lowers_the_variance():
         read.append(pick)
 
 
-def test_a_cohort_beyond_the_landmarks_and_the_shortlist_is_served_alike(
-    make_cohort, chosen, monkeypatch
-):
-    monkeypatch.setattr(ridge, "MAX_LANDMARKS", 60)
+def test_a_cohort_beyond_the_shortlist_is_served_alike(make_cohort, chosen, monkeypatch):
+    monkeypatch.setattr(batch, "MAX_COVERED", 60)
     monkeypatch.setattr(batch, "BLOCK_SLIDES", 30)
     monkeypatch.setattr(batch, "MAX_SHORTLIST", 90)
     cohort = make_cohort(slides=600, labelled=300)

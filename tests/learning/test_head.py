@@ -67,7 +67,8 @@ def test_a_saved_model_answers_alike_in_any_company(make_cohort, tmp_path, strat
             result.predictions.probabilities[rows], abs=1e-3
         )
         for row, weights in zip(rows, again.attention, strict=True):
-            assert (len(weights), weights.sum()) == (len(cohort.features[row]), pytest.approx(1))
+            assert len(weights) == len(cohort.features[row])
+            assert weights.sum() == pytest.approx(1, abs=1e-5)  # 2,000 terms in float32.
 
     with pytest.raises(PathalError, match="takes 24 features a patch"):
         model.predict(FeatureBags.from_arrays([np.ones((1, 30))]))

@@ -100,7 +100,7 @@ def test_held_out_slides_influence_nothing(make_cohort, labelled, strategy):
     before, after = before.run(strategy=strategy), after.run(strategy=strategy)
     assert list(before.decisions.items()) == list(after.decisions.items())
     if labelled:
-        assert np.array_equal(before.predictions.embedding[:150], after.predictions.embedding[:150])
+        assert np.array_equal(*(each.predictions.probabilities[:150] for each in (before, after)))
 
 
 def test_bags_fitted_on_a_held_out_slide_are_refused(make_cohort):

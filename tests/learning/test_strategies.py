@@ -50,7 +50,7 @@ def test_core_set_agrees_with_scikit_activeml(make_cohort):
     cohort = make_cohort(signal=0.4)
     result = cohort.run(strategy="core-set")
     labels = np.where(cohort.standing == Standing.LABELLED, cohort.labels, np.nan)
-    expected, _ = k_greedy_center(result.predictions.embedding, labels, 20, random_state=0)
+    expected, _ = k_greedy_center(result.evidence.embedding, labels, 20, random_state=0)
     assert list(result.decisions) == list(expected)
 
 
@@ -58,7 +58,7 @@ def test_badge_starts_from_the_longest_gradient_and_skips_its_copies(make_cohort
     cohort = make_cohort()
     cohort.features[100:] = [np.mean(cohort.features, axis=0)] * 100
     result = cohort.run(strategy="badge", informative=10)
-    probabilities, embedding = result.predictions.probabilities, result.predictions.embedding
+    probabilities, embedding = result.predictions.probabilities, result.evidence.embedding
     gradients = (probabilities - np.eye(3)[result.predictions.label])[..., None] * embedding[
         :, None
     ]

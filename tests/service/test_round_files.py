@@ -112,7 +112,7 @@ def test_an_erasure_withdraws_the_released_models_that_hold_the_patient(released
     erase_patient_of(released, next(row for row in rows if row["standing"] == "labelled"))
     assert not list(settings.rounds_folder.rglob("model.safetensors"))
     withdrawal = released.admin.get("rounds/2")["withdrawal"]
-    assert "a patient who was erased" in withdrawal
+    assert "was erased" in withdrawal
     assert set(refusals(released, 2, folder)) == {(409, withdrawal)}
     assert next(examine(settings, ["rounds"])).fix is None
     assert released.admin.send("GET", "report").status_code == 200
@@ -127,3 +127,13 @@ def test_a_large_released_model_is_kept_if_it_only_predicted_the_patient(
     erase_patient_of(released, next(row for row in rows if row["patient"] not in labelled))
     assert not released.admin.get("rounds/1")["withdrawal"]
     assert load_file(next(settings.rounds_folder.glob("*/1/*/model.safetensors")))
+
+
+def test_a_new_model_outlives_an_erasure_unless_a_class_was_that_patients_alone(lab, folder, rows):
+    study = lab.project(labels="low,middle,high,rare", test_share=0)
+    study.import_rows(folder, [rows[0] | {"label": "rare"}, *rows[1:]], labelled=30)
+    study.run_round()
+    erase_patient_of(study, rows[9])
+    assert study.admin.send("GET", "rounds/1/model").status_code == 200
+    erase_patient_of(study, rows[0])
+    assert study.admin.get("rounds/1")["withdrawal"]

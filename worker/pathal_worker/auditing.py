@@ -41,7 +41,9 @@ def audit_labels(cohort: LabelledCohort, progress: Progress) -> Audit:
     labels, classes, settings = cohort.truth, cohort.scheme.classes, RoundSettings()
     if len(labels) < MIN_LABELS:
         raise PathalError(f"An audit needs {MIN_LABELS} labelled slides, and has {len(labels)}.")
-    state = CohortState(np.full_like(labels, Standing.LABELLED), labels, cohort.patient)
+    state = CohortState(
+        np.full_like(labels, Standing.LABELLED), labels, cohort.patient, cohort.gleason
+    )
     with threads_for(settings):
         bags = cohort.open_bags(settings).fitted(state.training_set, part_of(progress, 0, 0.5))
         progress("Judging the labels", 0.5)

@@ -44,6 +44,10 @@ def simulate(
         Literal["uniform", "neighbour"],
         _option(CONDITIONS, "A wrong reading is any other label, or the next grade up or down."),
     ] = "uniform",
+    marks: Annotated[
+        Path | None,
+        _option(CONDITIONS, "A folder of QuPath GeoJSON or ASAP XML: where the reader points."),
+    ] = None,
     step: Annotated[
         float, _option(CONDITIONS, "Readings a round: a fraction, or above 1 a count.", min=0)
     ] = 0.1,
@@ -85,6 +89,7 @@ def simulate(
     """Replay rounds on a labelled cohort, to see how many readings each strategy needs."""
     from pathal.core.settings import Settings
     from pathal.sources.manifests import read_cohort
+    from pathal.sources.manifests.marks import MarkFiles
     from pathal_worker.simulation.plan import Plan
 
     if features and (encoder or engine == "finetune"):
@@ -106,10 +111,12 @@ def simulate(
         reading.given_scheme(labels, ordinal),
         reading.cohort_options(column, labels_from_folders, patient_pattern, sheet, encoding),
     )
+    mark_files = MarkFiles(marks) if marks else None
     out = _make_folder(out or Settings().home / "reports" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}")
 
     from pathal_worker.simulation import tables
     from pathal_worker.simulation.cohort import load_cohort
+    from pathal_worker.simulation.marks import with_marks
     from pathal_worker.simulation.report import write_report
     from pathal_worker.simulation.simulate import simulate as run_plan
 
@@ -117,6 +124,7 @@ def simulate(
         cohort = load_cohort(
             read, features=features, encoder=encoder, sample=sample, seed=seed, progress=progress
         )
+        cohort = with_marks(cohort, mark_files) if mark_files else cohort
         reading.echo_remarks(cohort)
         results = run_plan(cohort, plan, progress)
     page = write_report(results, out, "/".join((manifest or source).resolve().parts[-2:]))

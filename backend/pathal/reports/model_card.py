@@ -15,8 +15,11 @@ _LIMITS = (
     "Its score says nothing of other sites, scanners or stains. Measure it on your own slides.",
     "It gives any tissue one of its labels.",
     "Its probabilities are calibrated only if it comes from `auto` with the frozen engine.",
-    "Such a model holds features, but no names, of up to 2,000 of its training slides.",
 )
+_PRIVACY = {
+    1: "It may hold the features, but not the names, of its training slides.",
+    2: "It stores no slide's features, but the weights of a very small class resemble its slides.",
+}
 
 
 def model_card(session: Session, round_: Round) -> str:
@@ -31,7 +34,7 @@ def model_card(session: Session, round_: Round) -> str:
         ),
         *sealed_score(session, project),
         Section("Settings", tables=settings_tables(round_)),
-        Section("Limits", points=_LIMITS),
+        Section("Limits", points=(*_LIMITS, _PRIVACY[round_.model_format or 1])),
     ]
     inputs = "FOLDER" if round_.encoding else "--features FEATURES"
     blocks = [

@@ -50,7 +50,7 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
         <Text size="xs" c="dimmed">
           <b>{sentenceCase(evidence.reason)}.</b> {WHY[evidence.reason]}
           {evidence.doubt != null &&
-            ` The chance that it is wrong is put at ${formatPercent(evidence.doubt)}.`}
+            ` The round that flagged it put the chance that it is wrong at ${formatPercent(evidence.doubt)}.`}
         </Text>
         <Section title="Earlier readings">
           {earlier.map((reading) => (

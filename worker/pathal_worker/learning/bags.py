@@ -91,6 +91,13 @@ class PackedBags:
         [vectors] = joined(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))
         return vectors.numpy()
 
+    def keeping(self, kept: Sequence[Integers]) -> Self:
+        """The same slides, with only these of each one's patches. They are held in memory."""
+        positions = np.concatenate([at + own for at, own in zip(self.starts, kept, strict=True)])
+        lengths = np.array([len(own) for own in kept])
+        patches = self.patches[torch.from_numpy(positions)]
+        return replace(self, patches=patches, starts=lengths.cumsum() - lengths, lengths=lengths)
+
     def batches(self, rows: Integers, values: int) -> list[Integers]:
         """`rows` in order, in parts whose patches hold about this many numbers."""
         batch_of_row = (self.lengths[rows] * self.patches[0].numel()).cumsum() // values
@@ -123,9 +130,10 @@ class FeatureBags:
         rng = np.random.default_rng(0)
         rows = rng.permutation(rows)[:SAMPLE_PATCHES]
         share = max(SAMPLE_PATCHES_A_SLIDE, SAMPLE_PATCHES // len(rows))
-        patches = (patch for bag in self._checked(rows) for patch in at_most(bag, share, rng))
-        sample = torch.from_numpy(np.stack(list(islice(patches, SAMPLE_PATCHES))))
-        packed = self.packed(fit_projection(sample), progress)
+        bags = enumerate(self._checked(rows))
+        drawn = ((slide, patch) for slide, bag in bags for patch in at_most(bag, share, rng))
+        owner, sample = map(np.stack, zip(*islice(drawn, SAMPLE_PATCHES), strict=True))
+        packed = self.packed(fit_projection(torch.from_numpy(sample), owner), progress)
         return replace(packed, fitted_on=frozenset(rows.tolist()))
 
     def packed(self, projection: Projection | None, progress: Progress = no_progress) -> PackedBags:

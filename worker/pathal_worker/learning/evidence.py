@@ -31,6 +31,7 @@ class Evidence:
     group: Integers
     complexity: Integers
     map_xy: Floats
+    embedding: Floats  # The network's, for held-out slides too.
 
 
 def gather_evidence(
@@ -78,6 +79,7 @@ def gather_evidence(
         group=widen(group),
         complexity=widen(complexity),
         map_xy=widen(map_xy),
+        embedding=output.embedding.numpy(),
     )
 
 

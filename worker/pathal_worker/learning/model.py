@@ -13,25 +13,28 @@ from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress
 from pathal.core.round_settings import RoundSettings
-from pathal_worker.learning.auto.judge import Classifier
+from pathal_worker.learning.auto.classifier import Classifier, attention, upgraded
+from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, under, write_tensors
 from pathal_worker.learning.engines import new_network
+from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.network import Network, Output, infer
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import stream, torch_seeded
 from pathal_worker.learning.state import Floats, Integers
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Predictions:
     probabilities: Floats  # [slides, classes]
     label: Integers
-    embedding: Floats
     attention: list[Floats]  # For each slide, one weight a patch; they sum to 1.
+    # For each slide, [patches, the patch classes of `Findings`]. Only a model with detectors.
+    patch_probabilities: list[Floats] | None = None
 
     @property
     def confidence(self) -> Floats:
@@ -40,37 +43,67 @@ class Predictions:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    network: Network
+    """`auto` with the frozen engine has a classifier, and everything else has a network.
+
+    A classifier for bags in a version 1 file also has a network, and they answer together.
+    """
+
     projection: Projection | None
     scheme: LabelScheme
     settings: RoundSettings
-    classifier: Classifier | None = None  # With `auto` and the frozen engine.
+    network: Network | None = None
+    classifier: Classifier | None = None
     metadata: dict[str, str] = field(default_factory=dict)  # What was given to `save`.
 
     def predict(self, bags: Bags, progress: Progress = no_progress) -> Predictions:
         packed = bags.packed(self.projection, progress)
-        return self.predictions_from(infer(self.network, packed, np.arange(len(packed))), packed)
+        if self.network is None:
+            assert self.classifier is not None
+            return self.from_views(*self.classifier.look_at(packed), packed)
+        return self.from_output(infer(self.network, packed, np.arange(len(packed))), packed)
 
-    def predictions_from(self, output: Output, bags: PackedBags) -> Predictions:
-        """`output` is the network's, for every slide of `bags`."""
-        objective, ordered = self.network.objective, self.scheme.ordered
-        probabilities = objective.probabilities(output.logits).numpy()
-        label = objective.labels(output.logits).numpy()
-        if self.classifier:
-            probabilities = self.classifier.probabilities(bags, probabilities, ordered=ordered)
-        if self.settings.strategy == "auto":
-            # The rounded mean, which is the papers' rule, can be a grade that is itself unlikely.
-            median = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1)
-            label = median if ordered else probabilities.argmax(axis=1)
-        return Predictions(
-            probabilities=probabilities.astype(np.float32),
-            label=label,
-            embedding=output.embedding.numpy(),
-            attention=np.split(output.attention.numpy(), bags.starts[1:]),
+    def from_views(
+        self, points: list[Floats], patch_scores: list[Floats] | None, bags: PackedBags
+    ) -> Predictions:
+        """The classifier's answers, from what it sees of every slide of `bags`."""
+        assert self.classifier is not None
+        probabilities = self.classifier.probabilities(points, ordered=self.scheme.ordered)
+        if patch_scores is None:
+            evenly = [np.full(length, 1 / length, np.float32) for length in bags.lengths.tolist()]
+            return self._predictions(probabilities, evenly)
+        findings = Findings(self.scheme)
+        slides = list(zip(patch_scores, probabilities @ findings.of_labels, strict=True))
+        return self._predictions(
+            probabilities,
+            [attention(*slide) for slide in slides],
+            [self.classifier.patch_probabilities(*slide, findings) for slide in slides],
         )
 
+    def from_output(self, output: Output, bags: PackedBags) -> Predictions:
+        """The network's answers, from its output for every slide of `bags`."""
+        objective = objective_for(self.scheme)
+        probabilities = objective.probabilities(output.logits).numpy()
+        weights = np.split(output.attention.numpy(), bags.starts[1:])
+        if self.settings.strategy != "auto":
+            label = objective.labels(output.logits).numpy()
+            return Predictions(probabilities.astype(np.float32), label, weights)
+        if self.classifier:
+            points, _ = self.classifier.look_at(bags)
+            own = self.classifier.probabilities(points, ordered=self.scheme.ordered)
+            joint = np.sqrt(own * (probabilities + 1e-4))
+            probabilities = joint / joint.sum(axis=1, keepdims=True)
+        return self._predictions(probabilities, weights)
+
+    def _predictions(
+        self, probabilities: Doubles, weights: list[Floats], of_patches: list[Floats] | None = None
+    ) -> Predictions:
+        # The rounded mean, which is the papers' rule, can be a grade that is itself unlikely.
+        median = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1)
+        label = median if self.scheme.ordered else probabilities.argmax(axis=1)
+        return Predictions(probabilities.astype(np.float32), label, weights, of_patches)
+
     def save(self, path: Path, metadata: dict[str, str]) -> None:
-        tensors = prefixed("network", self.network.state_dict())
+        tensors = prefixed("network", self.network.state_dict()) if self.network else {}
         if self.projection:
             tensors |= _as_tensors("projection", asdict(self.projection))
         if self.classifier:
@@ -88,7 +121,7 @@ def load_model(path: Path) -> TrainedModel:
         tensors, metadata = read_tensors(path)
     except (OSError, SafetensorError) as error:
         raise PathalError(f"{path} cannot be read as a model: {error}") from error
-    if metadata.pop("pathal.format", None) != str(MODEL_FORMAT):
+    if (version := metadata.pop("pathal.format", None)) not in ("1", str(MODEL_FORMAT)):
         raise PathalError(
             f"{path} is not a model that this pathal can read. Run a round to train a new one."
         )
@@ -97,11 +130,15 @@ def load_model(path: Path) -> TrainedModel:
     arrays = _as_arrays("projection", tensors)
     projection = Projection(**arrays) if arrays else None
     arrays = _as_arrays("classifier", tensors)
-    classifier = Classifier.from_arrays(arrays) if arrays else None
+    classifier = None
+    if arrays:
+        classifier = Classifier.from_arrays(upgraded(arrays) if version == "1" else arrays)
+        if not (version == "1" and classifier.describer.is_for_bags):
+            return TrainedModel(projection, scheme, settings, None, classifier, metadata)
     with torch_seeded(stream(0, "weights that are about to be replaced")):
         network = new_network(settings, objective_for(scheme), projection, loading=True)
     network.load_state_dict(under("network", tensors))
-    return TrainedModel(network.eval(), projection, scheme, settings, classifier, metadata)
+    return TrainedModel(projection, scheme, settings, network.eval(), classifier, metadata)
 
 
 def _as_tensors(prefix: str, arrays: dict[str, NDArray[Any]]) -> Tensors:

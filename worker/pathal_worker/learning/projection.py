@@ -10,11 +10,14 @@ from torch import Tensor
 
 from pathal.core.errors import PathalError
 from pathal_worker.cores import FAST_FLOAT
-from pathal_worker.learning.state import Floats
+from pathal_worker.learning.anonymity import coarse_mean, coarse_scale, moments
+from pathal_worker.learning.state import Floats, Integers
 
 WIDTH = 256
 # A channel that is nearly dead in the sample must not be able to drown the others later.
 MAX_DEVIATIONS = 6
+PATCHES_A_COMPONENT = 4
+MAX_SLIDE_SHARE = 1 / 3  # Of a component's variance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +42,34 @@ class Projection:
         return torch.from_numpy(self.components).to(FAST_FLOAT)
 
 
-def fit_projection(sample: Tensor) -> Projection:
-    """Fit on a sample of patches, scaled so that any encoder's output has the same spread."""
-    values = sample.float().numpy()
-    mean, deviation = values.mean(axis=0, dtype=np.float64).astype(np.float32), values.std(axis=0)
-    deviation[deviation <= 1e-4 * np.abs(mean)] = np.inf
+def fit_projection(sample: Tensor, owner: Integers) -> Projection:
+    """Fit on a sample of patches, scaled so that any encoder's output has the same spread.
+
+    `owner` numbers each patch's slide. The principal components of a small sample would span its
+    patches, and one may be a single odd slide. Those give way to random directions, with as much
+    variance in all, which keep distances about as well and say nothing of any slide.
+    """
+    values, rng = sample.float().numpy(), np.random.default_rng(0)
+    mean, deviation = moments(values, np.bincount(owner)[owner])
+    is_constant = deviation <= 1e-4 * np.abs(mean)
+    deviation = np.where(is_constant, np.inf, coarse_scale(deviation + 1e-30))
     standard = _standardise(sample, mean, deviation).numpy()
-    width = min(WIDTH, *sample.shape)
-    _, strengths, directions = randomized_svd(standard, width, n_iter=2, random_state=0)
+    width = min(WIDTH, values.shape[1])
+    loads, strengths, directions = randomized_svd(
+        standard, min(width, len(values)), n_iter=2, random_state=0
+    )
+    by_slide = np.zeros((owner.max() + 1, len(strengths)))
+    np.add.at(by_slide, owner, loads**2)
+    is_kept = by_slide.max(axis=0) <= MAX_SLIDE_SHARE
+    is_kept[len(values) // PATCHES_A_COMPONENT :] = False
+
+    kept = directions[is_kept].T
+    drawn = rng.standard_normal((len(mean), width - kept.shape[1]), np.float32)
+    drawn = np.linalg.qr(np.hstack([kept, drawn]))[0][:, kept.shape[1] :]
+    drawn *= np.linalg.norm(strengths[~is_kept]) / (np.linalg.norm(standard @ drawn) + 1e-6)
     scale = np.sqrt(np.sum(strengths**2) / len(sample) / WIDTH) or 1
-    return Projection(mean, deviation, np.ascontiguousarray(directions.T / scale, np.float32))
+    mean = coarse_mean(mean, np.where(is_constant, 0, deviation))
+    return Projection(mean, deviation, np.ascontiguousarray(np.hstack([kept, drawn]) / scale, "f4"))
 
 
 def _standardise(features: Tensor, mean: Floats, deviation: Floats) -> Tensor:

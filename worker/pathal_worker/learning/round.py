@@ -13,7 +13,7 @@ from pathal.core.round_settings import Decision, RoundSettings
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning.auto import sets
 from pathal_worker.learning.auto.batch import uncertainty
-from pathal_worker.learning.auto.describing import fit_describer
+from pathal_worker.learning.auto.describing import plain_points
 from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
@@ -22,7 +22,7 @@ from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.evidence import Evidence, gather_evidence
 from pathal_worker.learning.first_batch import rank_for_diversity
 from pathal_worker.learning.model import Predictions, TrainedModel
-from pathal_worker.learning.network import infer
+from pathal_worker.learning.network import Network, Output, infer
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
@@ -32,6 +32,8 @@ from pathal_worker.learning.strategies.query import Query
 from pathal_worker.learning.training import Trainer
 
 MIN_LABELS = 5
+# With `auto`, the network behind the loss traces and the map sees this many patches of a slide.
+EXPLAINED_PATCHES = 64
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def run_round(
     """Train, gather evidence and select. The same inputs give the same result.
 
     The finetune engine resumes from the file `checkpoint`, which the caller deletes in the end.
-    Without `explain`, O2U and the curriculum run only if the selection needs them.
+    Without `explain`, O2U and the curriculum run only if the selection needs them, and `auto`
+    gives no evidence.
     """
     if not len(state.training_set):
         raise PathalError("There is no slide outside the test set. Import more slides first.")
@@ -85,7 +88,7 @@ def _first_round(
     informative, _, _ = settings.set_sizes(len(state.training_set))
     if settings.strategy == "auto":
         features = bags.frozen(state.training_set, progress)
-        points = fit_describer(features, state.training_set, selection.rng).points(features)
+        points = plain_points(features, state.training_set, selection.rng)
         sets.queue(selection, informative, points, np.ones(len(points)), with_pool=False)
     else:
         selection.queue(
@@ -105,28 +108,46 @@ def _auto_round(
     features = bags.frozen(state.training_set, lambda stage, _: progress(stage, 0.2))
     progress("Judging the labels", 0.2)
     judge = Judge(features, state, scheme, settings.seed)
-    with meanwhile(judge.classifier if settings.engine == "frozen" else lambda: None) as classifier:
-        network = trainer.train(judge.trusted_rows, "Training", part_of(progress, 0.2, 0.5))
-    output = infer(network, bags, np.arange(len(bags)))
-    model = TrainedModel(network, bags.projection, scheme, settings, classifier.result())
-    predictions = model.predictions_from(output, bags)
     doubt = np.full(len(bags), np.nan)
     doubt[judge.rows] = judge.doubt
+    head = None
+    if settings.engine == "frozen":
+        model = TrainedModel(bags.projection, scheme, settings, classifier=judge.classifier())
+        predictions = model.from_views(judge.points, judge.patch_scores, bags)
+        trainer = replace(trainer, bags=_most_attended(bags, predictions)) if explain else trainer
+    else:
+        head = _train(trainer, judge.trusted_rows, progress)
+        model = TrainedModel(bags.projection, scheme, settings, head[0])
+        predictions = model.from_output(head[1], bags)
 
     def select() -> None:
         unsure = uncertainty(predictions.probabilities.astype(float), ordered=scheme.ordered)
-        sets.queue(selection, informative, judge.points, unsure, with_pool=True)
+        sets.queue(selection, informative, judge.joint_points, unsure, with_pool=True)
         sets.pseudo_label(selection, confident, predictions)
         sets.flag(selection, noisy, doubt)
 
-    # Only people look at this evidence. No set depends on it.
+    evidence = None
     with meanwhile(select):
-        shown = part_of(progress, 0.5, 0.95)
-        evidence = gather_evidence(
-            trainer, network, output, state, shown, with_o2u=explain, with_curriculum=explain
-        )
+        if explain:  # Only people look at this evidence. No set depends on it.
+            network, output = head or _train(trainer, judge.trusted_rows, progress)
+            shown = part_of(progress, 0.5, 0.95)
+            evidence = gather_evidence(
+                trainer, network, output, state, shown, with_o2u=True, with_curriculum=True
+            )
         progress("Selecting", 0.95)
     return RoundResult(selection.decisions, selection.note, model, predictions, evidence, doubt)
+
+
+def _most_attended(bags: PackedBags, predictions: Predictions) -> PackedBags:
+    if bags.lengths.max() <= EXPLAINED_PATCHES:
+        return bags
+    return bags.keeping([np.argsort(-own)[:EXPLAINED_PATCHES] for own in predictions.attention])
+
+
+def _train(trainer: Trainer, rows: Integers, progress: Progress) -> tuple[Network, Output]:
+    """A network, and its output for every slide."""
+    network = trainer.train(rows, "Training", part_of(progress, 0.2, 0.5))
+    return network, infer(network, trainer.bags, np.arange(len(trainer.bags)))
 
 
 def _trained_round(
@@ -135,8 +156,7 @@ def _trained_round(
     bags, settings, labelled = trainer.bags, trainer.settings, state.trained_on
     selection = Selection(state, settings, notes=_absent_classes(state, scheme))
     informative, confident, noisy = settings.set_sizes(len(state.training_set))
-    network = trainer.train(labelled, "Training", part_of(progress, 0.2, 0.5))
-    output = infer(network, bags, np.arange(len(bags)))
+    network, output = _train(trainer, labelled, progress)
 
     needs_all = explain or bool(confident or noisy)
     evidence = gather_evidence(
@@ -167,8 +187,8 @@ def _trained_round(
     selection.queue(informative, rank, with_pool=True)
     selection.pseudo_label(confident, evidence)
     selection.flag(noisy, evidence)
-    model = TrainedModel(network, bags.projection, scheme, settings)
-    predictions = model.predictions_from(output, bags)
+    model = TrainedModel(bags.projection, scheme, settings, network)
+    predictions = model.from_output(output, bags)
     return RoundResult(selection.decisions, selection.note, model, predictions, evidence)
 
 

@@ -1,6 +1,7 @@
 """Where each slide of a cohort stands when a round starts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 
 class Standing(IntEnum):
@@ -26,11 +28,18 @@ TRAINED_ON = (Standing.LABELLED, Standing.REVIEWED, Standing.PSEUDO_LABELLED, St
 
 @dataclass(frozen=True)
 class CohortState:
-    """One entry a slide. `target` is the class to train on, or -1. `patient` is any integer key."""
+    """One entry a slide. `target` is the class to train on, or -1. `patient` is any integer key.
+
+    A reading may say more than its class. By row: `gleason` has scores such as "3+4", and `marks`
+    has [patches, patch classes], true where a patch is marked as that class of `Findings`. Only
+    those of slides with a person's label to train on are used.
+    """
 
     standing: Integers
     target: Integers
     patient: Integers
+    gleason: Mapping[int, str] = field(default_factory=dict)
+    marks: Mapping[int, Flags] = field(default_factory=dict)
 
     def rows(self, *standings: Standing) -> Integers:
         return np.flatnonzero(np.isin(self.standing, standings))

@@ -1,7 +1,7 @@
 """A labelled cohort made ready to learn from: encoded, or matched to stored features."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.seeding import at_most, stream
 from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
-from pathal_worker.learning.state import Integers
+from pathal_worker.learning.state import Flags, Integers
 
 # A slide with its fingerprint, or the reason why it cannot be used.
 Outcome = tuple[EncodedSlide, str] | str
@@ -38,6 +38,12 @@ class LabelledCohort:
     duplicates: list[list[int]]
     notes: list[str]
     problems: list[Problem]
+    marks: dict[int, Flags] = field(default_factory=dict)  # As in `CohortState`.
+
+    @property
+    def gleason(self) -> dict[int, str]:
+        labels = enumerate(entry.label for entry in self.entries)
+        return {row: label.gleason for row, label in labels if label and label.gleason}
 
     @property
     def truth(self) -> Integers:

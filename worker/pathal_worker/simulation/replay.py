@@ -2,8 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from pathal_worker.learning.curriculum import grade_concentration
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.seeding import at_most, draw_seed, stream
-from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+from pathal_worker.learning.state import CohortState, Flags, Floats, Integers, Standing
 from pathal_worker.simulation.records import Snapshot, Step, StoredStep
 
 MAP_POINTS = 1000
@@ -44,6 +44,19 @@ class Fold:
     test_rows: Integers
     open_bags: Callable[[], Bags]
     cohort_key: str
+    gleason: Mapping[int, str] = field(default_factory=dict)
+    marks: Mapping[int, Flags] = field(default_factory=dict)
+
+    def with_details(self, state: CohortState) -> CohortState:
+        """A Gleason score and marks come with a slide's reading, unless the reader got it wrong."""
+        told = [
+            row for row in state.read_by_people.tolist() if self.answers[row] == self.truth[row]
+        ]
+        return replace(
+            state,
+            gleason={row: self.gleason[row] for row in told if row in self.gleason},
+            marks={row: self.marks[row] for row in told if row in self.marks},
+        )
 
     @cached_property
     def training_rows(self) -> Integers:
@@ -56,7 +69,10 @@ class Fold:
     @cached_property
     def key(self) -> str:
         arrays = np.concatenate([self.truth, self.answers, self.patient, self.test_rows])
-        return f"{self.cohort_key} {self.scheme!r} {hashlib.sha256(arrays.tobytes()).hexdigest()}"
+        digest = hashlib.sha256(arrays.tobytes() + repr(self.gleason).encode())
+        for row, marked in self.marks.items():
+            digest.update(repr((row, np.flatnonzero(marked).tolist())).encode())
+        return f"{self.cohort_key} {self.scheme!r} {digest.hexdigest()}"
 
 
 def replay(
@@ -80,7 +96,7 @@ def replay(
         step = stored.load()
         if step is None:
             report = part_of(progress, number / len(rounds), (number + 1) / len(rounds))
-            step = _play(fold, state, settings, stored.checkpoint, report)
+            step = _play(fold, fold.with_details(state), settings, stored.checkpoint, report)
             stored.save(step)
         key, state = stored.key, _advance(state, step, fold.answers)
         steps.append(step)

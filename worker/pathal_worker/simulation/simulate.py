@@ -44,7 +44,17 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
     cache_folder.mkdir(parents=True, exist_ok=True)
     runs: dict[str, list[Run]] = defaultdict(list)
     for number, test_rows in enumerate(folds.test_rows):
-        fold = Fold(scheme, truth, answers, cohort.patient, test_rows, open_bags, cohort.key)
+        fold = Fold(
+            scheme,
+            truth,
+            answers,
+            cohort.patient,
+            test_rows,
+            open_bags,
+            cohort.key,
+            cohort.gleason,
+            cohort.marks,
+        )
         read_so_far = np.rint(np.multiply([0, *fractions], len(fold.training_rows))).astype(int)
         for position, (variant, repeat) in enumerate(jobs):
             seed = draw_seed(stream(plan.seed, f"fold {number} repeat {repeat}"))

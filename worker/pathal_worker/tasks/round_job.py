@@ -111,7 +111,7 @@ def _write_files(
     result.model.save(folder / MODEL_FILE, about)
     arrays = RoundArrays(
         probabilities=result.predictions.probabilities,
-        embedding=result.predictions.embedding,
+        embedding=result.evidence.embedding,
         loss_trace=result.evidence.loss_trace,
         attention=result.predictions.attention,
         patches=[slide.patches for slide in snapshot.slides],

@@ -43,6 +43,7 @@ class SlideRecord:
     label_state: LabelState
     label_source: LabelSource | None
     label: str | None
+    gleason: str | None
     label_version: int
 
     @property
@@ -76,6 +77,7 @@ class Snapshot:
                 [patients.setdefault(slide.patient_id, len(patients)) for slide in self.slides],
                 dtype=np.int64,
             ),
+            gleason={row: slide.gleason for row, slide in enumerate(self.slides) if slide.gleason},
         )
 
 

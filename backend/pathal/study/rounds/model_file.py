@@ -5,8 +5,7 @@ from pathlib import Path
 from uuid import UUID
 
 from safetensors import SafetensorError, safe_open
-from sqlalchemy import func, select
-from sqlalchemy.orm import lazyload
+from sqlalchemy import select
 
 from pathal.core.errors import ConflictError
 from pathal.core.settings import Settings
@@ -50,36 +49,42 @@ def withdraw_models(session: Session, slide_ids: Collection[UUID]) -> None:
 
     Call it before their rows go. The files go later, with `erase_from_round_files`.
     """
-    was_labelled = RoundSlide.standing.in_(("labelled", "reviewed"))
-    trained_with = (
-        select(Round, func.count().filter(was_labelled))
-        .join(RoundSlide)
-        .where(RoundSlide.slide_id.in_(slide_ids), RoundSlide.standing != "held_out")
-        .where(Round.model_format == 1, Round.model_withdrawn_at.is_(None))
-        .group_by(Round.id)
-        .options(lazyload(Round.job))
+    is_theirs = RoundSlide.slide_id.in_(slide_ids)
+    trained_with = select(RoundSlide.round_id).where(is_theirs, RoundSlide.standing != "held_out")
+    rounds = select(Round).where(
+        Round.id.in_(trained_with), Round.folder.is_not(None), Round.model_withdrawn_at.is_(None)
     )
-    for round_, labelled in session.execute(trained_with).all():
-        if _holds_features(session.settings, round_, of_labelled_slide=labelled > 0):
+    for round_ in session.scalars(rounds).all():
+        targets = select(RoundSlide.target).where(
+            RoundSlide.round_id == round_.id, RoundSlide.target.is_not(None)
+        )
+        theirs, others = (
+            set(session.scalars(targets.where(whose).distinct()))
+            for whose in (is_theirs, ~is_theirs)
+        )
+        # The weights of a class that only they taught are little more than their features.
+        if round_.settings.engine == "frozen" and (
+            theirs - others or _stores_slides(session.settings, round_, trained_on=bool(theirs))
+        ):
             round_.model_withdrawn_at = now()
             audit_log.record(
                 session, None, "model.withdrawn", round_.project, round_.id, round=round_.number
             )
 
 
-def _holds_features(settings: Settings, round_: Round, *, of_labelled_slide: bool) -> bool:
-    """Whether a model of version 1 may hold a slide of its training set.
+def _stores_slides(settings: Settings, round_: Round, *, trained_on: bool) -> bool:
+    """Whether the file may have a slide of its training set written out, as only version 1 does.
 
-    With `auto` it holds the labelled slides, and prototypes that may be any one patch.
+    With `auto` it has the labelled slides, and prototypes that may be any one patch.
     """
     assert round_.metrics is not None
-    if round_.settings.engine != "frozen":
+    if round_.model_format != 1:
         return False
     if round_.metrics.training_slides <= _SPANNED_SLIDES:
         return True
     shapes = _shapes(round_.file(settings, MODEL_FILE))
     may_have_prototypes = shapes is None or shapes.get(_PROTOTYPES, [0])[0] > 0
-    return round_.settings.strategy == "auto" and (of_labelled_slide or may_have_prototypes)
+    return round_.settings.strategy == "auto" and (trained_on or may_have_prototypes)
 
 
 def _shapes(path: Path) -> dict[str, list[int]] | None:

@@ -7,12 +7,13 @@ over the candidates, given all that is read, queued or picked, so a batch is typ
 import numpy as np
 from scipy.linalg.blas import ssymv, ssyr
 
-from pathal_worker.learning.auto.ridge import MAX_LANDMARKS, Doubles, similarity, whitener
+from pathal_worker.learning.auto.ridge import Doubles, similarity, whitener
 from pathal_worker.learning.ranking import Ranking, Scores
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
 
 READING_NOISE = 0.05
+MAX_COVERED = 2000
 # Candidates are compared within blocks of a shortlist, so no cost grows with their square.
 BLOCK_SLIDES = 2000
 SHORTLIST_PER_PICK = 4
@@ -35,8 +36,8 @@ def rank_by_information(
     """`points` and `unsure` are the candidates', shuffled. About `count` will be picked."""
     size = np.clip(SHORTLIST_PER_PICK * count, BLOCK_SLIDES, MAX_SHORTLIST)
     shortlist = np.sort(np.argsort(-unsure, kind="stable")[:size])
-    covered = at_most(covered, MAX_LANDMARKS, rng)
-    known = whitener(covered, READING_NOISE) if len(covered) else None
+    covered = at_most(covered, MAX_COVERED, rng)
+    known = whitener(similarity(covered, covered), READING_NOISE) if len(covered) else None
     # Off the shortlist, slides come last and in order of uncertainty.
     scores: Scores = unsure - unsure.max() - 1
     homes: dict[int, tuple[Integers, _Block, int]] = {}
@@ -60,6 +61,11 @@ def rank_by_information(
 
 
 class _Block:
+    """With C the covariance, u the uncertainties and σ² a reading's noise, reading slide j lowers
+    the variance of slide i by Cᵢⱼ² / (Cⱼⱼ + σ²). Its gain is uⱼ Σᵢ uᵢ times that, and `_reach`
+    holds Σᵢ uᵢ Cᵢⱼ². A reading takes ccᵀ from C, where c is its column over √(Cⱼⱼ + σ²).
+    """
+
     def __init__(self, covariance: Floats, unsure: Floats) -> None:
         self._unsure = unsure
         self._reach = unsure @ np.square(covariance)

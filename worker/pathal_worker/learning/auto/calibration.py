@@ -30,14 +30,25 @@ class Calibrator:
     def probabilities(self, terms: Doubles) -> Doubles:
         return np.asarray(softmax(terms @ self.slopes + self.biases, axis=1))
 
+    def say_of_views(self, terms: Doubles, views: int, *, ordered: bool) -> Doubles:
+        """Each view's share in how far the logits vary from slide to slide."""
+        spreads = terms.std(axis=0).mean(axis=0) * np.abs(self.slopes) + 1e-9
+        if ordered:
+            spreads = spreads[:-1].reshape(2, -1).sum(axis=0)
+        return np.asarray(spreads[:views] / spreads[:views].sum())
 
-def terms_of(scores: Sequence[Doubles], *, ordered: bool) -> tuple[Doubles, Doubles]:
+
+def terms_of(
+    views: Sequence[Doubles], hints: Sequence[Doubles] = (), *, ordered: bool
+) -> tuple[Doubles, Doubles]:
     """What the logits are made of, [slides, classes, terms], and each term's slope at the start.
 
-    Each of `scores` is [slides, classes]. For grades, its mean grade also pulls on the logits,
-    against a term that favours the middle. Together they make a bell around that grade.
+    Each view and hint is a score, [slides, classes]. The views start with equal slopes, and the
+    hints with none. For grades, a score's mean grade also pulls on the logits, against a term that
+    favours the middle. Together they make a bell around that grade.
     """
-    terms, slopes = list(scores), [SCORE_SLOPE] + [0] * (len(scores) - 1)
+    scores = [*views, *hints]
+    terms, slopes = list(scores), [SCORE_SLOPE / len(views)] * len(views) + [0] * len(hints)
     if ordered:
         grades = np.linspace(-1, 1, scores[0].shape[1])
         terms += [np.outer(each @ grades, grades) for each in scores]
@@ -61,7 +72,10 @@ def ways_to_read(labels: Integers, class_count: int, *, ordered: bool) -> Double
 def calibrate(terms: Doubles, start: Doubles, ways: Doubles) -> tuple[Calibrator, Doubles]:
     """The likeliest calibrator, and each label's chance under each true class.
 
-    The terms must come from models that have not seen the slide's own label.
+    It maximises Σᵢ log Σₖ P(class k | termsᵢ) P(labelᵢ | class k), with normal priors on the slopes
+    and biases, and a Dirichlet prior on how often each way of reading occurs. The terms must come
+    from models that have not seen the slide's own label. Leaving a label out turns a useless model
+    slightly against it, so a slope that starts above 0 may not go below 0.
     """
     prior = np.array(PRIOR_READINGS[: ways.shape[2]])
     variance = (SLOPE_LEEWAY * np.maximum(start, SCORE_SLOPE)) ** 2
@@ -84,6 +98,8 @@ def calibrate(terms: Doubles, start: Doubles, ways: Doubles) -> tuple[Calibrator
         return penalty - np.log(of_label).sum(), np.concatenate(gradient)
 
     initial = np.concatenate([start, np.zeros(terms.shape[1]), np.log(prior)])
-    found = minimize(cost_and_gradient, initial, jac=True, method="L-BFGS-B", tol=1e-8)
+    bounds = [(0 if each > 0 else None, None) for each in start]
+    bounds += [(None, None)] * (len(initial) - len(start))
+    found = minimize(cost_and_gradient, initial, jac=True, bounds=bounds, tol=1e-8)
     slopes, biases, odds = np.split(found.x, cuts)
     return Calibrator(slopes, biases), ways @ softmax(odds)

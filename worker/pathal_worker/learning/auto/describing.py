@@ -1,12 +1,15 @@
-"""One point for each slide, which owes nothing to labels and so cannot memorise a wrong one."""
+"""Descriptions of a whole slide, which owe nothing to labels and so cannot memorise a wrong one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from sklearn.preprocessing import normalize
+from torch import Tensor
 from torch.nn import functional
 
+from pathal_worker.learning.anonymity import GROUP, coarse_mean, coarse_scale, moments
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
@@ -17,61 +20,94 @@ SAMPLE_PATCHES = 2**14
 SAMPLE_SLIDES = 4096
 # 1 would give all components an equal say. At 0 the first few, such as stain, drown the rest.
 WHITENING = 0.4
-# Points are pulled towards the unit sphere, as direction says more than length. This share of
-# the usual squared length is the slack that keeps some of the length.
 SLACK = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Describer:
-    """An image is described by its features, and a bag by its best match to each prototype.
-
-    Unlike a mean, a best match does not dilute a small focus.
-    """
-
     stretch: Floats
     prototypes: Floats  # None of them for a cohort of plain images.
-    centre: Floats
-    slack: Floats
 
     @property
     def is_for_bags(self) -> bool:
         return len(self.prototypes) > 0
 
-    def points(self, bags: PackedBags) -> Floats:
-        points = self.pool(bags, np.arange(len(bags))) - self.centre
+    def directions(self, patches: Tensor) -> Tensor:
+        """Projected features, partly whitened and of unit length."""
+        return functional.normalize(patches * torch.from_numpy(self.stretch))
+
+    def describe(self, bags: PackedBags) -> list[Floats]:
+        """An image has one description, its features. A bag has two, each [slides, width].
+
+        Its best cosine with each prototype says which kinds of tissue it has at all, and the mean
+        of its patches' directions says how much of each.
+        """
+        rows, prototypes = np.arange(len(bags)), torch.from_numpy(self.prototypes)
+        if not self.is_for_bags:
+            return [bags.outlines(rows)]
+        return [
+            bags.pooled(rows, lambda patches: self.directions(patches) @ prototypes.T, "max"),
+            bags.pooled(rows, self.directions, "mean"),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Makes descriptions into the kernel's points: x / √(‖x‖² + slack), with x centred.
+
+    That pulls them towards the unit sphere, as direction says more than length. The slack is a
+    share of the usual squared length, and keeps some of the length.
+    """
+
+    centre: Floats
+    slack: Floats
+
+    @classmethod
+    def fitted(cls, descriptions: Floats, slack: float = SLACK) -> Self:
+        mean, spread = moments(descriptions)
+        return cls(
+            coarse_mean(mean, spread), np.array([slack * spread @ spread + 1e-8], np.float32)
+        )
+
+    def __call__(self, descriptions: Floats) -> Floats:
+        points = descriptions - self.centre
         points /= np.sqrt(np.square(points).sum(axis=1, keepdims=True) + self.slack)
         return points
-
-    def pool(self, bags: PackedBags, rows: Integers) -> Floats:
-        if not self.is_for_bags:
-            return bags.outlines(rows)
-        stretch, prototypes = torch.from_numpy(self.stretch), torch.from_numpy(self.prototypes)
-        return bags.pooled(
-            rows, lambda patches: functional.normalize(patches * stretch) @ prototypes.T, "max"
-        )
 
 
 def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Describer:
     rows = at_most(rows, SAMPLE_SLIDES, rng)
     share = SAMPLE_PATCHES // len(rows)
     spans = zip(bags.starts[rows], bags.lengths[rows], strict=True)
-    drawn = np.concatenate([at + at_most(np.arange(length), share, rng) for at, length in spans])
-    sample = bags.patches[drawn].float().numpy()
-    stretch = (sample.std(axis=0) + 0.02) ** -WHITENING
-    is_for_bags = np.median(bags.lengths[rows]) > 1
-    prototypes = _prototypes(normalize(sample * stretch), rng) if is_for_bags else sample[:0]
-    uncentred = Describer(stretch, prototypes, np.zeros(1, np.float32), np.ones(1, np.float32))
-    pooled = uncentred.pool(bags, rows)
-    slack = np.array([SLACK * pooled.var(axis=0).sum() + 1e-8], np.float32)
-    return replace(uncentred, centre=pooled.mean(axis=0), slack=slack)
+    drawn = [at + at_most(np.arange(length), share, rng) for at, length in spans]
+    sample = bags.patches[np.concatenate(drawn)].float().numpy()
+    stretch = coarse_scale(sample.std(axis=0) + 0.02) ** -WHITENING
+    if np.median(bags.lengths[rows]) <= 1:
+        return Describer(stretch, sample[:0])
+    lengths = bags.lengths[rows].clip(max=share)
+    return Describer(stretch, _prototypes(normalize(sample * stretch), lengths, rng))
 
 
-def _prototypes(directions: Floats, rng: np.random.Generator) -> Floats:
-    """A few passes of spherical k-means."""
-    prototypes = at_most(directions, PROTOTYPES, rng)
+def plain_points(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Floats:
+    """A point for every slide, from its first description. `rows` are the training set."""
+    description = fit_describer(bags, rows, rng).describe(bags)[0]
+    return Scaler.fitted(description[rows])(description)
+
+
+def _prototypes(directions: Floats, lengths: Integers, rng: np.random.Generator) -> Floats:
+    """Typical patches, from a few passes of spherical k-means over bags that lie end to end.
+
+    A cluster may be one patch, or one slide's. So each centre gives way to a mean over the slides
+    that come nearest to it, GROUP of them or more, of each one's nearest patch.
+    """
+    centres = at_most(directions, np.clip(len(directions) // GROUP, 1, PROTOTYPES), rng)
     for _ in range(PROTOTYPE_PASSES):
-        nearest = (directions @ prototypes.T).argmax(axis=1)
-        members = np.eye(len(prototypes), dtype=np.float32)[nearest]
-        prototypes = normalize(prototypes + members.T @ directions)
-    return prototypes
+        nearest = (directions @ centres.T).argmax(axis=1)
+        members = np.eye(len(centres), dtype=np.float32)[nearest]
+        centres = normalize(centres + members.T @ directions)
+    cosines, starts = directions @ centres.T, lengths.cumsum() - lengths
+    by_slide = zip(starts, np.split(cosines, starts[1:]), strict=True)
+    nearest = np.array([start + own.argmax(axis=0) for start, own in by_slide])
+    order = np.argsort(-np.take_along_axis(cosines, nearest, axis=0), axis=0, kind="stable")
+    chosen = np.take_along_axis(nearest, order[: max(GROUP, len(lengths) // 32)], axis=0)
+    return np.asarray(normalize(directions[chosen].sum(axis=0)))

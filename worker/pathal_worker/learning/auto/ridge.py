@@ -1,4 +1,10 @@
-"""Kernel ridge regression, whose leave-one-out answers come exactly and at no extra cost."""
+"""Kernel ridge regression, whose leave-one-out answers come exactly and at no extra cost.
+
+The kernel is k(x, y) = exp(-g‖x - y‖²), where g is GAMMA. Its series begins t(x)·t(y), with
+t(x) = exp(-g‖x‖²) (1, √(2g) x). A fit is sought among the sums of those terms and of k(x, c) for
+some landmarks c, which is Nyström's method with the linear part kept whole. The landmarks can then
+be means of several slides, where an exact fit would hold every labelled one.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,38 +15,43 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 from sklearn.metrics.pairwise import rbf_kernel
 
 from pathal_worker.cores import on_all_cores
-from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats
 
 GAMMA = 0.6
 PENALTIES = (0.1, 0.3, 1, 3, 10)
-# Up to this many labels the fit is exact. Beyond, its cost for each label is constant.
-MAX_LANDMARKS = 2000
 CHUNK_SLIDES = 2048
 
 Doubles = NDArray[np.float64]
 
 
 def similarity(points: Floats, others: Floats) -> Floats:
+    if not len(others):
+        return np.empty((len(points), 0), np.float32)
     return np.asarray(rbf_kernel(points, others, gamma=GAMMA), dtype=np.float32)
 
 
-def whitener(points: Floats, ridge: float) -> Floats:
-    """W, such that W Wᵀ is the inverse of the points' similarities with `ridge` added."""
-    identity = np.eye(len(points))
-    upper = cholesky(similarity(points, points) + ridge * identity)
+def whitener(gram: Floats, ridge: float) -> Floats:
+    """W, such that W Wᵀ is the inverse of `gram` with `ridge` added to its diagonal."""
+    identity = np.eye(len(gram))
+    upper = cholesky(gram + ridge * identity)
     return np.asarray(solve_triangular(upper, identity), dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """Functions of a point, each a weighted sum of its similarities to the landmarks."""
+    """Functions of a point x, each a weighted sum of t(x) and of k(x, c) for every landmark c."""
 
     landmarks: Floats
-    coefficients: Floats
+    coefficients: Floats  # [1 + width + landmarks, functions]
 
     def __call__(self, points: Floats) -> Floats:
-        return _by_rows(lambda part: similarity(part, self.landmarks) @ self.coefficients, points)
+        return _by_rows(lambda part: _terms(part, self.landmarks) @ self.coefficients, points)
+
+
+def _terms(points: Floats, landmarks: Floats) -> Floats:
+    envelope = np.exp(-GAMMA * np.square(points).sum(axis=1, keepdims=True))
+    linear = (2 * GAMMA) ** 0.5 * envelope * points
+    return np.hstack([envelope, linear, similarity(points, landmarks)])
 
 
 def _by_rows(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
@@ -52,17 +63,23 @@ def _chunks(rows: Floats) -> list[Floats]:
 
 
 class Ridge:
-    """Fits to the labels of one set of points, in Nyström's basis."""
+    """Fits to the labels of one set of points."""
 
-    def __init__(self, points: Floats, rng: np.random.Generator) -> None:
-        landmarks = at_most(points, MAX_LANDMARKS, rng)
-        self._basis = Expansion(landmarks, whitener(landmarks, 1e-3))
+    def __init__(self, points: Floats, landmarks: Floats) -> None:
+        # The terms' inner products in the kernel's space. Those of t are orthonormal, and any
+        # function's product with k(·, c) is its value at c.
+        gram = np.eye(1 + points.shape[1] + len(landmarks), dtype=np.float32)
+        if count := len(landmarks):
+            gram[-count:] = _terms(landmarks, landmarks)
+            gram[:, -count:] = gram[-count:].T.copy()
+        self._basis = Expansion(landmarks, whitener(gram, 1e-3))
         self._features = self._basis(points)
 
     def fit(self, targets: Doubles, weights: Doubles) -> tuple[Expansion, Doubles]:
-        """The fit, and each point's values under a fit to all the others.
+        """The f that minimises Σ wᵢ ‖yᵢ - f(xᵢ)‖² + λ‖f‖², and each point's values without it.
 
-        The penalty is the one under which those are closest to the targets.
+        Left out, a point's miss grows by 1 / (1 - h), where h is its leverage. λ is the one of
+        PENALTIES with the least such misses. `targets` is [points, functions].
         """
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
         features, goals = self._features * roots, (targets * roots).astype(np.float32)
