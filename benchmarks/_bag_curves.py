@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pathal.core.round_settings import Standing
 from pathal_worker.learning.bags import FeatureBags, PackedBags
 from pathal_worker.learning.model import Predictions
 
@@ -19,7 +20,7 @@ from pathal_worker.learning.round import (  # type: ignore[attr-defined]
     RoundSettings,
     run_round,
 )
-from pathal_worker.learning.state import CohortState, Integers, Standing
+from pathal_worker.learning.state import CohortState, Integers
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sqlalchemy import insert
 
 from benchmarks._measuring import pathal
 from pathal.core.labels import LabelScheme
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal.core.settings import Settings
 from pathal.platform.database import Database
 from pathal.study.models.labelling import Reading
@@ -19,7 +19,7 @@ from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.round import run_round
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 
 PROJECT = "generated"
 SCHEME = LabelScheme.from_text("isup")

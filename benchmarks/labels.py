@@ -12,13 +12,13 @@ from benchmarks._activeml import PEERS, peer_curve
 from benchmarks._cohorts import cohort_parser, cohorts
 from benchmarks._curves import TENTHS, Case, batches_of
 from pathal.core import metrics
-from pathal.core.round_settings import Decision, RoundSettings, StrategyName
+from pathal.core.round_settings import Decision, RoundSettings, Standing, StrategyName
 from pathal.core.settings import Settings
 from pathal.reports.dashboard.advice import MIN_POINTS, WORTHWHILE_GAIN, advise
 from pathal.reports.html.page import Table
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import run_round
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 from pathal_worker.simulation.records import Step
 from pathal_worker.simulation.results import MATCH_TOLERANCE
 

@@ -16,13 +16,13 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks._cohorts import cohort_parser, cohorts
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal.reports.html.page import Table
 from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.plan import NoiseKind
 from pathal_worker.simulation.reader import reader_labels

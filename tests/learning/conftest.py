@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pathal.core.labels import LabelScheme
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.round import run_round
-from pathal_worker.learning.state import TRAINED_ON, CohortState, Standing
+from pathal_worker.learning.state import TRAINED_ON, CohortState
 
 
 @dataclass

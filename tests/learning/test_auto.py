@@ -5,10 +5,9 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from pathal.core.metrics import calibration
-from pathal.core.round_settings import Decision
+from pathal.core.round_settings import Decision, Standing
 from pathal_worker.learning.auto import batch, ridge
 from pathal_worker.learning.ranking import picks
-from pathal_worker.learning.state import Standing
 
 
 def mislabel(cohort, share):

@@ -8,13 +8,13 @@ from PIL import Image
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
 from pathal.core.metrics import accuracy, confusion_matrix
-from pathal.core.round_settings import RECIPES, Decision, Recipe, RoundSettings
+from pathal.core.round_settings import RECIPES, Decision, Recipe, RoundSettings, Standing
 from pathal_worker.encoding.store import FeatureStore, make_key
 from pathal_worker.learning.backbone import Backbone, augmented
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 
 TINY = Recipe(
     network="test_resnet",

@@ -7,13 +7,13 @@ import pytest
 import shapely
 
 from pathal.core.labels import LabelScheme
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal.sources.manifests.marks import Mark
 from pathal_worker.learning.auto import detecting
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.marking import classes_named, marked_patches
 from pathal_worker.learning.round import run_round
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 
 ISUP = Findings(LabelScheme.from_text("isup"))
 FOCUS = 7

@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pathal.core.errors import PathalError
-from pathal.core.round_settings import ABLATION, Decision, RoundSettings
+from pathal.core.round_settings import ABLATION, Decision, RoundSettings, Standing
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.round import run_round
-from pathal_worker.learning.state import Standing
 
 both_methods = pytest.mark.parametrize("strategy", ["pathal", "auto"])
 

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from skactiveml.pool import k_greedy_center, uncertainty_scores
 
-from pathal.core.round_settings import STRATEGIES, Decision
+from pathal.core.round_settings import STRATEGIES, Decision, Standing
 from pathal_worker.learning.ranking import Ranking, picks
 from pathal_worker.learning.spread import distances_among, kmeans_plus_plus
-from pathal_worker.learning.state import Standing
 from pathal_worker.learning.strategies.qbc import jensen_shannon
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathal.core.metrics import confusion_matrix
 from pathal.core.progress import no_progress
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.curriculum import EASY
 from pathal_worker.learning.engines import Schedule, cosine
@@ -16,7 +16,7 @@ from pathal_worker.learning.network import Network, infer
 from pathal_worker.learning.objectives import Softmax
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import torch_seeded
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 from pathal_worker.learning.training import Trainer
 
 POINTS = 1000

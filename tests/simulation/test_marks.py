@@ -8,8 +8,9 @@ from typer.testing import CliRunner
 from pathal.cli import app
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Standing
 from pathal.sources.manifests.marks import read_marks
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 from pathal_worker.simulation.replay import Fold
 
 ASAP = """<?xml version="1.0"?><ASAP_Annotations><Annotations>

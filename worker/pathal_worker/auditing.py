@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress, part_of
-from pathal.core.round_settings import RoundSettings
+from pathal.core.round_settings import RoundSettings, Standing
 from pathal_worker.learning.auto.judge import LIKELY_WRONG, Judge
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import MIN_LABELS
-from pathal_worker.learning.state import CohortState, Standing
+from pathal_worker.learning.state import CohortState
 from pathal_worker.simulation.cohort import LabelledCohort
 
 # Below this, the model has too few examples to tell a class from mistakes.

@@ -35,7 +35,7 @@ class Permit:
         return cls(slide.location, member.is_admin, obstacle)
 
     @contextmanager
-    def reading(self) -> Iterator[Path]:
+    def opened(self) -> Iterator[Path]:
         """A decoder's message can quote the file, so only admins get it."""
         try:
             if self.obstacle:

@@ -1,6 +1,6 @@
 """What an admin can ask of a round, and the words for what a round decides."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -34,6 +34,17 @@ if TYPE_CHECKING:
     StrategyName = str
 else:
     StrategyName = Literal[*STRATEGIES]
+
+
+class Standing(IntEnum):
+    UNLABELLED = 0
+    LABELLED = 1  # A person's label: trained on, and may be flagged.
+    REVIEWED = 2  # A verdict: trained on, and never flagged.
+    PSEUDO_LABELLED = 3  # Trained on, and can be queued once nothing is unlabelled.
+    POOLED = 4  # Flagged: not trained on, and ranked along with the unlabelled slides.
+    RETURNED = 5  # Back from the pool with a pseudo-label: trained on, never flagged or queued.
+    WAITING = 6  # Queued or disputed: in the training set, but neither trained on nor selected.
+    HELD_OUT = 7  # Only predicted.
 
 
 class Decision(StrEnum):

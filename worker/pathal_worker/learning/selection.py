@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pathal.core.round_settings import Decision, RoundSettings
+from pathal.core.round_settings import Decision, RoundSettings, Standing
 from pathal_worker.learning.curriculum import EASY, HARD
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.ranking import Ranking, Scores, picks
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Integers, Standing
+from pathal_worker.learning.state import CohortState, Integers
 
 # Sizes are shares of the whole training set, which can dwarf the first few labels.
 MAX_FLAGGED_SHARE = 0.2

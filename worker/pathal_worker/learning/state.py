@@ -2,25 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pathal.core.round_settings import Standing
+
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
-
-
-class Standing(IntEnum):
-    UNLABELLED = 0
-    LABELLED = 1  # A person's label: trained on, and may be flagged.
-    REVIEWED = 2  # A verdict: trained on, and never flagged.
-    PSEUDO_LABELLED = 3  # Trained on, and can be queued once nothing is unlabelled.
-    POOLED = 4  # Flagged: not trained on, and ranked along with the unlabelled slides.
-    RETURNED = 5  # Back from the pool with a pseudo-label: trained on, never flagged or queued.
-    WAITING = 6  # Queued or disputed: in the training set, but neither trained on nor selected.
-    HELD_OUT = 7  # Only predicted.
 
 
 TRAINED_ON = (Standing.LABELLED, Standing.REVIEWED, Standing.PSEUDO_LABELLED, Standing.RETURNED)

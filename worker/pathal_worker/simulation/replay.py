@@ -12,13 +12,13 @@ import numpy as np
 from pathal.core.labels import LabelScheme
 from pathal.core.metrics import confusion_matrix
 from pathal.core.progress import Progress, part_of
-from pathal.core.round_settings import Decision, RoundSettings
+from pathal.core.round_settings import Decision, RoundSettings, Standing
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.curriculum import grade_concentration
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.seeding import at_most, draw_seed, stream
-from pathal_worker.learning.state import CohortState, Flags, Floats, Integers, Standing
+from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
 from pathal_worker.simulation.records import Snapshot, Step, StoredStep
 
 MAP_POINTS = 1000

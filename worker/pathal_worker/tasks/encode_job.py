@@ -12,7 +12,7 @@ from pathal_worker.tasks.giving_way import giving_way
 
 
 def run(attempt: Attempt) -> None:
-    with attempt.reading() as (session, job):
+    with attempt.looking() as (session, job):
         check = SlideCheck(session, job.project, list(map(UUID, job.payload["slides"])))
     outcomes = encode(attempt, check, giving_way(attempt))
     with attempt.publishing() as (session, job):

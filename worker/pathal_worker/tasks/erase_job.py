@@ -16,7 +16,7 @@ def run(attempt: Attempt) -> None:
     settings = attempt.database.settings
     store = FeatureStore(settings.features_folder)
     attempt.progress("Deleting files", 0)
-    with attempt.reading() as (session, job):
+    with attempt.looking() as (session, job):
         leftovers = Leftovers.model_validate(job.payload)
         uploads = {*map(Path, leftovers.uploads), *uploads_of_the_erased(session, job.project)}
     # By content too, because predictions and simulations share the store.

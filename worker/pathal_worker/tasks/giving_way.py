@@ -15,7 +15,7 @@ LOOK_EVERY_SECONDS = 1
 
 def giving_way(attempt: Attempt) -> Progress:
     """The attempt's progress. At a report it does any urgent job, and then goes on where it was."""
-    with attempt.reading() as (_, job):
+    with attempt.looking() as (_, job):
         # A command does only its own, and Ctrl-C would cancel the other job too.
         if (job.worker or "").startswith(COMMAND):
             return attempt.progress

@@ -21,7 +21,7 @@ from pathal_worker.encoding.store import FeatureStore
 
 def run(attempt: Attempt) -> None:
     attempt.progress("Reading the folder", 0)
-    with attempt.reading() as (session, job):
+    with attempt.looking() as (session, job):
         order = ImportOrder.model_validate(job.payload)
         allowed = allowed_folders(session.settings, job.project) if job.user else None
         found = take_inventory(
@@ -31,7 +31,7 @@ def run(attempt: Attempt) -> None:
     features = _read_features(attempt, order, found)
     attempt.progress("Registering", 0.9)
     if order.dry_run:
-        with attempt.reading() as (session, job):
+        with attempt.looking() as (session, job):
             shown = applying.preview(session, job, found, features)
         with attempt.publishing() as (_, job):
             job.result = shown.model_dump(mode="json")

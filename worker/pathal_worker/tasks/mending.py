@@ -9,7 +9,7 @@ from pathal_worker.tasks.encode_job import encode
 
 
 def mend_slides(attempt: Attempt) -> None:
-    with attempt.reading() as (session, job):
+    with attempt.looking() as (session, job):
         found = Inspection(session, job.project, attempt.progress)
     if not found:
         return

@@ -19,7 +19,7 @@ from pathal_worker.tasks.giving_way import giving_way
 
 def run(attempt: Attempt) -> None:
     settings = attempt.database.settings
-    with attempt.reading() as (session, job):
+    with attempt.looking() as (session, job):
         request = PredictionRequest.model_validate(job.payload)
         round_ = trained_round(session, job.project, request.round)
         admission = Admission(session, job)

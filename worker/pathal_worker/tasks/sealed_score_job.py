@@ -7,13 +7,14 @@ from pathal.study.cohort.splitting import set_later_copies_aside
 from pathal.study.models.samples import SealedScore
 from pathal.study.models.slides import SlideState, Split
 from pathal.study.rounds.model_file import model_file
+from pathal.study.rounds.scoring import score_held_out
 from pathal.study.rounds.service import require_features
+from pathal.study.rounds.snapshot import slides_in
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.slide_bags import open_bags
 from pathal_worker.tasks.mending import mend_slides
-from pathal_worker.tasks.scoring import score_held_out
-from pathal_worker.tasks.snapshot import slides_in
+from pathal_worker.tasks.round_rows import answers, encoded
 
 
 def run(attempt: Attempt) -> None:
@@ -37,8 +38,10 @@ def run(attempt: Attempt) -> None:
         raise PathalError("None of the sealed slides can be used.")
     model = load_model(model_file(settings, round_))
     store = FeatureStore(settings.features_folder)
-    bags = open_bags([slide.encoded for slide in usable], store, model.settings)
-    result = score_held_out(slides, usable, model.predict(bags, attempt.progress), project.scheme)
+    bags = open_bags(list(map(encoded, usable)), store, model.settings)
+    result = score_held_out(
+        slides, answers(usable, model.predict(bags, attempt.progress)), project.scheme
+    )
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result
         audit_log.record(

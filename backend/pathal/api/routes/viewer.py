@@ -44,7 +44,7 @@ def _jpeg(content: bytes) -> Response:
 def get_pyramid(session: Db, access: VisibleSlide, tiles: Tiles) -> ViewerPyramid:
     """Viewers call this once for each slide, and that is logged as a view."""
     slide = access.slide
-    with Permit.of(access.member, access.slide).reading() as path:
+    with Permit.of(access.member, access.slide).opened() as path:
         pyramid = tiles.pyramid(path)
     notice_change(session, slide)
     audit_log.record(session, access.member.user, "slide.viewed", slide.project, slide.id)
@@ -59,7 +59,7 @@ async def get_tile(request: Request, slide_id: UUID, level: int, column: int, ro
         access = await visible_slide(request, slide_id)
         permit = Permit.of(access.member, access.slide)
         state.permits[asking] = permit
-    with permit.reading() as path:
+    with permit.opened() as path:
         return _jpeg(await asyncio.to_thread(state.tiles.tile, path, level, column, row))
 
 
@@ -93,7 +93,7 @@ def get_thumbnail(
     tiles: Tiles,
     size: Annotated[int, Query(ge=16, le=MAX_THUMBNAIL_PX)] = 256,
 ) -> Response:
-    with Permit.of(access.member, access.slide).reading() as path:
+    with Permit.of(access.member, access.slide).opened() as path:
         return _jpeg(tiles.thumbnail(path, size))
 
 

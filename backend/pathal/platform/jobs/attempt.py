@@ -53,7 +53,7 @@ class Attempt:
         self._stage, self._done = stage, float(done)
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[Session, Job]]:
+    def looking(self) -> Iterator[tuple[Session, Job]]:
         with self.database.transaction() as session:
             yield session, session.get_one(Job, self.job_id)
 
@@ -71,7 +71,7 @@ class Attempt:
 
         `bulk` writes what needs no lock, in the same transaction but before readers must wait.
         """
-        with self.reading() as (session, job):
+        with self.looking() as (session, job):
             if bulk:
                 bulk(session)
             lock(session, job.project)

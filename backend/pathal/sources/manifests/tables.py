@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     header: list[str]
     rows: Iterator[Row]
     """Read once. No row is empty or shorter than the header; a longer one has stray cells."""
@@ -56,7 +56,7 @@ def parse_number(text: str) -> float:
 
 def read_table(
     path: Path, headings: Collection[str], *, sheet: str | None = None, encoding: str | None = None
-) -> Table:
+) -> Sheet:
     """Read the table whose header has the most of `headings`.
 
     The header also settles the separator or the sheet, and how many title rows to pass over.
@@ -91,7 +91,7 @@ def _count_known(cells: list[str], wanted: set[str]) -> int:
     return len(wanted.intersection(map(heading_key, cells)))
 
 
-def _find_header(raw_rows: Iterator[Row], wanted: set[str]) -> Table:
+def _find_header(raw_rows: Iterator[Row], wanted: set[str]) -> Sheet:
     rows: Iterator[Row] = (row for row in map(_tidy, raw_rows) if row.cells)
     top: list[Row] = []
     try:
@@ -100,7 +100,7 @@ def _find_header(raw_rows: Iterator[Row], wanted: set[str]) -> Table:
         # The wrong separator breaks quoting too, so this matters only if the table is chosen.
         rows = _raising(error)
     if not top:
-        return Table([], rows)
+        return Sheet([], rows)
     start = max(range(len(top)), key=lambda at: _count_known(top[at].cells, wanted))
     header = top[start].cells
     body = (
@@ -108,7 +108,7 @@ def _find_header(raw_rows: Iterator[Row], wanted: set[str]) -> Table:
         for number, cells in chain(top[start + 1 :], rows)
         if cells != header
     )
-    return Table(header, body)
+    return Sheet(header, body)
 
 
 def _raising(error: PathalError) -> Iterator[Row]:

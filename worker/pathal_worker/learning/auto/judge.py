@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Standing
 from pathal_worker.learning.anonymity import landmarks
 from pathal_worker.learning.auto.calibration import (
     calibrate,
@@ -23,7 +24,7 @@ from pathal_worker.learning.auto.ridge import Doubles, Ridge
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+from pathal_worker.learning.state import CohortState, Floats, Integers
 
 LIKELY_WRONG = 0.5
 MIN_WEIGHT = 0.02

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathal.core.round_settings import Decision
+from pathal.core.round_settings import Decision, Standing
 from pathal_worker.learning.auto.batch import rank_by_information
 from pathal_worker.learning.auto.judge import LIKELY_WRONG
 from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.model import Predictions
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import CohortState, Floats, Integers, Standing
+from pathal_worker.learning.state import CohortState, Floats, Integers
 
 SURE = 0.98
 # A class gets one pseudo-label, and this many more for each that the other classes get.

@@ -1,30 +1,21 @@
 """A model's score on held-out slides."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from uuid import UUID
 
 from pathal.core import metrics
 from pathal.core.labels import LabelScheme
 from pathal.study.models.scores import HeldOutResult
 from pathal.study.models.slides import LabelState, SlideState
-from pathal_worker.learning.model import Predictions
-from pathal_worker.tasks.snapshot import SlideRecord
+from pathal.study.rounds.snapshot import SlideRecord
 
 
 def score_held_out(
-    slides: Sequence[SlideRecord],
-    predicted_slides: Sequence[SlideRecord],
-    predictions: Predictions | None,
-    scheme: LabelScheme,
+    slides: Sequence[SlideRecord], answers: Mapping[UUID, tuple[int, float]], scheme: LabelScheme
 ) -> HeldOutResult:
-    """Score `slides`. `predictions` has a row for each of `predicted_slides`."""
-    predicted: dict[UUID, int] = {}
-    confidence: dict[UUID, float] = {}
-    if predictions:
-        ids = [slide.id for slide in predicted_slides]
-        predicted = dict(zip(ids, predictions.label.tolist(), strict=True))
-        confidence = dict(zip(ids, predictions.confidence.tolist(), strict=True))
+    """`answers` has the model's class and confidence for each slide that it has graded."""
+    predicted = {slide_id: label for slide_id, (label, _) in answers.items()}
     scored = [slide for slide in slides if slide.label and slide.id in predicted]
 
     def score(part: Sequence[SlideRecord]) -> metrics.Score | None:
@@ -51,7 +42,7 @@ def score_held_out(
         by_site=by(lambda slide: slide.site),
         by_scanner=by(lambda slide: slide.scanner),
         calibration=metrics.calibration(
-            [confidence[slide.id] for slide in scored],
+            [answers[slide.id][1] for slide in scored],
             [scheme.classes[predicted[slide.id]] == slide.label for slide in scored],
         ),
     )

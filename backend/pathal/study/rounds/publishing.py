@@ -2,50 +2,41 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
 
-from pathal.core.round_settings import Complexity, Decision
+from pathal.core.round_settings import Decision, Standing
+from pathal.platform import audit_log
 from pathal.platform.columns import now
-from pathal.platform.database import Session
+from pathal.platform.database import Session, in_parts
 from pathal.study.cohort.counting import HELD_OUT, of_patients
 from pathal.study.labelling import queue
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
+from pathal.study.models.scores import HeldOutResult, RoundMetrics
 from pathal.study.models.slides import LabelState, Slide, SlideState
-from pathal_worker.learning.round import RoundResult
-from pathal_worker.learning.state import Standing
-from pathal_worker.tasks.snapshot import Snapshot
-
-_IDS_A_QUERY = 10_000
-
-Columns = dict[str, list[Any]]
+from pathal.study.rounds.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Applied:
+class RoundOutcome:
+    """What the learning code made of a snapshot. Rows are the snapshot's."""
+
     decisions: dict[int, Decision]
-    held_out_queued: int
-    controls: int
     note: str | None
+    columns: dict[str, list[Any]]  # Those of `RoundSlide` that need a model. Empty without one.
 
 
 class RoundPublisher:
     """Works inside the publishing transaction, which holds the project's lock."""
 
     def __init__(
-        self,
-        session: Session,
-        round_: Round,
-        snapshot: Snapshot,
-        result: RoundResult,
-        columns: Columns,
+        self, session: Session, round_: Round, snapshot: Snapshot, result: RoundOutcome
     ) -> None:
         self.session = session
         self.round = round_
@@ -55,9 +46,9 @@ class RoundPublisher:
         self.rng = random.Random(f"queue {round_.settings.seed} {round_.number}")
         self.queued = queue.queued_slides(session, self.project, Purpose.GRADING)
         self.decisions = {row: result.decisions[row] for row in self._unchanged(result.decisions)}
-        self.columns = columns
+        self.columns = result.columns
 
-    def publish(self) -> Applied:
+    def publish(self, test: HeldOutResult, seconds: float) -> None:
         self._erase_dropped_decisions()
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
         held_out = self._unread_held_out_slides() if self.round.settings.informative else []
@@ -73,7 +64,26 @@ class RoundPublisher:
         self._update_pool()
         controls = self._send_to_review()
         self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
-        return Applied(self.decisions, len(held_out), controls, self._note())
+        decided = Counter(self.decisions.values())
+        standings = Counter(self.snapshot.standings if self.columns else ())
+        self.round.encoding, self.round.note = self.project.encoding, self._note()
+        self.round.metrics = RoundMetrics(
+            test=test,
+            training_slides=sum(each != Standing.HELD_OUT for each in self.snapshot.standings),
+            labels_used=standings[Standing.LABELLED] + standings[Standing.REVIEWED],
+            pseudo_labels_used=standings[Standing.PSEUDO_LABELLED] + standings[Standing.RETURNED],
+            readings_used=self.snapshot.readings_used,
+            informative=decided[Decision.INFORMATIVE],
+            confident=decided[Decision.CONFIDENT],
+            noisy=decided[Decision.NOISY],
+            returned=decided[Decision.RETURN_ORIGINAL] + decided[Decision.RETURN_PSEUDO],
+            dropped=len(self.result.decisions) - len(self.decisions),
+            held_out_queued=len(held_out),
+            controls=controls,
+            seconds=round(seconds, 2),
+        )
+        job_id, number = self.round.job_id, self.round.number
+        audit_log.record(self.session, None, "round.done", self.project, job_id, number=number)
 
     def _note(self) -> str | None:
         labelled = select(func.count()).where(
@@ -95,10 +105,8 @@ class RoundPublisher:
         ready = select(Slide.id, Slide.label_version).where(Slide.state == SlideState.READY)
         versions = {
             slide.id: slide.label_version
-            for at in range(0, len(ids), _IDS_A_QUERY)
-            for slide in self.session.execute(
-                ready.where(Slide.id.in_(ids[at : at + _IDS_A_QUERY]))
-            )
+            for part in in_parts(ids)
+            for slide in self.session.execute(ready.where(Slide.id.in_(part)))
         }
         return [
             row
@@ -199,7 +207,7 @@ class RoundPublisher:
 
 
 def record_slides(
-    round_id: int, snapshot: Snapshot, result: RoundResult, columns: Columns, session: Session
+    round_id: int, snapshot: Snapshot, result: RoundOutcome, session: Session
 ) -> None:
     rows = [
         {
@@ -211,32 +219,8 @@ def record_slides(
             "target": snapshot.targets[row],
             "decision": result.decisions.get(row),
         }
-        | {name: values[row] for name, values in columns.items()}
+        | {name: values[row] for name, values in result.columns.items()}
         for row, slide in enumerate(snapshot.slides)
     ]
     session.execute(insert(RoundSlide).execution_options(render_nulls=True), rows)
     session.analyse(RoundSlide)
-
-
-def measurements(result: RoundResult, classes: tuple[str, ...]) -> Columns:
-    """The columns of `RoundSlide` that need a model."""
-    predictions, evidence = result.predictions, result.evidence
-    if predictions is None or evidence is None:
-        return {}
-    complexities = [*Complexity, None]  # -1 stands for none.
-    doubt = np.full(len(evidence.loss), np.nan) if result.doubt is None else result.doubt
-    return {
-        "prediction": [classes[index] for index in predictions.label],
-        "confidence": _nullable(predictions.confidence),
-        "doubt": _nullable(doubt),
-        "loss": _nullable(evidence.loss),
-        "entropy": _nullable(evidence.entropy),
-        "group": [None if group < 0 else group for group in evidence.group.tolist()],
-        "complexity": [complexities[index] for index in evidence.complexity],
-        "map_x": _nullable(evidence.map_xy[:, 0]),
-        "map_y": _nullable(evidence.map_xy[:, 1]),
-    }
-
-
-def _nullable(values: NDArray[np.floating[Any]]) -> list[float | None]:
-    return [round(value, 6) if math.isfinite(value) else None for value in values.tolist()]

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from uuid import UUID
 
-import numpy as np
 from sqlalchemy import func, select
 
-from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import Standing
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.study.labelling.current_label import NO_ANSWER
@@ -25,8 +23,6 @@ from pathal.study.models.slides import (
     SlideState,
     Split,
 )
-from pathal_worker.learning.slide_bags import EncodedSlide
-from pathal_worker.learning.state import CohortState, Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +46,6 @@ class SlideRecord:
     def usable(self) -> bool:
         return self.state == SlideState.READY and self.label_state not in SET_ASIDE
 
-    @property
-    def encoded(self) -> EncodedSlide:
-        assert self.feature_key is not None
-        return EncodedSlide(Path(self.path), self.feature_key, self.patches)
-
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -65,20 +56,6 @@ class Snapshot:
     targets: list[str | None]
     test_slides: list[SlideRecord]  # With those that cannot be used.
     readings_used: int
-
-    def cohort_state(self, scheme: LabelScheme) -> CohortState:
-        index_of = {None: -1} | {name: index for index, name in enumerate(scheme.classes)}
-        # Numbered by first slide, so that the selection does not depend on the database's ids.
-        patients: dict[int, int] = {}
-        return CohortState(
-            standing=np.array(self.standings, dtype=np.int64),
-            target=np.array([index_of[target] for target in self.targets], dtype=np.int64),
-            patient=np.array(
-                [patients.setdefault(slide.patient_id, len(patients)) for slide in self.slides],
-                dtype=np.int64,
-            ),
-            gleason={row: slide.gleason for row, slide in enumerate(self.slides) if slide.gleason},
-        )
 
 
 def slides_in(session: Session, project: Project, split: Split) -> list[SlideRecord]:
