@@ -27,7 +27,9 @@ def peak_gb(command: Sequence[str], environment: dict[str, str]) -> float:
     process, peak = psutil.Popen(command, env=environment, stdout=2), 0
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(each.memory_info().rss for each in _family(process)))
+            # Until a new child has started its own program, it shows its parent's memory.
+            own = [each for each in _family(process)[1:] if each.cmdline() != process.cmdline()]
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *own)))
         time.sleep(_SAMPLE_SECONDS)
     if process.returncode:
         raise RuntimeError(f"{' '.join(command)} failed.")

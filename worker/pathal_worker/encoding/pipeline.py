@@ -30,7 +30,7 @@ from pathal_worker.tissue.survey import Survey
 WRITING_THREADS = 8
 # Each is a process, with up to two parts waiting for the encoder.
 MAX_READERS = 8
-PIXELS_PER_PART = 64 * 256**2
+PIXELS_PER_PART = 32 * 256**2
 # Stored for a slide that is kept out, so that an erasure finds its picture by its facts.
 _NO_FEATURES: Features = np.empty((0, 0), np.float16)
 

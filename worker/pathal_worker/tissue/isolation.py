@@ -5,7 +5,9 @@ the pixels and the picture.
 """
 
 import atexit
+import gc
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -32,6 +34,8 @@ from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.survey import Survey, survey_slide
 
 TIME_LIMIT_SECONDS = 300
+# Left to tune itself, glibc keeps the hundreds of megabytes that a large slide's survey has freed.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str(2**23)}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -139,6 +143,7 @@ class _Child:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,
+                env=os.environ | _ALLOCATOR,
             )
         self.stop = weakref.finalize(self, _stop, self.process, self.connection)
         try:
@@ -169,6 +174,7 @@ def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
 
 
 def _serve(connection: Connection, time_limit_seconds: int) -> None:
+    gc.freeze()
     connection.send_bytes(b"ready")
     while True:
         job = json.loads(connection.recv_bytes())
@@ -177,6 +183,8 @@ def _serve(connection: Connection, time_limit_seconds: int) -> None:
         signal.alarm(0)
         for message in (_ANSWER.dump_json(answer), pixels, picture):
             connection.send_bytes(message)
+        del pixels, picture
+        gc.collect()  # An opened slide has cycles, which would hold on to its tiles and tables.
 
 
 if __name__ == "__main__":
