@@ -36,6 +36,7 @@ SURE = 2.0
 PLAUSIBLE = -1.5
 MAX_PENS = 12
 OVERLAP_UM = 650
+MIN_OVERLAP_DENSITY = 0.16
 _MARGIN_CELLS = 5
 
 
@@ -79,7 +80,7 @@ class _Search:
             self._take_rest(Region(np.s_[0:, 0:], present))
             pale |= present
             in_tissue = float(np.quantile(amount[clean], 0.9)) if clean.any() else 0.0
-            full |= amount > max(0.3, 1.3 * in_tissue)
+            full |= amount > max(MIN_OVERLAP_DENSITY, 1.3 * in_tissue)
         # Where two pens cross, the colour is neither's, and the outline is all other ink.
         self.ink |= pieces_touching(self.ink, opened(full, 1) & widen(self.ink, reach))
         self.ink |= pale & widen(self.ink, 3)
