@@ -72,7 +72,7 @@ _BIAS = -7.7
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assessment:
     region: Region
     log_odds: float  # that it is ink
     dye: Field  # the density that it adds, in red, green and blue
@@ -81,7 +81,7 @@ class Verdict:
 
 def judge(
     look: Appearance, stains: Stains, region: Region, ink: Mask, pens: list[Field]
-) -> Verdict | None:
+) -> Assessment | None:
     """None for what cannot be a stroke. `ink` and `pens` are those found so far."""
     box, cells = region.box, region.cells
     outside = widen(cells, 4) & ~widen(cells, 2) & ~widen(ink[box], 3)
@@ -130,7 +130,7 @@ def judge(
         excess_width=max(0, np.log(width_um / USUAL_STROKE_UM)),
         smallness=max(0, np.log(look.area_cells(USUAL_MARK_MM2) / cells.sum())),
     )
-    return Verdict(region, float(np.dot(clues, _WEIGHTS)) + _BIAS, dye, width_um)
+    return Assessment(region, float(np.dot(clues, _WEIGHTS)) + _BIAS, dye, width_um)
 
 
 def is_among(dye: Field, pens: list[Field]) -> bool:

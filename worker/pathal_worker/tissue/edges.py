@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.clues import Verdict
+from pathal_worker.tissue.clues import Assessment
 from pathal_worker.tissue.masks import (
     Field,
     Mask,
@@ -47,7 +47,7 @@ def find_lines(look: Appearance) -> Mask:
     return np.asarray(found | widen(lines & widen(found, 3), 1))
 
 
-def is_edge(mark: Verdict, lines: Mask) -> bool:
+def is_edge(mark: Assessment, lines: Mask) -> bool:
     """Whether a smooth grey or beige mark is an edge, a rim or a shadow, and no black pen."""
     box, cells = mark.region.box, mark.region.cells
     if mark.dye.min() < 0.5 * mark.dye.max():

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.clues import Region, Verdict, is_among, judge
+from pathal_worker.tissue.clues import Assessment, Region, is_among, judge
 from pathal_worker.tissue.edges import is_edge
 from pathal_worker.tissue.masks import (
     Field,
@@ -58,15 +58,15 @@ class _Search:
 
     def take_marks(self) -> None:
         """Best first, since a region may be a stroke run together with the tissue beside it."""
-        verdicts = filter(None, map(self._judge, self._suspects()))
-        for verdict in sorted(verdicts, key=lambda verdict: -verdict.log_odds):
-            region = verdict.region
-            if verdict.log_odds < PLAUSIBLE:
+        assessments = filter(None, map(self._judge, self._suspects()))
+        for assessment in sorted(assessments, key=lambda assessment: -assessment.log_odds):
+            region = assessment.region
+            if assessment.log_odds < PLAUSIBLE:
                 break
             if (self._taken(region) & region.cells).any():
                 self._take_rest(region)
             else:
-                self._take(verdict)
+                self._take(assessment)
 
     def follow_pens(self) -> None:
         if not self._pens:
@@ -118,7 +118,7 @@ class _Search:
                 box = np.s_[row : row + len(cells), column : column + cells.shape[1]]
                 yield Region(box, cells)
 
-    def _judge(self, region: Region) -> Verdict | None:
+    def _judge(self, region: Region) -> Assessment | None:
         return judge(self._look, self._stains, region, self.ink, self._pens)
 
     def _taken(self, region: Region) -> Mask:
@@ -126,15 +126,15 @@ class _Search:
 
     def _take_rest(self, region: Region) -> None:
         rest = region.cells & ~widen(self._taken(region), 2)
-        for verdict in filter(None, map(self._judge, self._regions(Region(region.box, rest)))):
-            self._take(verdict)
+        for assessment in filter(None, map(self._judge, self._regions(Region(region.box, rest)))):
+            self._take(assessment)
 
-    def _take(self, verdict: Verdict) -> None:
-        box, cells = verdict.region.box, verdict.region.cells
-        known = is_among(verdict.dye, self._pens)
-        if not known and is_edge(verdict, self._lines):
-            self.bands[box] |= cells & (verdict.log_odds > 0)
-        elif verdict.log_odds > (PLAUSIBLE if known else SURE):
+    def _take(self, assessment: Assessment) -> None:
+        box, cells = assessment.region.box, assessment.region.cells
+        known = is_among(assessment.dye, self._pens)
+        if not known and is_edge(assessment, self._lines):
+            self.bands[box] |= cells & (assessment.log_odds > 0)
+        elif assessment.log_odds > (PLAUSIBLE if known else SURE):
             self.ink[box] |= cells
             if not known:
-                self._pens.append(verdict.dye)
+                self._pens.append(assessment.dye)
