@@ -9,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pathal.core.round_settings import Standing
 from pathal_worker.learning.bags import FeatureBags, PackedBags
 from pathal_worker.learning.model import Predictions
 
-# Only through this module do the two versions have these under one name.
+# Only through these modules do the two versions have these under one name.
 from pathal_worker.learning.round import (  # type: ignore[attr-defined]
     Decision,
     LabelScheme,
     RoundSettings,
     run_round,
 )
-from pathal_worker.learning.state import CohortState, Integers
+from pathal_worker.learning.state import (  # type: ignore[attr-defined]
+    CohortState,
+    Integers,
+    Standing,
+)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from benchmarks import _foci
 from benchmarks._bag_curves import Bagged, curve
 from benchmarks._generated import PROJECT, Cohort
 from benchmarks._measuring import measure, pathal
+from benchmarks._torchmil import peer_curve
 from benchmarks.round import encode_library
 from pathal.core import metrics
 from pathal.core.errors import PathalError
@@ -144,8 +145,6 @@ def _play(
             scores["top patch in the focus"] = [float(each.mean()) for each in hits]
         yield name, scores
     if peers:
-        from benchmarks._torchmil import peer_curve
-
         for name in ("attention MIL", "CLAM"):
             yield name, _scores(cohort, list(peer_curve(cohort, name, BUDGETS, seed)))
 

@@ -18,7 +18,7 @@ from pathal_worker.simulation.cohort import LabelledCohort
 # Below this, the model has too few examples to tell a class from mistakes.
 FEW_LABELS = 10
 
-Verdict = Literal["wrong", "hard", "supported"]
+Assessment = Literal["wrong", "hard", "supported"]
 
 
 class AuditedLabel(BaseModel):
@@ -27,7 +27,7 @@ class AuditedLabel(BaseModel):
     label: str
     suggested: str
     score: float
-    verdict: Verdict
+    verdict: Assessment
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def audit_labels(cohort: LabelledCohort, progress: Progress) -> Audit:
 
     def audited(row: int) -> AuditedLabel:
         label, entry = labels[row], cohort.entries[row]
-        verdict: Verdict = "hard" if judge.expected[row, label] < 0.5 else "supported"
+        verdict: Assessment = "hard" if judge.expected[row, label] < 0.5 else "supported"
         if judge.doubt[row] > LIKELY_WRONG:
             verdict = "wrong"
         rival = np.where(np.arange(len(classes)) == label, -1, judge.belief[row]).argmax()

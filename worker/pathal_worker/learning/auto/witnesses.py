@@ -31,7 +31,7 @@ SLIDE_WEIGHT = 5.0
 # This share of a slide's mean is taken from its patches. It holds the stain, or a large focus.
 OWN_MEAN = 0.5
 REFERENCE_SLIDES = 32
-REFERENCE_PATCHES = 128
+REFERENCE_PAIRS = 2**21  # Of a sampled patch and a patch of one reference slide.
 COPY = 0.99  # A cosine.
 
 
@@ -69,10 +69,11 @@ class Sample:
         Its own patient's slides count as -1, and so does a copy of it.
         """
         patches = torch.from_numpy(self.directions).to(FAST_FLOAT)
-        references = patches[:REFERENCE_SLIDES, :REFERENCE_PATCHES]
+        references = patches[:REFERENCE_SLIDES, : REFERENCE_PAIRS // self.is_patch.size]
+        columns = references.flatten(0, 1).T
 
         def best(part: torch.Tensor) -> torch.Tensor:
-            cosines: torch.Tensor = part @ references.flatten(0, 1).T
+            cosines: torch.Tensor = part @ columns
             cosines.masked_fill_(cosines > COPY, -1)
             return cosines.view(-1, *references.shape[:2]).amax(dim=2).float()
 
@@ -112,7 +113,7 @@ def search(sample: Sample, has: Flags, lacks: Flags, marks: Floats) -> Floats:
     references = lacks[: sample.likeness.shape[2]].T
     novelty = [-sample.likeness.max(axis=2, where=each, initial=-1) for each in references]
     starts = [
-        sample.excess(_by_the_others(sample, np.multiply(sides[..., None], means)), lacks),
+        sample.excess(_by_the_others(sample, sides[..., None] * means), lacks),
         sample.excess(np.stack(novelty, axis=2), lacks),
     ]
     if (marks > 0).any():
@@ -121,7 +122,8 @@ def search(sample: Sample, has: Flags, lacks: Flags, marks: Floats) -> Floats:
 
     parts = np.zeros((*sides.shape, sample.directions.shape[2]), np.float32)
     for _ in range(PASSES):
-        parts = parts / 2 + _differences(sample, excess, sides, marks)
+        parts /= 2  # Earlier passes fade.
+        parts += _differences(sample, excess, sides, marks)
         excess = sample.excess(_by_the_others(sample, parts), lacks)
     return np.stack(np.hsplit(sample.precision @ parts.sum(axis=0).T, len(starts)))
 
