@@ -158,7 +158,7 @@ def set_later_copies_aside(session: Session, project: Project) -> None:
         ]
         if not sided:
             continue
-        _, first = min(sided, key=lambda pair: (pair[0].created_at, list(Split).index(pair[1])))
+        _, first = min(sided, key=lambda pair: pair[0].created_at)
         for slide, side in sided:
             if slide.state == SlideState.READY and side != first:
                 mark(slide, f"The same image is in the {first} set, so this one is left out.")

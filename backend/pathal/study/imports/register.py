@@ -5,6 +5,7 @@ written, and be written in a few statements: on SQLite every project's readers w
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from typing import Any
 from uuid import UUID, uuid4
@@ -147,6 +148,8 @@ class Register:
         label_columns = cache(self._label_columns)
         own = {"project_id": self._project.id, "created_at": now()}
         added = [_row(each) | own | label_columns(each.label) for each in self.added.values()]
+        for place, row in enumerate(added):  # Of two copies, the first listed is the original.
+            row["created_at"] += timedelta(microseconds=place)
         self._insert(Slide, added)
         changed = [self._difference(each) for each in self.touched if each.id not in plain]
         changed += [
