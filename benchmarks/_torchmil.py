@@ -15,6 +15,13 @@ CHECK_STEPS = 50
 CLAM_BAG_WEIGHT = 0.7  # As in Lu et al. 2021.
 
 
+class _PatchLoss(torch.nn.Module):
+    """Cross-entropy. torchmil 1.0.2's SVM loss raises an error once patches are well parted."""
+
+    def forward(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.cross_entropy(logits, targets[:, 0].long())
+
+
 def peer_curve(
     cohort: Bagged, name: str, budgets: Sequence[int], seed: int
 ) -> Iterator[np.ndarray]:
@@ -27,7 +34,8 @@ def peer_curve(
         shape = tuple(bags.shape[1:])
         model = ABMIL(shape, 64, gated=True)
         if name == "CLAM":
-            model = CLAM_SB(shape, 64, k_sample=8, gated=True, inst_loss_name="SmoothTop1SVM")
+            model = CLAM_SB(shape, 64, k_sample=8, gated=True)
+            model.inst_loss_fn = _PatchLoss()
         optimiser, seen = torch.optim.Adam(model.parameters(), 3e-3, weight_decay=1e-3), []
         for step in range(1, STEPS + 1):
             rows = torch.randperm(budget)[:BATCH_SLIDES]  # The slides are in a random order.
