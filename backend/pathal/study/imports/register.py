@@ -146,10 +146,11 @@ class Register:
         in_play = self._in_play() & relabelled if relabelled else set()
         plain = relabelled - in_play
         label_columns = cache(self._label_columns)
-        own = {"project_id": self._project.id, "created_at": now()}
+        started = now()
+        own = {"project_id": self._project.id, "created_at": started}
         added = [_row(each) | own | label_columns(each.label) for each in self.added.values()]
         for place, row in enumerate(added):  # Of two copies, the first listed is the original.
-            row["created_at"] += timedelta(microseconds=place)
+            row["created_at"] = started + timedelta(microseconds=place)
         self._insert(Slide, added)
         changed = [self._difference(each) for each in self.touched if each.id not in plain]
         changed += [
