@@ -10,8 +10,8 @@ from pathal_worker.cores import CORES, meanwhile, on_all_cores
 ROUND = """
 import hashlib
 import numpy as np
-from pathal.labels import LabelScheme
-from pathal.rounds.settings import RoundSettings
+from pathal.core.labels import LabelScheme
+from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.bags import FeatureBags
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import CohortState

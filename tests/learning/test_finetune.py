@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from pydantic import ValidationError
 
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
@@ -122,10 +123,9 @@ def test_an_unusable_network_is_explained(slides, change, message):
         slides.run(TINY.model_copy(update=change))
 
 
-def test_bags_too_large_to_train_on_are_refused(slides):
-    slides.slides[0] = EncodedSlide(slides.slides[0].path, make_key(0), [(0, 0, 32)] * 129)
-    with pytest.raises(PathalError, match="frozen engine"):
-        slides.run()
+def test_bags_too_large_to_train_on_are_refused():
+    with pytest.raises(ValidationError, match="less than or equal to 128"):
+        Recipe(max_patches=129)
 
 
 @pytest.mark.parametrize(

@@ -160,5 +160,5 @@ def test_a_round_without_a_model_has_none_to_export(queued):
 
 
 def test_the_server_starts_without_matplotlib():
-    check = "import sys, pathal.app; sys.exit('matplotlib' in sys.modules)"
+    check = "import sys, pathal.api.app; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
