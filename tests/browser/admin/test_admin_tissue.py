@@ -6,7 +6,7 @@ from sqlalchemy import update
 from pathal.study.models.slides import Slide
 from tests.browser.accessibility import assert_accessible
 from tests.browser.admin.steps import press
-from tests.service.test_tissue_corrections import SIZE, write_slide
+from tests.service.study.cohort.test_tissue_corrections import SIZE, write_slide
 
 
 def on_screen(page, x_level0, y_level0):

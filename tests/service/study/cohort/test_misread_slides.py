@@ -20,7 +20,7 @@ from tests.sources.imaging.synthetic_files import biopsy
 from tests.support.commands import on_sqlite_only
 from tests.support.lab import Study
 
-RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"
+RELEASE = Path(__file__).parents[2] / "releases" / "format-0001.zip"
 PIXELS = biopsy((768, 512), [[(300, 380), (700, 380)]], 150)
 SLANTED = biopsy((768, 512), [[(100, 100), (600, 400)]], 150, seed=1)
 UPRIGHT = biopsy((768, 512), [[(200, 100), (200, 400)]], 250, seed=2)

@@ -11,7 +11,7 @@ from tests.support.accounts import sign_in
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import write_cohort
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 NEEDS_A_TERMINAL = re.compile(r"(?<![\w-])--[a-z]+|\b(PATHAL|HF)_[A-Z]|(`|<Code>)pathal ")
 # Only commands, a starting server or a downloaded file show their messages.
 ONLY_AT_A_TERMINAL = """cli/ simulation/ synthetic/ routes/demo.py routes/single_sign_on.py

@@ -17,7 +17,7 @@ from pathal.platform.columns import Base
 from pathal_worker.learning.model import load_model
 from tests.support.lab import Study
 
-RELEASES = Path(__file__).with_name("releases")
+RELEASES = Path(__file__).parents[1] / "releases"
 BACKUPS = sorted(RELEASES.glob("*.zip"))
 
 

@@ -13,7 +13,7 @@ from pathal.platform.backup import restore
 from pathal.study.rounds import model_file
 from tests.support.lab import Study
 
-FIRST_RELEASE = Path(__file__).with_name("releases") / "format-0001.zip"
+FIRST_RELEASE = Path(__file__).parents[2] / "releases" / "format-0001.zip"
 
 
 def truncate(path):
