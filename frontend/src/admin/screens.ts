@@ -1,26 +1,17 @@
 import {
-  IconAlertTriangle,
-  IconChartDots,
-  IconChecklist,
-  IconCpu,
+  type Icon,
   IconFileExport,
   IconFileImport,
-  IconFlask,
-  IconGavel,
   IconHistory,
   IconLayoutDashboard,
   IconListNumbers,
-  IconLock,
-  IconMicroscope,
   IconPhoto,
   IconRefresh,
-  IconRobot,
   IconSettings,
-  IconUser,
   IconUsers,
-  IconWand,
   IconZoomCheck,
 } from "@tabler/icons-react";
+import type { ComponentType } from "react";
 import { DashboardPage } from "./dashboard/DashboardPage";
 import { ImportPage } from "./import/ImportPage";
 import { MapPage } from "./map/MapPage";
@@ -43,35 +34,95 @@ import { SettingsPage } from "./settings/SettingsPage";
 import { ReaderStudyPage } from "./study/ReaderStudyPage";
 import { SpotCheckPage } from "./study/SpotCheckPage";
 
-/** The side navigation, and the routes behind it. */
-export const SECTIONS = {
-  Study: [
-    { path: "dashboard", title: "Dashboard", icon: IconLayoutDashboard, Screen: DashboardPage },
-    { path: "rounds", title: "Rounds", icon: IconRefresh, Screen: RoundsPage },
-    { path: "map", title: "Map", icon: IconChartDots, Screen: MapPage },
-    { path: "readers", title: "Readers", icon: IconChecklist, Screen: ReadersPage },
-    { path: "reader-study", title: "Reader study", icon: IconFlask, Screen: ReaderStudyPage },
-    { path: "spot-check", title: "Spot check", icon: IconZoomCheck, Screen: SpotCheckPage },
-    { path: "sealed-set", title: "Sealed set", icon: IconLock, Screen: SealedSetPage },
-    { path: "predictions", title: "Predictions", icon: IconWand, Screen: PredictionsPage },
-    { path: "results", title: "Results", icon: IconFileExport, Screen: ResultsPage },
-  ],
-  Records: [
-    { path: "slides", title: "Slides", icon: IconPhoto, Screen: SlidesPage },
-    { path: "patients", title: "Patients", icon: IconUser, Screen: PatientsPage },
-    { path: "queue", title: "Queue", icon: IconListNumbers, Screen: QueuePage },
-    { path: "readings", title: "Readings", icon: IconMicroscope, Screen: ReadingsPage },
-    { path: "reviews", title: "Reviews", icon: IconGavel, Screen: ReviewsPage },
-    { path: "pseudo-labels", title: "Pseudo-labels", icon: IconRobot, Screen: PseudoLabelsPage },
-    { path: "noisy-pool", title: "Noisy pool", icon: IconAlertTriangle, Screen: PoolPage },
-  ],
-  Project: [
-    { path: "import", title: "Import", icon: IconFileImport, Screen: ImportPage },
-    { path: "people", title: "People", icon: IconUsers, Screen: PeoplePage },
-    { path: "settings", title: "Settings", icon: IconSettings, Screen: SettingsPage },
-    { path: "jobs", title: "Jobs", icon: IconCpu, Screen: JobsPage },
-    { path: "audit", title: "Audit log", icon: IconHistory, Screen: AuditPage },
-  ],
-};
+interface Tab {
+  path: string;
+  title: string;
+  Screen: ComponentType;
+}
 
-export const SCREENS = Object.values(SECTIONS).flat();
+export interface Section {
+  title: string;
+  icon: Icon;
+  tabs: [Tab, ...Tab[]];
+}
+
+/** The side navigation, and the routes behind it. A new screen is a tab of one of these. */
+export const SECTIONS: Section[] = [
+  {
+    title: "Dashboard",
+    icon: IconLayoutDashboard,
+    tabs: [{ path: "dashboard", title: "Dashboard", Screen: DashboardPage }],
+  },
+  {
+    title: "Import",
+    icon: IconFileImport,
+    tabs: [{ path: "import", title: "Import", Screen: ImportPage }],
+  },
+  {
+    title: "Slides",
+    icon: IconPhoto,
+    tabs: [
+      { path: "slides", title: "Slides", Screen: SlidesPage },
+      { path: "patients", title: "Patients", Screen: PatientsPage },
+    ],
+  },
+  {
+    title: "People",
+    icon: IconUsers,
+    tabs: [
+      { path: "people", title: "People", Screen: PeoplePage },
+      { path: "readers", title: "Readers", Screen: ReadersPage },
+    ],
+  },
+  {
+    title: "Grading",
+    icon: IconListNumbers,
+    tabs: [
+      { path: "queue", title: "Queue", Screen: QueuePage },
+      { path: "readings", title: "Readings", Screen: ReadingsPage },
+      { path: "reviews", title: "Reviews", Screen: ReviewsPage },
+    ],
+  },
+  {
+    title: "Rounds",
+    icon: IconRefresh,
+    tabs: [
+      { path: "rounds", title: "Rounds", Screen: RoundsPage },
+      { path: "map", title: "Map", Screen: MapPage },
+      { path: "pseudo-labels", title: "Pseudo-labels", Screen: PseudoLabelsPage },
+      { path: "noisy-pool", title: "Noisy pool", Screen: PoolPage },
+    ],
+  },
+  {
+    title: "Checks",
+    icon: IconZoomCheck,
+    tabs: [
+      { path: "spot-check", title: "Spot check", Screen: SpotCheckPage },
+      { path: "reader-study", title: "Reader study", Screen: ReaderStudyPage },
+      { path: "sealed-set", title: "Sealed set", Screen: SealedSetPage },
+    ],
+  },
+  {
+    title: "Results",
+    icon: IconFileExport,
+    tabs: [
+      { path: "results", title: "Results", Screen: ResultsPage },
+      { path: "predictions", title: "Predictions", Screen: PredictionsPage },
+    ],
+  },
+  {
+    title: "Settings",
+    icon: IconSettings,
+    tabs: [{ path: "settings", title: "Settings", Screen: SettingsPage }],
+  },
+  {
+    title: "Activity",
+    icon: IconHistory,
+    tabs: [
+      { path: "jobs", title: "Jobs", Screen: JobsPage },
+      { path: "audit", title: "Audit log", Screen: AuditPage },
+    ],
+  },
+];
+
+export const SCREENS = SECTIONS.flatMap(({ tabs }) => tabs);

@@ -7,7 +7,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.admin.steps import MARKUP, SETS, download, press, rows_of
+from tests.browser.admin.steps import MARKUP, SETS, download, go_to, press, rows_of
 
 
 def test_a_table_is_paged_searched_filtered_and_exported(trained, manage):
@@ -50,22 +50,21 @@ def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
     shown = {
         "Dashboard": "Estimated share of training labels",
         "Rounds": "Round 2",
-        "Map": "Click a point",
-        "Readers": "reader-1 and reader-2",
+        "Rounds → Map": "Click a point",
+        "People → Readers": "reader-1 and reader-2",
         "Results": "Final table",
         "Slides": "slide-000.png",
-        "Patients": "1 to 30 of 30",
-        "Queue": "Informative",
-        "Readings": "reader-2",
-        "Reviews": MARKUP,
-        "Pseudo-labels": "The confident set",
-        "Noisy pool": "In the pool",
-        "Jobs": "See its report",
-        "Audit log": "round.launched",
+        "Slides → Patients": "1 to 30 of 30",
+        "Grading → Queue": "Informative",
+        "Grading → Readings": "reader-2",
+        "Grading → Reviews": MARKUP,
+        "Rounds → Pseudo-labels": "The confident set",
+        "Rounds → Noisy pool": "In the pool",
+        "Activity → Jobs": "See its report",
+        "Activity → Audit log": "round.launched",
     }
-    for title, text in shown.items():
-        page.get_by_role("navigation", name="Manage").get_by_text(title, exact=True).click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    for place, text in shown.items():
+        go_to(page, place)
         expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
         assert_accessible(page)
     page.goto(f"/projects/{trained.name}/admin/rounds/2?decision=confident")
@@ -89,7 +88,9 @@ def test_the_server_takes_every_heading_that_offers_to_sort(trained, manage):
 def test_a_tablet_reaches_the_screens_through_a_menu(trained, manage):
     page = manage(trained, "dashboard", viewport=(820, 1180))
     press(page, "Menu")
-    page.get_by_role("dialog").get_by_role("link", name="Patients").click()
+    expect(page.get_by_role("dialog").get_by_role("link")).to_have_count(10)
+    page.get_by_role("dialog").get_by_role("link", name="Slides").click()
+    page.get_by_role("link", name="Patients").click()
     page.get_by_role("link", name="MRN-0003").click()
     expect(rows_of(page, "Slides")).to_contain_text(["slide-009", "slide-010", "slide-011"])
     assert page.evaluate("document.documentElement.scrollWidth") == 820
@@ -100,7 +101,7 @@ def test_a_list_that_fails_says_why_and_a_missing_worker_is_warned_of(trained, m
     overview = trained.admin.get("overview") | {"live_workers": 0}
     page.route("**/overview", lambda route: route.fulfill(json=overview))
     page.route("**/jobs?*", lambda route: route.fulfill(status=409, json={"detail": "Not now."}))
-    page.get_by_role("link", name="Jobs").click()
+    page.get_by_role("link", name="Activity").click()
     expect(page.get_by_text("No worker is running")).to_be_visible()
     expect(page.get_by_text("Not now.")).to_be_visible()
     assert_accessible(page)

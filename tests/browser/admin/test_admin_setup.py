@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.admin.steps import press, rows_of
+from tests.browser.admin.steps import go_to, press, rows_of
 from tests.sources.imaging.synthetic_files import biopsy, write_pyramid
 from tests.support.lab import PASSWORD
 
@@ -35,15 +35,15 @@ def test_a_project_is_created_and_its_empty_screens_say_what_to_do(stack, open_p
     assert (settings["encoding"]["encoder"], settings["encoding"]["patch_mpp"]) == ("uni", 0.5)
     empty = {
         "Dashboard": "This project has no slides yet",
-        "Map": "No model yet",
-        "Readers": "Nobody has read a slide yet",
-        "Sealed set": "No slides are sealed",
+        "Rounds → Map": "No model yet",
+        "People → Readers": "Nobody has read a slide yet",
+        "Checks → Sealed set": "No slides are sealed",
         "Slides": "No slides yet",
-        "Noisy pool": "The pool is empty",
+        "Rounds → Noisy pool": "The pool is empty",
         "People": "Nobody has a role here yet",
     }
-    for title, text in empty.items():
-        page.get_by_role("navigation", name="Manage").get_by_text(title, exact=True).click()
+    for place, text in empty.items():
+        go_to(page, place)
         expect(page.get_by_text(text)).to_be_visible()
 
 

@@ -75,7 +75,7 @@ def test_an_admin_finds_a_doubtful_slide_and_corrects_it(stack, new_study, manag
     expect(strokes).to_have_count(2)
     assert_accessible(page)
 
-    page.get_by_role("link", name="Patients").click()
+    page.get_by_role("link", name="People").click()
     press(page.get_by_role("dialog", name="Leave without saving?"), "Cancel")
     other_tab = manage(study, f"slides/{slide['id']}?view=tissue")
     open_brush(other_tab, "Add tissue")
