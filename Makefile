@@ -4,10 +4,12 @@ NPM := npm --prefix frontend
 PAGES := backend/pathal/static/index.html
 PAGE_SOURCES := $(shell find frontend -name node_modules -prune -o -type f \
 	! -name '*.gen.ts' ! -name openapi.json ! -name '*.tsbuildinfo' -print)
+# In the order of their names, which begins with the slow files and so leaves no core idle at the end.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 COMPOSITES := benchmarks/out/composites
 ONLY_ON_A_GPU = $(shell nvidia-smi >/dev/null 2>&1 && echo finetune)
 
-.PHONY: demo setup test lint client pins faults bench
+.PHONY: demo setup test test-databases lint client pins faults bench
 
 demo: setup  ## Serve a ready project of synthetic biopsies
 	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
@@ -16,7 +18,11 @@ setup: .venv/installed $(PAGES)  ## Install into .venv and build the pages
 
 test: setup lint  ## Every check, on throwaway PostgreSQL, Redis and Chromium
 	scripts/test-programs.sh
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) --one-database
+
+test-databases: setup  ## Each of the service's tests on both SQLite and PostgreSQL
+	scripts/test-programs.sh
+	$(PYTEST) tests/service
 
 faults: setup  ## Kill processes 100 times while 20 readers grade, in each way of running
 	scripts/test-programs.sh

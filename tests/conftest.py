@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,9 +12,20 @@ settings.load_profile("seeded")
 
 # Tests run side by side, and threads that spin while they wait would slow them all.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Each of the hundred processes that tests start would compile all of pathal again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # A developer's own settings must not lead a test to real data.
 for _name in ("PATHAL_DATABASE_URL", "PATHAL_BROKER_URL", "PATHAL_PUBLIC_URL"):
     os.environ.pop(_name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--one-database",
+        action="store_true",
+        help="Tests take turns between SQLite and PostgreSQL, unless marked on_both_databases.",
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)

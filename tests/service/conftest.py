@@ -1,6 +1,8 @@
 """The real application on each database. Jobs run in the test's own process, when it asks."""
 
+import shutil
 from contextlib import ExitStack
+from zlib import crc32
 
 import pytest
 from fastapi.testclient import TestClient
@@ -12,6 +14,24 @@ from pathal_worker.tasks.workers import do_next_job
 from tests.support.images import write_cohort
 from tests.support.lab import Lab
 
+DATABASES = ["sqlite", "postgresql"]
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --one-database, a test's name decides which it gets, so that every run is the same."""
+
+    def is_spared(item):
+        database = getattr(item, "callspec", None) and item.callspec.params.get("settings")
+        if database not in DATABASES or item.get_closest_marker("on_both_databases"):
+            return False
+        if any("settings" in mark.args[0] for mark in item.iter_markers("parametrize")):
+            return False
+        return database != DATABASES[crc32(item.originalname.encode()) % 2]
+
+    if config.getoption("--one-database"):
+        config.hook.pytest_deselected(items=list(filter(is_spared, items)))
+        items[:] = [item for item in items if not is_spared(item)]
+
 
 @pytest.fixture(scope="session")
 def features_folder(tmp_path_factory):
@@ -19,12 +39,30 @@ def features_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("features")
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    home = tmp_path_factory.mktemp("migrated")
+    Database.open(Settings(home=home)).engine.dispose()
+    return home / "pathal.db"
+
+
+@pytest.fixture(scope="session")
+def migrated_url(postgres):
+    url = postgres.new_database()
+    Database.open(Settings(database_url=url)).engine.dispose()
+    return url
+
+
+@pytest.fixture(params=DATABASES)
 def settings(request, tmp_path, features_folder):
-    on_postgres = request.param == "postgresql"
-    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
-    home = tmp_path / "home"
+    """The database is empty, unless the test also asks for `database`: copying beats migrating."""
+    home, url, get = tmp_path / "home", None, request.getfixturevalue
     home.mkdir()
+    migrated = "database" in request.fixturenames
+    if request.param == "postgresql":
+        url = get("postgres").new_database(get("migrated_url") if migrated else "template1")
+    elif migrated:
+        shutil.copy(get("migrated_file"), home)
     (home / "features").symlink_to(features_folder)
     return Settings(home=home, database_url=url, import_folders=[tmp_path / "slides"])
 

@@ -88,7 +88,8 @@ class Postgres(Process):
             [*create, "--no-sync", "--no-locale"], check=True, capture_output=True, **options
         )
         serve = [binaries / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", ""]
-        super().__init__([*serve, *([] if durable else ["-F"])], self.folder / "log", **options)
+        spared = [] if durable else ["-F", "--autovacuum=off", "--full_page_writes=off"]
+        super().__init__([*serve, *spared], self.folder / "log", **options)
 
     def url(self, database):
         return f"postgresql://pathal@127.0.0.1:{self.port}/{database}"
@@ -108,9 +109,10 @@ class Postgres(Process):
         wait_until(is_up, "PostgreSQL", errors=[psycopg.OperationalError])
         return self
 
-    def new_database(self):
+    def new_database(self, copy_of="template1"):
+        """`copy_of` is a database's name or URL."""
         name = f"test_{uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return self.url(name)
 
     def __exit__(self, *_):

@@ -1,6 +1,10 @@
 """The same request twice at once does its work once, and neither answer is a server error."""
 
+import pytest
+
 from tests.support.accounts import at_once
+
+pytestmark = pytest.mark.on_both_databases
 
 
 def twice(caller, *request):

@@ -2,11 +2,14 @@
 
 import os
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from pathal.api.app import create_api
+
+pytestmark = pytest.mark.on_both_databases
 
 EXAMPLES = int(os.environ.get("PATHAL_FUZZ_EXAMPLES", "4"))
 

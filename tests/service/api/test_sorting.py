@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.on_both_databases
+
 LISTS = (
     *("slides", "labels", "patients", "readings", "queue", "pseudo-labels", "noisy-pool"),
     *("reviews", "rounds/1/slides", "jobs", "members", "audit"),

@@ -15,6 +15,8 @@ from pathal.platform.models.jobs import Worker
 from tests.support.images import write_image
 from tests.support.lab import Study
 
+pytestmark = pytest.mark.on_both_databases
+
 
 @pytest.fixture
 def features_folder(tmp_path):

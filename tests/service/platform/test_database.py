@@ -11,6 +11,8 @@ from pathal.platform.database import Database
 from tests.support.commands import on_sqlite_only
 from tests.support.servers import free_port
 
+pytestmark = pytest.mark.on_both_databases
+
 
 def test_the_migrations_give_the_tables_of_the_models(database):
     with database.engine.connect() as connection:

@@ -127,6 +127,7 @@ def test_inviting_a_member_again_leaves_their_role(lab, admins, settings):
     assert other.get("/projects/A")["role"] == "admin"
 
 
+@pytest.mark.on_both_databases
 def test_two_admins_cannot_take_each_others_access_at_once(lab):
     for turn in range(4):
         names = [f"first-{turn}", f"second-{turn}"]

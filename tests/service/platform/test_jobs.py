@@ -12,6 +12,8 @@ from pathal.platform.projects import get_project
 from pathal_worker.tasks.workers import do_next_job
 from tests.support.images import write_cohort
 
+pytestmark = pytest.mark.on_both_databases
+
 
 @pytest.fixture
 def job(lab, database):

@@ -17,6 +17,8 @@ from pathal.platform.columns import Base
 from pathal_worker.learning.model import load_model
 from tests.support.lab import Study
 
+pytestmark = pytest.mark.on_both_databases
+
 RELEASES = Path(__file__).parents[1] / "releases"
 BACKUPS = sorted(RELEASES.glob("*.zip"))
 

@@ -37,6 +37,7 @@ def stored_features(features_folder):
     return len(list(features_folder.rglob("*.safetensors")))
 
 
+@pytest.mark.on_both_databases
 def test_erasure_leaves_no_trace_but_the_record_that_it_was_done(
     flagged, database, settings, folder, features_folder
 ):

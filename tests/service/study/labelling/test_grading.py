@@ -26,6 +26,7 @@ def test_a_reader_keeps_their_slide_and_then_gets_the_one_fetched_ahead(queued):
     assert reader.next()["id"] == first["upcoming"]["id"]
 
 
+@pytest.mark.on_both_databases
 def test_readers_who_ask_at_once_never_share_a_slide(queued):
     study = queued(count=24)
     readers = [study.member(f"reader-{number}") for number in range(6)]
@@ -34,6 +35,7 @@ def test_readers_who_ask_at_once_never_share_a_slide(queued):
     assert sorted(read) == sorted(study.slides())
 
 
+@pytest.mark.on_both_databases
 def test_a_repeated_answer_is_stored_once_and_a_different_one_must_supersede(queued):
     study = queued()
     reader = study.member("reader-1")
