@@ -10,6 +10,7 @@ from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import SlideFile, bare_name, digest_of
 from pathal.sources.manifests import Cohort, Entry, Problem
+from pathal.study.cohort.folders import is_upload
 from pathal.study.models.erased import Erased
 from pathal.study.models.slides import Slide
 
@@ -30,7 +31,7 @@ class Erasures:
 
     def __init__(self, session: Session, project: Project) -> None:
         self._project_id = project.id
-        self._uploads = session.settings.uploads_folder
+        self._settings = session.settings
         digests = select(Erased.digest).where(Erased.project_id == project.id)
         self._digests = set(session.scalars(digests))
         self._kept_paths = self._slide_paths(session) if self._digests else set()
@@ -95,7 +96,7 @@ class Erasures:
         if trace.content_hash:
             yield from (f"content\n{trace.content_hash}", f"size\n{trace.size_bytes}")
         # An upload is deleted, so what comes under its name later is something else.
-        if not Path(trace.path).is_relative_to(self._uploads):
+        if not is_upload(self._settings, trace.path):
             yield f"place\n{trace.path}" if trace.content_hash else trace.path
 
     def _has(self, sign: object) -> bool:

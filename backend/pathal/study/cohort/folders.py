@@ -32,6 +32,11 @@ def prediction_uploads(settings: Settings, project: Project) -> Path:
     return settings.uploads_folder / f"{project.id}-predictions"
 
 
+def is_upload(settings: Settings, path: str) -> bool:
+    """Such a file is pathal's own copy, which it may delete."""
+    return Path(path).is_relative_to(settings.uploads_folder)
+
+
 def own_folders(settings: Settings, project: Project) -> list[Path]:
     return [upload_folder(settings, project), prediction_uploads(settings, project)]
 
