@@ -1,0 +1,87 @@
+"""What a goal asks for, and what is known of a cohort on the way to it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from pathal.core.errors import PathalError
+from pathal.core.labels import BENIGN_NAMES, LabelScheme
+
+CONFIDENCE = 0.95
+UNREAD = -1
+
+ErrorKind = Literal["any", "far", "missed"]
+Integers = NDArray[np.int64]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+class Goal(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A final label is a person's, which is the reference and so no error, or the model's."""
+
+    max_error: float = Field(
+        ge=0.001,
+        le=0.5,
+        description="The largest share of errors: of all final labels or, for `missed`, of all "
+        "positive slides. 0.02 is 2%.",
+    )
+    error: ErrorKind = Field(
+        default="any",
+        description="What counts: `any` difference from a reading, one of more than a grade "
+        "(`far`), or a positive slide that is labelled negative (`missed`).",
+    )
+
+    def errors(self, scheme: LabelScheme) -> Flags:
+        """[final label, reading]: whether that is an error. Refuses a kind that does not apply."""
+        classes = np.arange(len(scheme.classes))
+        if self.error == "missed":
+            is_negative = classes == negative_class(scheme)
+            return np.outer(is_negative, ~is_negative)
+        if self.error == "far" and not (scheme.ordered and len(classes) > 2):
+            raise PathalError("The error `far` needs three or more ordered grades. Use `any`.")
+        return np.asarray(abs(classes[:, None] - classes) > (self.error == "far"))
+
+    def allowed(self, total: float) -> int:
+        """How many errors may be among so many labels, or positive slides."""
+        return math.floor(self.max_error * total + 1e-9)
+
+
+def negative_class(scheme: LabelScheme) -> int:
+    """The lowest grade, or the class that is named as negative. Every other one is positive."""
+    names = BENIGN_NAMES | {"normal"}
+    for index, name in enumerate(scheme.classes):
+        if scheme.ordered or name.casefold() in names:
+            return index
+    raise PathalError(
+        f"The error `missed` needs ordered grades, or a class named {' or '.join(sorted(names))}."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """A row for each slide that needs a final label. Classes are positions in `scheme`.
+
+    Only the cost of a goal depends on the model's figures. The bound holds whatever they are.
+    """
+
+    scheme: LabelScheme
+    label: Integers  # A person's, or UNREAD.
+    # The latest model's, if there is one. A slide that is predicted as UNREAD has to be read.
+    predicted: Integers | None = None
+    probabilities: Doubles | None = None  # [slides, classes]
+    misreading: float = 0  # How often a reading is not the true class, as the model estimates it.
+    disagreement: float = 0  # How often two blind readings of a slide differ, where that is known.
+
+    @property
+    def unread(self) -> Integers:
+        return np.flatnonzero(self.label == UNREAD)
+
+    def chances_of_readings(self, rows: Integers) -> Doubles:
+        """[rows, classes]. Of two readings that differ, one at least is not the true class."""
+        assert self.probabilities is not None
+        slip, truth = max(self.misreading, self.disagreement / 2), self.probabilities[rows]
+        return (1 - slip) * truth + slip * (1 - truth) / (len(self.scheme.classes) - 1)
