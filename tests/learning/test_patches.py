@@ -7,11 +7,12 @@ import pytest
 import shapely
 
 from pathal.core.labels import LabelScheme
+from pathal.core.patch_classes import classes_named
 from pathal.core.round_settings import RoundSettings, Standing
 from pathal.sources.manifests.marks import Mark
 from pathal_worker.learning.auto import detecting
 from pathal_worker.learning.findings import Findings
-from pathal_worker.learning.marking import classes_named, marked_patches
+from pathal_worker.learning.marking import marked_patches
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import CohortState
 
@@ -120,7 +121,7 @@ def test_a_gleason_score_says_what_its_group_leaves_open():
     [("Gleason 4", [2]), ("G5", [3]), ("3+3", [1]), ("_2", [0]), (None, [1, 2, 3]), ("Ink", [])],
 )
 def test_a_marks_name_gives_its_class(name, classes):
-    assert classes_named(name, ISUP) == classes
+    assert classes_named(name, ISUP.scheme) == classes
 
 
 def test_points_and_outlines_fall_on_the_patches_that_they_mean():

@@ -10,12 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pathal.core.labels import BENIGN_NAMES, GRADE_GROUPS, LabelScheme
+from pathal.core.labels import GRADE_GROUPS, LabelScheme
+from pathal.core.patch_classes import PATTERNS, patch_classes
 from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
-
-PATTERNS = (3, 4, 5)
-BACKGROUND = "background"
-NEGATIVE_NAMES = BENIGN_NAMES | {"normal"}
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,7 @@ class Findings:
 
     @cached_property
     def patch_classes(self) -> tuple[str, ...]:
-        """Where no class is plainly negative, each may have patches of its own."""
-        classes = self.scheme.classes
-        if self.scheme.kind == "isup":
-            return ("benign", *(f"pattern {pattern}" for pattern in PATTERNS))
-        if self.scheme.ordered:
-            return classes
-        negative = next((name for name in classes if name.casefold() in NEGATIVE_NAMES), None)
-        return (negative or BACKGROUND, *(name for name in classes if name != negative))
+        return patch_classes(self.scheme)
 
     @cached_property
     def of_patch_classes(self) -> Flags:

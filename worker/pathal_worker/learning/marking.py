@@ -1,35 +1,14 @@
 """From the points and outlines on a slide to the patches that they mean."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import shapely
 
+from pathal.core.patch_classes import classes_named
 from pathal.sources.manifests.marks import Mark
-from pathal_worker.learning.findings import NEGATIVE_NAMES, PATTERNS, Findings
+from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.state import Flags, Integers
-
-# With CAMELYON's groups.
-_BACKGROUND_NAMES = NEGATIVE_NAMES | {"_2", "exclusion"}
-_LESION_NAMES = {"", "_0", "_1", "tumor", "tumour", "metastases", "cancer", "positive"}
-_PATTERN = re.compile(r"(?:gleason|gp?)?[ _]?(?:pattern|grade)?[ _]?([345])(?:\+\1)?")
-
-
-def classes_named(name: str | None, findings: Findings) -> list[int]:
-    """The patch classes that a mark of this name may be, or none if the name is unknown.
-
-    A lesion of no stated class may be any but the background. The slide's label then says which.
-    """
-    key = (name or "").strip().casefold()
-    known = [each.casefold() for each in findings.patch_classes]
-    if key in known:
-        return [known.index(key)]
-    if findings.scheme.kind == "isup" and (pattern := _PATTERN.fullmatch(key)):
-        return [1 + PATTERNS.index(int(pattern[1]))]
-    if key in _BACKGROUND_NAMES:
-        return [0]
-    return list(range(1, len(known))) if key in _LESION_NAMES else []
 
 
 def marked_patches(
@@ -43,7 +22,7 @@ def marked_patches(
     centres = shapely.STRtree(shapely.points(boxes[:, :2] + boxes[:, 2:] / 2))
     marked = np.zeros((len(boxes), len(findings.patch_classes)), bool)
     for mark in marks:
-        if not (classes := classes_named(mark.name, findings)):
+        if not (classes := classes_named(mark.name, findings.scheme)):
             continue
         for part in shapely.get_parts(mark.geometry):
             # A hole that is smaller than a patch does not make the patch background.

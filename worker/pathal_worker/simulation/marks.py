@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pathal.core.errors import PathalError
+from pathal.core.patch_classes import classes_named
 from pathal.sources.manifests import Problem
 from pathal.sources.manifests.marks import Mark, MarkFiles, read_marks
 from pathal_worker.learning.findings import Findings
-from pathal_worker.learning.marking import classes_named, marked_patches
+from pathal_worker.learning.marking import marked_patches
 from pathal_worker.simulation.cohort import LabelledCohort
 
 NO_PLACES = "Its marks cannot be placed, as its features have no `coords`."
@@ -25,7 +26,7 @@ def with_marks(cohort: LabelledCohort, files: MarkFiles) -> LabelledCohort:
 
     def known_marks(paths: list[Path]) -> list[Mark]:
         marks = [mark for path in paths for mark in read_marks(path)]
-        unknown.update(mark.name for mark in marks if not classes_named(mark.name, findings))
+        unknown.update(mark.name for mark in marks if not classes_named(mark.name, cohort.scheme))
         return [mark for mark in marks if mark.name not in unknown]
 
     for row, (name, entry, slide) in enumerate(
