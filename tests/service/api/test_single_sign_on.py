@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 import httpx2
 import pytest
+from oidc_provider_mock import _app as provider_app
 from oidc_provider_mock import run_server_in_thread
 
 from pathal.core.settings import Settings
@@ -36,9 +37,10 @@ def settings(tmp_path, provider):
 def sign_on(lab, provider):
     """Returns where the browser ends up, and whom it is signed in as."""
 
-    def go(subject, email=EMAIL, verified=True, tamper=lambda address: address):
+    def go(subject, email=EMAIL, tamper=lambda address: address, **claims):
         lab.http.cookies.clear()
-        provider.put(f"/users/{subject}", json={"email": email, "email_verified": verified})
+        claims = claims or {"email_verified": True}
+        provider.put(f"/users/{subject}", json={"email": email} | claims)
         away = lab.http.get("/api/v1/sso/start", follow_redirects=False).headers["location"]
         back = provider.post(away, data={"sub": subject}).headers["location"]
         landing = lab.http.get(tamper(back), follow_redirects=False).headers["location"]
@@ -77,7 +79,7 @@ def test_strangers_unverified_addresses_and_removed_users_stay_out(lab, sign_on)
     landing, name = sign_on("first")
     assert ("no account" in landing, name) == (True, None)
     lab.user(EMAIL)
-    landing, name = sign_on("first", verified=False)
+    landing, name = sign_on("first", email_verified=False)
     assert ("not verified" in landing, name) == (True, None)
     lab.user("owner", is_admin=True).call("PATCH", f"/users/{EMAIL}", {"active": False})
     assert sign_on("first")[1] is None
@@ -87,3 +89,37 @@ def test_an_answer_that_this_browser_did_not_ask_for_is_refused(lab, sign_on):
     lab.user(EMAIL)
     landing, name = sign_on("first", tamper=lambda back: back.replace("state=", "state=x"))
     assert ("failed" in landing, name) == (True, None)
+
+
+def test_entra_id_verifies_an_address_with_a_claim_of_its_own(lab, sign_on):
+    lab.user(EMAIL)
+    for unverified in ({"tid": "a tenant"}, {"xms_edov": False}, {"xms_edov": "0"}):
+        landing, name = sign_on("first", **unverified)
+        assert ("xms_edov" in landing, name) == (True, None)
+    assert sign_on("first", xms_edov=True) == ("/", EMAIL)
+    lab.user("reader-2@lab.example")
+    assert sign_on("second", "reader-2@lab.example", xms_edov="1")[1] == "reader-2@lab.example"
+
+
+@pytest.fixture
+def answer_with(monkeypatch):
+    """Has the provider put the first claims in its ID tokens, and give the second as UserInfo."""
+
+    def answer(in_token, user_info):
+        monkeypatch.setattr(provider_app.OpenIDCode, "generate_user_info", lambda *_: in_token)
+        monkeypatch.setattr(provider_app, "_user_claims_for_scope", lambda *_: user_info())
+
+    return answer
+
+
+@pytest.mark.parametrize("in_token", [{}, {"email": EMAIL}], ids=["Authelia", "Okta"])
+def test_what_an_id_token_leaves_out_comes_from_user_info(lab, sign_on, answer_with, in_token):
+    lab.user(EMAIL)
+    in_token, verified = {"sub": "first"} | in_token, {"email": EMAIL, "email_verified": True}
+    for of_no_use in ({"sub": "another"}, {"email": "other@lab.example"}, {"email_verified": None}):
+        answer_with(in_token, lambda changed=of_no_use: {"sub": "first"} | verified | changed)
+        assert sign_on("first")[1] is None
+    answer_with(in_token, lambda: {"sub": "first"} | verified)
+    assert sign_on("first") == ("/", EMAIL)
+    answer_with(in_token, lambda: 1 / 0)  # UserInfo fails, and the subject is known by now.
+    assert sign_on("first") == ("/", EMAIL)

@@ -82,15 +82,19 @@ async def start_single_sign_on(request: Request) -> Response:
 async def finish_single_sign_on(request: Request) -> Response:
     provider = _provider(request)
     try:
-        claims = (await provider.authorize_access_token(request))["userinfo"]
+        token = await provider.authorize_access_token(request)
+        claims = token["userinfo"]  # Authlib's name for the ID token's claims.
     except Exception:  # The provider, the network and the token's checks each have their own.
         logger.exception("Single sign-on failed")
         return _back_with("Signing in through your organisation failed. Try again.")
+    claim = request.app.state.database.settings.oidc_name_claim
+    name = _name_in(claims, claim) or _name_in(await _user_info(provider, token), claim)
+    subject = f"{claims['iss']} {claims['sub']}"
     response = RedirectResponse("/", status_code=303)
 
     def sign_in() -> None:
         with request.app.state.database.transaction() as session:
-            sign_in_as(session, request, response, _account_of(session, claims))
+            sign_in_as(session, request, response, _account_of(session, subject, name))
 
     try:
         await anyio.to_thread.run_sync(sign_in)
@@ -99,16 +103,37 @@ async def finish_single_sign_on(request: Request) -> Response:
     return response
 
 
-def _account_of(session: Session, claims: Mapping[str, Any]) -> User:
+def _name_in(claims: Mapping[str, Any], claim: str) -> str | None:
+    """An email address counts only if the same claims say that it is verified."""
+    # Entra ID has a claim of its own, and some providers send a truth value as text.
+    verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true", "1")
+    return str(claims[claim]) if claims.get(claim) and (verified or claim != "email") else None
+
+
+async def _user_info(provider: Any, token: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Okta and Authelia keep most claims out of the ID token, and give them here."""
+    try:
+        claims: Mapping[str, Any] = await provider.userinfo(token=token)
+    except Exception:  # Whoever has signed in before needs none of them.
+        logger.exception("The sign-in provider's UserInfo endpoint failed")
+        return {}
+    return claims if claims.get("sub") == token["userinfo"]["sub"] else {}
+
+
+def _account_of(session: Session, subject: str, name: str | None) -> User:
     """By name the first time, and then by subject, because a name can pass to someone else."""
     session.lock_server()
-    subject = f"{claims['iss']} {claims['sub']}"
     user = session.scalar(select(User).where(User.oidc_subject == subject))
     if user is None:
-        claim = session.settings.oidc_name_claim
-        if claim == "email" and claims.get("email_verified") is not True:
-            raise NotSignedInError("Your organisation has not verified your email address.")
-        user = find_user(session, str(claims.get(claim, "")))
+        if name is None:
+            claim = session.settings.oidc_name_claim
+            raise NotSignedInError(
+                "Your organisation has not verified your email address, or has not said so. "
+                "On Entra ID, an admin must add the claim xms_edov."
+                if claim == "email"
+                else f"Your organisation has not sent the claim '{claim}', which names you here."
+            )
+        user = find_user(session, name)
     if user is None or not user.active or user.oidc_subject not in (None, subject):
         raise NotSignedInError("You have no account here. Ask an admin to add you.")
     if not user.vouched_for:  # The provider says who this is, which no link could.
