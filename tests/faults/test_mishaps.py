@@ -6,8 +6,8 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from kombu import Connection
 
+from pathal.platform.jobs import broker
 from pathal.platform.jobs.service import MAX_ATTEMPTS
 from pathal_worker.tasks.registry import do_job
 from tests.support.images import write_cohort
@@ -58,7 +58,9 @@ def test_a_long_round_runs_once_outlives_a_restart_and_can_be_cancelled(tmp_path
         running_stack(
             tmp_path, database_url=postgres.new_database(), broker_url=queue.url
         ) as stack,
-        Connection(queue.url, transport_options={"visibility_timeout": 0}) as impatient,
+        broker.celery_app(queue.url).connection_for_read(
+            transport_options={"visibility_timeout": 0}
+        ) as impatient,
     ):
         study = labelled_study(stack)
         study.admin.post("rounds", **ENDLESS_ROUND)
@@ -67,7 +69,7 @@ def test_a_long_round_runs_once_outlives_a_restart_and_can_be_cancelled(tmp_path
         channel = impatient.default_channel
         channel.client.delete(channel.qos.unacked_mutex_key)
         channel.qos.restore_visible(interval=1)
-        assert channel.client.llen("celery") >= 1
+        assert channel.client.llen(broker.QUEUE) >= 1
         do_job(stack.database, job["id"])  # As a second worker would, on getting it.
         assert study.admin.get("rounds/1")["state"] == "running"
 

@@ -75,7 +75,7 @@ class Stack(Lab):
         with redis.Redis.from_url(url) as client:
             wait_until(
                 lambda: all(
-                    key.startswith((b"_kombu", b"unacked_mutex")) for key in client.scan_iter()
+                    b"_kombu" in key or b"unacked_mutex" in key for key in client.scan_iter()
                 ),
                 "the worker to be idle",
             )

@@ -1,6 +1,7 @@
 """Celery only wakes workers up. The job table says what is to be done, and whether it has been."""
 
 import logging
+import ssl
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from celery import Celery
 
 TASK_NAME = "pathal.run_job"
+QUEUE = "pathal"
+KEY_PREFIX = "pathal:"
 
 logger = logging.getLogger(__name__)
 
@@ -19,15 +22,24 @@ def celery_app(broker_url: str) -> "Celery":
 
     app = Celery("pathal", broker=broker_url)
     app.conf.update(
+        task_default_queue=QUEUE,
         task_ignore_result=True,
         # Held messages would let encoding overtake a round, and hide work from idle workers.
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
+        broker_transport_options={
+            "socket_connect_timeout": 2,
+            "socket_timeout": 5,
+            # Else a worker would hand out again the messages that other programs are working on.
+            "global_keyprefix": KEY_PREFIX,
+        },
         worker_hijack_root_logger=False,
         worker_enable_remote_control=False,
     )
+    if broker_url.lower().startswith("rediss:"):
+        # Unasked, Celery accepts any certificate. The address's own `ssl_` options replace this.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
 
 
