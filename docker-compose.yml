@@ -2,9 +2,8 @@
 name: pathal
 
 x-pathal: &pathal
-  build: .
   image: pathal:local
-  pull_policy: build
+  pull_policy: never
   init: true
   restart: unless-stopped
   security_opt: [no-new-privileges:true]
@@ -31,7 +30,7 @@ x-worker: &worker
   <<: *pathal
   command: [worker]
   healthcheck:
-    test: [CMD, pathal, doctor, --only, workers]
+    test: [CMD, pathal, doctor, --only, local-worker]
     interval: 60s
     start_period: 60s
 
@@ -59,8 +58,14 @@ services:
       test: [CMD, redis-cli, ping]
       interval: 5s
 
+  # Only this service builds the image: builds that share a tag run at once, and collide.
   migrate:
     <<: *pathal
+    build:
+      context: .
+      args:
+        TORCH_INDEX: ${TORCH_INDEX:-}
+    pull_policy: build
     command: [migrate]
     restart: "no"
     depends_on:

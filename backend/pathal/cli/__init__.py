@@ -1,6 +1,7 @@
 """The `pathal` command. Heavy imports stay inside the commands, so that help is instant."""
 
 import signal
+import sys
 
 import typer
 from pydantic import ValidationError
@@ -23,6 +24,7 @@ from pathal.cli import (
     simulate,
     status,
 )
+from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import PathalError
 from pathal.core.invalid import describe_invalid
 
@@ -62,6 +64,7 @@ app.command()(doctor.doctor)
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears up as Ctrl-C does.
     try:
+        refuse_bucket(" ".join(sys.argv[1:]))
         app()
     except PathalError as error:
         raise SystemExit(f"Error: {error.with_hint()}") from error

@@ -1,6 +1,7 @@
 """What `pathal doctor` looks at. A check returns what it found, or raises what is wrong."""
 
 import shutil
+import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pathal.core.errors import PathalError
 from pathal.core.settings import Settings
 from pathal.platform.database import Database
 from pathal.platform.jobs import broker
-from pathal.platform.jobs.service import live_workers
+from pathal.platform.jobs.service import live_workers, workers_alive
 from pathal.platform.models.projects import Project
 from pathal.study.cohort import damage
 from pathal.study.models.rounds import Round
@@ -23,6 +24,7 @@ from pathal.study.rounds.model_file import model_file
 from pathal.study.rounds.service import last_trained_round
 
 _MIN_FREE_BYTES = 2**30
+_HEALTH_CHECK = "local-worker"  # Only when asked for, since not every machine runs one.
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Finding:
 
 
 def examine(settings: Settings, only: list[str] | None) -> Iterator[Finding]:
-    for name in only or _CHECKS:
+    for name in only or [each for each in _CHECKS if each != _HEALTH_CHECK]:
         if name not in _CHECKS:
             raise PathalError(
                 f"There is no check called '{name}'. Choose from {', '.join(_CHECKS)}."
@@ -76,6 +78,14 @@ def _workers(settings: Settings) -> str:
     if settings.broker_url and not alive:
         raise PathalError("None is alive, so imports and rounds over REST will wait.")
     return f"{alive} alive."
+
+
+def _local_worker(settings: Settings) -> str:
+    with Database.open(settings).transaction() as session:
+        here = [each for each in workers_alive(session) if each.host == socket.gethostname()]
+    if not here:
+        raise PathalError("No worker is alive on this machine.")
+    return f"{len(here)} alive on this machine."
 
 
 def _slides(settings: Settings) -> str:
@@ -126,9 +136,11 @@ def _openslide(_: Settings) -> str:
 
 
 def _gpu(_: Settings) -> str:
-    from pathal_worker.gpu import describe_gpu
+    from pathal_worker.gpu import CHOICE
 
-    return describe_gpu()
+    if CHOICE.is_fault:
+        raise PathalError(CHOICE.reason)
+    return CHOICE.reason if CHOICE.on_gpu else f"The CPU does the work. {CHOICE.reason}"
 
 
 def _weights(settings: Settings) -> str:
@@ -150,9 +162,13 @@ def _pages(settings: Settings) -> str:
 _NEEDS_DATABASE = " If the database is at fault, mend that first."
 _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
     "storage": (_storage, "Set PATHAL_HOME to a writable folder with 1 GiB or more free."),
-    "database": (_database, "Start PostgreSQL, and check PATHAL_DATABASE_URL."),
+    "database": (
+        _database,
+        "Start PostgreSQL and check PATHAL_DATABASE_URL, or have SQLite 3.35 or later.",
+    ),
     "broker": (_broker, "Start Redis, and check PATHAL_BROKER_URL: redis://host:6379/0"),
     "workers": (_workers, "Run `pathal worker` with the same settings." + _NEEDS_DATABASE),
+    _HEALTH_CHECK: (_local_worker, "Run `pathal worker` here." + _NEEDS_DATABASE),
     "slides": (
         _slides,
         "Mount the storage, check PATHAL_IMPORT_FOLDERS, or run `pathal relink`." + _NEEDS_DATABASE,
@@ -166,7 +182,7 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
         "Copy the file back from a backup, or launch a new round." + _NEEDS_DATABASE,
     ),
     "openslide": (_openslide, "Run: pip install --force-reinstall openslide-bin openslide-python"),
-    "gpu": (_gpu, "Update the driver, or install the build of torch that fits it."),
+    "gpu": (_gpu, "Update the driver, or for an older card or driver install torch's cu126 build."),
     "weights": (
         _weights,
         "Allow access to huggingface.co, or copy its cache to HF_HOME." + _NEEDS_DATABASE,

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from pathal.core.buckets import refuse_bucket
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PATHAL_", env_ignore_empty=True)
@@ -30,11 +32,13 @@ class Settings(BaseSettings):
     @field_validator("home")
     @classmethod
     def _make_absolute(cls, home: Path) -> Path:
+        refuse_bucket(home)
         return home.expanduser().resolve()
 
     @field_validator("import_folders", mode="before")
     @classmethod
     def _split_like_path(cls, folders: str | list[Path]) -> list[Path]:
+        refuse_bucket(str(folders))
         names = folders.split(os.pathsep) if isinstance(folders, str) else folders
         return [Path(name).expanduser().resolve() for name in names if name]
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_CONNECTIONS = 24
 _IDS_A_QUERY = 10_000
+_OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 
 _Item = TypeVar("_Item")
 
@@ -93,6 +94,11 @@ def _create_engine(settings: Settings) -> Engine:
         engine = create_engine(url, pool_pre_ping=True, **options)
         event.listen(engine, "connect", _configure_postgresql)
         return engine
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise PathalError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and pathal needs 3.35 or later. "
+            "Use a Python that brings its own, such as uv's or conda's, or use PostgreSQL."
+        )
     # The driver begins a transaction at the first write, so reads see what is committed and
     # block nobody, as on PostgreSQL.
     connect_args = {"isolation_level": "IMMEDIATE", "timeout": 60}

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, event, func, select
+from sqlalchemy import ColumnElement, delete, event, select
 
 from pathal.core.errors import ConflictError, NotFoundError
 from pathal.core.settings import Settings
@@ -179,9 +179,13 @@ def sweep(session: Session) -> None:
         _announce(session, [job for job in head if job.sent_at < silence])
 
 
+def workers_alive(session: Session) -> Sequence[Worker]:
+    alive = select(Worker).where(Worker.seen_at >= _silent_since(session.settings))
+    return session.scalars(alive.order_by(Worker.name)).all()
+
+
 def live_workers(session: Session) -> int:
-    alive = select(func.count()).where(Worker.seen_at >= _silent_since(session.settings))
-    return session.scalars(alive).one()
+    return len(workers_alive(session))
 
 
 def forget_worker(session: Session, name: str) -> None:

@@ -75,3 +75,7 @@ class Worker(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     seen_at: Mapped[datetime]
+
+    @property
+    def host(self) -> str:
+        return self.name.rpartition(":")[0]
