@@ -9,14 +9,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks._curves import TENTHS, Case
-from pathal_worker.learning.auto import detecting, judge, sets
+from pathal_worker.learning.auto import batch, detecting, judge
 from pathal_worker.learning.ranking import Ranking
 
 BUDGETS = TENTHS[:3]
 
 
 def _variants() -> dict[str, AbstractContextManager[Any]]:
-    rank, cross_fit = vars(sets)["rank_by_information"], vars(detecting)["_cross_fit"]
+    rank, cross_fit = vars(batch)["rank_by_information"], vars(detecting)["_cross_fit"]
 
     def at_random_first(points: Any, unsure: Any, covered: Any, *others: Any) -> Any:
         return rank(points, unsure, covered, *others) if len(covered) else Ranking(unsure)
@@ -32,11 +32,11 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
 
     return {
         "auto": nullcontext(),
-        "A random first batch": patch.object(sets, "rank_by_information", at_random_first),
+        "A random first batch": patch.object(batch, "rank_by_information", at_random_first),
         "Later batches by uncertainty alone": patch.object(
-            sets, "rank_by_information", by_uncertainty
+            batch, "rank_by_information", by_uncertainty
         ),
-        "Later batches by spread alone": patch.object(sets, "rank_by_information", by_spread),
+        "Later batches by spread alone": patch.object(batch, "rank_by_information", by_spread),
         "Every label trusted": patch.multiple(judge, MIN_WEIGHT=1, LIKELY_WRONG=2),
         "No detectors": patch.object(detecting, "_cross_fit", blind),
     }

@@ -100,7 +100,7 @@ def test_pseudo_labels_do_not_collapse_onto_the_only_easy_class(make_cohort, cho
 def test_features_that_say_nothing_give_no_pseudo_labels(make_cohort, chosen, labelled):
     result = make_cohort(slides=400, labelled=labelled, signal=0).run(strategy="auto", confident=20)
     assert not chosen(result, Decision.CONFIDENT)
-    assert "pseudo-label 0 of the 20" in result.note
+    assert "only 0 of the 20" in result.note
 
 
 def test_earlier_pseudo_labels_change_nothing(make_cohort):

@@ -135,3 +135,10 @@ def test_points_and_outlines_fall_on_the_patches_that_they_mean():
     ]
     marked = marked_patches(marks, patches, ISUP)
     assert np.argwhere(marked).tolist() == [[0, 1], [1, 0], [2, 1], [4, 2], [6, 3]]
+
+
+def test_a_denial_leaves_the_other_classes_open_and_overrules_a_mark():
+    patches, first, second = [(0, 0, 100), (100, 0, 100)], *shapely.points([(9, 9), (150, 9)])
+    denied = [Mark(first, "pattern 4"), Mark(second, None)]
+    marked = marked_patches([Mark(second, "pattern 3")], patches, ISUP, denied)
+    assert marked.tolist() == [[True, True, False, True], [True, False, False, False]]

@@ -9,23 +9,30 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from skactiveml.pool import k_greedy_center, uncertainty_scores
 
-from pathal.core.round_settings import STRATEGIES, Decision, Standing
+from pathal.core.round_settings import LEARNERS, STRATEGIES, Decision, Standing
 from pathal_worker.learning.ranking import Ranking, picks
 from pathal_worker.learning.spread import distances_among, kmeans_plus_plus
 from pathal_worker.learning.strategies.qbc import jensen_shannon
 
 
-@pytest.mark.parametrize(("ordered", "patient_aware"), [(False, "ranked"), (True, "random")])
+@pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_every_strategy_keeps_the_contract(make_cohort, chosen, strategy, ordered, patient_aware):
+def test_every_selector_keeps_the_contract_with_every_learner(
+    make_cohort, chosen, strategy, learner
+):
+    # Each selector, and each learner, meets both kinds of label and of patient awareness.
+    ordered = bool(([*STRATEGIES].index(strategy) + [*LEARNERS].index(learner)) % 2)
     cohort = make_cohort(slides=160, labelled=30, held_out=20, ordered=ordered, patches=3)
     cohort.standing[30:40] = Standing.WAITING
-    settings = {"strategy": strategy, "informative": 12, "patient_aware": patient_aware}
+    settings = {"strategy": strategy, "learner": learner, "informative": 12}
+    settings["patient_aware"] = "random" if ordered else "ranked"
     result = cohort.run(**settings)
     queued = chosen(result, Decision.INFORMATIVE)
     assert len(set(cohort.patient[queued])) == len(queued) == 12
     assert (cohort.standing[queued] == Standing.UNLABELLED).all()
     assert chosen(cohort.run(**settings), Decision.INFORMATIVE) == queued
+    assert (result.predictions.label == cohort.truth).mean() > 0.9
+    assert (result.doubt is not None) == (learner == "kernel")
     if strategy not in ("auto", "pathal"):
         assert list(result.decisions) == queued
 
@@ -66,12 +73,14 @@ def test_badge_starts_from_the_longest_gradient_and_skips_its_copies(make_cohort
     assert sum(row >= 100 for row in result.decisions) == 1
 
 
-@pytest.mark.parametrize("strategy", ["mc-dropout", "qbc", "pathal"])
-def test_slides_between_classes_are_asked_for_first(make_cohort, chosen, strategy):
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("strategy", ["mc-dropout", "qbc", "pathal", "auto"])
+def test_slides_between_classes_are_asked_for_first(make_cohort, chosen, strategy, learner):
     cohort = make_cohort(signal=2)
     for row in range(190, 200):
         cohort.features[row] = (cohort.features[row - 100] + cohort.features[row - 101]) / 2
-    queued = chosen(cohort.run(strategy=strategy, informative=10), Decision.INFORMATIVE)
+    result = cohort.run(strategy=strategy, learner=learner, informative=10)
+    queued = chosen(result, Decision.INFORMATIVE)
     assert sum(row >= 190 for row in queued) >= 5  # Chance would give fewer than 1.
 
 

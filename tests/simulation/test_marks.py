@@ -8,9 +8,8 @@ from typer.testing import CliRunner
 from pathal.cli import app
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
-from pathal.core.round_settings import Standing
+from pathal.core.positions import Position
 from pathal.sources.manifests.marks import read_marks
-from pathal_worker.learning.state import CohortState
 from pathal_worker.simulation.replay import Fold
 
 ASAP = """<?xml version="1.0"?><ASAP_Annotations><Annotations>
@@ -77,8 +76,8 @@ def test_marks_come_only_with_a_reading_that_is_right():
     truth, marks = np.ones(4, int), dict.fromkeys(range(4), np.ones((1, 3), bool))
     answers, rows = np.array([1, 0, 1, 1]), np.arange(4)
     fold = Fold(LabelScheme.from_text("a,b"), truth, answers, rows, rows[3:], None, "", {}, marks)
-    standing = np.array([*[Standing.LABELLED] * 2, Standing.UNLABELLED, Standing.HELD_OUT])
-    assert list(fold.with_details(CohortState(standing, answers, rows)).marks) == [0]
+    positions = {0: Position(1), 1: Position(0), 2: Position()}
+    assert list(fold.state(positions).marks) == [0]
 
 
 def test_a_programs_tiles_are_not_marks(tmp_path):

@@ -4,7 +4,7 @@ import typer
 
 from pathal.cli.common import ProjectArgument, given
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.core.round_settings import PatientAware, RoundSettings, StrategyName
+from pathal.core.round_settings import LearnerName, PatientAware, RoundSettings, StrategyName
 
 if TYPE_CHECKING:
     from pathal.study.rounds.schemas import RoundView
@@ -21,6 +21,7 @@ def _size_option(what: str) -> object:
 def launch_round(
     project: ProjectArgument,
     strategy: Annotated[StrategyName | None, typer.Option(help="auto if unset.")] = None,
+    learner: Annotated[LearnerName | None, typer.Option(help="The strategy's if unset.")] = None,
     informative: Annotated[float | None, _size_option("Slides to queue")] = None,
     confident: Annotated[float | None, _size_option("Slides to pseudo-label")] = None,
     noisy: Annotated[float | None, _size_option("Labels to flag")] = None,
@@ -37,7 +38,7 @@ def launch_round(
 
     sizes = given(informative=informative, confident=confident, noisy=noisy)
     method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)
-    settings = RoundSettings.model_validate(sizes | method | given(seed=seed))
+    settings = RoundSettings.model_validate(sizes | method | given(learner=learner, seed=seed))
     with progress_bar() as progress:
         round_ = run_round(Database.open(), project, settings, progress, wait=wait)
     report(round_.model_dump(mode="json"), _summary(round_), as_json=as_json)

@@ -10,6 +10,7 @@ import typer
 from pathal.cli import cohort_options as reading
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.errors import PathalError
+from pathal.core.round_settings import LearnerName
 
 if TYPE_CHECKING:
     from pathal.core.round_settings import RoundSettings
@@ -71,6 +72,9 @@ def simulate(
     features: Annotated[
         Path | None, _option(MODEL, "Stored features: a folder of HDF5 files, or a table.")
     ] = None,
+    learner: Annotated[
+        LearnerName | None, _option(MODEL, "For every strategy.", show_default="each one's own")
+    ] = None,
     engine: Annotated[
         Literal["frozen", "finetune"], _option(MODEL, "Train a head, or the whole network.")
     ] = "frozen",
@@ -94,7 +98,7 @@ def simulate(
 
     if features and (encoder or engine == "finetune"):
         raise PathalError("--features replaces the images, which --encoder and finetune need.")
-    base = _base_settings(engine, recipe)
+    base = _base_settings(learner, engine, recipe)
     plan = Plan(
         variants=_variants(base, strategy or [], patient_aware or [], ablation, seeds),
         noise=noise,
@@ -135,7 +139,7 @@ def simulate(
     )
 
 
-def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
+def _base_settings(learner: str | None, engine: str, recipe: str | None) -> "RoundSettings":
     from pydantic import ValidationError
 
     from pathal.core.round_settings import RECIPES, Recipe, RoundSettings
@@ -150,7 +154,7 @@ def _base_settings(engine: str, recipe: str | None) -> "RoundSettings":
             f"--recipe is one of {', '.join(RECIPES)}, or JSON such as '{{\"epochs\": 5}}'. "
             + ": ".join([*map(str, fault["loc"]), fault["msg"]])
         ) from error
-    return RoundSettings.model_validate({"engine": engine, "recipe": chosen})
+    return RoundSettings.model_validate({"learner": learner, "engine": engine, "recipe": chosen})
 
 
 def _variants(

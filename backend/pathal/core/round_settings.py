@@ -8,17 +8,44 @@ from pydantic import BaseModel, BeforeValidator, Field
 MAX_SET_SIZE = 1_000_000
 
 
-class Strategy(BaseModel, frozen=True):
-    """With the shares of the training set that it pseudo-labels and flags, unless told."""
+class Learner(BaseModel, frozen=True):
+    """What trains a round's model, and so which slides it can pseudo-label and which it doubts."""
 
     title: str
+    # If not, it makes only those that it is sure of, and each round decides them afresh.
+    trains_on_pseudo_labels: bool
+    # If not, a grade is the rounded mean of its probabilities, as in the papers.
+    gives_median_grade: bool
+
+
+# Each is a file of that name in the worker's learning/learners.
+LEARNERS = {
+    "kernel": Learner(
+        title="Patch detectors and kernel models",
+        trains_on_pseudo_labels=False,
+        gives_median_grade=True,
+    ),
+    "attention": Learner(
+        title="Attention network", trains_on_pseudo_labels=True, gives_median_grade=False
+    ),
+}
+
+
+class Strategy(BaseModel, frozen=True):
+    """A selector, which ranks slides for reading, with what goes with it unless a round says.
+
+    That is a learner, and the shares of the training set to pseudo-label and to flag.
+    """
+
+    title: str
+    learner: str = "attention"
     confident: float = 0
     noisy: float = 0
 
 
-# Each but `auto` is the function `rank` in the worker's file of that name, in learning/strategies.
+# Each selects by the function `rank` in the worker's file of that name, in learning/strategies.
 STRATEGIES = {
-    "auto": Strategy(title="Automatic", confident=0.05, noisy=0.01),
+    "auto": Strategy(title="Automatic", learner="kernel", confident=0.05, noisy=0.01),
     "pathal": Strategy(title="PathAL", confident=0.05, noisy=0.01),
     "random": Strategy(title="Random"),
     "least-confidence": Strategy(title="Least confidence"),
@@ -32,8 +59,10 @@ STRATEGIES = {
 }
 if TYPE_CHECKING:
     StrategyName = str
+    LearnerName = str
 else:
     StrategyName = Literal[*STRATEGIES]
+    LearnerName = Literal[*LEARNERS]
 
 
 class Standing(IntEnum):
@@ -131,15 +160,19 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     """A set's size is a count of slides or, below 1, a fraction of the training set."""
 
     strategy: StrategyName = "auto"
+    learner: LearnerName | None = Field(
+        default=None, description="Unset: `kernel` with `auto`, else `attention`."
+    )
     informative: SetSize = Field(default=0.1, description="Slides to queue for pathologists.")
     confident: SetSize | None = Field(
         default=None,
-        description="Slides to pseudo-label; `auto` takes only those that it is sure of. "
+        description="Slides to pseudo-label; `kernel` takes only those that it is sure of. "
         "Unset: 5% with `auto` and `pathal`, else none.",
     )
     noisy: SetSize | None = Field(
         default=None,
-        description="Labels to flag. Unset: 1% with `pathal`, up to 1% with `auto`, else none.",
+        description="Labels to flag. Unset: 1% with `auto` and `pathal`, else none; "
+        "`kernel` then takes only those that are likely wrong.",
     )
     patient_aware: Annotated[
         PatientAware,
@@ -152,6 +185,19 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
         Recipe, BeforeValidator(_named_recipe, json_schema_input_type=Recipe | str)
     ] = Field(default=Recipe(), description=f"For `finetune`; or one of {', '.join(RECIPES)}.")
     seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @property
+    def learner_name(self) -> LearnerName:
+        return self.learner or STRATEGIES[self.strategy].learner
+
+    @property
+    def learning(self) -> Learner:
+        return LEARNERS[self.learner_name]
+
+    @property
+    def ends_pseudo_labels(self) -> bool:
+        """Whether those of earlier rounds end when this one is published."""
+        return not (self.learning.trains_on_pseudo_labels or self.is_audit)
 
     @property
     def is_pathal(self) -> bool:

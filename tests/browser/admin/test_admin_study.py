@@ -25,7 +25,8 @@ def test_a_round_is_launched_with_the_settings_typed_and_followed_to_its_score(l
     dialog.get_by_label("To flag for review", exact=True).fill("7")
     dialog.get_by_label("Slides to grade from one patient").select_option("ranked")
     dialog.get_by_label("Strategy").select_option("margin")
-    press(dialog, "Engine and seed")
+    press(dialog, "Learner, engine and seed")
+    dialog.get_by_label("Learner", exact=True).select_option("kernel")
     dialog.get_by_label("Seed", exact=True).fill("11")
     assert_accessible(page)
     press(dialog, "Launch")
@@ -33,6 +34,7 @@ def test_a_round_is_launched_with_the_settings_typed_and_followed_to_its_score(l
     expect(rows_of(page, "Rounds")).to_contain_text(["Done"])
     done = study.admin.get("rounds/1")
     asked = {"strategy": "margin", "informative": 4, "confident": None, "noisy": 0.07}
+    asked["learner"] = "kernel"
     assert done["settings"].items() >= (asked | {"patient_aware": "ranked", "seed": 11}).items()
     expect(rows_of(page, "Rounds")).to_contain_text([f"{done['metrics']['test']['unread']} unread"])
     press(page, "Launch a round")

@@ -43,7 +43,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`auto` with the frozen engine has a classifier, and everything else has a network.
+    """The kernel learner with the frozen engine has a classifier, and all else has a network.
 
     A classifier for bags in a version 1 file also has a network, and they answer together.
     """
@@ -84,7 +84,7 @@ class TrainedModel:
         objective = objective_for(self.scheme)
         probabilities = objective.probabilities(output.logits).numpy()
         weights = np.split(output.attention.numpy(), bags.starts[1:])
-        if self.settings.strategy != "auto":
+        if not self.settings.learning.gives_median_grade:
             label = objective.labels(output.logits).numpy()
             return Predictions(probabilities.astype(np.float32), label, weights)
         if self.classifier:

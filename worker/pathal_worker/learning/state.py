@@ -1,7 +1,8 @@
 """Where each slide of a cohort stands when a round starts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ class CohortState:
     """One entry a slide. `target` is the class to train on, or -1. `patient` is any integer key.
 
     A reading may say more than its class. By row: `gleason` has scores such as "3+4", and `marks`
-    has [patches, patch classes], true where a patch is marked as that class of `Findings`. Only
+    has [patches, patch classes], true for each class of `Findings` that a marked patch may be. Only
     those of slides with a person's label to train on are used.
     """
 
@@ -30,6 +31,14 @@ class CohortState:
     patient: Integers
     gleason: Mapping[int, str] = field(default_factory=dict)
     marks: Mapping[int, Flags] = field(default_factory=dict)
+
+    def without_pseudo_labels(self) -> Self:
+        """A slide that came back from the pool with one has then nothing to train on."""
+        standing = self.standing.copy()
+        standing[self.rows(Standing.PSEUDO_LABELLED)] = Standing.UNLABELLED
+        standing[self.rows(Standing.RETURNED)] = Standing.WAITING
+        target = np.where(standing == self.standing, self.target, -1)
+        return replace(self, standing=standing, target=target)
 
     def rows(self, *standings: Standing) -> Integers:
         return np.flatnonzero(np.isin(self.standing, standings))

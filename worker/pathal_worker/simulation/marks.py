@@ -44,7 +44,7 @@ def with_marks(cohort: LabelledCohort, files: MarkFiles) -> LabelledCohort:
         except PathalError as error:
             problems.append(Problem(str(error), entry.file, entry.row))
 
-    notes = [f"{len(marked):,} slides have marks, which `auto` is given once it has them read."]
+    notes = [f"{len(marked):,} slides have marks, which count once their slide has been read."]
     if spare := files.by_name.keys() - claims.keys():
         notes.append(
             f"{len(spare):,} files of marks, such as '{min(spare)}', fit none of the slides."

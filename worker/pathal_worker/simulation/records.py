@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from pathal.core import positions
 from pathal.core.files import write_whole
 from pathal.core.round_settings import Decision
 from pathal_worker import learning
@@ -59,4 +60,5 @@ def _code_version() -> str:
     """A curve made by other learning code must never pass for this code's."""
     sources = sorted(Path(learning.__file__).parent.rglob("*.py"))
     sources += [Path(__file__).with_name(name) for name in ("records.py", "replay.py")]
+    sources.append(Path(positions.__file__))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

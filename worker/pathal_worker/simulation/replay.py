@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from pathal.core.labels import LabelScheme
 from pathal.core.metrics import confusion_matrix
+from pathal.core.positions import Position
 from pathal.core.progress import Progress, part_of
 from pathal.core.round_settings import Decision, RoundSettings, Standing
 from pathal_worker.learning.bags import Bags, PackedBags
@@ -24,13 +25,6 @@ from pathal_worker.simulation.records import Snapshot, Step, StoredStep
 MAP_POINTS = 1000
 # As in the paper's figure 3: the highest 40%, the next 40%, and the rest.
 RANK_BANDS = (0.4, 0.8)
-OUTCOMES = {
-    Decision.INFORMATIVE: Standing.LABELLED,
-    Decision.RETURN_ORIGINAL: Standing.LABELLED,
-    Decision.CONFIDENT: Standing.PSEUDO_LABELLED,
-    Decision.RETURN_PSEUDO: Standing.RETURNED,
-    Decision.NOISY: Standing.POOLED,
-}
 
 
 @dataclass(frozen=True)
@@ -47,13 +41,18 @@ class Fold:
     gleason: Mapping[int, str] = field(default_factory=dict)
     marks: Mapping[int, Flags] = field(default_factory=dict)
 
-    def with_details(self, state: CohortState) -> CohortState:
+    def state(self, positions: Mapping[int, Position[int]]) -> CohortState:
         """A Gleason score and marks come with a slide's reading, unless the reader got it wrong."""
-        told = [
-            row for row in state.read_by_people.tolist() if self.answers[row] == self.truth[row]
-        ]
-        return replace(
-            state,
+        standing = np.full(len(self.truth), Standing.HELD_OUT, dtype=np.int64)
+        target = np.full(len(self.truth), -1)
+        for row, position in positions.items():
+            standing[row], label = position.role()
+            target[row] = -1 if label is None else label
+        told = np.flatnonzero((standing == Standing.LABELLED) & (target == self.truth)).tolist()
+        return CohortState(
+            standing,
+            target,
+            self.patient,
             gleason={row: self.gleason[row] for row in told if row in self.gleason},
             marks={row: self.marks[row] for row in told if row in self.marks},
         )
@@ -84,10 +83,10 @@ def replay(
     all_read: bool = False,
 ) -> list[Step]:
     """Run the rounds in turn, from no labels or from `all_read`. Finished rounds are not rerun."""
-    standing = np.full(len(fold.truth), Standing.HELD_OUT, dtype=np.int64)
-    standing[fold.training_rows] = Standing.LABELLED if all_read else Standing.UNLABELLED
-    target = np.where(standing == Standing.LABELLED, fold.answers, -1)
-    state = CohortState(standing, target, fold.patient)
+    positions: dict[int, Position[int]] = {
+        row: Position(int(fold.answers[row]) if all_read else None)
+        for row in fold.training_rows.tolist()
+    }
     steps = []
     # Each key builds on the last, so a longer curve reuses the rounds of a shorter one.
     key = f"{fold.key} {all_read}"
@@ -96,24 +95,24 @@ def replay(
         step = stored.load()
         if step is None:
             report = part_of(progress, number / len(rounds), (number + 1) / len(rounds))
-            step = _play(fold, fold.with_details(state), settings, stored.checkpoint, report)
+            step = _play(fold, fold.state(positions), settings, stored.checkpoint, report)
             stored.save(step)
-        key, state = stored.key, _advance(state, step, fold.answers)
+        key, positions = stored.key, _advance(positions, step, settings, fold.answers)
         steps.append(step)
     return steps
 
 
-def _advance(state: CohortState, step: Step, answers: Integers) -> CohortState:
+def _advance(
+    positions: Mapping[int, Position[int]], step: Step, settings: RoundSettings, answers: Integers
+) -> dict[int, Position[int]]:
     """Apply a round's decisions, with the reader answering at once."""
-    standing, target = state.standing.copy(), state.target.copy()
+    afresh = settings.ends_pseudo_labels
+    moved = {row: own.without_guess() if afresh else own for row, own in positions.items()}
     for decision, slides in step.decided.items():
-        rows, predicted = np.array(slides).T
-        standing[rows] = outcome = OUTCOMES[decision]
-        if outcome == Standing.LABELLED:
-            target[rows] = answers[rows]
-        else:
-            target[rows] = -1 if outcome == Standing.POOLED else predicted
-    return CohortState(standing, target, state.patient)
+        for row, predicted in slides:
+            own = moved[row].after(decision, predicted)
+            moved[row] = own.answered(int(answers[row])) if own.is_waiting else own
+    return moved
 
 
 def _play(

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from pathal.api.access import CurrentUser
 from pathal.core.project_options import ProjectOptions
-from pathal.core.round_settings import STRATEGIES, RoundSettings, Strategy
+from pathal.core.round_settings import LEARNERS, STRATEGIES, Learner, RoundSettings, Strategy
 from pathal.core.schemas import Output
 from pathal.study.samples.schemas import NewSpotCheck, NewStudy
 
@@ -15,6 +15,7 @@ class Defaults(Output):
     options: ProjectOptions = ProjectOptions()
     round: RoundSettings = RoundSettings()
     strategies: dict[str, Strategy] = STRATEGIES
+    learners: dict[str, Learner] = LEARNERS
     reader_study: NewStudy = NewStudy()
     spot_check: NewSpotCheck = NewSpotCheck()
 

@@ -50,16 +50,16 @@ interface LaunchDialogProps {
 function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const last = rounds.findLast(({ settings }) => settings.informative !== 0);
   const params = useProjectParams();
-  const { round: usualSettings, strategies } = useDefaults();
+  const { round: usualSettings, strategies, learners } = useDefaults();
   const [settings, change] = useSetState((last?.settings ?? usualSettings) as Settings);
   const lastRecipe = last?.settings.engine === "finetune" && { last: `As in round ${last.number}` };
   const [recipe, setRecipe] = useState(lastRecipe ? "last" : "pathal");
   const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
     onSuccess: () => refresh().then(onClose),
   });
-  const isAuto = settings.strategy === "auto";
   const usual = strategies[settings.strategy];
-  const titles = Object.entries(strategies).map(([name, { title }]) => [name, title]);
+  const learner = settings.learner ?? usual?.learner ?? "";
+  const pseudoLabelsFreely = learners[learner]?.trains_on_pseudo_labels;
   const { pending = 0 } = overview.slides;
 
   return (
@@ -89,7 +89,7 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
         />
         <SetSize
           label="To pseudo-label"
-          description={isAuto ? "At most; only if it is sure" : "The confident set"}
+          description={pseudoLabelsFreely ? "The confident set" : "At most; only if it is sure"}
           usualPercent={toPercent(usual?.confident ?? 0)}
           value={settings.confident}
           onChange={(confident) => change({ confident })}
@@ -103,11 +103,11 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
         />
       </SimpleGrid>
       <SimpleGrid cols={{ base: 1, xs: 2 }}>
-        <Choice<Settings["strategy"]>
+        <Choice<string>
           label="Strategy"
-          words={Object.fromEntries(titles)}
+          words={titles(strategies)}
           value={settings.strategy}
-          onChange={(strategy) => change({ strategy })}
+          onChange={(strategy) => change({ strategy: strategy as Settings["strategy"] })}
         />
         <Choice
           label="Slides to grade from one patient"
@@ -116,8 +116,15 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
           onChange={(patient_aware) => change({ patient_aware })}
         />
       </SimpleGrid>
-      <Folded title="Engine and seed">
+      <Folded title="Learner, engine and seed">
         <SimpleGrid cols={{ base: 1, xs: 2 }}>
+          <Choice<string>
+            label="Learner"
+            description="It trains the model and judges the labels."
+            words={{ "": "The strategy's own", ...titles(learners) }}
+            value={settings.learner ?? ""}
+            onChange={(chosen) => change({ learner: (chosen || null) as Settings["learner"] })}
+          />
           <Choice
             label="Engine"
             description="Fine-tuning is far slower, and wants a GPU."
@@ -158,6 +165,10 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
       </Folded>
     </FormDialog>
   );
+}
+
+function titles(named: Record<string, { title: string }>) {
+  return Object.fromEntries(Object.entries(named).map(([name, { title }]) => [name, title]));
 }
 
 interface SetSizeProps {

@@ -8,7 +8,7 @@ import { NotFound } from "@/shell/dead-ends";
 import { HeldOutCards } from "../scores/HeldOutCards";
 import { ScoreCurve } from "../scores/ScoreCurve";
 import { Card, CardPair, Hint } from "../shared/Card";
-import { StrategyTitle } from "../shared/defaults";
+import { StrategyTitle, useDefaults } from "../shared/defaults";
 import { toPercent } from "../shared/fields";
 import { Facts } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
@@ -102,11 +102,13 @@ function Outcome({ metrics }: FinishedRound) {
 
 function Settings({ settings }: Round) {
   const { strategy, engine = "frozen", patient_aware = "off" } = settings;
+  const { strategies, learners } = useDefaults();
   return (
     <Card title="Settings">
       <Facts
         facts={{
           Strategy: <StrategyTitle strategy={strategy} />,
+          Learner: learners[settings.learner ?? strategies[strategy ?? ""]?.learner ?? ""]?.title,
           "To grade": describeSize(settings.informative),
           "To pseudo-label": describeSize(settings.confident),
           "To flag": describeSize(settings.noisy),

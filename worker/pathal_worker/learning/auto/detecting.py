@@ -123,8 +123,9 @@ class _Lessons:
         shows = self.findings.of_patch_classes.T
 
         def learn_one(finding: int) -> Detectors:
-            pointed = marks[..., shows[finding]].any(axis=2)
-            signs = np.where(pointed, has[:, [finding]] > 0, -1.0 * marks.any(axis=2))
+            may = marks[..., shows[finding]].any(axis=2)
+            pointed = (has[:, [finding]] > 0) & ~marks[..., 0]
+            signs = np.where(may, pointed, -1.0 * marks.any(axis=2))
             return _cross_fit(sample, has[:, finding], signs.astype(np.float32), self.fold)
 
         sample.precision, sample.likeness  # noqa: B018 (once, and not on every core)

@@ -95,13 +95,18 @@ class Judge:
         return np.union1d(self.rows[self.doubt < LIKELY_WRONG], self.rows[best])
 
     @property
+    def marks_help(self) -> bool:
+        return self._detectors is not None
+
+    @cached_property
     def joint_points(self) -> Floats:
         """The views side by side, each with its say in the grades as its share of a distance."""
         scaled = [own * say**0.5 for own, say in zip(self.points, self._say.tolist(), strict=True)]
         return np.hstack(scaled)
 
-    def classifier(self) -> Classifier:
-        weights = np.maximum(1 - self.doubt, MIN_WEIGHT)
+    def classifier(self, times: Integers | int = 1) -> Classifier:
+        """`times` is how often each label counts."""
+        weights = np.maximum(times * (1 - self.doubt), MIN_WEIGHT)
         fits = [ridge.fit(self._targets, weights) for ridge in self._ridges]
         # The readers' mistakes are not estimated again: a label has had a say in the weights of
         # its neighbours, which would make them seem rarer than they are.

@@ -1,40 +1,17 @@
-"""How `auto` fills a round's three sets."""
-
-from dataclasses import replace
+"""How the kernel learner fills a round's confident and noisy sets."""
 
 import numpy as np
 
 from pathal.core.round_settings import Decision, Standing
-from pathal_worker.learning.auto.batch import rank_by_information
 from pathal_worker.learning.auto.judge import LIKELY_WRONG
 from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.model import Predictions
-from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import CohortState, Floats, Integers
+from pathal_worker.learning.state import Integers
 
 SURE = 0.98
 # A class gets one pseudo-label, and this many more for each that the other classes get.
 MAX_LEAD = 2
-
-
-def without_pseudo_labels(state: CohortState) -> CohortState:
-    """They are decided afresh, and are never trained on."""
-    standing = state.standing.copy()
-    standing[state.rows(Standing.PSEUDO_LABELLED)] = Standing.UNLABELLED
-    standing[state.rows(Standing.RETURNED)] = Standing.WAITING
-    target = np.where(standing == state.standing, state.target, -1)
-    return replace(state, standing=standing, target=target)
-
-
-def queue(
-    selection: Selection, count: int, points: Floats, unsure: Doubles, *, with_pool: bool
-) -> None:
-    def rank(rows: Integers) -> Ranking:
-        covered = points[np.setdiff1d(selection.state.covered, rows)]
-        return rank_by_information(points[rows], unsure[rows], covered, count, selection.rng)
-
-    selection.queue(count, rank, with_pool=with_pool)
 
 
 def pseudo_label(selection: Selection, count: int, predictions: Predictions) -> None:
@@ -47,7 +24,7 @@ def pseudo_label(selection: Selection, count: int, predictions: Predictions) -> 
         selection.decisions[row] = Decision.CONFIDENT
     if selection.settings.confident and len(rows) < min(count, len(candidates)):
         selection.notes.append(
-            f"The model could safely pseudo-label {len(rows)} of the {count} slides asked for."
+            f"The model was sure enough of only {len(rows)} of the {count} slides asked for."
         )
 
 

@@ -8,10 +8,8 @@ from pathal_worker.learning.strategies.query import Query
 
 
 def rank(query: Query) -> Ranking:
-    objective = query.trainer.objective
-    logits = query.output.logits[query.candidates]
-    residual = (objective.activate(logits) - objective.encode(objective.labels(logits))).numpy()
-    embedding = query.output.embedding.numpy()[query.candidates]
+    residual = query.learner.grader.residuals(query.candidates)
+    embedding = query.learner.grader.embedding[query.candidates]
     # A gradient is the outer product of those two. Its dot products factor, so it is never built.
     norms = np.square(residual).sum(axis=1) * np.square(embedding).sum(axis=1)
 

@@ -6,6 +6,6 @@ from pathal_worker.learning.strategies.query import Query
 
 
 def rank(query: Query) -> Ranking:
-    embedding = query.output.embedding.numpy()
+    embedding = query.learner.grader.embedding
     points = embedding[query.candidates]
     return farthest_first(gaps_to(points, embedding[query.covered]), distances_among(points))

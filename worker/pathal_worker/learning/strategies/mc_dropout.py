@@ -6,17 +6,11 @@ import torch
 
 from pathal_worker.learning.objectives import entropy
 from pathal_worker.learning.ranking import Ranking
-from pathal_worker.learning.seeding import torch_seeded
 from pathal_worker.learning.strategies.query import Query
 
 PASSES = 50
 
 
-@torch.no_grad()
 def rank(query: Query) -> Ranking:
-    network = query.network
-    embedding = query.output.embedding[query.candidates].to(network.device)
-    with torch_seeded(query.rng):
-        passes = (network.classify(embedding, dropout=True) for _ in range(PASSES))
-        total = functools.reduce(torch.add, map(network.objective.probabilities, passes))
-    return Ranking(entropy(total / PASSES).cpu().numpy())
+    passes = query.learner.grader.with_dropout(query.candidates, query.rng, PASSES)
+    return Ranking(entropy(functools.reduce(torch.add, passes) / PASSES).numpy())

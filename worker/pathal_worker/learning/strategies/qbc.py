@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from pathal.core.progress import part_of
-from pathal_worker.learning.network import infer_logits
 from pathal_worker.learning.objectives import entropy
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.seeding import stream
@@ -15,17 +14,13 @@ RESAMPLED_MEMBERS = 4
 
 
 def rank(query: Query) -> Ranking:
-    trainer = query.trainer
-    votes = [query.probabilities]
+    lesson, votes = query.learner.lesson, [query.probabilities]
+    labelled, share = lesson.state.trained_on, 1 / RESAMPLED_MEMBERS
     for member in range(RESAMPLED_MEMBERS):
         stage = f"Training committee member {member + 1}"
-        rows = stream(trainer.settings.seed, stage).choice(query.labelled, len(query.labelled))
-        share = 1 / RESAMPLED_MEMBERS
-        network = trainer.train(
-            rows, stage, part_of(query.progress, member * share, (member + 1) * share)
-        )
-        logits = infer_logits(network, trainer.bags, query.candidates)
-        votes.append(trainer.objective.probabilities(logits))
+        rows = stream(lesson.trainer.settings.seed, stage).choice(labelled, len(labelled))
+        progress = part_of(query.progress, member * share, (member + 1) * share)
+        votes.append(query.learner.grader.retrained(rows, query.candidates, stage, progress))
     return Ranking(jensen_shannon(torch.stack(votes)).numpy())
 
 

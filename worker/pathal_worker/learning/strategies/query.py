@@ -1,4 +1,4 @@
-"""What a strategy may know."""
+"""What a selector may know."""
 
 from dataclasses import dataclass
 
@@ -6,30 +6,26 @@ import numpy as np
 from torch import Tensor
 
 from pathal.core.progress import Progress
-from pathal_worker.learning.evidence import Evidence
-from pathal_worker.learning.network import Network, Output
+from pathal_worker.learning.learners.base import Learner
 from pathal_worker.learning.state import Integers
-from pathal_worker.learning.training import Trainer
 
 
 @dataclass(frozen=True)
 class Query:
-    """`candidates` and `labelled` are rows of the cohort, as are those of `output` and `evidence`.
-
-    The candidates come shuffled, which breaks ties by the seed.
-    """
+    """`candidates` are rows of the cohort. They come shuffled, which breaks ties by the seed."""
 
     candidates: Integers
-    labelled: Integers  # What `network` was trained on.
-    covered: Integers  # Those, and the slides whose reading has been asked for already.
-    trainer: Trainer
-    network: Network
-    output: Output
-    evidence: Evidence
+    count: int  # About this many will be picked.
+    learner: Learner
     rng: np.random.Generator
     progress: Progress
 
     @property
+    def covered(self) -> Integers:
+        """The slides that are trained on, and those whose reading has been asked for already."""
+        return np.setdiff1d(self.learner.lesson.state.covered, self.candidates)
+
+    @property
     def probabilities(self) -> Tensor:
         """The candidates' class distributions."""
-        return self.trainer.objective.probabilities(self.output.logits[self.candidates])
+        return self.learner.grader.probabilities(self.candidates)

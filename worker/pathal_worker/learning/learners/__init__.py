@@ -1,0 +1,1 @@
+"""What trains a round's model. Each learner works with every selector in `strategies`."""

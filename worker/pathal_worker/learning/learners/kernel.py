@@ -1,0 +1,115 @@
+"""The project's own learner: detectors and kernel models, which judge each label by the others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pathal.core.progress import Progress
+from pathal_worker.learning.auto import batch, sets
+from pathal_worker.learning.auto.classifier import Classifier
+from pathal_worker.learning.auto.describing import plain_points
+from pathal_worker.learning.auto.judge import Judge
+from pathal_worker.learning.bags import Bags, PackedBags
+from pathal_worker.learning.evidence import Evidence
+from pathal_worker.learning.learners.attention import NetworkGrader
+from pathal_worker.learning.learners.base import Learner, Lesson
+from pathal_worker.learning.model import Predictions, TrainedModel
+from pathal_worker.learning.network import DROPOUT
+from pathal_worker.learning.ranking import Ranking
+from pathal_worker.learning.selection import Selection
+from pathal_worker.learning.state import Floats, Integers
+
+# The network behind the loss traces and the cohort's map sees this many patches of a slide.
+EXPLAINED_PATCHES = 64
+
+
+class KernelGrader:
+    """The judge's classifier. See `Grader`."""
+
+    def __init__(self, lesson: Lesson, judge: Judge) -> None:
+        self._judge, self._classifier = judge, judge.classifier()
+        bags, settings = lesson.trainer.bags, lesson.trainer.settings
+        self.model = TrainedModel(bags.projection, lesson.scheme, settings, None, self._classifier)
+        self.predictions = self.model.from_views(judge.points, judge.patch_scores, bags)
+        self.embedding = judge.joint_points
+
+    def probabilities(self, rows: Integers) -> Tensor:
+        return torch.from_numpy(self.predictions.probabilities[rows]).double()
+
+    def residuals(self, rows: Integers) -> Floats:
+        probabilities, label = self.predictions.probabilities[rows], self.predictions.label[rows]
+        return np.asarray(probabilities - np.eye(probabilities.shape[1], dtype=np.float32)[label])
+
+    def with_dropout(self, rows: Integers, rng: np.random.Generator, n: int) -> Iterator[Tensor]:
+        views = [view[rows] for view in self._judge.points]
+        for _ in range(n):
+            kept = [own * (rng.random(own.shape) > DROPOUT) / (1 - DROPOUT) for own in views]
+            yield self._by(self._classifier, kept)
+
+    def retrained(self, on: Integers, rows: Integers, stage: str, progress: Progress) -> Tensor:
+        progress(stage, 0)
+        times = np.bincount(on, minlength=len(self.embedding))[self._judge.rows]
+        return self._by(self._judge.classifier(times), [view[rows] for view in self._judge.points])
+
+    def _by(self, classifier: Classifier, points: list[Floats]) -> Tensor:
+        return torch.from_numpy(classifier.probabilities(points, ordered=self.model.scheme.ordered))
+
+
+class KernelLearner(Learner):
+    """With the finetune engine a network grades, and is trained on the labels that are trusted."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        super().__init__(lesson)
+        state, trainer, progress = lesson.state, lesson.trainer, lesson.progress
+        features = trainer.bags.frozen(state.training_set, lambda stage, _: progress(stage, 0.2))
+        progress("Judging the labels", 0.2)
+        self._judge = judge = Judge(features, state, lesson.scheme, trainer.settings.seed)
+        self.evidence, self.marks_help = None, judge.marks_help
+        self.doubt = np.full(len(features), np.nan)
+        self.doubt[judge.rows] = judge.doubt
+        if trainer.settings.engine == "frozen":
+            self.grader = KernelGrader(lesson, judge)
+        else:
+            self.grader = NetworkGrader(lesson, judge.trusted_rows)
+
+    @staticmethod
+    def queue_first(selection: Selection, count: int, bags: Bags, progress: Progress) -> None:
+        """With no model, all slides count alike, which gives a typical and diverse batch."""
+        state, rng = selection.state, selection.rng
+        points = plain_points(bags.frozen(state.training_set, progress), state.training_set, rng)
+
+        def rank(rows: Integers) -> Ranking:
+            covered = points[state.covered]
+            return batch.rank_by_information(points[rows], np.ones(len(rows)), covered, count, rng)
+
+        selection.queue(count, rank, with_pool=False)
+
+    def points(self) -> Floats:
+        return self._judge.joint_points
+
+    def explain(self) -> Evidence:
+        """Its own sets owe nothing to this. Where no network grades, one is trained for it."""
+        if self.evidence is None:
+            grader, trainer = self.grader, self.lesson.trainer
+            if not isinstance(grader, NetworkGrader):
+                trainer = replace(trainer, bags=_most_attended(trainer.bags, grader.predictions))
+                lesson = replace(self.lesson, trainer=trainer)
+                grader = NetworkGrader(lesson, self._judge.trusted_rows)
+            self.evidence = grader.evidence(with_o2u=True, with_curriculum=True)
+        return self.evidence
+
+    def pseudo_label(self, selection: Selection, count: int) -> None:
+        sets.pseudo_label(selection, count, self.grader.predictions)
+
+    def flag(self, selection: Selection, count: int) -> None:
+        assert self.doubt is not None
+        sets.flag(selection, count, self.doubt)
+
+
+def _most_attended(bags: PackedBags, predictions: Predictions) -> PackedBags:
+    if bags.lengths.max() <= EXPLAINED_PATCHES:
+        return bags
+    return bags.keeping([np.argsort(-own)[:EXPLAINED_PATCHES] for own in predictions.attention])

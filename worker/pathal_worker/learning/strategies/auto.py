@@ -1,0 +1,15 @@
+"""The readings that say most about the slides of which the model is unsure."""
+
+from pathal_worker.learning.auto import batch
+from pathal_worker.learning.ranking import Ranking
+from pathal_worker.learning.strategies.query import Query
+
+RUNS_ASIDE = True
+
+
+def rank(query: Query) -> Ranking:
+    points, ordered = query.learner.points(), query.learner.lesson.scheme.ordered
+    unsure = batch.uncertainty(query.probabilities.numpy(), ordered=ordered)
+    return batch.rank_by_information(
+        points[query.candidates], unsure, points[query.covered], query.count, query.rng
+    )
