@@ -13,7 +13,7 @@ from pathal.platform.database import Database, Session
 from pathal.platform.jobs import service as jobs
 from pathal.platform.jobs.attempt import claim, command_name, run_job
 from pathal.platform.jobs.periodic import every
-from pathal.platform.models.jobs import UNFINISHED, Job, JobKind, JobState
+from pathal.platform.models.jobs import DELETING, UNFINISHED, Job, JobState
 from pathal_worker.tasks.registry import dispatch
 
 _POLL_SECONDS = 0.25
@@ -44,11 +44,11 @@ def _cancel(database: Database, job_ids: set[int]) -> None:
     with database.transaction() as session:
         recent = select(Job).where(Job.id >= min(job_ids), Job.state.in_(UNFINISHED))
         left = [job for job in session.scalars(recent) if job.id in job_ids]
-        erasing = any(job.kind == JobKind.ERASE for job in left)
+        deleting = any(job.kind in DELETING for job in left)
         jobs.cancel_all(session, None, left)
     typer.echo(
-        "An erasure cannot be cancelled. `pathal serve` or `pathal worker` will finish it."
-        if erasing
+        "Deleting files cannot be cancelled. `pathal serve` or `pathal worker` will finish it."
+        if deleting
         else "Cancelled. What was already done is kept.",
         err=True,
     )

@@ -36,7 +36,7 @@ from pathal.core.progress import Progress
 from pathal.platform import migrating
 from pathal.platform.columns import now
 from pathal.platform.database import Database
-from pathal.platform.models.jobs import Job, JobKind, Worker
+from pathal.platform.models.jobs import DELETING, Job, Worker
 from pathal.platform.sequences import last_ids, skip_ids
 
 FORMAT_VERSION = 1
@@ -44,7 +44,7 @@ _CONTENTS = "backup.json"
 _FOLDERS = ("features", "rounds", "uploads")
 _BATCH = 2000
 _TRIES = 3
-_LAST_ERASURE = select(func.max(Job.id)).where(Job.kind == JobKind.ERASE)
+_LAST_ERASURE = select(func.max(Job.id)).where(Job.kind.in_(DELETING))
 
 
 class Contents(BaseModel):

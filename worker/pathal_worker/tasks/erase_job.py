@@ -6,6 +6,8 @@ from sqlalchemy import text
 
 from pathal.platform import audit_log
 from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.jobs.schemas import FilesDeleted
+from pathal.platform.models.jobs import JobKind
 from pathal.study.erasure.files import delete_unused_uploads, keys_in_use, uploads_of_the_erased
 from pathal.study.removal import Leftovers
 from pathal.study.rounds.erasing import erase_from_round_files
@@ -29,10 +31,10 @@ def run(attempt: Attempt) -> None:
             store.delete(key)
         erase_from_round_files(session, job.project, leftovers.rows_by_round)
         delete_unused_uploads(session, job.project, uploads)
-        job.payload, job.result = {}, {"files_kept_for_other_slides": len(keys & in_use)}
-        audit_log.record(
-            session, job.user, "patient.files-erased", job.project, job.id, **job.result
-        )
+        result = FilesDeleted(files_kept_for_other_slides=len(keys & in_use)).model_dump()
+        job.payload, job.result = {}, result
+        action = "patient.files-erased" if job.kind == JobKind.ERASE else "files.deleted"
+        audit_log.record(session, job.user, action, job.project, job.id, **result)
     with attempt.database.engine.connect() as connection:
         if connection.dialect.name == "sqlite":
             # The write-ahead log still holds the pages as they were.

@@ -14,6 +14,7 @@ _MODULES = {
     JobKind.ENCODE: "pathal_worker.tasks.encode_job",
     JobKind.ROUND: "pathal_worker.tasks.round_job",
     JobKind.ERASE: "pathal_worker.tasks.erase_job",
+    JobKind.CLEAN_UP: "pathal_worker.tasks.erase_job",
     JobKind.SEALED_SCORE: "pathal_worker.tasks.sealed_score_job",
     JobKind.PREDICT: "pathal_worker.tasks.predict_job",
 }

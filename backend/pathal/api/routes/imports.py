@@ -16,6 +16,7 @@ from pathal.study.cohort import folders, uploads
 from pathal.study.cohort.folders import FolderListing
 from pathal.study.cohort.uploads import Upload
 from pathal.study.imports import service
+from pathal.study.imports.readiness import Readiness, readiness
 from pathal.study.imports.schemas import ImportRequest, ImportView
 
 router = APIRouter(prefix="/projects/{name}", tags=["import"])
@@ -36,6 +37,13 @@ def start_import(session: Db, admin: Admin, body: ImportRequest) -> ImportView:
 @router.get("/imports/{job_id}")
 def get_import(session: Db, admin: Admin, job_id: Id) -> ImportView:
     return ImportView.model_validate(service.get_import(session, admin.project, job_id))
+
+
+@router.get("/imports/{job_id}/readiness")
+def get_readiness(session: Db, admin: Admin, job_id: Id) -> Readiness:
+    """Poll it as a job. It is done once the import is, and all of its slides are encoded."""
+    session.see_one_instant()
+    return readiness(session, service.get_import(session, admin.project, job_id))
 
 
 @router.post("/imports/{job_id}/confirm", status_code=202)

@@ -2,11 +2,12 @@ from fastapi import APIRouter, Response
 from sqlalchemy import func, select
 
 from pathal.api.access import Admin, Db
+from pathal.api.job_schemas import JobView, job_view
 from pathal.api.paging import Lister
 from pathal.core.errors import ConflictError
 from pathal.core.schemas import Id, Page
 from pathal.platform.jobs import service
-from pathal.platform.jobs.schemas import JobRow, JobView, ListedJob
+from pathal.platform.jobs.schemas import JobRow, ListedJob
 from pathal.platform.listing import Listing, matching
 from pathal.platform.models.jobs import Job, JobKind, JobState
 
@@ -28,14 +29,14 @@ def list_jobs(
 
 @router.get("/{job_id}")
 def get_job(session: Db, admin: Admin, job_id: Id) -> JobView:
-    return JobView.model_validate(service.get_job(session, admin.project, job_id))
+    return job_view(service.get_job(session, admin.project, job_id))
 
 
 @router.post("/{job_id}/cancel")
 def cancel_job(session: Db, admin: Admin, job_id: Id) -> JobView:
     job = service.get_job(session, admin.project, job_id)
     service.cancel(session, admin.user, job)
-    return JobView.model_validate(job)
+    return job_view(job)
 
 
 @router.post("/{job_id}/retry", status_code=202)
@@ -45,4 +46,4 @@ def retry_job(session: Db, admin: Admin, job_id: Id) -> JobView:
     if job.kind in (JobKind.ROUND, JobKind.SEALED_SCORE):
         raise ConflictError("Retry a round, or score the sealed set, from its own page or call.")
     service.retry(session, admin.user, job)
-    return JobView.model_validate(job)
+    return job_view(job)

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from pydantic import Field
 
@@ -27,5 +26,5 @@ class ListedJob(JobRow):
     dry_run: bool = Field(description="An import that changes nothing.")
 
 
-class JobView(ListedJob):
-    result: dict[str, Any] | None
+class FilesDeleted(Output):
+    files_kept_for_other_slides: int

@@ -12,7 +12,7 @@ from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.jobs import broker
 from pathal.platform.models.accounts import User
-from pathal.platform.models.jobs import UNFINISHED, Job, JobKind, JobState, Worker
+from pathal.platform.models.jobs import DELETING, UNFINISHED, Job, JobKind, JobState, Worker
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 
@@ -68,8 +68,8 @@ def unfinished(session: Session, project: Project, kind: JobKind | None = None) 
 
 
 def cancel(session: Session, actor: User | None, job: Job) -> None:
-    if job.kind == JobKind.ERASE:
-        raise ConflictError("An erasure cannot be cancelled.")
+    if job.kind in DELETING:
+        raise ConflictError("Deleting files cannot be cancelled.")
     if not cancel_all(session, actor, [job]):
         raise ConflictError(f"It cannot be cancelled: its state is {job.state}.")
 
@@ -84,7 +84,7 @@ def cancel_all(session: Session, actor: User | None, jobs: Sequence[Job]) -> lis
     project, wanted = jobs[0].project, {job.id for job in jobs}
     lock(session, project)
     current = select(Job).where(Job.project == project, Job.state.in_(UNFINISHED)).order_by(Job.id)
-    cancellable = session.scalars(current.where(Job.kind != JobKind.ERASE).with_for_update())
+    cancellable = session.scalars(current.where(Job.kind.not_in(DELETING)).with_for_update())
     cancelled = [job for job in cancellable if job.id in wanted]
     for job in cancelled:
         finish(job, JobState.CANCELLED)

@@ -18,6 +18,11 @@ class JobKind(StrEnum):
     PREDICT = "predict"
     SEALED_SCORE = "sealed-score"
     ERASE = "erase"
+    CLEAN_UP = "clean-up"  # As an erasure, for what was removed or replaced.
+
+
+# Their rows have gone already, so their files must follow.
+DELETING = (JobKind.ERASE, JobKind.CLEAN_UP)
 
 
 class JobState(StrEnum):
@@ -67,7 +72,7 @@ class Job(Base):
     def ends_with_its_worker(self) -> bool:
         """Nobody waits for a dead command's job. Encoding and erasing are wanted all the same."""
         by_command = (self.worker or "").startswith(COMMAND)
-        return by_command and self.kind not in (JobKind.ENCODE, JobKind.ERASE)
+        return by_command and self.kind not in (JobKind.ENCODE, *DELETING)
 
 
 class Worker(Base):

@@ -10,7 +10,7 @@ from pathal.core.errors import NotFoundError
 from pathal.platform import audit_log
 from pathal.platform.database import Session, in_parts
 from pathal.platform.models.accounts import User
-from pathal.platform.models.jobs import Job, JobKind
+from pathal.platform.models.jobs import DELETING, Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.sources.identity import SlideFile
@@ -36,7 +36,7 @@ def erase_patient(session: Session, actor: User | None, project: Project, patien
     patient = session.get(Patient, patient_id)
     if patient is None or patient.project_id != project.id:
         raise NotFoundError("The project has no such patient.")
-    require_none_running(session, project, *set(JobKind) - {JobKind.ERASE})
+    require_none_running(session, project, *set(JobKind) - set(DELETING))
     ids = session.scalars(select(Slide.id).where(Slide.patient == patient)).all()
     audit_log.record(session, actor, "patient.erased", project, patient_id, slides=len(ids))
     return _erase_slides(session, actor, project, ids, [*filter(None, [patient.identifier])])

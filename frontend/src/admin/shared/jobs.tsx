@@ -60,9 +60,9 @@ export function JobAction({ job }: { job: Job }) {
   const cancel = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/cancel", outcome);
   const retry = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/retry", outcome);
   const underWay = isUnderWay(job);
-  // An erasure has to finish. Rounds and the sealed score are run again from their own screens.
+  // Deleting has to finish. Rounds and the sealed score are run again from their own screens.
   const offered = underWay
-    ? job.kind !== "erase"
+    ? job.kind !== "erase" && job.kind !== "clean-up"
     : job.state !== "done" && job.kind !== "round" && job.kind !== "sealed-score";
   return (
     offered && (

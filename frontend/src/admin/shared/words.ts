@@ -23,6 +23,7 @@ export const JOB_KINDS: Words<"JobKind"> = {
   predict: "Prediction",
   "sealed-score": "Sealed score",
   erase: "Erasure",
+  "clean-up": "Deleting unused files",
 };
 
 export const JOB_STATES: Words<"JobState"> = {
