@@ -9,12 +9,12 @@ from uuid import uuid4
 import numpy as np
 from sqlalchemy import insert
 
+from benchmarks._labelling import import_labels
 from benchmarks._measuring import pathal
 from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import RoundSettings, Standing
 from pathal.core.settings import Settings
 from pathal.platform.database import Database
-from pathal.study.models.labelling import Reading
 from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import Features, FeatureStore, make_key
 from pathal_worker.learning.bags import FeatureBags
@@ -90,22 +90,18 @@ class Cohort:
             | {"split": "train" if row < first_test else "test"}
             for row in range(0, len(self), SLIDES_A_PATIENT)
         ]
-        slides, readings = [], []
+        slides, labels, ids = [], {}, [uuid4() for _ in keys]
         for row, key in enumerate(keys):
-            slide = {"id": uuid4(), "project_id": 1, "patient_id": row // SLIDES_A_PATIENT + 1}
+            slide = {"id": ids[row], "project_id": 1, "patient_id": row // SLIDES_A_PATIENT + 1}
             slide |= {"path": f"/generated/{row}", "file": f"{row:07}.svs", "state": "ready"}
             slide |= {"stale": False, "feature_key": key, "patches": boxes}
             if not self.labelled <= row < first_test:
-                label = SCHEME.classes[self.grade[row]]
-                slide |= {"label": label, "label_state": "labelled", "label_source": "imported"}
-                readings.append(
-                    {"project_id": 1, "slide_id": slide["id"], "label": label, "blind": False}
-                    | {"purpose": "grading", "outcome": "graded"}
-                )
+                labels[ids[row]] = SCHEME.classes[self.grade[row]]
             slides.append(slide)
         database = Database.open(Settings(home=home, database_url=None, broker_url=None))
         with database.transaction() as session:
-            for table, rows in ((Patient, patients), (Slide, slides), (Reading, readings)):
+            for table, rows in ((Patient, patients), (Slide, slides)):
                 session.execute(insert(table), rows)
+            import_labels(session, labels)
         database.engine.dispose()
         return keys

@@ -17,8 +17,8 @@ import numpy as np
 from sqlalchemy import insert, text
 
 from benchmarks._http import Connection
+from benchmarks._labelling import import_labels
 from pathal.platform.database import Database
-from pathal.study.models.labelling import Reading
 from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import FeatureStore, make_key
 from tests.support.images import CLASSES
@@ -87,28 +87,19 @@ def _fill(database: Database, count: int) -> None:
     keys = [make_key(number) for number in range(_DISTINCT_FEATURES)]
     for number, key in enumerate(keys):
         store.write(key, (rng.normal(size=(1, 64)) + number % 3).astype(np.float16))
+    ids = [uuid4() for _ in range(count)]
     slides = [
-        {"id": uuid4(), "project_id": 1, "patient_id": number // 4 + 1, "state": "ready"}
+        {"id": ids[number], "project_id": 1, "patient_id": number // 4 + 1, "state": "ready"}
         | {"path": f"/generated/{number}", "file": f"{number:07}.svs", "stale": False}
         | {"feature_key": keys[number % len(keys)]}
         for number in range(count)
     ]
-    readings = []
-    for number in range(0, count, 10):
-        label = CLASSES[number % 3]
-        slides[number] |= {"label": label, "label_state": "labelled", "label_source": "imported"}
-        readings.append(
-            {"project_id": 1, "slide_id": slides[number]["id"], "label": label, "blind": False}
-            | {"purpose": "grading", "outcome": "graded"}
-        )
+    labels = {ids[number]: CLASSES[number % 3] for number in range(0, count, 10)}
     patients = [{"project_id": 1, "identifier": f"{n:07}"} for n in range(-(-count // 4))]
     with database.transaction() as session:
-        for table, rows in (
-            (Patient, patients),
-            (Slide, sorted(slides, key=len)),
-            (Reading, readings),
-        ):
-            session.execute(insert(table), rows)
+        session.execute(insert(Patient), patients)
+        session.execute(insert(Slide), slides)
+        import_labels(session, labels)
 
 
 class _Load:

@@ -19,6 +19,9 @@ from pathal.study.imports.schemas import ImportRequest
 from pathal.study.labelling import queue
 from pathal.study.labelling.schemas import Answer
 from pathal.study.projects import create_project
+from pathal.study.questions.asked import (
+    first_question,
+)
 from pathal.study.rounds import next_round
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
@@ -91,5 +94,5 @@ def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: rand
                 for assignment in assignments:
                     label = truth[assignment.slide.file].gleason
                     if rng.random() < 0.1:
-                        label = _SCALE[abs(project.scheme.parse(label).index - 1)]
+                        label = _SCALE[abs(first_question(project).scheme.parse(label).index - 1)]
                     next_round.record_answer(session, reader, assignment, Answer(label=label))

@@ -38,7 +38,7 @@ def status(
 
 def _describe(status: "Status") -> str:
     from pathal.platform.models.jobs import JobState
-    from pathal.study.models.slides import LabelState
+    from pathal.study.models.labels import LabelState
 
     slides = ", ".join(f"{count:,} {state}" for state, count in status.slides.items())
     queued = Counter(_kind(job) for job in status.jobs if job.state == JobState.QUEUED)

@@ -37,7 +37,8 @@ def import_and_encode(
     imported = set(map(UUID, job.result["slide_ids"]))
     with database.transaction() as session:
         slides = session.scalars(select(Slide).where(Slide.project_id == job.project_id))
-        return count_usable(report, [slide for slide in slides if slide.id in imported])
+        own = [slide for slide in slides if slide.id in imported]
+        return count_usable(session, get_project(session, name), report, own)
 
 
 def run_round(

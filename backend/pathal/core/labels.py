@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from pathal.core.errors import PathalError
 
@@ -34,6 +36,8 @@ class Label:
 class LabelScheme(BaseModel, frozen=True):
     kind: Literal["isup", "ordinal", "nominal"]
     classes: tuple[str, ...]
+    # A manifest or an unsent answer may be older than a renaming or a merge.
+    former_names: SkipJsonSchema[tuple[tuple[str, int], ...]] = Field(default=(), exclude=True)
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
@@ -61,7 +65,7 @@ class LabelScheme(BaseModel, frozen=True):
         if self.kind == "isup":
             return _parse_isup(text)
         wanted = _class_key(text)
-        for index, name in enumerate(self.classes):
+        for name, index in chain(zip(self.classes, count()), self.former_names):
             if _class_key(name) == wanted:
                 return Label(index)
         raise PathalError(f"'{text}' is not one of the labels: {', '.join(self.classes)}.")

@@ -163,6 +163,11 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     learner: LearnerName | None = Field(
         default=None, description="Unset: `kernel` with `auto`, else `attention`."
     )
+    question: str | None = Field(
+        default=None,
+        max_length=40,
+        description="The key of the question to learn, which needs classes. Unset: the first.",
+    )
     informative: SetSize = Field(default=0.1, description="Slides to queue for pathologists.")
     confident: SetSize | None = Field(
         default=None,

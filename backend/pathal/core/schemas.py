@@ -32,7 +32,9 @@ class Input(BaseModel):
 
 class Output(BaseModel):
     model_config = ConfigDict(
-        from_attributes=True, json_schema_serialization_defaults_required=True
+        from_attributes=True,
+        serialize_by_alias=True,
+        json_schema_serialization_defaults_required=True,
     )
 
 

@@ -40,10 +40,11 @@ class Listing(Generic[Row]):
 
     def sorted_by(self, field: str) -> Self:
         """A leading minus reverses the order. Only what a row shows can be sorted by."""
+        shown = {each.alias or name for name, each in self.row.model_fields.items()}
         columns = {
             name: column
             for name, column in self.query.selected_columns.items()
-            if name in self.row.model_fields and not isinstance(column.type, Document | JSON)
+            if name in shown and not isinstance(column.type, Document | JSON)
         }
         if (first := columns.get(field.removeprefix("-"))) is None:
             raise PathalError(f"This list can be sorted by {', '.join(columns)}.")

@@ -30,7 +30,7 @@ def training_data(session: Session, round_: Round) -> Section:
         .where(RoundSlide.round_id == round_.id, RoundSlide.target.is_not(None))
     ).all()
     tally = Counter((slide.target, slide.standing in _PSEUDO_LABELLED) for slide in trained)
-    scheme = round_.project.scheme
+    scheme = round_.scheme
     rows = [
         counts(class_name(scheme, label), tally[label, False], tally[label, True])
         for label in scheme.classes

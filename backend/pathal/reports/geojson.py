@@ -28,6 +28,9 @@ from pathal.study.labelling.schemas import ReadingRow
 from pathal.study.models.labelling import Reading
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import Slide
+from pathal.study.questions.asked import (
+    first_question,
+)
 from pathal.study.rounds.evidence_file import EvidenceFile
 
 Feature = dict[str, object]
@@ -55,7 +58,7 @@ class Overlays:
     def __init__(
         self, session: Session, project: Project, round_: Round | None, slide_id: UUID | None = None
     ) -> None:
-        self._scheme = project.scheme
+        self._scheme = first_question(project).scheme
         self._evidence = EvidenceFile(session.settings, round_) if round_ else None
         self._round = round_.number if round_ else None
         in_round = RoundSlide.round_id == (round_ and round_.id)
@@ -118,7 +121,7 @@ class Overlays:
     def _regions(self, reading: ReadingRow) -> Iterator[Feature]:
         classification = _UNGRADED
         if reading.label is not None:
-            place = self._scheme.classes.index(reading.label) / (len(self._scheme.classes) - 1)
+            place = self._scheme.parse(reading.label).index / (len(self._scheme.classes) - 1)
             colour = colorsys.hsv_to_rgb(0.33 + 0.55 * place, 0.9, 0.8)  # Not attention's hues.
             classification = {
                 "name": class_name(self._scheme, reading.label),

@@ -40,7 +40,7 @@ def model_card(session: Session, round_: Round) -> str:
     blocks = [
         f"# {_plain(project.name)}, round {round_.number}",
         f"Made by pathal on {round_.job.finished_at:%Y-%m-%d}. "
-        f"It labels a slide with {_plain(project.scheme.describe())}.",
+        f"It answers '{_plain(round_.question.title)}' with {_plain(round_.scheme.describe())}.",
         f"    pathal predict {inputs} --model FILE.safetensors --out grades.csv",
         f"The file's SHA-256 is `{file_hash(model_file(session.settings, round_))}`.",
         *(block for section in sections for block in _blocks(section)),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import case, select
 
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
@@ -20,6 +20,11 @@ from pathal.reports.dashboard.agreement import (
 from pathal.reports.dashboard.review_yield import wilson_rate
 from pathal.reports.dashboard.schemas import Agreement, Rate, ReaderPair
 from pathal.study.models.labelling import EntryState, QueueEntry
+from pathal.study.models.labels import (
+    LABEL_STATE,
+    LabelState,
+    SlideLabel,
+)
 from pathal.study.models.samples import (
     ReaderStudy,
     SpotCheck,
@@ -27,7 +32,7 @@ from pathal.study.models.samples import (
     StudyGroup,
     StudySlide,
 )
-from pathal.study.models.slides import LabelState, Slide
+from pathal.study.models.slides import Slide
 
 
 class ReaderAgreement(Agreement):
@@ -75,21 +80,20 @@ def study_view(session: Session, project: Project, study: ReaderStudy) -> StudyV
         round=study.round.number,
         readers=study.readers,
         created_at=study.created_at,
-        groups=[_group_result(session, project, study, group) for group in StudyGroup],
+        groups=[_group_result(session, study, group) for group in StudyGroup],
     )
 
 
-def _group_result(
-    session: Session, project: Project, study: ReaderStudy, group: StudyGroup
-) -> GroupResult:
+def _group_result(session: Session, study: ReaderStudy, group: StudyGroup) -> GroupResult:
     members = select(StudySlide.entry_id).where(
         StudySlide.study_id == study.id, StudySlide.group == group
     )
     slides = session.execute(
         members.add_columns(StudySlide.label, QueueEntry.state).join(QueueEntry)
     ).all()
-    labels = {slide.entry_id: slide.label for slide in slides}
-    readings = first_blind_readings(session, project, QueueEntry.id.in_(members))
+    question, names = study.round.question, study.round.names_now
+    labels = {slide.entry_id: names[slide.label] for slide in slides}
+    readings = first_blind_readings(session, question, QueueEntry.id.in_(members))
     against_label = defaultdict(list)
     for reading in readings:
         pair = Pair(reading.patient_id, labels[reading.entry_id], reading.label)
@@ -99,22 +103,25 @@ def _group_result(
         slides=len(slides),
         finished=sum(slide.state == EntryState.DONE for slide in slides),
         with_label=[
-            ReaderAgreement(**dict(agreement(pairs, project.scheme)), reader=reader)
+            ReaderAgreement(**dict(agreement(pairs, question.scheme)), reader=reader)
             for reader, pairs in against_label.items()
         ],
-        between_readers=reader_pairs(pair_up(readings), project.scheme),
+        between_readers=reader_pairs(pair_up(readings), question.scheme),
     )
 
 
 def spot_check_view(session: Session, check: SpotCheck) -> SpotCheckView:
+    names = check.round.names_now
+    prediction = case(names, value=SpotCheckSlide.prediction).label("prediction")
     slides = session.execute(
-        select(SpotCheckSlide.prediction, Slide.label, Slide.label_state)
+        select(prediction, SlideLabel.label, LABEL_STATE)
         .join_from(SpotCheckSlide, QueueEntry)
         .join(Slide)
+        .outerjoin(SlideLabel, SlideLabel.of(check.round.question))
         .where(SpotCheckSlide.check_id == check.id)
     ).all()
     read = [slide for slide in slides if slide.label is not None]
-    benign = check.benign
+    benign = check.benign and names[check.benign]
     missed = _tally(slide.prediction == benign for slide in read if slide.label != benign)
     cleared = _tally(slide.label != benign for slide in read if slide.prediction == benign)
     unanswered = (LabelState.UNLABELLED, LabelState.DISPUTED)

@@ -43,7 +43,10 @@ def write_table(
 
 
 def _cells(shape: type[BaseModel], rows: Iterable[BaseModel]) -> Iterator[list[object]]:
-    yield [*shape.model_fields, *shape.model_computed_fields]
+    yield [
+        *(field.alias or name for name, field in shape.model_fields.items()),
+        *shape.model_computed_fields,
+    ]
     for row in rows:
         yield [
             json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value

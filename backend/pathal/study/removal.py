@@ -16,6 +16,7 @@ from pathal.platform.models.jobs import Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import digest_of
 from pathal.study.cohort.encoding import enqueue_encoding
+from pathal.study.labelling import current_label
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import DUPLICATE, FormerSide, Patient, Slide, SlideState
 from pathal.study.rounds.model_file import withdraw_models
@@ -44,12 +45,16 @@ def remove_slides(
     require_none_running(session, project, JobKind.ROUND, JobKind.SEALED_SCORE)
     leftovers = Leftovers()
     freed: dict[UUID, int | None] = {}
+    case_mates: set[UUID] = set()
     for part in in_parts(ids):
+        cases = select(Slide.case_id).where(Slide.id.in_(part)).correlate(None)
+        case_mates.update(session.scalars(select(Slide.id).where(Slide.case_id.in_(cases))))
         withdraw_models(session, part)
         _note_leftovers(session, part, leftovers)
         freed |= _free_copies(session, part)
         _delete(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
     drop_patients_without_slides(session, project)
+    current_label.refresh(session, project, case_mates - set(ids))
     enqueue_encoding(
         session, actor, project, [(key, freed[key]) for key in freed.keys() - set(ids)]
     )

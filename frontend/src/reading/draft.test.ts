@@ -3,7 +3,7 @@ import type { Schemas } from "@/api/client";
 import { answerFrom, type Draft, draftFrom } from "./draft";
 import { ISUP as CHOICES } from "./isup.fixture";
 
-const FIELDS: Schemas["OptionalField"][] = [
+const FIELDS: Schemas["NewQuestion"][] = [
   { key: "share", title: "Share", kind: "number", minimum: 0, maximum: 100 },
   { key: "cribriform", title: "Cribriform", kind: "flag" },
 ];

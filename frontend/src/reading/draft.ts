@@ -3,7 +3,10 @@ import { answerText, type Choice, choiceTyped, codeOf } from "./choices";
 
 export type Answer = Schemas["Answer"];
 export type OtherOutcome = Exclude<Schemas["Outcome"], "graded" | "withdrawn">;
-export type Field = Schemas["OptionalField"] & { gradeAllows?: Schemas["Range"] };
+export type Field = Pick<
+  Schemas["NewQuestion"],
+  "key" | "title" | "kind" | "unit" | "minimum" | "maximum"
+> & { gradeAllows?: Schemas["Range"] };
 
 export const REASONS = ["Out of focus", "Too little tissue", "Artefact", "Poor staining"];
 

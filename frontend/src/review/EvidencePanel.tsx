@@ -142,7 +142,7 @@ function EarlierReading({ reading }: { reading: Reading }) {
   );
 }
 
-function describeField({ title, unit }: Schemas["OptionalField"], value: unknown) {
+function describeField({ title, unit }: Schemas["QuestionView"], value: unknown) {
   if (value === undefined) return null;
   if (typeof value === "boolean") return `${title}: ${value ? "yes" : "no"}`;
   return `${title}: ${value} ${unit ?? ""}`.trim();

@@ -2,33 +2,30 @@
 
 import random
 from collections import Counter
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import select
 
 from pathal.platform.models.projects import Project
-from pathal.study.models.slides import (
-    LabelSource,
-    LabelState,
-    Patient,
-    QualityFinding,
-    Slide,
-    SlideState,
-    Split,
-)
+from pathal.study.models.labels import LabelSource, LabelState, SlideLabel
+from pathal.study.models.slides import Patient, QualityFinding, Slide, SlideState, Split
+from pathal.study.questions.asked import first_question
 from tests.support.images import CLASSES, write_cohort
 
 BLUR = QualityFinding(code="blur", message="", blocking=False)
 
 
 def random_slides(project, rng):
+    question = first_question(project)
     for number in range(60):
         name = rng.choice([None, f"p{number}"])
         patient = Patient(project_id=project.id, identifier=name, split=rng.choice([None, *Split]))
         for core in range(rng.randint(1, 4) if name else 1):
             standing = rng.choice([*LabelState, LabelState.LABELLED, LabelState.UNLABELLED])
             has_label = standing == LabelState.LABELLED
-            yield Slide(
+            slide = Slide(
+                id=uuid4(),
                 project=project,
                 patient=patient,
                 path=f"/{number}-{core}",
@@ -36,9 +33,17 @@ def random_slides(project, rng):
                 state=rng.choice([*SlideState, SlideState.READY]),
                 stale=rng.random() < 0.2,
                 findings=[BLUR] * (rng.random() < 0.2),
-                label_state=standing,
-                label=rng.choice(CLASSES) if has_label else None,
-                label_source=rng.choice(list(LabelSource)) if has_label else None,
+            )
+            yield (
+                slide,
+                SlideLabel(
+                    slide_id=slide.id,
+                    question_id=question.id,
+                    version=1,
+                    state=standing,
+                    label=rng.choice(CLASSES) if has_label else None,
+                    source=rng.choice(list(LabelSource)) if has_label else None,
+                ),
             )
 
 
@@ -48,17 +53,21 @@ def test_the_dashboard_and_the_lists_count_every_slide_once(lab, database, seed)
     lab.project("other")
     with database.transaction() as session:
         own, other = session.scalars(select(Project).order_by(Project.id)).all()
-        slides = list(random_slides(own, rng))
-        session.add_all([*slides, *random_slides(other, rng)])
+        with session.no_autoflush:
+            labels, others = dict(random_slides(own, rng)), dict(random_slides(other, rng))
+        for rows in ([*labels, *others], [*labels.values(), *others.values()]):
+            session.add_all(rows)
+            session.flush()
+    slides = list(labels)
     ready = [slide for slide in slides if slide.state == SlideState.READY]
     overview = study.admin.get("overview")
 
     for name, values in {
         "slides": [slide.state for slide in slides],
         "splits": [slide.patient.split for slide in ready],
-        "label_states": [slide.label_state for slide in ready],
-        "label_sources": [slide.label_source for slide in ready],
-        "labels": [slide.label for slide in ready],
+        "label_states": [labels[slide].state for slide in ready],
+        "label_sources": [labels[slide].source for slide in ready],
+        "labels": [labels[slide].label for slide in ready],
     }.items():
         assert Counter(overview[name]) == Counter(filter(None, values))
     assert overview["waiting_for_encoding"] == sum(slide.stale for slide in slides)
@@ -66,7 +75,9 @@ def test_the_dashboard_and_the_lists_count_every_slide_once(lab, database, seed)
     assert overview["slides_without_patient_id"] == sum(not s.patient.identifier for s in slides)
     assert overview["patients"] == study.admin.get("patients", limit=1)["total"] == 60
     assert study.admin.get("slides", limit=1)["total"] == len(slides)
-    assert study.admin.get("labels", limit=1)["total"] == sum(bool(s.label) for s in slides)
+    assert study.admin.get("labels", limit=1)["total"] == sum(
+        bool(s.label) for s in labels.values()
+    )
     sealed = sum(slide.patient.split == Split.SEALED for slide in slides)
     assert study.admin.get("slides", split="sealed", limit=1)["total"] == sealed
 

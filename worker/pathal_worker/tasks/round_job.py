@@ -40,7 +40,9 @@ def run(attempt: Attempt) -> None:
     with attempt.database.one_instant() as session:
         # `auto` decides them afresh, and trains on none.
         keeps_guesses = round_.settings.strategy != "auto"
-        snapshot = take_snapshot(session, project, with_pseudo_labels=keeps_guesses)
+        snapshot = take_snapshot(
+            session, session.get_one(Round, round_.id), with_pseudo_labels=keeps_guesses
+        )
 
     settings = attempt.database.settings
     home = round_.home(settings)
@@ -50,8 +52,8 @@ def run(attempt: Attempt) -> None:
     store = FeatureStore(settings.features_folder)
     result = run_round(
         open_bags(list(map(encoded, snapshot.slides)), store, round_.settings),
-        cohort_state(snapshot, project.scheme),
-        project.scheme,
+        cohort_state(snapshot),
+        snapshot.scheme,
         round_.settings,
         progress=part_of(attempt.progress, 0.02, 0.95),
         checkpoint=checkpoint,
@@ -59,9 +61,9 @@ def run(attempt: Attempt) -> None:
     attempt.progress("Saving", 0.95)
     _write_files(folder, project, round_.number, snapshot, result)
     graded = answers(snapshot.slides, result.predictions)
-    test = score_held_out(snapshot.test_slides, graded, project.scheme)
+    test = score_held_out(snapshot.test_slides, graded, snapshot.scheme)
     outcome = RoundOutcome(
-        result.decisions, result.note, measurements(result, project.scheme.classes)
+        result.decisions, result.note, measurements(result, snapshot.scheme.classes)
     )
 
     with attempt.publishing(partial(record_slides, round_.id, snapshot, outcome)) as (session, _):

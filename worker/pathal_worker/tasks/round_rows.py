@@ -9,7 +9,6 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
-from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Complexity
 from pathal.study.rounds.snapshot import SlideRecord, Snapshot
 from pathal_worker.learning.model import Predictions
@@ -23,8 +22,8 @@ def encoded(slide: SlideRecord) -> EncodedSlide:
     return EncodedSlide(Path(slide.path), slide.feature_key, slide.patches)
 
 
-def cohort_state(snapshot: Snapshot, scheme: LabelScheme) -> CohortState:
-    index_of = {None: -1} | {name: index for index, name in enumerate(scheme.classes)}
+def cohort_state(snapshot: Snapshot) -> CohortState:
+    index_of = {None: -1} | {name: index for index, name in enumerate(snapshot.scheme.classes)}
     # Numbered by first slide, so that the selection does not depend on the database's ids.
     patients: dict[int, int] = {}
     return CohortState(

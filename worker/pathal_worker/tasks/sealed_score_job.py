@@ -8,7 +8,7 @@ from pathal.study.models.samples import SealedScore
 from pathal.study.models.slides import SlideState, Split
 from pathal.study.rounds.model_file import model_file
 from pathal.study.rounds.scoring import score_held_out
-from pathal.study.rounds.service import require_features
+from pathal.study.rounds.service import require_features, require_todays_classes
 from pathal.study.rounds.snapshot import slides_in
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
@@ -22,7 +22,7 @@ def run(attempt: Attempt) -> None:
     mend_slides(attempt)
     with attempt.writing() as (session, job):
         project = job.project
-        round_ = session.get_one(SealedScore, project.id).round
+        round_ = require_todays_classes(session.get_one(SealedScore, project.id).round)
         require_features(session, project, round_.settings)
         if round_.encoding != project.encoding:
             raise PathalError(
@@ -30,7 +30,7 @@ def run(attempt: Attempt) -> None:
                 "or choose a later round."
             )
         set_later_copies_aside(session, project)
-        slides = slides_in(session, project, Split.SEALED)
+        slides, scheme = slides_in(session, round_.question, Split.SEALED), round_.question.scheme
     if any(slide.state == SlideState.PENDING for slide in slides):
         raise PathalError("Some sealed slides are waiting to be encoded. Score the set after that.")
     usable = [slide for slide in slides if slide.usable]
@@ -39,9 +39,7 @@ def run(attempt: Attempt) -> None:
     model = load_model(model_file(settings, round_))
     store = FeatureStore(settings.features_folder)
     bags = open_bags(list(map(encoded, usable)), store, model.settings)
-    result = score_held_out(
-        slides, answers(usable, model.predict(bags, attempt.progress)), project.scheme
-    )
+    result = score_held_out(slides, answers(usable, model.predict(bags, attempt.progress)), scheme)
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result
         audit_log.record(

@@ -6,7 +6,7 @@ from pathal.reports.dashboard.agreement import readers
 from pathal.reports.dashboard.overview import overview
 from pathal.reports.dashboard.review_yield import review_summary
 from pathal.reports.dashboard.schemas import Overview, Readers, ReviewSummary
-from pathal.study.rounds.service import newest_first
+from pathal.study.rounds.service import comparable_rounds
 
 router = APIRouter(prefix="/projects/{name}", tags=["dashboard"])
 
@@ -30,8 +30,9 @@ def get_review_summary(session: Db, admin: Admin) -> ReviewSummary:
 @router.get("/advice")
 def get_advice(session: Db, admin: Admin) -> Advice | None:
     """The gain to expect from another round like the last. Null before three scored rounds."""
-    rounds = reversed(session.scalars(newest_first(admin.project)).all())
-    done = [round_.metrics for round_ in rounds if round_.metrics]
+    done = [
+        round_.metrics for round_ in comparable_rounds(session, admin.project) if round_.metrics
+    ]
     curve = [(each.readings_used, each.test.score) for each in done if each.test.score]
     batches = [each.informative for each in done if each.informative]
     options = admin.project.options

@@ -9,7 +9,7 @@ from pathal.core.schemas import Id, Page
 from pathal.platform.models.projects import Role
 from pathal.platform.projects import lock
 from pathal.study.labelling import answers as service
-from pathal.study.labelling import queue
+from pathal.study.labelling import queue, requests
 from pathal.study.labelling.listings import (
     EntryFilter,
     ReadingFilter,
@@ -105,7 +105,7 @@ def list_queue(admin: Admin, lister: Lister, wanted: Annotated[EntryFilter, Depe
 @router.post("/projects/{name}/queue")
 def queue_re_read(session: Db, admin: Admin, body: ReRead) -> Queued:
     """Queue slides for blind reading by people who have not read them."""
-    return service.queue_re_read(session, admin, body)
+    return requests.queue_re_read(session, admin, body)
 
 
 @router.delete("/projects/{name}/queue/{entry_id}", status_code=204)

@@ -2,58 +2,56 @@ from fastapi import APIRouter
 
 from pathal.api.access import Admin, CurrentUser, Db, Reader, ServerAdmin
 from pathal.api.paging import Window
-from pathal.api.project_schemas import NewProject, ProjectSettings, ProjectView
+from pathal.api.project_schemas import NewProject, Options, ProjectSettings, ProjectView
 from pathal.core.encoders.presets import PRESETS, Preset
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.labels import LabelScheme
-from pathal.core.project_options import ProjectOptions
 from pathal.core.schemas import Page
 from pathal.platform import projects as service
-from pathal.platform.models.projects import Project, Role
+from pathal.platform.models.projects import Role
 from pathal.study import projects
 from pathal.study.cohort.encoding import change_encoding, stop_encoding
+from pathal.study.question_changes import questions
 
 router = APIRouter(tags=["projects"])
 
 
-def _view(project: Project, role: Role) -> ProjectView:
-    return ProjectView(
-        name=project.name,
-        role=role,
-        scheme=project.scheme,
-        fields=project.options.fields,
-        show_model_after_answer=project.options.show_model_after_answer,
-    )
-
-
 @router.get("/projects")
 def list_projects(session: Db, user: CurrentUser, window: Window) -> Page[ProjectView]:
-    return window.of([_view(*pair) for pair in service.roles_of(session, user)])
+    return window.of([ProjectView.of(*pair) for pair in service.roles_of(session, user)])
 
 
 @router.post("/projects", status_code=201)
 def create_project(session: Db, admin: ServerAdmin, body: NewProject) -> ProjectView:
     scheme = LabelScheme.from_text(body.labels, ordinal=body.ordinal)
     project = projects.create_project(
-        session, admin, body.name, scheme, body.options, body.encoding
+        session,
+        admin,
+        body.name,
+        scheme,
+        body.options.without_questions,
+        body.encoding,
+        body.options.further_questions,
     )
-    return _view(project, Role.ADMIN)
+    return ProjectView.of(project, Role.ADMIN)
 
 
 @router.get("/projects/{name}")
 def get_project(reader: Reader) -> ProjectView:
-    return _view(reader.project, reader.role)
+    return ProjectView.of(reader.project, reader.role)
 
 
 @router.get("/projects/{name}/settings")
 def get_settings(admin: Admin) -> ProjectSettings:
-    return ProjectSettings.model_validate(admin.project)
+    return ProjectSettings.of(admin.project)
 
 
 @router.patch("/projects/{name}/options")
-def change_options(session: Db, admin: Admin, body: ProjectOptions) -> ProjectSettings:
+def change_options(session: Db, admin: Admin, body: Options) -> ProjectSettings:
     """Changes apply to what is queued, and to the patients who are split, from now on."""
-    projects.change_options(session, admin.user, admin.project, body)
+    projects.change_options(session, admin.user, admin.project, body.without_questions)
+    if body.further_questions is not None:
+        questions.ask_only(session, admin.user, admin.project, body.further_questions)
     return get_settings(admin)
 
 

@@ -2,12 +2,19 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
+from sqlalchemy import select
 
 from pathal.api.access import Admin, AdministeredSlide, Db, Reader
 from pathal.api.paging import Lister
 from pathal.core.schemas import Page, Search
 from pathal.platform.models.projects import Role
-from pathal.reports.tables.slide_rows import PatientRow, SlideDetail, SlideReference, SlideRow
+from pathal.reports.tables.slide_rows import (
+    PatientRow,
+    SlideDetail,
+    SlideReference,
+    SlideRow,
+    StandingAnswer,
+)
 from pathal.reports.tables.slides import (
     LabelRow,
     SlideFilter,
@@ -17,7 +24,11 @@ from pathal.reports.tables.slides import (
     slides_table,
 )
 from pathal.study import slide_changes as service
+from pathal.study.models.labels import SlideLabel
 from pathal.study.models.slides import Slide, Split
+from pathal.study.questions.asked import (
+    questions_of,
+)
 from pathal.study.rounds.review_evidence import model_opinion, training_record
 from pathal.study.rounds.timeline import timeline
 from pathal.study.slide_changes import SlideChange
@@ -54,8 +65,12 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
     slide = access.slide
     table = slides_table(session, slide.project)
     [row] = replace(table, query=table.query.where(Slide.id == slide.id)).rows(session)
+    first, *further = questions_of(slide.project)
+    stored = session.scalars(select(SlideLabel).filter_by(slide_id=slide.id))
+    labels = {each.question_id: StandingAnswer.model_validate(each) for each in stored}
     return SlideDetail(
         **dict(row),
+        answers={each.key: labels[each.id] for each in further if each.id in labels},
         path=slide.path,
         patient_id=slide.patient_id,
         width=slide.width,
@@ -69,8 +84,8 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
         override=slide.override,
         stale=slide.stale,
         duplicate_of_id=slide.duplicate_of_id,
-        model=model_opinion(session, slide),
-        training=training_record(session, slide),
+        model=model_opinion(session, slide, first),
+        training=training_record(session, slide, first),
         timeline=timeline(session, slide),
     )
 

@@ -4,7 +4,6 @@ from sqlalchemy import ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pathal.core.encoders.spec import EncodingSpec
-from pathal.core.labels import LabelScheme
 from pathal.core.project_options import ProjectOptions
 from pathal.platform.columns import Base, CreatedAt, Document, Key
 
@@ -14,7 +13,6 @@ class Project(Base):
 
     id: Mapped[Key]
     name: Mapped[str] = mapped_column(unique=True)
-    scheme: Mapped[LabelScheme] = mapped_column(Document(LabelScheme))
     options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
     # None: the lab brings its own features.
     encoding: Mapped[EncodingSpec | None] = mapped_column(Document(EncodingSpec))

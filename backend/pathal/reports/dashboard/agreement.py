@@ -14,9 +14,20 @@ from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.schemas import Agreement, ReaderPair, ReaderProgress, Readers
-from pathal.study.models.labelling import Assignment, Outcome, Purpose, QueueEntry, Reading
+from pathal.study.models.labelling import (
+    Assignment,
+    GivenAnswer,
+    Outcome,
+    Purpose,
+    QueueEntry,
+    Reading,
+)
+from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review
 from pathal.study.models.slides import Slide
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 
 class BlindReading(NamedTuple):
@@ -33,36 +44,50 @@ class Pair(NamedTuple):
 
 
 def readers(session: Session, project: Project) -> Readers:
-    readings = first_blind_readings(session, project, QueueEntry.double_read.is_(True))
+    question = first_question(project)
+    readings = first_blind_readings(session, question, QueueEntry.double_read.is_(True))
     by_readers = pair_up(readings)
     every_pair = [pair for pairs in by_readers.values() for pair in pairs]
     return Readers(
         progress=_progress(session, project),
-        agreement=agreement(every_pair, project.scheme),
-        pairs=reader_pairs(by_readers, project.scheme),
+        agreement=agreement(every_pair, question.scheme),
+        pairs=reader_pairs(by_readers, question.scheme),
     )
 
 
 def first_blind_readings(
-    session: Session, project: Project, entries: ColumnElement[bool]
+    session: Session, question: Question, entries: ColumnElement[bool]
 ) -> list[BlindReading]:
-    """Each reader's first grade. Corrections are left out: they may follow a talk with others."""
+    """Each reader's first answer, in today's classes. A correction may follow a talk with others."""
     firsts = (
         select(func.min(Reading.id))
         .join(Assignment)
         .join(QueueEntry)
-        .where(QueueEntry.project_id == project.id, entries, Reading.outcome == Outcome.GRADED)
+        .where(QueueEntry.project_id == question.project_id, entries)
+        .where(Reading.outcome == Outcome.GRADED)
         .group_by(Reading.assignment_id)
     )
     found = session.execute(
-        select(Assignment.entry_id, Slide.patient_id, User.name, Reading.label)
+        select(
+            Assignment.entry_id,
+            Slide.patient_id,
+            User.name,
+            GivenAnswer.class_id,
+            GivenAnswer.value,
+        )
         .join_from(Reading, Assignment)
         .join(Slide, Slide.id == Reading.slide_id)
         .join(User, User.id == Reading.user_id)
+        .join(GivenAnswer, GivenAnswer.reading_id == Reading.id)
+        .where(GivenAnswer.question_id == question.id)
         .where(Reading.id.in_(firsts.correlate(None)), Reading.blind)
         .order_by(User.name, Reading.id)
     )
-    return [BlindReading._make(row) for row in found]
+    now = question.classes_now
+    return [
+        BlindReading(entry_id, patient_id, reader, now[class_id].name if class_id else value or "")
+        for entry_id, patient_id, reader, class_id, value in found
+    ]
 
 
 def pair_up(readings: Iterable[BlindReading]) -> dict[tuple[str, str], list[Pair]]:

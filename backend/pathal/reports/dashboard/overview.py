@@ -10,17 +10,24 @@ from pathal.platform.jobs import service as jobs
 from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.schemas import Overview, PoolFlow
-from pathal.study.cohort.counting import of_patients, outside_training, row_count, slide_count
+from pathal.study.cohort.counting import (
+    NOT_READY,
+    of_patients,
+    outside_training,
+    row_count,
+    slide_count,
+)
 from pathal.study.labelling import queue
-from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
-from pathal.study.models.slides import (
-    HAS_FINDINGS,
+from pathal.study.models.labels import (
     LabelSource,
     LabelState,
-    Patient,
-    Slide,
-    SlideState,
-    Split,
+    SlideLabel,
+)
+from pathal.study.models.questions import Question
+from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
+from pathal.study.models.slides import HAS_FINDINGS, Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    first_question,
 )
 
 _Value = TypeVar("_Value")
@@ -55,10 +62,8 @@ def overview(session: Session, project: Project) -> Overview:
         is_ready,
         outside_training(project),
     )
-    answered = Slide.label_state.in_([each for each in LabelState if each != LabelState.UNLABELLED])
-    read = _kinds(
-        session, project, [Slide.label_state, Slide.label_source, Slide.label], answered, is_ready
-    )
+    question = first_question(project)
+    read = _labels_of_ready_slides(session, question)
     return Overview(
         slides={
             SlideState.PENDING: counts.pending,
@@ -71,10 +76,10 @@ def overview(session: Session, project: Project) -> Overview:
         patients=counts.patients,
         slides_without_patient_id=counts.anonymous,
         splits=_tally(held, "split", Split) | {Split.TRAIN: ready - _total(held)},
-        label_states=_tally(read, "label_state", LabelState)
+        label_states=_tally(read, "state", LabelState)
         | {LabelState.UNLABELLED: ready - _total(read)},
-        label_sources=_tally([kind for kind in read if kind.label], "label_source", LabelSource),
-        labels=_tally(read, "label", project.scheme.classes),
+        label_sources=_tally([kind for kind in read if kind.label], "source", LabelSource),
+        labels=_tally(read, "label", question.scheme.classes),
         queued_for_grading=queue.queue_length(session, project, *queue.GRADING),
         queued_for_review=queue.queue_length(session, project, *queue.REVIEW),
         pseudo_labels=counts.pseudo_labels,
@@ -90,6 +95,17 @@ def _kinds(
     """How many slides have each combination of the traits."""
     kinds = select(*traits, func.count().label("slides")).group_by(*traits)
     return session.execute(kinds.where(Slide.project == project, *conditions)).all()
+
+
+def _labels_of_ready_slides(session: Session, question: Question) -> Sequence[Any]:
+    traits = SlideLabel.state, SlideLabel.source, SlideLabel.label
+    unready = select(Slide.id).where(Slide.project_id == question.project_id, NOT_READY)
+    return session.execute(
+        select(*traits, func.count().label("slides"))
+        .where(SlideLabel.question_id == question.id, SlideLabel.state != LabelState.UNLABELLED)
+        .where(SlideLabel.slide_id.not_in(unready))
+        .group_by(*traits)
+    ).all()
 
 
 def _total(kinds: Iterable[Any]) -> int:

@@ -12,14 +12,25 @@ from pathal.reports.dashboard.schemas import Rate, ReviewSummary, ReviewYield
 from pathal.reports.tables.reviews import ReviewFilter, reviews_table
 from pathal.study.cohort.counting import outside_training, slide_count
 from pathal.study.models.labelling import QueueEntry, Reason
+from pathal.study.models.labels import (
+    LabelState,
+    SlideLabel,
+)
+from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Verdict
-from pathal.study.models.slides import LabelState, Patient, Slide, Split
+from pathal.study.models.slides import Patient, Slide, Split
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 _Z_95 = 1.96
 
 
 def review_summary(session: Session, project: Project) -> ReviewSummary:
-    reviews = reviews_table(project, ReviewFilter(superseded=False)).rows(session)
+    question = first_question(project)
+    reviews = reviews_table(project, ReviewFilter(superseded=False, question=question.key)).rows(
+        session
+    )
     verdicts = Counter((review.reason, review.verdict) for review in reviews)
 
     def of(reason: Reason) -> ReviewYield:
@@ -31,7 +42,7 @@ def review_summary(session: Session, project: Project) -> ReviewSummary:
         )
 
     flagged, controls = of(Reason.FLAGGED), of(Reason.CONTROL)
-    sizes = _stratum_sizes(session, project)
+    sizes = _stratum_sizes(session, project, question)
     return ReviewSummary(
         flagged=flagged,
         controls=controls,
@@ -40,14 +51,15 @@ def review_summary(session: Session, project: Project) -> ReviewSummary:
     )
 
 
-def _stratum_sizes(session: Session, project: Project) -> tuple[int, int]:
+def _stratum_sizes(session: Session, project: Project, question: Question) -> tuple[int, int]:
     """Training labels that were flagged, and the rest. A dispute had no label to be wrong."""
 
     def queued_as(reason: Reason) -> ColumnElement[bool]:
-        entries = select(QueueEntry.slide_id).where(QueueEntry.project_id == project.id)
+        entries = select(QueueEntry.slide_id).where(QueueEntry.question_id == question.id)
         return Slide.id.in_(entries.where(QueueEntry.reason == reason))
 
-    labelled = partial(slide_count, project, Slide.label_state == LabelState.LABELLED)
+    has_label = SlideLabel.of(question) & (SlideLabel.state == LabelState.LABELLED)
+    labelled = partial(slide_count, project, has_label)
     trained_on = Slide.patient.has(Patient.split == Split.TRAIN)
     undisputed = (
         labelled()

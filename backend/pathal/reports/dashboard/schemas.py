@@ -1,7 +1,8 @@
 from pydantic import Field
 
 from pathal.core.schemas import Output
-from pathal.study.models.slides import LabelSource, LabelState, SlideState, Split
+from pathal.study.models.labels import LabelSource, LabelState
+from pathal.study.models.slides import SlideState, Split
 
 
 class PoolFlow(Output):
@@ -22,7 +23,7 @@ class Overview(Output):
     with_findings: int
     patients: int
     slides_without_patient_id: int
-    # These four count ready slides only.
+    # These four count ready slides only, and the last three the first question.
     splits: dict[Split, int]
     label_states: dict[LabelState, int]
     label_sources: dict[LabelSource, int]

@@ -11,7 +11,8 @@ from pathal.reports.dashboard.overview import overview
 from pathal.reports.dashboard.schemas import Overview
 from pathal.study.cohort.coverage import coverage_of
 from pathal.study.cohort.tissue_schemas import Coverage
-from pathal.study.models.slides import LabelState, SlideState
+from pathal.study.models.labels import LabelState
+from pathal.study.models.slides import SlideState
 from pathal.study.rounds.service import newest_first
 
 

@@ -16,6 +16,7 @@ from pathal.reports.dashboard.review_yield import wilson_rate
 from pathal.reports.html.page import Section, Table
 from pathal.reports.study_report.figures import MAX_CLASSES_DRAWN, confusion_matrices
 from pathal.reports.wording import NOTHING, estimate
+from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import Slide
 
@@ -68,11 +69,12 @@ class Cases(NamedTuple):
 def accuracy_sections(session: Session, round_: Round) -> Iterator[Section]:
     """The labels are those that the round knew, so the figures agree with its own score."""
     assert round_.metrics is not None
-    scheme, test = round_.project.scheme, round_.metrics.test
+    scheme, test = round_.scheme, round_.metrics.test
     held_out = session.execute(
-        select(RoundSlide.label, RoundSlide.prediction, Slide.label.label("now"))
+        select(RoundSlide.label, RoundSlide.prediction, SlideLabel.label.label("now"))
         .add_columns(Slide.patient_id.label("patient"))
-        .join(Slide)
+        .join_from(RoundSlide, Slide)
+        .outerjoin(SlideLabel, SlideLabel.of(round_.question))
         .where(RoundSlide.round_id == round_.id, RoundSlide.standing == "held_out")
     ).all()
     scored = [
@@ -81,7 +83,10 @@ def accuracy_sections(session: Session, round_: Round) -> Iterator[Section]:
         if slide.label
     ]
     title, text = f"Round {round_.number}'s model on the test set", test.describe()
-    if changed := sum(slide.label != slide.now for slide in held_out):
+    if not round_.question.is_first:
+        title += f": {round_.question.title}"
+    names = round_.names_now
+    if changed := sum(names.get(slide.label) != slide.now for slide in held_out):
         text += f" Test labels given or changed since, which the next round will use: {changed:,}."
     if test.score and (erased := test.score.slides - len(scored)):
         text += f" Scored slides erased since, and so left out of the agreement below: {erased:,}."

@@ -12,16 +12,16 @@ from pathal.platform.models.projects import Project
 from pathal.reports.html.page import Section, Table
 from pathal.reports.study_report.figures import Step, flow_diagram
 from pathal.reports.wording import counts
-from pathal.study.models.slides import (
+from pathal.study.models.labels import (
+    LABEL_COLUMNS,
     SET_ASIDE,
     LabelSource,
     LabelState,
-    Override,
-    Patient,
-    QualityFinding,
-    Slide,
-    SlideState,
-    Split,
+    SlideLabel,
+)
+from pathal.study.models.slides import Override, Patient, QualityFinding, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    first_question,
 )
 
 _SIDES = {
@@ -61,13 +61,17 @@ class CohortSlide(NamedTuple):
 
 
 def cohort_sections(session: Session, project: Project) -> list[Section]:
+    question, own = first_question(project), Slide.__table__.c
     found = session.execute(
-        select(*(Slide.__table__.c[name] for name in CohortSlide._fields[:-2]))
-        .add_columns(Patient.split, Patient.identifier.is_not(None))
+        select(*(own[name] for name in CohortSlide._fields if name in own), *LABEL_COLUMNS)
+        .add_columns(Patient.split, Patient.identifier.is_not(None).label("has_patient_id"))
         .join_from(Slide, Patient)
+        .outerjoin(SlideLabel, SlideLabel.of(question))
         .where(Slide.project == project)
     )
-    slides = [CohortSlide._make(row) for row in found]
+    slides = [
+        CohortSlide._make(row[name] for name in CohortSlide._fields) for row in found.mappings()
+    ]
     ready = [slide for slide in slides if slide.state == SlideState.READY]
     kept = [slide for slide in ready if slide.label_state not in SET_ASIDE]
     sides = {
@@ -88,7 +92,7 @@ def cohort_sections(session: Session, project: Project) -> list[Section]:
         "not counted. A patient's slides, and copies of one image, share a side.",
         flow_diagram(steps, [_box(name, on_side) for name, on_side in sides.items()]),
     )
-    return [flow, _cohort(sides | {"All": kept}, project.scheme)]
+    return [flow, _cohort(sides | {"All": kept}, question.scheme)]
 
 
 def _cause(slide: CohortSlide) -> str:

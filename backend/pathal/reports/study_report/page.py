@@ -11,7 +11,7 @@ from pathal.reports.study_report.figures import learning_curves
 from pathal.reports.study_report.people import reader_sections, review_section
 from pathal.reports.wording import NOTHING, counts, estimate, facts
 from pathal.study.models.rounds import Round
-from pathal.study.rounds.service import newest_first
+from pathal.study.rounds.service import comparable_rounds
 
 
 def study_report(session: Session, project: Project, round_: Round | None) -> str:
@@ -26,24 +26,23 @@ def study_report(session: Session, project: Project, round_: Round | None) -> st
 
 def _sections(session: Session, project: Project, round_: Round | None) -> Iterator[Section]:
     yield from cohort_sections(session, project)
-    done = session.scalars(newest_first(project).where(Round.metrics.is_not(None))).all()
-    if done:
-        yield _rounds(done[::-1], project)
+    if done := comparable_rounds(session, project, round_):
+        yield _rounds(done)
     if round_:
         yield training_data(session, round_)
         yield from accuracy_sections(session, round_)
     yield from sealed_score(session, project)
     yield from reader_sections(session, project)
     yield review_section(session, project)
-    options = facts("Project", project.options.model_dump(exclude={"fields"}))
+    options = facts("Project", project.options.model_dump(exclude={"instructions"}))
     yield Section(
         "Settings and versions", tables=[options, *(settings_tables(round_) if round_ else [])]
     )
 
 
-def _rounds(rounds: Sequence[Round], project: Project) -> Section:
+def _rounds(rounds: Sequence[Round]) -> Section:
     results = {round_.number: round_.metrics for round_ in rounds if round_.metrics}
-    metric = "QWK" if project.scheme.ordered else "accuracy"
+    metric = "QWK" if rounds[-1].scheme.ordered else "accuracy"
     scores, work = [], []
     for round_, result in zip(rounds, results.values(), strict=True):
         number, test, score = str(round_.number), result.test, result.test.score

@@ -15,12 +15,17 @@ from pathal.reports.html.page import Section, Table
 from pathal.reports.samples import study_view
 from pathal.reports.wording import NOTHING, counts, estimate
 from pathal.study.models.samples import ReaderStudy
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 
 def reader_sections(session: Session, project: Project) -> Iterator[Section]:
     found = readers(session, project)
     numbers: dict[str, int] = defaultdict(count(1).__next__)
-    kappa = "Quadratic weighted kappa" if project.scheme.ordered else "Cohen's kappa"
+    kappa = (
+        "Quadratic weighted kappa" if first_question(project).scheme.ordered else "Cohen's kappa"
+    )
     columns = ["Pairs", f"{kappa} (95% interval)", "The same label"]
 
     def pair(names: tuple[str, str]) -> str:

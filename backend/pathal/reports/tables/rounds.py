@@ -8,6 +8,7 @@ from pathal.core.schemas import Id, Line, Search
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing, matching, mentioning
 from pathal.platform.models.projects import Project
+from pathal.study.models.questions import Question
 from pathal.study.models.rounds import WHEN_FLAGGED, PoolEntry, PseudoLabel, Round, RoundSlide
 from pathal.study.models.slides import Patient, Slide
 from pathal.study.rounds.schemas import PoolRow, PseudoLabelRow, RoundMap, RoundSlideRow
@@ -18,10 +19,11 @@ def _with_slides(
 ) -> Select[*tuple[Any, ...]]:
     return (
         select(*model.__table__.c, Slide.file, Patient.identifier.label("patient"))
-        .add_columns(Round.number.label("round"))
+        .add_columns(Round.number.label("round"), Question.key.label("question"))
         .outerjoin_from(model, Slide)
         .outerjoin(Patient)
         .outerjoin(Round, Round.id == model.round_id)
+        .outerjoin(Question, Question.id == Round.question_id)
         .where(*mentioning(search, Slide.file, Patient.identifier))
     )
 

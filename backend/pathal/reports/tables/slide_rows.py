@@ -5,14 +5,8 @@ from pydantic import Field
 from pathal.core.round_settings import Complexity
 from pathal.core.schemas import Output
 from pathal.study.labelling.review_schemas import ModelOpinion, TimelineEvent, TrainingRecord
-from pathal.study.models.slides import (
-    LabelSource,
-    LabelState,
-    Override,
-    QualityFinding,
-    SlideState,
-    Split,
-)
+from pathal.study.models.labels import LabelSource, LabelState
+from pathal.study.models.slides import Override, QualityFinding, SlideState, Split
 
 
 class SlideReference(Output):
@@ -22,7 +16,10 @@ class SlideReference(Output):
 
 
 class SlideRow(Output):
-    """The people's label and the model's grade are separate columns."""
+    """The people's label and the model's grade are separate columns.
+
+    Each further question adds a column named by its key, and `model_KEY` once it has been learnt.
+    """
 
     file: str
     patient: str | None
@@ -43,7 +40,15 @@ class SlideRow(Output):
     id: UUID
 
 
+class StandingAnswer(Output):
+    state: LabelState
+    source: LabelSource | None
+    label: str | None
+    gleason: str | None
+
+
 class SlideDetail(SlideRow):
+    answers: dict[str, StandingAnswer] = Field(description="To further questions, by key.")
     path: str
     patient_id: int
     width: int | None

@@ -8,17 +8,19 @@ from pathal.core.schemas import Id, Line, Output, Search
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing, matching, mentioning
 from pathal.platform.models.projects import Project
+from pathal.reports.tables.answer_columns import grade_now, with_answers
 from pathal.reports.tables.slide_rows import PatientRow, SlideReference, SlideRow
-from pathal.study.models.rounds import RoundSlide
-from pathal.study.models.slides import (
-    HAS_FINDINGS,
+from pathal.study.models.labels import (
+    LABEL_STATE,
     LabelSource,
     LabelState,
-    Override,
-    Patient,
-    Slide,
-    SlideState,
-    Split,
+    SlideLabel,
+)
+from pathal.study.models.rounds import RoundSlide
+from pathal.study.models.slides import HAS_FINDINGS, Override, Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    first_question,
+    questions_of,
 )
 from pathal.study.rounds.service import last_trained_round
 
@@ -43,9 +45,9 @@ _PEOPLES_COLUMNS = (
     Slide.id,
     Slide.file,
     Patient.identifier.label("patient"),
-    Slide.label,
-    Slide.gleason,
-    Slide.label_source.label("source"),
+    SlideLabel.label,
+    SlideLabel.gleason,
+    SlideLabel.source,
     Patient.split,
     Slide.site,
     Slide.scanner,
@@ -56,14 +58,16 @@ def slides_table(
     session: Session, project: Project, wanted: SlideFilter | None = None
 ) -> Listing[SlideRow]:
     wanted = wanted or SlideFilter()
-    last = last_trained_round(session, project)
+    first, *further = questions_of(project)
+    last = last_trained_round(session, project, first)
     of_last_round = and_(RoundSlide.slide_id == Slide.id, RoundSlide.round_id == (last and last.id))
+    model_label = grade_now(last, RoundSlide.prediction)
     filters = matching(
         (Slide.state, wanted.state),
-        (Slide.label_state, wanted.label_state),
-        (Slide.label, wanted.label),
-        (Slide.label_source, wanted.source),
-        (RoundSlide.prediction, wanted.model_label),
+        (LABEL_STATE, wanted.label_state),
+        (SlideLabel.label, wanted.label),
+        (SlideLabel.source, wanted.source),
+        (model_label, wanted.model_label),
         (RoundSlide.complexity, wanted.complexity),
         (Patient.split, wanted.split),
         (Slide.site, wanted.site),
@@ -72,17 +76,21 @@ def slides_table(
         (HAS_FINDINGS, wanted.has_findings),
     )
     query = (
-        select(*_PEOPLES_COLUMNS, Slide.label_state, Slide.state, Slide.problem, Slide.findings)
-        .add_columns(RoundSlide.prediction.label("model_label"), RoundSlide.complexity)
+        select(*_PEOPLES_COLUMNS, LABEL_STATE, Slide.state, Slide.problem, Slide.findings)
+        .add_columns(model_label.label("model_label"), RoundSlide.complexity)
         .add_columns(RoundSlide.confidence.label("model_confidence"))
         .add_columns(literal(last and last.number).label("model_round"))
         .outerjoin_from(Slide, Patient)
+        .outerjoin(SlideLabel, SlideLabel.of(first))
         .outerjoin(RoundSlide, of_last_round)
         .where(Slide.project == project, *filters)
         .where(*mentioning(wanted.search, Slide.file, Patient.identifier, Slide.site))
         .order_by(Slide.file)
     )
-    return Listing("slides", SlideRow, query)
+    models = {
+        each: last_trained_round(session, project, each) for each in further if each.scheme_kind
+    }
+    return with_answers(Listing("slides", SlideRow, query), further, models)
 
 
 def slide_ids_table(project: Project) -> Listing[SlideReference]:
@@ -104,25 +112,26 @@ class LabelRow(Output):
 
 def labels_table(project: Project) -> Listing[LabelRow]:
     """People's labels only, and none of a slide that has been excluded."""
+    first, *further = questions_of(project)
     query = (
         select(*_PEOPLES_COLUMNS)
         .outerjoin_from(Slide, Patient)
-        .where(Slide.project == project, Slide.label_state == LabelState.LABELLED)
+        .outerjoin(SlideLabel, SlideLabel.of(first))
+        .where(Slide.project == project, SlideLabel.state == LabelState.LABELLED)
         .where(Slide.override.is_distinct_from(Override.EXCLUDE))
         .order_by(Slide.file)
     )
-    return Listing("labels", LabelRow, query)
+    return with_answers(Listing("labels", LabelRow, query), further, {})
 
 
 def patients_table(
     project: Project, search: str | None, split: Split | None
 ) -> Listing[PatientRow]:
     slides = select(func.count()).where(Slide.patient_id == Patient.id)
+    labelled = SlideLabel.of(first_question(project)) & SlideLabel.label.is_not(None)
     query = (
         select(Patient.id, Patient.identifier.label("patient"), Patient.split)
-        .add_columns(
-            slides.label("slides"), slides.where(Slide.label.is_not(None)).label("labelled")
-        )
+        .add_columns(slides.label("slides"), slides.where(labelled).label("labelled"))
         .where(Patient.project_id == project.id, *matching((Patient.split, split)))
         .where(*mentioning(search, Patient.identifier))
         .order_by(Patient.identifier.nulls_last(), Patient.id)

@@ -21,6 +21,9 @@ from pathal.study.cohort.erased import Erasures
 from pathal.study.cohort.folders import OUTSIDE, is_within
 from pathal.study.imports.schemas import ImportRequest
 from pathal.study.models.slides import Patient, Slide
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 
 class Sighting(NamedTuple):
@@ -97,7 +100,7 @@ def _read(project: Project, request: ImportRequest, known: "_KnownSlides") -> Co
             None, [Entry(p.resolve(), str(p.relative_to(folder))) for p in sorted(paths)], []
         )
     manifest = folder / request.manifest if request.manifest else None
-    cohort = read_cohort(folder, manifest, project.scheme, request.options)
+    cohort = read_cohort(folder, manifest, first_question(project).scheme, request.options)
     if not cohort.entries and not cohort.problems:
         raise PathalError(f"There are no slides or images in {folder}.")
     return cohort

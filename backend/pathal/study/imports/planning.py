@@ -9,14 +9,18 @@ from pathal.sources.manifests import Entry
 from pathal.study.imports.inventory import Inventory, Sighting
 from pathal.study.imports.register import Register, RegisteredSlide
 from pathal.study.imports.schemas import ImportRecord, ImportRequest
-from pathal.study.models.slides import LabelSource, SlideState
+from pathal.study.models.labels import LabelSource
+from pathal.study.models.slides import SlideState
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 
 class ImportPlan:
     def __init__(
         self, session: Session, project: Project, request: ImportRequest, found: Inventory
     ) -> None:
-        self._request, self._found, self._scheme = request, found, project.scheme
+        self._request, self._found, self._scheme = request, found, first_question(project).scheme
         self.register = Register(session, project)
         self.problems = list(found.problems)
         self._by_path = {slide.path: slide for slide in self.register.slides.values()}

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import insert, select, union, update
+from sqlalchemy import insert, select, update
 
 from pathal.platform.columns import now
 from pathal.platform.database import Session, in_parts
@@ -18,9 +18,16 @@ from pathal.platform.models.projects import Project
 from pathal.study.cohort.state import mark, side_conflict
 from pathal.study.imports.schemas import Change, Fact
 from pathal.study.labelling import current_label
-from pathal.study.models.labelling import Outcome, Purpose, QueueEntry, Reading
-from pathal.study.models.rounds import PoolEntry, PseudoLabel
-from pathal.study.models.slides import LabelSource, Patient, Slide, SlideState, Split
+from pathal.study.labelling.recording import Form, answer_rows
+from pathal.study.models.labelling import GivenAnswer, Outcome, Purpose, Reading
+from pathal.study.models.labels import (
+    LabelSource,
+    SlideLabel,
+)
+from pathal.study.models.slides import Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    questions_of,
+)
 from pathal.study.removal import drop_patients_without_slides
 
 
@@ -48,7 +55,6 @@ class RegisteredSlide:
     stale: bool = True
     state: SlideState = SlideState.PENDING
     label_source: LabelSource | None = None
-    label_version: int = 0
     peoples_label: str | None = None
     label: str | None = None
     reading_id: int | None = None
@@ -62,7 +68,7 @@ _WRITTEN = (
     "id", "path", "file", "site", "scanner", "stated_mpp", "former_split", "size_bytes",
     "signature", "stale",
 )  # fmt: skip
-_READ = (*_WRITTEN[1:], "state", "label_source", "label_version")
+_READ = (*_WRITTEN[1:], "state")
 
 
 class Register:
@@ -80,20 +86,29 @@ class Register:
         self._stored_splits = {patient: patient.split for patient in patients.values()}
         self._patients = {p.identifier.casefold(): p for p in patients.values() if p.identifier}
         columns = (Slide.__table__.c[name] for name in _READ)
-        slides = select(Slide.id, Slide.patient_id, *columns, Slide.label)
+        self._form = Form(questions_of(project))
+        first = self._form.first
+        slides = select(Slide.id, Slide.patient_id, *columns, SlideLabel.source, SlideLabel.label)
+        slides = slides.outerjoin(SlideLabel, SlideLabel.of(first.question))
         self._stored = {
-            row.id: row for row in session.execute(slides.filter_by(project_id=project.id))
+            row.id: row for row in session.execute(slides.where(Slide.project == project))
         }
         self.slides = {
             slide_id: RegisteredSlide(slide_id, patients[patient_id], *facts)
             for slide_id, patient_id, *facts in self._stored.values()
         }
-        imported = select(Reading.slide_id, Reading.id, Reading.label, Reading.gleason).where(
-            Reading.project_id == project.id, Reading.user_id.is_(None), Reading.stands()
+        its_answer = (GivenAnswer.reading_id == Reading.id) & (
+            GivenAnswer.question_id == first.question_id
         )
-        for slide_id, reading_id, label, gleason in session.execute(imported):
+        imported = (
+            select(Reading.slide_id, Reading.id, GivenAnswer.class_id, GivenAnswer.gleason)
+            .outerjoin(GivenAnswer, its_answer)
+            .where(Reading.project_id == project.id, Reading.user_id.is_(None), Reading.stands())
+        )
+        for slide_id, reading_id, class_id, gleason in session.execute(imported):
             if slide := self.slides.get(slide_id):  # A dry run holds no lock.
-                slide.reading_id, slide.label = reading_id, gleason or label
+                slide.reading_id = reading_id
+                slide.label = gleason or first.of_stored(class_id, None, None).text
         self._names = {slide.file for slide in self.slides.values()}
 
     def add(self, path: str, file: str, patient: str | None) -> RegisteredSlide:
@@ -143,38 +158,21 @@ class Register:
         session = self._session
         self._write_patients()
         relabelled = {change.slide_id for change in self.changes if change.field == "label"}
-        in_play = self._in_play() & relabelled if relabelled else set()
-        plain = relabelled - in_play
-        label_columns = cache(self._label_columns)
         started = now()
         own = {"project_id": self._project.id, "created_at": started}
-        added = [_row(each) | own | label_columns(each.label) for each in self.added.values()]
+        added = [_row(each) | own for each in self.added.values()]
         for place, row in enumerate(added):  # Of two copies, the first listed is the original.
             row["created_at"] = started + timedelta(microseconds=place)
         self._insert(Slide, added)
-        changed = [self._difference(each) for each in self.touched if each.id not in plain]
-        changed += [
-            self._difference(each)
-            | label_columns(each.label)
-            | {"label_version": each.label_version + 1}
-            for each in self.touched
-            if each.id in plain
-        ]
+        changed = [self._difference(each) for each in self.touched]
         # Rows that set the same columns share a statement only where they follow each other.
         session.execute(update(Slide), sorted((row for row in changed if len(row) > 1), key=list))
         labelled = [each for each in self.added.values() if each.label]
-        reading = cache(self._reading)
-        self._insert(
-            Reading,
-            [
-                reading(each.label) | own | {"slide_id": each.id, "supersedes_id": each.reading_id}
-                for each in [*labelled, *(self.slides[slide_id] for slide_id in relabelled)]
-            ],
-        )
+        relabelled_slides = [*labelled, *(self.slides[slide_id] for slide_id in relabelled)]
+        self._write_readings(relabelled_slides, own)
         drop_patients_without_slides(session, self._project)
         session.expire_all()
-        for slide in self._load(list(in_play)):
-            current_label.refresh(session, slide)
+        current_label.refresh(session, self._project, (each.id for each in relabelled_slides))
         for slide in self._load([each.id for each in self.touched if each.conflict]):
             mark(slide, None)
 
@@ -215,28 +213,30 @@ class Register:
             name: new for name, new in _row(slide).items() if name == "id" or new != stored[name]
         }
 
-    def _in_play(self) -> set[UUID]:
-        """For all other slides the imported label is the label, and nothing hangs on it."""
-        tables = (QueueEntry, PoolEntry, PseudoLabel)
-        queries = (select(t.slide_id).where(t.project_id == self._project.id) for t in tables)
-        return set(self._session.scalars(union(*queries)))
+    def _write_readings(self, slides: Sequence[RegisteredSlide], own: dict[str, Any]) -> None:
+        if not slides:
+            return
+        rows = cache(self._reading)
+        readings = [
+            rows(each.label)[0] | own | {"slide_id": each.id, "supersedes_id": each.reading_id}
+            for each in slides
+        ]
+        made = insert(Reading).returning(Reading.slide_id, Reading.id)
+        ids = {row.slide_id: row.id for row in self._session.connection().execute(made, readings)}
+        answers = [
+            row | {"reading_id": ids[each.id]} for each in slides for row in rows(each.label)[1]
+        ]
+        self._insert(GivenAnswer, answers)
 
-    def _reading(self, text: str | None) -> dict[str, Any]:
-        scheme = self._project.scheme
-        label = None if text is None else scheme.parse(text)
-        return {
-            "purpose": Purpose.GRADING,
-            "outcome": Outcome.GRADED if label else Outcome.WITHDRAWN,
-            "label": scheme.classes[label.index] if label else None,
-            "gleason": label.gleason if label else None,
-            "blind": False,
-        }
+    def _reading(self, text: str | None) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """Its row, and its answers'."""
+        first = self._form.first
+        values = {} if text is None else {first.question_id: first.parse(text)}
+        outcome = Outcome.GRADED if values else Outcome.WITHDRAWN
+        row = {"purpose": Purpose.GRADING, "outcome": outcome, "blind": False}
+        return row | self._form.words(values), answer_rows(values)
 
-    def _label_columns(self, text: str | None) -> dict[str, Any]:
-        current = current_label.derive([Reading(**self._reading(text))] if text else [], None)
-        return dict(zip(("label_state", "label_source", "label", "gleason"), current, strict=True))
-
-    def _insert(self, table: type[Slide | Reading], rows: list[dict[str, Any]]) -> None:
+    def _insert(self, table: type[Slide | GivenAnswer], rows: list[dict[str, Any]]) -> None:
         if rows:
             self._session.connection().execute(insert(table), rows)
 

@@ -20,8 +20,12 @@ from pathal.study.cohort.folders import require_allowed
 from pathal.study.imports.register import Register
 from pathal.study.imports.schemas import ImportOrder, ImportRecord, ImportReport, ImportRequest
 from pathal.study.models.labelling import Reading
+from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Slide, SlideState
+from pathal.study.questions.asked import (
+    first_question,
+)
 
 
 def start_import(
@@ -133,17 +137,23 @@ def _take_changes_back(session: Session, job: Job, record: ImportRecord) -> None
     register.write()
 
 
-def count_usable(report: ImportReport, slides: Sequence[Slide]) -> ImportReport:
+def count_usable(
+    session: Session, project: Project, report: ImportReport, slides: Sequence[Slide]
+) -> ImportReport:
     """The report with its counts taken from these slides, and a problem for each unusable one."""
     unusable = {slide for slide in slides if slide.state == SlideState.UNUSABLE and not slide.stale}
     usable = [slide for slide in slides if slide not in unusable]
+    with_label = select(SlideLabel.slide_id).where(
+        SlideLabel.question_id == first_question(project).id, SlideLabel.label.is_not(None)
+    )
+    labelled = set(session.scalars(with_label))
     reported = {(problem.message, problem.file) for problem in report.problems}
     faults = [(slide.problem or "", slide.file) for slide in slides if slide in unusable]
     return report.model_copy(
         update={
             "slides": len(usable),
             "patients": len({slide.patient_id for slide in usable}),
-            "labels": sum(slide.label is not None for slide in usable),
+            "labels": sum(slide.id in labelled for slide in usable),
             "problems": [*report.problems, *(Problem(*f) for f in faults if f not in reported)],
         }
     )

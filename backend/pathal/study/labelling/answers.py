@@ -1,36 +1,35 @@
-"""Taking answers, and an admin's changes to the queue."""
+"""Handing out slides, and taking answers."""
 
-import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
-from uuid import UUID
 
 from sqlalchemy import select
 
-from pathal.core.errors import AnsweredAlreadyError, ConflictError, NotFoundError, PathalError
-from pathal.core.labels import LabelScheme, class_titles
-from pathal.core.project_options import ranges_by_label
+from pathal.core.errors import AnsweredAlreadyError, ConflictError, PathalError
+from pathal.core.labels import class_titles
+from pathal.core.questions import FieldValue
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member, lock
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.exposure import is_blind
-from pathal.study.labelling.schemas import Answer, Lease, NextSlide, Queued, ReRead, Response
+from pathal.study.labelling.recording import Form, Values, answer_rows
+from pathal.study.labelling.schemas import Answer, Lease, NextSlide, Response, Task
 from pathal.study.models.labelling import (
+    NO_ANSWER,
     Assignment,
     AssignmentState,
     EntryState,
+    GivenAnswer,
     Outcome,
     Purpose,
     QueueEntry,
     Reading,
-    Reason,
 )
+from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review
-from pathal.study.models.rounds import PoolExit
-from pathal.study.models.slides import LabelState, Slide, SlideState
+from pathal.study.models.slides import Slide
+from pathal.study.questions.asked import questions_of, version_of
 
 # Called, under the project's lock, with an entry that may just have closed.
 WhenClosed = Callable[[Session, Project, QueueEntry], None]
@@ -43,12 +42,44 @@ def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) ->
         return None
     present, *later = assignments
     reading = last_reading(session, present)
+    questions = questions_of(member.project)
+    form = Form(questions)
     return NextSlide(
-        **dict(Lease.model_validate(present)),
+        **dict(_task(session, form, present)),
+        questions_version=version_of(member.project, questions),
         reading_id=reading.id if reading else None,
         awaits_verdict=present.entry.purpose == Purpose.REVIEW and is_answer(reading),
-        upcoming=Lease.model_validate(later[0]) if later else None,
+        upcoming=_task(session, form, later[0]) if later else None,
     )
+
+
+def _task(session: Session, form: Form, assignment: Assignment) -> Task:
+    wanted = (
+        each.question for each in form.further if each.question_id == assignment.entry.question_id
+    )
+    return Task(
+        **dict(Lease.model_validate(assignment)),
+        question=next((question.key for question in wanted), None),
+        case_answers=_case_answers(session, form, assignment),
+    )
+
+
+def _case_answers(session: Session, form: Form, assignment: Assignment) -> dict[str, FieldValue]:
+    """A reader's own last answers about the case. A review or a study starts from nothing."""
+    of_cases = [each.question_id for each in form.further if each.question.subject == "case"]
+    if not (of_cases and assignment.entry.purpose == Purpose.GRADING and assignment.slide.case_id):
+        return {}
+    own = (
+        select(GivenAnswer)
+        .join(Reading)
+        .join(Slide)
+        .where(Slide.case_id == assignment.slide.case_id, Reading.user_id == assignment.user_id)
+        .where(Reading.purpose == Purpose.GRADING, Reading.stands(), ~GivenAnswer.set_aside)
+        .where(GivenAnswer.question_id.in_(of_cases))
+        .order_by(Reading.id)
+    )
+    fields: dict[str, FieldValue] = form.words(form.of_stored(session.scalars(own)))["fields"]
+    return fields
 
 
 def last_reading(session: Session, assignment: Assignment) -> Reading | None:
@@ -57,7 +88,7 @@ def last_reading(session: Session, assignment: Assignment) -> Reading | None:
 
 
 def is_answer(reading: Reading | None) -> bool:
-    return reading is not None and reading.outcome not in current_label.NO_ANSWER
+    return reading is not None and reading.outcome not in NO_ANSWER
 
 
 def record_answer(
@@ -69,13 +100,27 @@ def record_answer(
 ) -> Reading:
     """Safe to repeat, and kept even if the lease has run out."""
     require_same_slide(assignment, answer)
-    content = _content(member.project, answer)
     lock(session, member.project)
+    form = Form(questions_of(member.project))
+    values = form.read(answer)
     earlier = last_reading(session, assignment)
-    if earlier and all(getattr(earlier, name) == value for name, value in content.items()):
+    content = {
+        "outcome": answer.outcome,
+        "comment": answer.comment or None,
+        "confidence": answer.confidence,
+        "regions": answer.regions,
+    }
+    counted = {} if answer.outcome in NO_ANSWER else values
+    if (
+        earlier
+        and all(getattr(earlier, name) == value for name, value in content.items())
+        and form.of_stored(earlier.answers) == counted
+    ):
         return earlier
     _require_open_to_readings(session, assignment)
-    _check_succession(earlier, answer, member.project.scheme)
+    _check_succession(earlier, answer, form.first.question)
+    if answer.outcome == Outcome.GRADED:
+        _require_complete(form, _task(session, form, assignment), values)
     entry = assignment.entry
     reading = Reading(
         project_id=member.project.id,
@@ -86,6 +131,8 @@ def record_answer(
         purpose=entry.purpose,
         seconds=answer.seconds,
         blind=is_blind(session, member, assignment.slide_id),
+        answers=[GivenAnswer(**row) for row in answer_rows(counted)],
+        **form.words(values),
         **content,
     )
     session.add(reading)
@@ -93,7 +140,7 @@ def record_answer(
     _advance(session, assignment, answer.outcome)
     audit_log.record(session, member.user, "reading", member.project, entry.slide_id, id=reading.id)
     if entry.purpose == Purpose.GRADING:
-        current_label.refresh(session, assignment.slide)
+        current_label.refresh(session, member.project, [assignment.slide_id])
         if was_open:
             when_closed(session, member.project, entry)
     return reading
@@ -105,24 +152,13 @@ def require_same_slide(assignment: Assignment, response: Response) -> None:
         raise ConflictError("This answer is about another slide than the assignment's.")
 
 
-def _content(project: Project, answer: Answer) -> dict[str, Any]:
-    """The columns that make two answers the same."""
-    parsed = None if answer.label is None else project.scheme.parse(answer.label)
-    label = project.scheme.classes[parsed.index] if parsed else None
-    definitions = {field.key: field for field in project.options.fields}
-    for key, value in answer.fields.items():
-        if key not in definitions:
-            raise PathalError(f"The project has no field '{key}'.")
-        definitions[key].check(value, ranges_by_label(project.scheme).get(label or "", {}))
-    return {
-        "outcome": answer.outcome,
-        "label": label,
-        "gleason": parsed.gleason if parsed else None,
-        "comment": answer.comment or None,
-        "confidence": answer.confidence,
-        "regions": answer.regions,
-        "fields": answer.fields,
-    }
+def _require_complete(form: Form, task: Task, values: Values) -> None:
+    for question in (each.question for each in form.further):
+        needed = question.required or question.key == task.question
+        if needed and question.id not in values and question.key not in task.case_answers:
+            raise PathalError(
+                f"'{question.title}' needs an answer, as `{question.key}` in `fields`."
+            )
 
 
 def _require_open_to_readings(session: Session, assignment: Assignment) -> None:
@@ -137,7 +173,7 @@ def _require_open_to_readings(session: Session, assignment: Assignment) -> None:
     raise ConflictError("This review has its verdict. Change that instead.")
 
 
-def _check_succession(earlier: Reading | None, answer: Answer, scheme: LabelScheme) -> None:
+def _check_succession(earlier: Reading | None, answer: Answer, first: Question) -> None:
     if earlier is None:
         if answer.supersedes or answer.outcome == Outcome.WITHDRAWN:
             raise ConflictError("There is no reading of this slide to correct.")
@@ -147,16 +183,18 @@ def _check_succession(earlier: Reading | None, answer: Answer, scheme: LabelSche
         raise AnsweredAlreadyError(
             "You have already given another answer.",
             supersedes=earlier.id,
-            standing=in_words(earlier, scheme) or earlier.outcome.replace("_", " "),
+            standing=in_words(earlier, first) or earlier.outcome.replace("_", " "),
         )
 
 
-def in_words(answer: Reading | Review, scheme: LabelScheme) -> str | None:
-    return answer.label and (answer.gleason or class_titles(scheme, answer.label).full)
+def in_words(answer: Reading | Review, question: Question) -> str | None:
+    if answer.label is None or question.scheme_kind is None:
+        return answer.label
+    return answer.gleason or class_titles(question.scheme, answer.label).full
 
 
 def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None:
-    takes_back = assignment.state == AssignmentState.ANSWERED and outcome in current_label.NO_ANSWER
+    takes_back = assignment.state == AssignmentState.ANSWERED and outcome in NO_ANSWER
     if outcome == Outcome.DEFERRED:
         assignment.state = AssignmentState.DEFERRED
     elif outcome == Outcome.WITHDRAWN or assignment.entry.purpose == Purpose.REVIEW:
@@ -169,51 +207,3 @@ def _advance(session: Session, assignment: Assignment, outcome: Outcome) -> None
         queue.reopen(session, assignment.entry)
     else:
         queue.settle(session, assignment.entry)
-
-
-def queue_re_read(session: Session, admin: Member, request: ReRead) -> Queued:
-    project = admin.project
-    lock(session, project)
-    wanted = _resolve_slides(session, project, request.slides)
-    fresh = wanted - queue.queued_slides(session, project, Purpose.GRADING)
-    session.add_all(
-        queue.new_entry(project, slide_id, Reason.RE_READ, random.random(), None, request.readings)
-        for slide_id in fresh
-    )
-    audit_log.record(session, admin.user, "queue.re-read", project, slides=len(fresh))
-    return Queued(queued=len(fresh), already_queued=len(wanted) - len(fresh))
-
-
-def _resolve_slides(session: Session, project: Project, names: Sequence[str]) -> set[UUID]:
-    ready = select(Slide.id, Slide.file).where(
-        Slide.project == project, Slide.state == SlideState.READY
-    )
-    known = defaultdict(list)
-    for slide_id, file in session.execute(ready):
-        known[str(slide_id)].append(slide_id)
-        known[file].append(slide_id)
-    matches = {name: known[name.strip()] for name in names}
-    if faulty := [name for name, found in matches.items() if len(found) != 1]:
-        raise PathalError(
-            f"Nothing was queued. {len(faulty)} of the names fit no usable slide, or several: "
-            + ", ".join(faulty[:10])
-        )
-    return {found[0] for found in matches.values()}
-
-
-def withdraw_entry(session: Session, admin: Member, entry_id: int, when_closed: WhenClosed) -> None:
-    """Stop waiting for answers. Those already given count."""
-    lock(session, admin.project)
-    entry = session.get(QueueEntry, entry_id)
-    if entry is None or entry.project_id != admin.project.id:
-        raise NotFoundError(f"The queue has no entry {entry_id}.")
-    if entry.state != EntryState.OPEN:
-        raise ConflictError(f"That entry is already {entry.state}.")
-    if entry.purpose == Purpose.REVIEW and entry.slide.label_state == LabelState.DISPUTED:
-        raise ConflictError("A disputed slide has no label until it has a verdict, so it stays.")
-    entry.state = EntryState.WITHDRAWN
-    if entry.purpose == Purpose.REVIEW:
-        current_label.end_model_decisions(session, entry.slide, PoolExit.RETURN_ORIGINAL)
-    current_label.refresh(session, entry.slide)
-    audit_log.record(session, admin.user, "queue.withdrawn", admin.project, entry.slide_id)
-    when_closed(session, admin.project, entry)

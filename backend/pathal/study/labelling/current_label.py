@@ -1,143 +1,144 @@
-"""A slide's label: a reviewer's verdict, else the readers' agreed answer, else the imported one.
+"""Keeping the labels table, and all that hangs on a label, in step with answers and verdicts."""
 
-A verdict holds until an answer that it did not judge contradicts it. The slide is then disputed.
-"""
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from sqlalchemy import func, insert, select, update
 
-from sqlalchemy import ColumnElement, func, select, update
-
-from pathal.core.labels import LabelScheme
 from pathal.platform.columns import now
-from pathal.platform.database import Session
+from pathal.platform.database import Session, in_parts
+from pathal.platform.models.projects import Project
+from pathal.study.labelling.deriving import DISPUTED, UNLABELLED, CurrentLabel, deciding, derive
 from pathal.study.labelling.queue import new_entry
-from pathal.study.models.labelling import (
-    Assignment,
-    EntryState,
-    Outcome,
-    Purpose,
-    QueueEntry,
-    Reading,
-    Reason,
-)
-from pathal.study.models.reviews import Review, Verdict
+from pathal.study.labelling.testimony import Testimony
+from pathal.study.models.labelling import EntryState, Purpose, QueueEntry, Reading, Reason
+from pathal.study.models.labels import SET_ASIDE, LabelSource, SlideLabel
+from pathal.study.models.questions import Question
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
-from pathal.study.models.slides import LabelSource, LabelState, Slide
+from pathal.study.questions.asked import questions_of
 
-NO_ANSWER = (Outcome.DEFERRED, Outcome.WITHDRAWN)
-
-
-class CurrentLabel(NamedTuple):
-    state: LabelState
-    source: LabelSource | None = None
-    label: str | None = None
-    gleason: str | None = None
+Labels = dict[UUID, CurrentLabel]
 
 
-def derive(readings: Sequence[Reading], review: Review | None) -> CurrentLabel:
-    if review and review.verdict == Verdict.EXCLUDE:
-        return CurrentLabel(LabelState.EXCLUDED, LabelSource.REVIEW)
-    if review:
-        return CurrentLabel(LabelState.LABELLED, LabelSource.REVIEW, review.label, review.gleason)
-    by_readers = [reading for reading in readings if reading.user_id is not None]
-    source = LabelSource.READERS if by_readers else LabelSource.IMPORTED
-    answers = by_readers or readings
-    if not answers:
-        return CurrentLabel(LabelState.UNLABELLED)
-    first = answers[0]
-    agreed = all((other.outcome, other.label) == (first.outcome, first.label) for other in answers)
-    if not agreed or first.outcome == Outcome.SECOND_OPINION:
-        return CurrentLabel(LabelState.DISPUTED)
-    if first.outcome != Outcome.GRADED:
-        return CurrentLabel(LabelState(first.outcome.value), source)
-    # 4+4 and 3+5 agree on the grade group but give no agreed score.
-    scores = {answer.gleason for answer in answers} - {None}
-    gleason = scores.pop() if len(scores) == 1 else None
-    return CurrentLabel(LabelState.LABELLED, source, first.label, gleason)
+def refresh(session: Session, project: Project, slide_ids: Iterable[UUID]) -> None:
+    """Derive these slides' labels again, and let go of what the old ones had caused.
+
+    The caller holds the project's lock.
+    """
+    questions = questions_of(project)
+    testimony = Testimony(session, questions, list(set(slide_ids)))
+    stored = _stored(session, testimony.slide_ids)
+    in_review = _in_review(session, testimony.slide_ids)
+    set_aside: Labels = {}
+    for question in questions:
+        labels = _derive_all(question, testimony, set_aside)
+        if question.is_first:
+            set_aside = {key: label for key, label in labels.items() if label.state in SET_ASIDE}
+        changed = _store(session, question, labels, stored[question.id])
+        reviewed = {key for key in changed if labels[key].source == LabelSource.REVIEW}
+        end_model_decisions(session, question, list(reviewed), PoolExit.REVIEWED)
+        end_model_decisions(session, question, list(changed - reviewed), PoolExit.RELABELLED)
+        waiting = in_review[question.id]
+        for slide_id in changed & waiting.keys():
+            for entry in waiting.pop(slide_id):
+                entry.state = EntryState.WITHDRAWN
+        disputed = {key for key, label in labels.items() if label == DISPUTED}
+        session.add_all(_disputes(project, question, testimony, disputed, set(waiting)))
 
 
-def standing_readings(session: Session, slide: Slide) -> Sequence[Reading]:
-    """The answers that decide the label. One of two blind readings decides nothing yet."""
-    return session.scalars(
-        select(Reading)
-        .outerjoin(Assignment)
-        .outerjoin(QueueEntry)
-        .where(Reading.slide_id == slide.id, Reading.purpose == Purpose.GRADING, Reading.stands())
-        .where(Reading.outcome.not_in(NO_ANSWER))
-        .where(QueueEntry.state.is_distinct_from(EntryState.OPEN))
-        .order_by(Reading.id)
-    ).all()
+def refresh_answered(session: Session, project: Project) -> None:
+    """After a change to what answers mean."""
+    read = select(Reading.slide_id).filter_by(project_id=project.id).distinct()
+    refresh(session, project, session.scalars(read))
 
 
-def last_verdict(session: Session, *conditions: ColumnElement[bool]) -> Review | None:
-    return session.scalar(select(Review).where(*conditions).order_by(Review.id.desc()).limit(1))
-
-
-def _is_contested(session: Session, review: Review, readings: Sequence[Reading]) -> bool:
-    """Saying again what the reviewer overruled, perhaps with another comment, is nothing new."""
-    judged = session.scalars(select(Reading).where(Reading.id.in_(review.judged_reading_ids)))
-    heard = {(each.user_id, each.outcome, each.label) for each in judged}
-    return any(
-        each.label != review.label or each.outcome == Outcome.SECOND_OPINION
-        for each in readings
-        if (each.user_id, each.outcome, each.label) not in heard
-    )
-
-
-def store(slide: Slide, current: CurrentLabel) -> bool:
-    """Whether that changed anything."""
-    if current == (slide.label_state, slide.label_source, slide.label, slide.gleason):
-        return False
-    slide.label_state, slide.label_source, slide.label, slide.gleason = current
-    slide.label_version = (slide.label_version or 0) + 1
-    return True
-
-
-def refresh(session: Session, slide: Slide) -> None:
-    """Derive the label again, and let go of what the old one had caused."""
-    readings = standing_readings(session, slide)
-    review = last_verdict(session, Review.slide_id == slide.id)
-    contested = review is not None and _is_contested(session, review, readings)
-    current = CurrentLabel(LabelState.DISPUTED) if contested else derive(readings, review)
-    if not store(slide, current):
-        return
-    reviewed = current.source == LabelSource.REVIEW
-    end_model_decisions(session, slide, PoolExit.REVIEWED if reviewed else PoolExit.RELABELLED)
-    _withdraw_reviews(session, slide)
-    if current.state == LabelState.DISPUTED:
-        position = 1 - _spread(readings, slide.project.scheme)
-        session.add(new_entry(slide.project, slide.id, Reason.DISPUTED, position))
-
-
-def end_model_decisions(session: Session, slide: Slide, pool_exit: PoolExit) -> None:
-    session.execute(
-        update(PseudoLabel)
-        .where(PseudoLabel.slide_id == slide.id, PseudoLabel.ended_at.is_(None))
-        .values(ended_at=now())
-    )
+def end_model_decisions(
+    session: Session, question: Question, slide_ids: Sequence[UUID], pool_exit: PoolExit
+) -> None:
+    its_rounds = select(Round.id).filter_by(question_id=question.id)
     last_round = select(func.max(Round.number)).where(
-        Round.project_id == slide.project_id, Round.metrics.is_not(None)
+        Round.project_id == question.project_id, Round.metrics.is_not(None)
     )
-    session.execute(
-        update(PoolEntry)
-        .where(PoolEntry.slide_id == slide.id, PoolEntry.exited_at.is_(None))
-        .values(exited_at=now(), exit_round=last_round.scalar_subquery(), exit_reason=pool_exit)
-    )
+    for part in in_parts(slide_ids):
+        session.execute(
+            update(PseudoLabel)
+            .where(PseudoLabel.slide_id.in_(part), PseudoLabel.ended_at.is_(None))
+            .where(PseudoLabel.round_id.in_(its_rounds))
+            .values(ended_at=now())
+        )
+        session.execute(
+            update(PoolEntry)
+            .where(PoolEntry.slide_id.in_(part), PoolEntry.exited_at.is_(None))
+            .where(PoolEntry.round_id.in_(its_rounds))
+            .values(exited_at=now(), exit_round=last_round.scalar_subquery(), exit_reason=pool_exit)
+        )
 
 
-def _withdraw_reviews(session: Session, slide: Slide) -> None:
-    session.execute(
-        update(QueueEntry)
-        .where(QueueEntry.slide_id == slide.id, QueueEntry.purpose == Purpose.REVIEW)
-        .where(QueueEntry.state == EntryState.OPEN)
-        .values(state=EntryState.WITHDRAWN)
-    )
+def _derive_all(question: Question, testimony: Testimony, set_aside: Labels) -> Labels:
+    """A slide that the first question has set aside has no answer to any other."""
+    meanings, labels = testimony.meanings[question.id], {}
+    for slides in testimony.subjects(question):
+        answers = testimony.answers(meanings.question_id, slides)
+        label = derive(meanings, answers, testimony.verdict(meanings.question_id, slides))
+        labels.update(dict.fromkeys(slides, label))
+    return labels | set_aside
 
 
-def _spread(readings: Sequence[Reading], scheme: LabelScheme) -> float:
-    """How far apart the readers are, from 0 to 1. The widest disputes are reviewed first."""
-    grades = [scheme.classes.index(each.label) for each in readings if each.user_id and each.label]
-    if not scheme.ordered or len(set(grades)) < 2:
-        return 0.5
-    return (max(grades) - min(grades)) / (len(scheme.classes) - 1)
+Stored = dict[UUID, tuple[CurrentLabel, int]]  # With its version.
+
+
+def _stored(session: Session, slide_ids: Sequence[UUID]) -> dict[int, Stored]:
+    columns = (SlideLabel.__table__.c[name] for name in CurrentLabel._fields)
+    rows = select(SlideLabel.question_id, SlideLabel.slide_id, SlideLabel.version, *columns)
+    stored = defaultdict[int, Stored](dict)
+    for part in in_parts(slide_ids):
+        for question_id, slide_id, version, *label in session.execute(
+            rows.where(SlideLabel.slide_id.in_(part))
+        ):
+            stored[question_id][slide_id] = CurrentLabel(*label), version
+    return stored
+
+
+def _store(session: Session, question: Question, labels: Labels, stored: Stored) -> set[UUID]:
+    """Returns the slides whose label has changed."""
+    new: list[dict[str, Any]] = []
+    altered: list[dict[str, Any]] = []
+    for slide_id, label in labels.items():
+        before, version = stored.get(slide_id, (UNLABELLED, 0))
+        if label != before:
+            key = {"slide_id": slide_id, "question_id": question.id, "version": version + 1}
+            (altered if slide_id in stored else new).append(key | label._asdict())
+    if new:
+        session.connection().execute(insert(SlideLabel), new)
+    session.execute(update(SlideLabel), altered)
+    return {row["slide_id"] for row in [*new, *altered]}
+
+
+def _in_review(
+    session: Session, slide_ids: Sequence[UUID]
+) -> dict[int | None, dict[UUID, list[QueueEntry]]]:
+    entries = select(QueueEntry).filter_by(purpose=Purpose.REVIEW, state=EntryState.OPEN)
+    found = defaultdict[int | None, dict[UUID, list[QueueEntry]]](dict)
+    for part in in_parts(slide_ids):
+        for entry in session.scalars(entries.where(QueueEntry.slide_id.in_(part))):
+            found[entry.question_id].setdefault(entry.slide_id, []).append(entry)
+    return found
+
+
+def _disputes(
+    project: Project,
+    question: Question,
+    testimony: Testimony,
+    disputed: set[UUID],
+    in_review: set[UUID],
+) -> Iterable[QueueEntry]:
+    """One for each subject that has none, on the slide that was last read. The widest go first."""
+    for slides in testimony.subjects(question) if disputed else ():
+        if (shown := disputed.intersection(slides)) and in_review.isdisjoint(slides):
+            answers = deciding(testimony.answers(question.id, slides))
+            read = [said.slide_id for said in answers if said.slide_id in shown]
+            spread = testimony.meanings[question.id].spread([said.value for said in answers])
+            slide_id = read[-1] if read else min(shown)
+            yield new_entry(project, slide_id, Reason.DISPUTED, 1 - spread, question=question)

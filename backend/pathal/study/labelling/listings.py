@@ -21,6 +21,7 @@ from pathal.study.models.labelling import (
     Reading,
     Reason,
 )
+from pathal.study.models.questions import Question
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Patient, Slide
 
@@ -80,9 +81,11 @@ def entries_table(project: Project, wanted: EntryFilter) -> Listing[EntryRow]:
 
     query = (
         select(*QueueEntry.__table__.c, Slide.file, Round.number.label("round"))
+        .add_columns(Question.key.label("question"))
         .add_columns(assignments(AssignmentState.ANSWERED, "answers"))
         .add_columns(assignments(AssignmentState.DEFERRED, "deferrals"))
         .outerjoin_from(QueueEntry, Slide)
+        .outerjoin(Question, Question.id == QueueEntry.question_id)
         .outerjoin(Round, Round.id == QueueEntry.round_id)
         .where(QueueEntry.project_id == project.id, QueueEntry.state == wanted.state)
         .where(*matching((QueueEntry.purpose, wanted.purpose), (QueueEntry.reason, wanted.reason)))

@@ -31,12 +31,14 @@ from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
     EntryState,
+    GivenAnswer,
     Outcome,
     Purpose,
     QueueEntry,
     Reading,
     Reason,
 )
+from pathal.study.models.questions import Question
 from pathal.study.models.slides import Slide
 
 # A study's slides are mixed into the grading queue, so that readers cannot tell them apart.
@@ -52,11 +54,17 @@ def new_entry(
     position: float,
     round_id: int | None = None,
     answers_needed: int = 1,
+    *,
+    question: Question | None = None,
 ) -> QueueEntry:
+    """A review needs its `question`. With one, a reading must answer it, and can come from
+    someone who has read the slide before but has no answer to it.
+    """
     return QueueEntry(
         project_id=project.id,
         slide_id=slide_id,
         round_id=round_id,
+        question_id=question and question.id,
         purpose=reason.purpose,
         reason=reason,
         position=position,
@@ -65,13 +73,18 @@ def new_entry(
 
 
 def grading_entry(
-    project: Project, slide_id: UUID, reason: Reason, round_id: int | None, rng: random.Random
+    project: Project,
+    slide_id: UUID,
+    reason: Reason,
+    round_id: int | None,
+    rng: random.Random,
+    question: Question | None = None,
 ) -> QueueEntry:
     """At a random place, so that the order says nothing of why a slide was chosen."""
     options = project.options
     double_read = options.readings_per_slide > 1 or rng.random() < options.double_read_share
     needed = max(options.readings_per_slide, 2 if double_read else 1)
-    entry = new_entry(project, slide_id, reason, rng.random(), round_id, needed)
+    entry = new_entry(project, slide_id, reason, rng.random(), round_id, needed, question=question)
     entry.double_read = double_read
     return entry
 
@@ -225,7 +238,7 @@ def _may_answer(assignment: type[Assignment]) -> ColumnElement[bool]:
 
 
 def _has_seen(member: Member, purposes: Sequence[Purpose]) -> ColumnElement[bool]:
-    """Nobody is handed a slide twice, or reviews their own reading unless that is allowed."""
+    """Nobody answers a question twice about a slide, or reviews their own reading unless that is allowed."""
     earlier, its_entry = aliased(Assignment), aliased(QueueEntry)
     answered = earlier.state == AssignmentState.ANSWERED
     if Purpose.REVIEW in purposes:
@@ -233,7 +246,15 @@ def _has_seen(member: Member, purposes: Sequence[Purpose]) -> ColumnElement[bool
         barred = false() if member.project.options.allow_self_review else own_reading
         seen = (its_entry.id == QueueEntry.id) | barred
     else:
-        seen = answered | (its_entry.state == EntryState.OPEN)
+        has_its_answer = exists().where(
+            Reading.assignment_id == earlier.id,
+            Reading.stands(),
+            GivenAnswer.reading_id == Reading.id,
+            GivenAnswer.question_id == QueueEntry.question_id,
+            ~GivenAnswer.set_aside,
+        )
+        said = QueueEntry.question_id.is_(None) | has_its_answer.correlate(earlier, QueueEntry)
+        seen = (answered & said) | (its_entry.state == EntryState.OPEN)
     return (
         exists()
         .where(earlier.slide_id == QueueEntry.slide_id, earlier.user_id == member.user.id)

@@ -4,12 +4,13 @@ from uuid import UUID
 
 from pydantic import Field, model_validator
 
+from pathal.core.questions import FIRST_KEY
 from pathal.core.round_settings import Complexity
 from pathal.core.schemas import Id, Line, Output, Paragraph
 from pathal.study.labelling.schemas import HistoryRow, Response
 from pathal.study.models.labelling import Purpose, Reason
+from pathal.study.models.labels import LabelState
 from pathal.study.models.reviews import Verdict
-from pathal.study.models.slides import LabelState
 
 
 class AttendedPatch(Output):
@@ -20,6 +21,9 @@ class AttendedPatch(Output):
 
 
 class ModelOpinion(Output):
+    """In today's classes."""
+
+    question: str
     round: int
     prediction: str
     probabilities: dict[str, float]
@@ -52,12 +56,14 @@ class TimelineEvent(Output):
     kind: Literal["imported", "queued", "reading", "pseudo-label", "pool", "verdict"]
     text: str
     by: str | None = None
+    question: str = Field(default=FIRST_KEY, description="The key of the question of `label`.")
     label: str | None = None
     gleason: str | None = None
     comment: str | None = None
 
 
 class Evidence(Output):
+    question: str = Field(description="The key of the question under review.")
     reason: Reason
     doubt: float | None = Field(description="If `auto` flagged this label: the chance it is wrong.")
     label_state: LabelState
@@ -101,6 +107,7 @@ class OwnReview(Output):
 
 
 class ReviewHistoryRow(OwnReview):
+    question: str
     reason: Reason
     superseded: bool
 

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from pydantic import Field, model_validator
 
-from pathal.core.project_options import FieldValue
+from pathal.core.questions import MAX_FURTHER_QUESTIONS, FieldValue
 from pathal.core.schemas import Id, Input, Line, Output, Paragraph
 from pathal.study.models.labelling import Confidence, EntryState, Outcome, Purpose, Reason, Region
 
@@ -17,12 +17,22 @@ class Lease(Output):
     lease_expires_at: datetime
 
 
-class NextSlide(Lease):
+class Task(Lease):
+    question: str | None = Field(
+        description="The key of a further question that this reading must answer."
+    )
+    case_answers: dict[str, FieldValue] = Field(
+        description="What the caller has said of this slide's case. It need not be sent again."
+    )
+
+
+class NextSlide(Task):
+    questions_version: str = Field(description="Changes with the project's questions and classes.")
     reading_id: int | None = Field(
         description="The caller's standing reading: a review's blind grade, or an undo."
     )
     awaits_verdict: bool = Field(description="A review whose blind grade is in.")
-    upcoming: Lease | None
+    upcoming: Task | None
 
 
 class QueueStatus(Output):
@@ -50,7 +60,11 @@ class Answer(Response):
     comment: Paragraph | None = Field(default=None, description="For `unsuitable`, the reason.")
     confidence: Confidence | None = None
     regions: list[Region] = Field(default=[], max_length=200)
-    fields: dict[Line, FieldValue] = Field(default={}, max_length=20)
+    fields: dict[Line, FieldValue] = Field(
+        default={},
+        max_length=MAX_FURTHER_QUESTIONS,
+        description="The further questions' answers, by key.",
+    )
     seconds: float | None = Field(default=None, ge=0, le=10**7)
     supersedes: Id | None = Field(default=None, description="The reading that this corrects.")
 
@@ -117,6 +131,7 @@ class EntryRow(Output):
     slide_id: UUID
     file: str
     purpose: Purpose
+    question: str | None
     reason: Reason
     round: int | None
     state: EntryState

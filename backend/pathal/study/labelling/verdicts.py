@@ -7,13 +7,14 @@ from pathal.core.errors import (
     NotFoundError,
     PathalError,
 )
-from pathal.core.labels import LabelScheme
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.projects import Member, lock
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.answers import in_words, is_answer, last_reading, require_same_slide
+from pathal.study.labelling.deriving import CurrentLabel, derive
 from pathal.study.labelling.review_schemas import NewVerdict
+from pathal.study.labelling.testimony import Testimony
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
@@ -21,8 +22,25 @@ from pathal.study.models.labelling import (
     Purpose,
     QueueEntry,
 )
+from pathal.study.models.labels import LabelState
 from pathal.study.models.reviews import Review, Verdict
-from pathal.study.models.slides import LabelState
+from pathal.study.questions.values import Meanings, Value
+
+
+class UnderReview:
+    """The label that a review is about."""
+
+    def __init__(self, session: Session, entry: QueueEntry) -> None:
+        assert entry.question is not None
+        self.question = question = entry.question
+        testimony = Testimony(session, [question], [entry.slide_id])
+        self.slides = testimony.subject(question, entry.slide_id)
+        self.meanings = testimony.meanings[question.id]
+        answers = testimony.answers(question.id, self.slides)
+        self.reading_ids = [said.reading_id for said in answers]
+        # What the readers left, even if a verdict has hidden it.
+        self.label = derive(self.meanings, answers, None)
+        self.verdict = testimony.review(question.id, self.slides)
 
 
 def require_blind_grade(session: Session, assignment: Assignment) -> None:
@@ -39,16 +57,19 @@ def record_verdict(
     lock(session, reviewer.project)
     require_same_slide(assignment, given)
     require_blind_grade(session, assignment)
-    slide = assignment.slide
-    readings = current_label.standing_readings(session, slide)
-    judged = [reading.id for reading in readings]
-    # What the readers left, even if this replaces a verdict that has hidden it.
-    under_review = current_label.derive(readings, None)
-    verdict, label, gleason = _ruling(given, under_review, reviewer.project.scheme)
+    slide, under_review = assignment.slide, UnderReview(session, assignment.entry)
+    question, meanings = under_review.question, under_review.meanings
+    judged, standing = under_review.reading_ids, under_review.verdict
+    if question.retired:
+        raise ConflictError(f"The project no longer asks '{question.title}'.")
+    verdict, value = _ruling(given, under_review.label, meanings)
     comment = given.comment or None
-    standing = current_label.last_verdict(session, Review.slide_id == slide.id)
-    own = current_label.last_verdict(session, Review.assignment_id == assignment.id)
-    if own and (own.label, own.gleason, own.comment) == (label, gleason, comment):
+    own_verdicts = select(Review).filter_by(assignment_id=assignment.id)
+    own = session.scalar(own_verdicts.order_by(Review.id.desc()).limit(1))
+    if own and own.set_aside:
+        raise ConflictError("An admin has set this verdict aside, and the slide is read again.")
+    said = own and (meanings.of_stored(own.class_id, own.label, own.gleason), own.comment)
+    if own and said == (value, comment):
         sent_twice = (given.supersedes or 0) < own.id
         if sent_twice or (own is standing and own.judged_reading_ids == judged):
             return own
@@ -58,7 +79,7 @@ def record_verdict(
         raise AnsweredAlreadyError(
             f"{who} already given a verdict on this slide.",
             supersedes=standing.id,
-            standing=in_words(standing, reviewer.project.scheme) or LabelState.EXCLUDED,
+            standing=in_words(standing, question) or LabelState.EXCLUDED,
         )
     _require_seen(judged, given, assignment)
     review = Review(
@@ -67,16 +88,18 @@ def record_verdict(
         user_id=reviewer.user.id,
         assignment_id=assignment.id,
         verdict=verdict,
-        previous_label=under_review.label,
-        label=label,
-        gleason=gleason,
+        question=question,
+        previous_label=under_review.label.label,
+        class_id=value.class_id,
+        label=value.text,
+        gleason=value.gleason,
         comment=comment,
         judged_reading_ids=judged,
     )
     session.add(review)
     assignment.state = AssignmentState.ANSWERED
     queue.settle(session, assignment.entry)
-    current_label.refresh(session, slide)
+    current_label.refresh(session, reviewer.project, [slide.id])
     audit_log.record(session, reviewer.user, "verdict", reviewer.project, slide.id, id=review.id)
     return review
 
@@ -87,15 +110,17 @@ def send_back(session: Session, admin: Member, review_id: int) -> None:
     review = session.get(Review, review_id)
     if review is None or review.project_id != admin.project.id:
         raise NotFoundError(f"There is no verdict {review_id}.")
-    if review is not current_label.last_verdict(session, Review.slide_id == review.slide_id):
-        raise ConflictError("A later verdict has replaced that one.")
+    entry = session.get_one(Assignment, review.assignment_id).entry
+    if review is not UnderReview(session, entry).verdict or review.question.retired:
+        raise ConflictError("A later verdict has replaced that one, or it no longer counts.")
     in_review = select(QueueEntry.id).where(
         QueueEntry.slide_id == review.slide_id,
+        QueueEntry.question_id == review.question_id,
         QueueEntry.purpose == Purpose.REVIEW,
         QueueEntry.state == EntryState.OPEN,
     )
     if not session.scalar(in_review):
-        queue.reopen(session, session.get_one(Assignment, review.assignment_id).entry)
+        queue.reopen(session, entry)
         audit_log.record(session, admin.user, "verdict.reopened", admin.project, review.slide_id)
 
 
@@ -109,17 +134,14 @@ def _require_seen(judged: list[int], given: NewVerdict, assignment: Assignment) 
 
 
 def _ruling(
-    given: NewVerdict, under_review: current_label.CurrentLabel, scheme: LabelScheme
-) -> tuple[Verdict, str | None, str | None]:
+    given: NewVerdict, under_review: CurrentLabel, meanings: Meanings
+) -> tuple[Verdict, Value]:
     if given.verdict == Verdict.EXCLUDE:
-        return Verdict.EXCLUDE, None, None
-    if given.label is None:
-        if under_review.label is None:
-            raise PathalError("There is no agreed label to confirm. Correct it, or exclude it.")
-        return Verdict.CONFIRM, under_review.label, under_review.gleason
-    parsed = scheme.parse(given.label)
-    label = scheme.classes[parsed.index]
+        return Verdict.EXCLUDE, Value()
+    if (text := under_review.label if given.label is None else given.label) is None:
+        raise PathalError("There is no agreed label to confirm. Correct it, or exclude it.")
+    value = meanings.parse(text)
     # Counting the same class as a correction would inflate the error rate.
-    if label == under_review.label:
-        return Verdict.CONFIRM, label, parsed.gleason or under_review.gleason
-    return Verdict.CORRECT, label, parsed.gleason
+    if value.text == under_review.label:
+        return Verdict.CONFIRM, value._replace(gleason=value.gleason or under_review.gleason)
+    return Verdict.CORRECT, value

@@ -1,6 +1,26 @@
 """A study's tables, which all of its layers share. Foreign keys need them all."""
 
 import pathal.platform.models  # noqa: F401
-from pathal.study.models import erased, labelling, predictions, reviews, rounds, samples, slides
+from pathal.study.models import (
+    erased,
+    labelling,
+    labels,
+    predictions,
+    questions,
+    reviews,
+    rounds,
+    samples,
+    slides,
+)
 
-__all__ = ["erased", "labelling", "predictions", "reviews", "rounds", "samples", "slides"]
+__all__ = [
+    "erased",
+    "labelling",
+    "labels",
+    "predictions",
+    "questions",
+    "reviews",
+    "rounds",
+    "samples",
+    "slides",
+]

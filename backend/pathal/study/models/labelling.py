@@ -7,9 +7,10 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, true
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 from sqlalchemy.sql import ColumnElement
 
-from pathal.core.project_options import FieldValue
+from pathal.core.questions import FieldValue
 from pathal.core.schemas import Input, Line
 from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.study.models.questions import Question
 from pathal.study.models.slides import Slide, SlideKey
 
 
@@ -54,6 +55,8 @@ class QueueEntry(Base):
     project_id: Mapped[ProjectKey]
     slide_id: Mapped[SlideKey]
     round_id: Mapped[int | None] = mapped_column(ForeignKey("rounds.id"))
+    # What a review is about, or what a reading is wanted for. None: a further reader's view.
+    question_id: Mapped[int | None] = mapped_column(ForeignKey("questions.id"))
     purpose: Mapped[Purpose]
     reason: Mapped[Reason]
     position: Mapped[float]  # Lowest first.
@@ -63,6 +66,7 @@ class QueueEntry(Base):
     created_at: Mapped[CreatedAt]
 
     slide: Mapped[Slide] = relationship()
+    question: Mapped[Question | None] = relationship()
 
 
 class AssignmentState(StrEnum):
@@ -110,6 +114,9 @@ class Outcome(StrEnum):
     WITHDRAWN = "withdrawn"  # An undo.
 
 
+NO_ANSWER = (Outcome.DEFERRED, Outcome.WITHDRAWN)
+
+
 class Confidence(StrEnum):
     LOW = "low"
     MEDIUM = "medium"
@@ -123,8 +130,24 @@ class Region(Input):
     note: Line | None = None
 
 
+class GivenAnswer(Base):
+    """A reading's answer to one question. A slide left without a grade has no class or value."""
+
+    __tablename__ = "answers"
+
+    reading_id: Mapped[int] = mapped_column(ForeignKey("readings.id"), primary_key=True)
+    question_id: Mapped[int] = mapped_column(ForeignKey("questions.id"), primary_key=True)
+    class_id: Mapped[int | None] = mapped_column(ForeignKey("classes.id"))
+    value: Mapped[str | None]  # A number or a text.
+    gleason: Mapped[str | None]
+    set_aside: Mapped[bool] = mapped_column(default=False)  # By an admin: no label rests on it.
+
+
 class Reading(Base):
-    """One person's answer, or an imported label. A correction is a new row."""
+    """One person's sitting, or a manifest's row. A correction is a new row.
+
+    `label`, `gleason` and `fields` are its words at the time. Labels follow from its `answers`.
+    """
 
     __tablename__ = "readings"
     __table_args__ = (Index(None, "project_id", "user_id"),)
@@ -149,6 +172,8 @@ class Reading(Base):
     seconds: Mapped[float | None]
     blind: Mapped[bool]  # The reader had been shown no label or prediction for the slide.
     created_at: Mapped[CreatedAt]
+
+    answers: Mapped[list[GivenAnswer]] = relationship()
 
     @classmethod
     def stands(cls) -> ColumnElement[bool]:

@@ -8,11 +8,13 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import ConflictError
+from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Complexity, Decision, RoundSettings
 from pathal.core.settings import Settings
 from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
 from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
+from pathal.study.models.questions import Question, QuestionKey
 from pathal.study.models.scores import RoundMetrics
 from pathal.study.models.slides import SlideKey
 
@@ -28,6 +30,10 @@ class Round(Base):
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
     number: Mapped[int]
     settings: Mapped[RoundSettings] = mapped_column(Document(RoundSettings))
+    question_id: Mapped[QuestionKey]
+    # The question's classes when it ran. Its model, evidence and rows use these names for good.
+    scheme: Mapped[LabelScheme] = mapped_column(Document(LabelScheme))
+    class_ids: Mapped[list[int]] = mapped_column(Document(list[int]))
 
     # All that follows appears together, when the round is done.
     encoding: Mapped[EncodingSpec | None] = mapped_column(Document(EncodingSpec))
@@ -41,6 +47,21 @@ class Round(Base):
 
     project: Mapped[Project] = relationship()
     job: Mapped[Job] = relationship(lazy="joined")
+    question: Mapped[Question] = relationship()
+
+    @property
+    def has_todays_classes(self) -> bool:
+        """Whatever they are called."""
+        return self.class_ids == self.question.class_ids
+
+    @property
+    def names_now(self) -> dict[str, str]:
+        """For each of its classes, the name of the class that this is today."""
+        now = self.question.classes_now
+        return {
+            name: now[class_id].name
+            for name, class_id in zip(self.scheme.classes, self.class_ids, strict=True)
+        }
 
     def home(self, settings: Settings) -> Path:
         """Its attempts share a checkpoint here, and each has a folder for what it makes."""

@@ -4,7 +4,16 @@ from typing import Annotated
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint, cast, literal_column
+from sqlalchemy import (
+    BigInteger,
+    ForeignKey,
+    Index,
+    String,
+    UniqueConstraint,
+    cast,
+    false,
+    literal_column,
+)
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.core.encoders.correction import Correction, Stroke
@@ -36,6 +45,18 @@ class Patient(Base):
     split: Mapped[Split | None]  # Set once, by the manifest or by the next round.
 
 
+class Case(Base):
+    """A patient's accession. A slide with none is a case of its own."""
+
+    __tablename__ = "cases"
+    __table_args__ = (UniqueConstraint("patient_id", "identifier"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectKey]
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"))
+    identifier: Mapped[str]
+
+
 class FormerSide(Base):
     """The side of a removed slide or its patient, which an import must not let them change."""
 
@@ -57,24 +78,6 @@ class Override(StrEnum):
 
     USE = "use"
     EXCLUDE = "exclude"
-
-
-class LabelState(StrEnum):
-    UNLABELLED = "unlabelled"
-    LABELLED = "labelled"
-    DISPUTED = "disputed"
-    UNSUITABLE = "unsuitable"
-    ATYPICAL = "atypical"
-    EXCLUDED = "excluded"
-
-
-SET_ASIDE = (LabelState.UNSUITABLE, LabelState.ATYPICAL, LabelState.EXCLUDED)
-
-
-class LabelSource(StrEnum):
-    REVIEW = "review"
-    READERS = "readers"
-    IMPORTED = "imported"
 
 
 DUPLICATE = "duplicate"  # The code of a finding.
@@ -103,13 +106,15 @@ class Slide(Base):
         Index(None, "project_id", "file"),
         Index(None, "project_id", "doubt", "file"),
         Index(None, "project_id", "state", "stale"),
-        Index(None, "project_id", "label_state", "state", "label_source", "label"),
     )
 
     # Random, because readers see it: import order gives away the patient, and often the label.
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     project_id: Mapped[ProjectKey]
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    case_id: Mapped[int | None] = mapped_column(ForeignKey("cases.id"), index=True)
+    # Readers can open it beside its case's slides. It is never queued or trained on.
+    companion: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The side that it had with an earlier patient. It is never used on another.
     former_split: Mapped[Split | None]
     path: Mapped[str]  # Where it lies today. It is known by its content.
@@ -153,13 +158,6 @@ class Slide(Base):
     picture: Mapped[str | None]
     # All that it ever had in the feature store, so that an erasure finds them.
     stored_keys: Mapped[set[str]] = mapped_column(Document(set[str]), default=set)
-
-    # Derived from readings and verdicts, and written only by `grading.current_label`.
-    label_state: Mapped[LabelState] = mapped_column(default=LabelState.UNLABELLED)
-    label: Mapped[str | None]
-    gleason: Mapped[str | None]
-    label_source: Mapped[LabelSource | None]
-    label_version: Mapped[int] = mapped_column(default=0)
 
     project: Mapped[Project] = relationship()
     patient: Mapped[Patient] = relationship()

@@ -4,11 +4,11 @@ from functools import partial
 
 from sqlalchemy import exists, select
 
-from pathal.core.errors import ConflictError
+from pathal.core.errors import PathalError
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.study.labelling import answers
+from pathal.study.labelling import answers, requests
 from pathal.study.labelling.queue import open_entries
 from pathal.study.models.labelling import Purpose, QueueEntry
 from pathal.study.rounds.service import launch, newest_first
@@ -26,9 +26,9 @@ def launch_if_queue_is_finished(session: Session, project: Project, entry: Queue
     settings = next(each.settings for each in rounds if each.settings.informative)
     try:
         launch(session, None, project, settings)
-    except ConflictError as error:  # The reader's answer must be kept all the same.
+    except PathalError as error:  # The reader's answer must be kept all the same.
         audit_log.record(session, None, "round.not-launched", project, cause=str(error))
 
 
 record_answer = partial(answers.record_answer, when_closed=launch_if_queue_is_finished)
-withdraw_entry = partial(answers.withdraw_entry, when_closed=launch_if_queue_is_finished)
+withdraw_entry = partial(requests.withdraw_entry, when_closed=launch_if_queue_is_finished)

@@ -17,9 +17,15 @@ from pathal.platform.database import Session, in_parts
 from pathal.study.cohort.counting import HELD_OUT, of_patients
 from pathal.study.labelling import queue
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
+from pathal.study.models.labels import (
+    LABEL_STATE,
+    LABEL_VERSION,
+    LabelState,
+    SlideLabel,
+)
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.study.models.scores import HeldOutResult, RoundMetrics
-from pathal.study.models.slides import LabelState, Slide, SlideState
+from pathal.study.models.slides import Slide, SlideState
 from pathal.study.rounds.snapshot import Snapshot
 
 
@@ -41,7 +47,9 @@ class RoundPublisher:
         self.session = session
         self.round = round_
         self.project = round_.project
+        self.question = round_.question
         self.snapshot = snapshot
+        self.its_rounds = select(Round.id).filter_by(question_id=round_.question_id)
         self.result = result
         self.rng = random.Random(f"queue {round_.settings.seed} {round_.number}")
         self.queued = queue.queued_slides(session, self.project, Purpose.GRADING)
@@ -53,7 +61,9 @@ class RoundPublisher:
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
         held_out = self._unread_held_out_slides() if self.round.settings.informative else []
         self.session.add_all(
-            queue.grading_entry(self.project, slide_id, reason, self.round.id, self.rng)
+            queue.grading_entry(
+                self.project, slide_id, reason, self.round.id, self.rng, self.question
+            )
             for reason, slide_ids in {
                 Reason.INFORMATIVE: informative,
                 Reason.HELD_OUT: held_out,
@@ -66,6 +76,7 @@ class RoundPublisher:
         self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
         decided = Counter(self.decisions.values())
         standings = Counter(self.snapshot.standings if self.columns else ())
+        self.round.scheme, self.round.class_ids = self.snapshot.scheme, self.snapshot.class_ids
         self.round.encoding, self.round.note = self.project.encoding, self._note()
         self.round.metrics = RoundMetrics(
             test=test,
@@ -86,10 +97,10 @@ class RoundPublisher:
         audit_log.record(self.session, None, "round.done", self.project, job_id, number=number)
 
     def _note(self) -> str | None:
-        labelled = select(func.count()).where(
-            Slide.project == self.project,
-            of_patients(self.project, HELD_OUT),
-            Slide.label.is_not(None),
+        labelled = (
+            select(func.count())
+            .join_from(Slide, SlideLabel, SlideLabel.of(self.question))
+            .where(of_patients(self.project, HELD_OUT), SlideLabel.label.is_not(None))
         )
         if not (self.round.settings.is_audit and (skipped := self.session.scalar(labelled))):
             return self.result.note
@@ -102,7 +113,8 @@ class RoundPublisher:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""
         slides = {row: self.snapshot.slides[row] for row in rows}
         ids = [slide.id for slide in slides.values()]
-        ready = select(Slide.id, Slide.label_version).where(Slide.state == SlideState.READY)
+        labels = select(Slide.id, LABEL_VERSION).outerjoin(SlideLabel, SlideLabel.of(self.question))
+        ready = labels.where(Slide.state == SlideState.READY)
         versions = {
             slide.id: slide.label_version
             for part in in_parts(ids)
@@ -131,15 +143,16 @@ class RoundPublisher:
     def _unread_held_out_slides(self) -> list[UUID]:
         unread = (
             select(Slide.path, Slide.id)
+            .outerjoin(SlideLabel, SlideLabel.of(self.question))
             .where(Slide.project == self.project, of_patients(self.project, HELD_OUT))
-            .where(Slide.state == SlideState.READY, Slide.label_state == LabelState.UNLABELLED)
+            .where(Slide.state == SlideState.READY, LABEL_STATE == LabelState.UNLABELLED)
         )
         found = sorted(self.session.execute(unread))
         return [slide_id for _, slide_id in found if slide_id not in self.queued]
 
     def _pseudo_label(self) -> None:
         in_force = select(PseudoLabel).where(
-            PseudoLabel.project_id == self.project.id, PseudoLabel.ended_at.is_(None)
+            PseudoLabel.round_id.in_(self.its_rounds), PseudoLabel.ended_at.is_(None)
         )
         afresh = self.round.settings.strategy == "auto" and not self.round.settings.is_audit
         flagged = set(map(self._id, self._rows(Decision.NOISY)))
@@ -164,6 +177,7 @@ class RoundPublisher:
             self.session.execute(
                 update(PoolEntry)
                 .where(PoolEntry.slide_id == self._id(row), PoolEntry.exited_at.is_(None))
+                .where(PoolEntry.round_id.in_(self.its_rounds))
                 .values(exited_at=now(), exit_round=self.round.number)
                 .values(exit_reason=PoolExit(self.decisions[row].value))
             )
@@ -180,11 +194,13 @@ class RoundPublisher:
 
     def _send_to_review(self) -> int:
         """Flags in order of doubt, with controls at random places. Returns how many controls."""
-        in_review = queue.queued_slides(self.session, self.project, Purpose.REVIEW)
+        reviews = queue.open_entries(self.project, Purpose.REVIEW)
+        its_reviews = reviews.filter_by(question_id=self.question.id)
+        in_review = set(self.session.scalars(its_reviews.with_only_columns(QueueEntry.slide_id)))
         flagged = [row for row in self._rows(Decision.NOISY) if self._id(row) not in in_review]
         ever_flagged = set(
             self.session.scalars(
-                select(PoolEntry.slide_id).where(PoolEntry.project_id == self.project.id)
+                select(PoolEntry.slide_id).where(PoolEntry.round_id.in_(self.its_rounds))
             )
         )
         unflagged = [
@@ -200,7 +216,9 @@ class RoundPublisher:
             *((row, Reason.CONTROL, self.rng.random()) for row in controls),
         ]
         self.session.add_all(
-            queue.new_entry(self.project, self._id(row), reason, position, self.round.id)
+            queue.new_entry(
+                self.project, self._id(row), reason, position, self.round.id, question=self.question
+            )
             for row, reason, position in places
         )
         return len(controls)

@@ -1,5 +1,6 @@
 """What people are shown once they have answered."""
 
+from collections import defaultdict
 from functools import partial
 
 from sqlalchemy import ColumnElement, exists, select
@@ -8,9 +9,8 @@ from pathal.core.errors import ForbiddenError
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing
 from pathal.platform.projects import Member
-from pathal.study.labelling import current_label
 from pathal.study.labelling.exposure import expose
-from pathal.study.labelling.listings import ReadingFilter, readings_table
+from pathal.study.labelling.listings import readings_table
 from pathal.study.labelling.review_schemas import (
     AttendedPatch,
     Evidence,
@@ -19,7 +19,7 @@ from pathal.study.labelling.review_schemas import (
     SimilarSlide,
     TrainingRecord,
 )
-from pathal.study.labelling.verdicts import require_blind_grade
+from pathal.study.labelling.verdicts import UnderReview, require_blind_grade
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
@@ -28,8 +28,13 @@ from pathal.study.models.labelling import (
     QueueEntry,
     Reason,
 )
+from pathal.study.models.labels import SlideLabel
+from pathal.study.models.questions import Question
 from pathal.study.models.rounds import PoolEntry, Round, RoundSlide
 from pathal.study.models.slides import Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    first_question,
+)
 from pathal.study.rounds.evidence_file import DamagedEvidenceError, EvidenceFile
 from pathal.study.rounds.timeline import timeline
 
@@ -40,25 +45,27 @@ _SIMILAR_CONSIDERED = 500
 def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) -> Evidence:
     require_blind_grade(session, assignment)
     slide = assignment.slide
-    standing = current_label.standing_readings(session, slide)
-    under_review = current_label.derive(standing, None)
-    readings = readings_table(reviewer.project, ReadingFilter(slide_id=slide.id))
+    under_review = UnderReview(session, assignment.entry)
+    question, current = under_review.question, under_review.label
+    readings = readings_table(reviewer.project).query.where(Slide.id.in_(under_review.slides))
     # The model must not sway the labels that it is scored against.
     trainable = slide.patient.split == Split.TRAIN
     evidence = Evidence(
+        question=question.key,
         reason=assignment.entry.reason,
-        doubt=_doubt(session, assignment.entry, under_review.label),
-        label_state=under_review.state,
-        label=under_review.label,
-        gleason=under_review.gleason,
-        judged=[reading.id for reading in standing],
-        readings=list(Listing(readings.name, NamedReading, readings.query).rows(session)),
-        model=model_opinion(session, slide) if trainable else None,
-        training=training_record(session, slide),
-        similar=_similar_slides(session, slide) if trainable else [],
+        doubt=_doubt(session, assignment.entry, current.label),
+        label_state=current.state,
+        label=current.label,
+        gleason=current.gleason,
+        judged=under_review.reading_ids,
+        readings=list(Listing("readings", NamedReading, readings).rows(session)),
+        model=model_opinion(session, slide, question) if trainable else None,
+        training=training_record(session, slide, question),
+        similar=_similar_slides(session, slide, question) if trainable else [],
         timeline=timeline(session, slide),
     )
-    expose(session, reviewer, slide.id, *(other.slide_id for other in evidence.similar))
+    shown = {*(each.slide_id for each in evidence.similar), *under_review.slides}
+    expose(session, reviewer, *shown)
     assignment.shown_reading_ids = evidence.judged
     return evidence
 
@@ -73,25 +80,32 @@ def opinion_after_answer(
     slide = assignment.slide
     if slide.patient.split != Split.TRAIN or assignment.entry.purpose == Purpose.STUDY:
         return None
-    if opinion := model_opinion(session, slide):
+    question = assignment.entry.question or first_question(reader.project)
+    if opinion := model_opinion(session, slide, question):
         expose(session, reader, slide.id)
     return opinion
 
 
-def model_opinion(session: Session, slide: Slide) -> ModelOpinion | None:
-    found = _last_round_with(session, slide, RoundSlide.prediction.is_not(None))
+def model_opinion(session: Session, slide: Slide, question: Question) -> ModelOpinion | None:
+    found = _last_round_with(session, slide, question, RoundSlide.prediction.is_not(None))
     if found is None:
         return None
     round_, result = found
-    opinion = partial(ModelOpinion, round=round_.number, prediction=result.prediction)
+    names = round_.names_now
+    prediction = names[result.prediction or ""]
+    opinion = partial(
+        ModelOpinion, question=question.key, round=round_.number, prediction=prediction
+    )
     try:
         file = EvidenceFile(session.settings, round_)
     except DamagedEvidenceError as error:
         return opinion(probabilities={}, attention=[], problem=str(error))
-    classes = slide.project.scheme.classes
+    probabilities = defaultdict[str, float](float)
+    for name, share in zip(names.values(), file.probabilities(result.row), strict=True):
+        probabilities[name] += share
     right, down = result.patch_offset or (0, 0)
     return opinion(
-        probabilities=dict(zip(classes, file.probabilities(result.row), strict=True)),
+        probabilities=probabilities,
         attention=[
             AttendedPatch(x_level0=x + right, y_level0=y + down, size_level0=size, weight=weight)
             for (x, y, size), weight in file.attended_patches(result.row)
@@ -99,9 +113,9 @@ def model_opinion(session: Session, slide: Slide) -> ModelOpinion | None:
     )
 
 
-def training_record(session: Session, slide: Slide) -> TrainingRecord | None:
+def training_record(session: Session, slide: Slide, question: Question) -> TrainingRecord | None:
     trained_on_its_label = RoundSlide.loss.is_not(None) & (RoundSlide.target == RoundSlide.label)
-    found = _last_round_with(session, slide, trained_on_its_label)
+    found = _last_round_with(session, slide, question, trained_on_its_label)
     if found is None:
         return None
     round_, result = found
@@ -121,20 +135,25 @@ def _doubt(session: Session, entry: QueueEntry, label: str | None) -> float | No
     if entry.reason != Reason.FLAGGED:
         return None
     result = session.get(RoundSlide, (entry.round_id, entry.slide_id))
-    return result.doubt if result and result.label == label else None
+    if not (result and result.label):
+        return None
+    flagged_as = session.get_one(Round, result.round_id).names_now[result.label]
+    return result.doubt if flagged_as == label else None
 
 
 def _last_round_with(
-    session: Session, slide: Slide, condition: ColumnElement[bool]
+    session: Session, slide: Slide, question: Question, condition: ColumnElement[bool]
 ) -> tuple[Round, RoundSlide] | None:
     results = select(Round, RoundSlide).join(RoundSlide).where(RoundSlide.slide_id == slide.id)
-    found = session.execute(results.where(condition).order_by(Round.id.desc()).limit(1)).first()
+    found = session.execute(
+        results.where(condition, Round.question == question).order_by(Round.id.desc()).limit(1)
+    ).first()
     return (found[0], found[1]) if found else None
 
 
-def _similar_slides(session: Session, slide: Slide) -> list[SimilarSlide]:
+def _similar_slides(session: Session, slide: Slide, question: Question) -> list[SimilarSlide]:
     """Other patients' slides whose labels nobody doubts or is waiting to read."""
-    found = _last_round_with(session, slide, RoundSlide.prediction.is_not(None))
+    found = _last_round_with(session, slide, question, RoundSlide.prediction.is_not(None))
     if found is None:
         return []
     round_, result = found
@@ -146,11 +165,12 @@ def _similar_slides(session: Session, slide: Slide) -> list[SimilarSlide]:
     queued = exists().where(QueueEntry.slide_id == Slide.id, QueueEntry.state == EntryState.OPEN)
     pooled = exists().where(PoolEntry.slide_id == Slide.id, PoolEntry.exited_at.is_(None))
     candidates = session.execute(
-        select(Slide.id, Slide.label, RoundSlide.row)
+        select(Slide.id, SlideLabel.label, RoundSlide.row)
         .join_from(RoundSlide, Slide)
         .join(Patient)
+        .join(SlideLabel, SlideLabel.of(question))
         .where(RoundSlide.round_id == round_.id, RoundSlide.row.in_(nearest))
-        .where(Slide.label.is_not(None), Slide.state == SlideState.READY, ~queued, ~pooled)
+        .where(SlideLabel.label.is_not(None), Slide.state == SlideState.READY, ~queued, ~pooled)
         .where(Patient.split == Split.TRAIN, Patient.id != slide.patient_id)
     )
     similar = [

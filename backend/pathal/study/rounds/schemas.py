@@ -9,6 +9,7 @@ from pathal.core.schemas import Output
 from pathal.platform.jobs.schemas import JobStatus
 from pathal.study.models.rounds import PoolExit, Round
 from pathal.study.models.scores import RoundMetrics
+from pathal.study.questions.schemas import ClassesView
 from pathal.study.rounds.flags import flag_reason
 from pathal.study.rounds.model_file import withdrawal
 
@@ -16,6 +17,11 @@ from pathal.study.rounds.model_file import withdrawal
 class RoundView(JobStatus):
     number: int
     settings: RoundSettings
+    question: str = Field(description="The key of the question that it learns.")
+    classes: ClassesView = Field(
+        description="As they were when it ran. Its tables use these names."
+    )
+    has_todays_classes: bool
     metrics: RoundMetrics | None
     note: str | None
     has_model: bool
@@ -27,6 +33,9 @@ class RoundView(JobStatus):
             **dict(JobStatus.model_validate(round_.job)),
             number=round_.number,
             settings=round_.settings,
+            question=round_.question.key,
+            classes=ClassesView(scheme=round_.scheme),
+            has_todays_classes=round_.has_todays_classes,
             metrics=round_.metrics,
             note=round_.note,
             has_model=round_.folder is not None,
@@ -76,6 +85,7 @@ class PseudoLabelRow(_AboutSlide):
     from_pool: bool
     created_at: datetime
     ended_at: datetime | None = Field(description="When a reading or a later round ended it.")
+    question: str
 
 
 class PoolRow(_AboutSlide):
@@ -88,6 +98,7 @@ class PoolRow(_AboutSlide):
     exit_reason: PoolExit | None
     rank: int = Field(description="Among its round's flags, from 1.")
     doubt: float | None = Field(description=_DOUBT)
+    question: str
 
     @model_validator(mode="before")
     @classmethod

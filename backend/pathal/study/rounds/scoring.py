@@ -6,8 +6,9 @@ from uuid import UUID
 
 from pathal.core import metrics
 from pathal.core.labels import LabelScheme
+from pathal.study.models.labels import LabelState
 from pathal.study.models.scores import HeldOutResult
-from pathal.study.models.slides import LabelState, SlideState
+from pathal.study.models.slides import SlideState
 from pathal.study.rounds.snapshot import SlideRecord
 
 

@@ -10,8 +10,14 @@ from pathal.platform.models.jobs import JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort.encoding import require_no_round
+from pathal.study.models.questions import Question
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Slide, SlideState
+from pathal.study.questions.asked import (
+    first_question,
+    get_question,
+    question_with_classes,
+)
 
 
 def newest_first(project: Project) -> Select[Round]:
@@ -25,8 +31,13 @@ def get_round(session: Session, project: Project, number: int) -> Round:
     return round_
 
 
-def last_trained_round(session: Session, project: Project) -> Round | None:
-    return session.scalar(newest_first(project).where(Round.folder.is_not(None)).limit(1))
+def last_trained_round(
+    session: Session, project: Project, question: Question | None = None
+) -> Round | None:
+    """Of this question. Without one, of the first question or, failing that, of any."""
+    trained = newest_first(project).where(Round.folder.is_not(None)).limit(1)
+    own = session.scalar(trained.where(Round.question == (question or first_question(project))))
+    return own if own or question else session.scalar(trained)
 
 
 def trained_round(session: Session, project: Project, number: int | None) -> Round:
@@ -39,16 +50,38 @@ def trained_round(session: Session, project: Project, number: int | None) -> Rou
     return round_
 
 
+def comparable_rounds(session: Session, project: Project, like: Round | None = None) -> list[Round]:
+    """The finished rounds with the same question and classes as one, or the last. Oldest first."""
+    done = session.scalars(newest_first(project).where(Round.metrics.is_not(None))).all()
+    return [each for each in reversed(done) if each.class_ids == (like or done[0]).class_ids]
+
+
+def require_todays_classes(round_: Round) -> Round:
+    """For whatever compares a model's grades with new readings."""
+    if not round_.has_todays_classes:
+        raise ConflictError(
+            f"The classes have changed since round {round_.number}. Launch a new one first."
+        )
+    return round_
+
+
 def launch(
     session: Session, actor: User | None, project: Project, settings: RoundSettings
 ) -> Round:
     lock(session, project)
     require_no_round(session, project)
     require_features(session, project, settings)
+    question = question_with_classes(project, settings.question)
     last = session.scalar(newest_first(project).limit(1))
     [job] = jobs.enqueue(session, actor, project, JobKind.ROUND, {})
     round_ = Round(
-        project=project, job=job, number=last.number + 1 if last else 1, settings=settings
+        project=project,
+        job=job,
+        number=last.number + 1 if last else 1,
+        settings=settings,
+        question=question,
+        scheme=question.scheme,
+        class_ids=question.class_ids,
     )
     session.add(round_)
     audit_log.record(session, actor, "round.launched", project, job.id, number=round_.number)
@@ -76,4 +109,5 @@ def retry(session: Session, actor: User | None, round_: Round) -> None:
     require_no_round(session, round_.project)
     if session.scalar(newest_first(round_.project).limit(1)) is not round_:
         raise ConflictError("Only the last round can be tried again. Launch a new one.")
+    get_question(round_.project, round_.question.key)  # Which may have been retired.
     jobs.retry(session, actor, round_.job)

@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from sqlalchemy import func, select
 
+from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Standing
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.study.labelling.current_label import NO_ANSWER
 from pathal.study.labelling.queue import queued_slides
-from pathal.study.models.labelling import Purpose, Reading
-from pathal.study.models.rounds import PoolEntry, PseudoLabel
-from pathal.study.models.slides import (
+from pathal.study.models.labelling import NO_ANSWER, Purpose, Reading
+from pathal.study.models.labels import (
+    LABEL_COLUMNS,
     SET_ASIDE,
     LabelSource,
     LabelState,
-    PatchBox,
-    Patient,
-    Slide,
-    SlideState,
-    Split,
+    SlideLabel,
 )
+from pathal.study.models.questions import Question
+from pathal.study.models.rounds import PoolEntry, PseudoLabel, Round
+from pathal.study.models.slides import PatchBox, Patient, Slide, SlideState, Split
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +47,19 @@ class SlideRecord:
         return self.state == SlideState.READY and self.label_state not in SET_ASIDE
 
 
+class Guess(NamedTuple):
+    """A pseudo-label, by its class's name today."""
+
+    label: str
+    from_pool: bool
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """`slides`, `standings` and `targets` are in the order of the round's rows."""
 
+    scheme: LabelScheme
+    class_ids: list[int]
     slides: list[SlideRecord]
     standings: list[Standing]
     targets: list[str | None]
@@ -58,33 +67,34 @@ class Snapshot:
     readings_used: int
 
 
-def slides_in(session: Session, project: Project, split: Split) -> list[SlideRecord]:
-    own_columns = (name for name in SlideRecord.__slots__ if name != "has_patient_id")
+def slides_in(session: Session, question: Question, split: Split) -> list[SlideRecord]:
+    """With their labels for this question."""
+    own = Slide.__table__.c
     found = session.execute(
-        select(*(Slide.__table__.c[name] for name in own_columns))
+        select(*(own[name] for name in SlideRecord.__slots__ if name in own), *LABEL_COLUMNS)
         .add_columns(Patient.identifier.is_not(None).label("has_patient_id"))
         .join_from(Slide, Patient)
-        .where(Slide.project == project, Patient.split == split)
+        .outerjoin(SlideLabel, SlideLabel.of(question))
+        .where(Slide.project_id == question.project_id, Patient.split == split)
     )
     # Sorted here, because the two databases order text differently.
     records = [SlideRecord(**row) for row in found.mappings()]
     return sorted(records, key=lambda record: record.path)
 
 
-def take_snapshot(session: Session, project: Project, *, with_pseudo_labels: bool) -> Snapshot:
+def take_snapshot(session: Session, round_: Round, *, with_pseudo_labels: bool) -> Snapshot:
     """The session must see one instant, so that the queries agree with each other."""
+    project, question = round_.project, round_.question
     queued = queued_slides(session, project, Purpose.GRADING)
-    in_pool = select(PoolEntry.slide_id).where(
-        PoolEntry.project_id == project.id, PoolEntry.exited_at.is_(None)
+    its_rounds = Round.question_id == question.id
+    in_pool = (
+        select(PoolEntry.slide_id).join(Round).where(its_rounds, PoolEntry.exited_at.is_(None))
     )
     pooled = set(session.scalars(in_pool))
-    in_force = select(PseudoLabel).where(
-        PseudoLabel.project_id == project.id, PseudoLabel.ended_at.is_(None)
-    )
-    guesses = {guess.slide_id: guess for guess in session.scalars(in_force) if with_pseudo_labels}
+    guesses = _guesses(session, question) if with_pseudo_labels else {}
 
-    training = [slide for slide in slides_in(session, project, Split.TRAIN) if slide.usable]
-    test_slides = slides_in(session, project, Split.TEST)
+    training = [slide for slide in slides_in(session, question, Split.TRAIN) if slide.usable]
+    test_slides = slides_in(session, question, Split.TEST)
     held_out = [slide for slide in test_slides if slide.usable]
     roles: Sequence[tuple[Standing, str | None]] = [
         *(
@@ -94,6 +104,8 @@ def take_snapshot(session: Session, project: Project, *, with_pseudo_labels: boo
         *[(Standing.HELD_OUT, None)] * len(held_out),
     ]
     return Snapshot(
+        scheme=question.scheme,
+        class_ids=question.class_ids,
         slides=training + held_out,
         standings=[standing for standing, _ in roles],
         targets=[target for _, target in roles],
@@ -103,7 +115,7 @@ def take_snapshot(session: Session, project: Project, *, with_pseudo_labels: boo
 
 
 def training_target(
-    slide: SlideRecord, queued: bool, pooled: bool, guess: PseudoLabel | None
+    slide: SlideRecord, queued: bool, pooled: bool, guess: Guess | None
 ) -> tuple[Standing, str | None]:
     if queued or slide.label_state == LabelState.DISPUTED:
         return Standing.WAITING, None
@@ -116,6 +128,13 @@ def training_target(
     if slide.label is not None:
         return Standing.LABELLED, slide.label
     return (Standing.PSEUDO_LABELLED, guess.label) if guess else (Standing.UNLABELLED, None)
+
+
+def _guesses(session: Session, question: Question) -> dict[UUID, Guess]:
+    in_force = select(PseudoLabel, Round).join(Round).where(PseudoLabel.ended_at.is_(None))
+    found = session.execute(in_force.where(Round.question_id == question.id)).all()
+    names = {round_: round_.names_now for round_ in {round_ for _, round_ in found}}
+    return {each.slide_id: Guess(names[by][each.label], each.from_pool) for each, by in found}
 
 
 def _readings_used(session: Session, project: Project) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
+from pathal.core.questions import FIRST_KEY
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.study.labelling.review_schemas import TimelineEvent
@@ -68,6 +69,7 @@ def _answer(row: Reading | Review, kind: str, text: str, by: str | None) -> Time
     return TimelineEvent(
         at=row.created_at,
         kind=kind,
+        question=row.question.key if isinstance(row, Review) else FIRST_KEY,
         text=text,
         by=by,
         label=row.label,
@@ -81,10 +83,15 @@ def _by_rounds(session: Session, slide: Slide) -> Iterator[TimelineEvent]:
     for entry, number in session.execute(entries.where(QueueEntry.slide_id == slide.id)):
         text = _QUEUED[entry.reason] + (f" by round {number}" if number else "")
         yield TimelineEvent(at=entry.created_at, kind="queued", text=text)
-    guesses = select(PseudoLabel, Round.number).join(Round).where(PseudoLabel.slide_id == slide.id)
-    for guess, number in session.execute(guesses):
-        text = f"Pseudo-labelled by the model of round {number}"
-        yield TimelineEvent(at=guess.created_at, kind="pseudo-label", text=text, label=guess.label)
+    guesses = select(PseudoLabel, Round).join(Round).where(PseudoLabel.slide_id == slide.id)
+    for guess, round_ in session.execute(guesses):
+        yield TimelineEvent(
+            at=guess.created_at,
+            kind="pseudo-label",
+            text=f"Pseudo-labelled by the model of round {round_.number}",
+            question=round_.question.key,
+            label=guess.label,
+        )
     stays = select(PoolEntry, Round.number, RoundSlide).join_from(PoolEntry, Round)
     stays = stays.join(RoundSlide, WHEN_FLAGGED).where(PoolEntry.slide_id == slide.id)
     for stay, number, found in session.execute(stays):

@@ -15,7 +15,7 @@ from pathal.study.models.labelling import Reason
 from pathal.study.models.rounds import PoolEntry, Round, RoundSlide
 from pathal.study.models.samples import ReaderStudy, StudyGroup, StudySlide
 from pathal.study.models.slides import Slide, SlideState
-from pathal.study.rounds.service import trained_round
+from pathal.study.rounds.service import require_todays_classes, trained_round
 from pathal.study.samples.repeats import repeated
 from pathal.study.samples.schemas import NewStudy
 
@@ -25,7 +25,7 @@ _STARTED = "study.started"
 def start_study(session: Session, admin: Member, request: NewStudy) -> ReaderStudy:
     project = admin.project
     lock(session, project)
-    round_ = trained_round(session, project, None)
+    round_ = require_todays_classes(trained_round(session, project, None))
     if same := repeated(session, ReaderStudy, _STARTED, round_, request):
         return same
     candidates = _candidates(session, round_)
@@ -35,7 +35,15 @@ def start_study(session: Session, admin: Member, request: NewStudy) -> ReaderStu
     rng = random.Random(request.seed)
     chosen = [
         (
-            new_entry(project, slide_id, Reason.STUDY, rng.random(), None, study.readers),
+            new_entry(
+                project,
+                slide_id,
+                Reason.STUDY,
+                rng.random(),
+                None,
+                study.readers,
+                question=round_.question,
+            ),
             group,
             label,
         )
@@ -63,9 +71,10 @@ def start_study(session: Session, admin: Member, request: NewStudy) -> ReaderStu
 def _candidates(session: Session, round_: Round) -> dict[StudyGroup, list[tuple[UUID, str]]]:
     """Noisy slides are all that were ever flagged, with the label that they had then."""
     ready = Slide.state == SlideState.READY
-    flagged = select(Slide.id, PoolEntry.label).join(PoolEntry)
-    flagged = flagged.where(PoolEntry.project_id == round_.project_id, ready)
-    noisy = {slide.id: slide.label for slide in session.execute(flagged.order_by(Slide.file))}
+    flagged = select(Slide.id, PoolEntry.label, Round).join_from(Slide, PoolEntry).join(Round)
+    flagged = flagged.where(Round.question_id == round_.question_id, ready).order_by(Slide.file)
+    own_names = {now: name for name, now in round_.names_now.items()}
+    noisy = {key: own_names[by.names_now[label]] for key, label, by in session.execute(flagged)}
     labelled = select(Slide.id, RoundSlide.label).join(RoundSlide).order_by(RoundSlide.row)
     labelled = labelled.where(RoundSlide.round_id == round_.id, ready)
 

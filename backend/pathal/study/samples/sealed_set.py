@@ -9,21 +9,39 @@ from pathal.platform.jobs import service as jobs
 from pathal.platform.models.jobs import UNFINISHED, JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member, lock
+from pathal.study.models.labels import (
+    LABEL_STATE,
+    LabelState,
+    SlideLabel,
+)
+from pathal.study.models.questions import Question
 from pathal.study.models.samples import SealedScore
-from pathal.study.models.slides import LabelState, Patient, Slide, SlideState, Split
+from pathal.study.models.slides import Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import (
+    first_question,
+)
 from pathal.study.rounds.model_file import model_file
-from pathal.study.rounds.service import trained_round
+from pathal.study.rounds.service import (
+    get_round,
+    last_trained_round,
+    require_todays_classes,
+    trained_round,
+)
 from pathal.study.samples.schemas import SealedSet
 
 
-def sealed_set(session: Session, project: Project) -> SealedSet:
-    unanswered = Slide.label_state.in_((LabelState.UNLABELLED, LabelState.DISPUTED))
+def sealed_set(session: Session, project: Project, question: Question | None = None) -> SealedSet:
+    """Without a question, `unanswered` is about that of the last model."""
+    score = session.get(SealedScore, project.id)
+    last = score.round if score and score.result else last_trained_round(session, project)
+    question = question or (last.question if last else first_question(project))
+    unanswered = LABEL_STATE.in_((LabelState.UNLABELLED, LabelState.DISPUTED))
     slides, waiting = session.execute(
         select(func.count(), func.count().filter(unanswered, Slide.state != SlideState.UNUSABLE))
         .join_from(Slide, Patient)
+        .outerjoin(SlideLabel, SlideLabel.of(question))
         .where(Slide.project == project, Patient.split == Split.SEALED)
     ).one()
-    score = session.get(SealedScore, project.id)
     return SealedSet(
         slides=slides,
         unanswered=waiting,
@@ -47,9 +65,10 @@ def start_scoring(session: Session, admin: Member, round_number: int) -> None:
             "The project has no sealed set. Give it a share in the settings before the first "
             "round, or before importing more patients."
         )
-    if status.unanswered:
-        raise ConflictError(f"{status.unanswered:,} sealed slides are still unread or disputed.")
-    round_ = trained_round(session, project, round_number)
+    round_ = get_round(session, project, round_number)
+    if unanswered := sealed_set(session, project, round_.question).unanswered:
+        raise ConflictError(f"{unanswered:,} sealed slides are still unread or disputed.")
+    require_todays_classes(trained_round(session, project, round_number))
     model_file(session.settings, round_)  # Refuses now, and not in the job.
     [job] = jobs.enqueue(session, admin.user, project, JobKind.SEALED_SCORE, {})
     session.merge(SealedScore(project_id=project.id, round_id=round_.id, job_id=job.id))

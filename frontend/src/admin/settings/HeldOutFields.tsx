@@ -4,7 +4,7 @@ import { Card } from "../shared/Card";
 import { NumberField, PercentField } from "../shared/fields";
 
 type HeldOut = Pick<
-  Schemas["ProjectOptions-Output"],
+  Schemas["Options-Output"],
   "test_share" | "sealed_share" | "max_held_out_slides"
 >;
 

@@ -4,9 +4,9 @@ import type { Schemas } from "@/api/client";
 import { Card } from "../shared/Card";
 import { Choice, NumberField } from "../shared/fields";
 
-type Field = Schemas["OptionalField"];
+type Field = Schemas["NewQuestion"];
 
-const KINDS = { number: "A number", flag: "Yes or no", text: "Text" };
+const KINDS = { number: "A number", flag: "Yes or no", text: "Text", class: "A class" };
 const MAX_FIELDS = 20;
 
 /** Readings store a field under its key, so a new one gets its key when saved, and keeps it. */

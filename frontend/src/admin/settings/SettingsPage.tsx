@@ -12,7 +12,7 @@ import { EncoderSettings } from "./EncoderSettings";
 import { HeldOutFields } from "./HeldOutFields";
 import { OptionalFields, withKeys } from "./OptionalFields";
 
-type Options = Schemas["ProjectOptions-Output"];
+type Options = Schemas["Options-Output"];
 
 export function SettingsPage() {
   const settings = useSettings();

@@ -1,0 +1,1 @@
+"""Changing what a running study asks."""

@@ -1,0 +1,1 @@
+"""What a project asks, and what an answer means."""
