@@ -17,7 +17,7 @@ from wsidata import open_wsi
 
 from benchmarks._processes import Time, timed
 from pathal.core.encoders.presets import DEFAULT_ENCODER, PRESETS
-from pathal_worker.cores import CORES
+from pathal.core.machine import CORES
 from pathal_worker.encoding.networks import load_network
 from pathal_worker.encoding.pooling import pool
 

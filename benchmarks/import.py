@@ -21,8 +21,9 @@ from benchmarks._measuring import import_folder, pathal
 from benchmarks._processes import Time, peak_gb, timed
 from pathal.core.encoders.presets import DEFAULT_ENCODER
 from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.machine import CORES
 from pathal.core.slide_facts import SlideRequest
-from pathal_worker.cores import CORES, FAST_FLOAT
+from pathal_worker.cores import FAST_FLOAT
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore

@@ -13,7 +13,7 @@ if command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
 elif command -v apt-get >/dev/null; then
     scripts/unpack-packages.sh "$PWD/.venv/programs" $missing fonts-dejavu-core
 elif command -v brew >/dev/null; then
-    brew install $(echo "$missing" | sed 's/redis-server/redis/; s/chromium/google-chrome/')
+    brew install $(echo "$missing" | sed 's/redis-server/redis/; s/chromium-headless-shell/google-chrome/')
 fi
 
 missing=$(.venv/bin/python -m tests.support.programs)

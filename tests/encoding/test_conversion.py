@@ -8,10 +8,13 @@ import pytest
 import torch
 from torch import nn
 
-from pathal_worker.encoding import on_onnx as converting
-from pathal_worker.encoding.on_onnx import on_onnx
+from pathal_worker.encoding import conversion as converting
+from pathal_worker.encoding.encoder import Encoder
 from pathal_worker.encoding.pooling import PooledNetwork
+from pathal_worker.gpu import ON_GPU
 from tests.sources.imaging.synthetic_files import tissue
+
+pytestmark = pytest.mark.skipif(ON_GPU, reason="A GPU runs networks unconverted")
 
 PATCH = tissue(32, 32)[None]
 
@@ -20,7 +23,7 @@ class Tiny(nn.Conv2d):
     def __init__(self, seed=0):
         torch.manual_seed(seed)
         super().__init__(3, 8, 3)
-        self.pretrained_cfg = {"input_size": (3, 32, 32)}
+        self.pretrained_cfg, self.identity = {"input_size": (3, 32, 32)}, f"tiny {seed}"
 
     def forward(self, images):
         return super().forward(images).mean((2, 3))
@@ -45,8 +48,8 @@ def conversions(monkeypatch):
 
 
 def check(network):
-    pooled = PooledNetwork(network)
-    assert np.allclose(on_onnx(pooled, 32)(PATCH), pooled(torch.tensor(PATCH)), atol=1e-5)
+    features = Encoder(network.identity, lambda: network)._forward_for(32)(PATCH)
+    assert np.allclose(features, PooledNetwork(network)(torch.tensor(PATCH)), atol=1e-5)
 
 
 def test_a_network_is_converted_once_and_again_when_its_weights_change(conversions):

@@ -19,10 +19,12 @@ from torch.nn.functional import cosine_similarity
 from pathal.core.encoders.presets import PRESETS, find_preset
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.machine import HAS_GPU_DRIVER
 from pathal_worker.encoding import on_torch
 from pathal_worker.encoding.encoder import Encoder, warm_encoder
-from pathal_worker.encoding.networks import load_network, network_arguments, weights_identity
+from pathal_worker.encoding.networks import load_network, network_arguments
 from pathal_worker.encoding.pooling import PooledNetwork, pool
+from pathal_worker.encoding.weights import weights_identity
 from pathal_worker.gpu import ON_GPU
 from tests.sources.imaging.synthetic_files import tissue
 
@@ -99,7 +101,7 @@ def test_the_default_features_are_each_stages_mean_and_deviation_as_plain_timm_g
 def test_the_quickened_network_agrees_with_the_plain_one(name):
     network = load_network(name).requires_grad_(False)
     expected = pool(network, normalised(patches(96)), "stages")
-    features = Encoder(network).encode(patches(96))
+    features = warm_encoder(name).encode(patches(96))
     assert agreement(features, expected) > (0.998 if ON_GPU else 0.999999)
 
 
@@ -117,10 +119,11 @@ def test_torch_takes_16_bits_only_if_the_features_barely_move(monkeypatch, limit
 
 @pytest.mark.parametrize("name", ["efficientnet-b0", "dinov2-small"])
 def test_a_patchs_features_do_not_depend_on_its_neighbours_or_its_place(name):
-    pixels, encoder = patches(96, count=5), warm_encoder(name)
+    pixels, encoder, threads = patches(96, count=5), warm_encoder(name), torch.get_num_threads()
     together = encoder.encode(pixels)
     assert np.array_equal(together[:1:-1], encoder.encode(pixels[:1:-1]))
     assert np.array_equal(together[3:4], encoder.encode(pixels[3:4]))
+    assert torch.get_num_threads() == threads  # Training keeps all of the cores.
 
 
 def test_bare_glass_keeps_its_features_too(real_data):
@@ -132,14 +135,15 @@ def test_bare_glass_keeps_its_features_too(real_data):
     assert agreement(warm_encoder("efficientnet-b0").encode(glass), expected) > 0.998
 
 
-def test_features_are_the_same_on_any_number_of_cores_and_training_keeps_them_all():
-    script = """
-import hashlib, torch
+def test_features_are_the_same_on_any_number_of_cores_and_need_no_torch_once_converted():
+    warm_encoder("efficientnet-b0").encode(patches(256, 1))
+    script = f"""
+import hashlib, sys, numpy
+import pathal_worker.tasks.encode_job
 from pathal_worker.encoding.encoder import warm_encoder
-from tests.encoding.test_encoders import patches
-before = torch.get_num_threads()
-print(hashlib.sha256(warm_encoder("efficientnet-b0").encode(patches(256, 9))).hexdigest())
-assert torch.get_num_threads() == before
+patches = numpy.random.default_rng(0).integers(256, size=(9, 256, 256, 3), dtype="uint8")
+print(hashlib.sha256(warm_encoder("efficientnet-b0").encode(patches)).hexdigest())
+assert ("torch" in sys.modules) == {HAS_GPU_DRIVER}
 """
     one, two = (
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | threads)
@@ -172,9 +176,9 @@ def test_a_timm_name_and_its_hub_id_give_the_same_features():
     "architecture", ["convnext_atto", "swin_tiny_patch4_window7_224", "levit_128s", "test_vit"]
 )
 def test_other_families_of_network_are_pooled_to_a_row(architecture):
-    torch.manual_seed(0)  # The same weights find their conversion again.
+    torch.manual_seed(0)
     network = timm.create_model(architecture, num_classes=0)
-    features = Encoder(network).encode(patches(96, count=1))
+    features = Encoder(f"untrained {architecture}", lambda: network).encode(patches(96, count=1))
     assert features.ndim == 2
     assert features.shape[1] >= network.num_features
 

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from pathal_worker.cores import CORES, meanwhile, on_all_cores
+from pathal.core.machine import CORES
+from pathal_worker.cores import meanwhile, on_all_cores
 
 ROUND = """
 import hashlib

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 BROWSERS = (
+    "chromium-headless-shell",  # It opens a page in a second less than the whole browser does.
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -42,7 +43,8 @@ def chromium():
 
 
 if __name__ == "__main__":
-    finders = {"postgresql": postgres_folder, "redis-server": redis_server, "chromium": chromium}
+    finders = {"postgresql": postgres_folder, "redis-server": redis_server}
+    finders[BROWSERS[0]] = chromium
     finders |= {name: partial(shutil.which, name) for name in ("curl", "jq")}
     finders["procps"] = partial(shutil.which, "pgrep")
     print(*(package for package, find in finders.items() if not find()))

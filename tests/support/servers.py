@@ -23,13 +23,13 @@ def free_port():
 
 
 def wait_until(condition, what, seconds=180, errors=(), pause=0.05):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    """Return the condition's first true value. Asking often would slow what is waited for."""
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
         with suppress(*errors):
             if value := condition():
                 return value
-        time.sleep(pause)
+        time.sleep(max(pause, min(waited / 4, 0.5)))
     raise TimeoutError(f"Gave up waiting for {what}")
 
 

@@ -14,9 +14,9 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from pathal.core.machine import CORES
 from pathal_worker.lookahead import drawn_ahead
 
-CORES = torch.get_num_threads()  # OMP_NUM_THREADS lowers it.
 # Where the processor has bfloat16, its matrix products are about four times as fast.
 FAST_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 

@@ -1,7 +1,5 @@
 """Finding and loading an encoder's network. It has its makers' weights, or it does not load."""
 
-from functools import lru_cache
-from pathlib import Path
 from typing import Any, cast
 
 import timm
@@ -11,10 +9,9 @@ from torch import nn
 
 from pathal.core.encoders.presets import PRESETS, find_preset
 from pathal.core.errors import PathalError
-from pathal.sources.imaging.formats import file_hash
+from pathal_worker.encoding.weights import local_folder
 
 LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
-MODEL_FILE_SUFFIXES = (".bin", ".json", ".pth", ".safetensors")
 
 
 def load_network(encoder: str) -> nn.Module:
@@ -40,7 +37,7 @@ def network_arguments(encoder: str) -> dict[str, Any]:
 
 
 def timm_source(encoder: str) -> str:
-    if folder := _local_folder(encoder):
+    if folder := local_folder(encoder):
         return f"local-dir:{folder}"
     if preset := find_preset(encoder):
         return preset.source
@@ -52,37 +49,6 @@ def timm_source(encoder: str) -> str:
             "model's name, a Hugging Face id such as owner/model, or a folder's absolute path."
         )
     return encoder
-
-
-def weights_identity(encoder: str) -> str:
-    """Part of every feature key. A folder is known by its content, which can change."""
-    folder = _local_folder(encoder)
-    preset = find_preset(encoder)
-    if folder is None:
-        return preset.name if preset else encoder
-    files = sorted(file for file in folder.iterdir() if file.suffix in MODEL_FILE_SUFFIXES)
-    hashes = [_cached_hash(file, file.stat().st_mtime_ns) for file in files]
-    return ",".join([preset.name if preset else "", *hashes])
-
-
-@lru_cache(maxsize=64)
-def _cached_hash(path: Path, _modified: int) -> str:
-    return file_hash(path)
-
-
-def _local_folder(encoder: str) -> Path | None:
-    name = encoder.removeprefix("local-dir:")
-    if "@/" in name and find_preset(name):
-        name = name.partition("@")[2]
-    if name == encoder and not name.startswith(("/", "~", ".")):
-        return None
-    folder = Path(name)
-    if not folder.is_absolute() or not (folder / "config.json").is_file():
-        raise PathalError(
-            f"The encoder {encoder!r} is not the absolute path of a folder with timm's config.json "
-            "and weights. Every worker must see the folder at that path."
-        )
-    return folder
 
 
 def _explain(encoder: str, source: str, error: Exception) -> PathalError:

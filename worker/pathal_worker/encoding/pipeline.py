@@ -14,15 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.machine import CORES
 from pathal.core.progress import Progress, no_progress
 from pathal.core.slide_facts import SlideFacts, SlideOutcome, SlideRequest
 from pathal.sources.imaging.formats import content_hash
 from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
-from pathal_worker.cores import CORES
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
-from pathal_worker.encoding.networks import weights_identity
 from pathal_worker.encoding.store import Features, FeaturesOnDisk, FeatureStore, make_key
+from pathal_worker.encoding.weights import weights_identity
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from pathal_worker.tissue.survey import Survey
 

@@ -1,21 +1,14 @@
 """What a patch's features are: a network between a normalisation and a pooling."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from timm.data import resolve_model_data_config  # type: ignore[attr-defined]
 from timm.models import EfficientNet, MobileNetV3
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pathal.core.encoders.presets import Pooling, Preset
-from pathal.sources.imaging.slide import Pixels
-
-# What a runtime makes of a PooledNetwork: the same function, on arrays.
-Forward = Callable[[Pixels], NDArray[np.float32]]
 
 
 class PooledNetwork(nn.Module):
@@ -57,14 +50,6 @@ def pool(network: Any, images: Tensor, pooling: Pooling) -> Tensor:
     output: Tensor = network(images).float()
     # A transformer that is configured not to pool gives every token, the class token first.
     return output[:, 0] if output.ndim == 3 else output
-
-
-def probe(side_px: int) -> Tensor:
-    """One patch of pink and purple blotches, the same on every run."""
-    blotches = np.random.default_rng(0).random((1, side_px, side_px, 1))
-    at = np.arange(side_px) // 4
-    colours = (240, 200, 220) - blotches[:, at][:, :, at] * (150, 160, 80)
-    return torch.tensor(colours, dtype=torch.uint8)
 
 
 def _stages(network: Any, images: Tensor) -> list[Tensor]:

@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-import timm
 import torch
 from torch import Tensor, nn
 
@@ -71,6 +70,8 @@ def augmented(patches: Tensor) -> Tensor:
 
 
 def _create(recipe: Recipe, *, pretrained: bool) -> nn.Module:
+    import timm  # It takes seconds, and no other engine needs it.
+
     if not timm.is_model(recipe.network):
         raise PathalError(f"timm has no network called '{recipe.network}'. Try efficientnet_b0.")
     try:
