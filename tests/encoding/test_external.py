@@ -4,8 +4,10 @@ import openpyxl
 import pytest
 
 from pathal.core.errors import PathalError
-from pathal_worker.encoding.external import import_features
+from pathal.sources.manifests.features import FeatureSource
+from pathal_worker.encoding import external
 from pathal_worker.encoding.store import FeatureStore
+from pathal_worker.learning.bags import FeatureBags
 
 FEATURES = np.random.default_rng(0).normal(size=(4, 8)).astype(np.float32)
 CORNERS = np.array([[0, 512], [0, 1024], [512, 512], [512, 1024]])
@@ -14,6 +16,10 @@ CORNERS = np.array([[0, 512], [0, 1024], [512, 512], [512, 1024]])
 @pytest.fixture
 def store(tmp_path):
     return FeatureStore(tmp_path / "store")
+
+
+def import_features(path, store):
+    return external.import_features(FeatureSource(path), store)
 
 
 def write_hdf5(path, features=FEATURES, coords=CORNERS, **attributes):
@@ -43,9 +49,8 @@ def test_trident_and_clam_files_give_features_and_where_they_lie(tmp_path, store
     [
         (None, "only patch coordinates"),
         (FEATURES[:0], "no features"),
-        (FEATURES[:, :5], "5 features where earlier slides have 8"),
+        (FEATURES[:, :5], "5 features where the other slides have 8"),
         (FEATURES * np.nan, "not a number"),
-        (FEATURES * 1e6, "standardise"),
         (np.zeros((2, 4, 8)), "shape"),
         (b"text", "no numeric dataset"),
     ],
@@ -95,7 +100,7 @@ def test_a_bad_row_is_named_and_the_rest_go_on(tmp_path, store):
     ("text", "cause"),
     [
         ("file,f0,f1\na,1,2\na,3,4\n", "'a' twice"),
-        ("file,area,label\na,1,2\n", "numbered feature columns"),
+        ("file,area,label\na,1,2\n", "fewer than two columns of numbers"),
         ("f0,f1\n1,2\n", "slide names"),
         ("file,f0,f1\n", "no rows"),
     ],
@@ -104,3 +109,48 @@ def test_an_ambiguous_table_is_refused(tmp_path, store, text, cause):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(PathalError, match=cause):
         list(import_features(tmp_path / "a.csv", store))
+
+
+@pytest.mark.parametrize("odd", "abc")
+def test_the_odd_file_out_is_refused_wherever_it_sorts(tmp_path, store, odd):
+    for name in "abc":
+        write_hdf5(tmp_path / f"h5/{name}.h5", FEATURES[:, :4] if name == odd else FEATURES)
+    assert [item.name for item in import_features(tmp_path / "h5", store) if item.problem] == [odd]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "size"),
+    [
+        ({}, 32),
+        ({"patch_size": 64, "patch_level": 0}, 64),
+        ({"patch_size": 64, "patch_level": 1, "downsample": [4.0002, 4.0001]}, 256),
+        ({"patch_size": 8, "patch_level": 1}, 32),
+    ],
+)
+def test_a_patch_has_its_recorded_size_or_reaches_its_neighbour(tmp_path, store, attributes, size):
+    corners = np.random.default_rng(0).permutation(32 * np.argwhere(np.ones((9, 9))))[:60]
+    write_hdf5(tmp_path / "a.h5", np.ones((60, 8)), corners, **attributes)
+    (item,) = import_features(tmp_path / "a.h5", store)
+    assert item.patches == [(x, y, size) for x, y in corners]
+
+
+def test_stamps_features_are_read_and_its_microns_are_not_taken_for_pixels(tmp_path, store):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["feats"], file["coords"], file.attrs["unit"] = FEATURES, CORNERS, "um"
+    (item,) = import_features(tmp_path / "a.h5", store)
+    assert (item.dimension, item.patches) == (8, [])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 1e-8), (1, 20_000), (1e12, 0), (1, 1e9)])
+@pytest.mark.parametrize("patches", [1, 5])
+def test_the_learner_sees_the_same_slides_on_any_scale(tmp_path, store, scale, offset, patches):
+    plain = np.random.default_rng(0).normal(size=(40, patches, 6))
+    for number, bag in enumerate(plain * [scale, scale, scale, 1, 1, 1] + [offset, 0] * 3):
+        write_hdf5(tmp_path / f"h5/{number:02}.h5", bag)
+    stored = [store.read(item.feature_key) for item in import_features(tmp_path / "h5", store)]
+
+    def distances(bags):
+        points = FeatureBags.from_arrays(bags).outlines(np.arange(40))
+        return np.linalg.norm(points[:, None] - points, axis=2).ravel()
+
+    assert np.corrcoef(distances(stored), distances(list(plain)))[0, 1] > 0.98

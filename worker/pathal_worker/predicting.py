@@ -1,8 +1,7 @@
 """Grading slides with a saved model. It needs no project and no database."""
 
-from collections import Counter
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress, part_of
 from pathal.core.slide_facts import ExternalFeatures, SlideFacts, SlideRequest
-from pathal.sources.manifests import Cohort, Entry, read_cohort
-from pathal.sources.manifests.files import FileFinder
+from pathal.sources.manifests import Cohort, Entry, Setting, read_cohort
+from pathal.sources.manifests.columns import LABEL_COLUMNS
 from pathal.sources.manifests.parsing import base_folder
 from pathal.study.predictions.schemas import (
     MAX_SLIDES,
@@ -24,7 +23,7 @@ from pathal.study.predictions.schemas import (
     PredictionResult,
     require_fitting_input,
 )
-from pathal_worker.encoding.external import feature_names, import_features
+from pathal_worker.encoding.external import import_features
 from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
@@ -33,7 +32,7 @@ from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
 CHUNK_SLIDES = 100
 
 # A manifest's labels may be of another scheme, and a fault in them must cost no slide.
-_UNUSED_COLUMNS = dict.fromkeys(("label", "gleason", "split", "fold"), "")
+_UNUSED_COLUMNS = dict.fromkeys((*LABEL_COLUMNS, "split", "fold", "companion"), "")
 
 
 @dataclass(frozen=True)
@@ -73,14 +72,14 @@ class Predictor:
         self._spec: EncodingSpec | None = TypeAdapter(EncodingSpec | None).validate_json(
             self._model.metadata.get("encoding", "null")
         )
+        self._feature_columns = json.loads(self._model.metadata.get("feature_columns", "[]"))
         require_fitting_input(self._spec, request)
-        source = request.locate(request.features) if request.features else None
-        stored_names = feature_names(source) if source else []
-        self._finder = FileFinder(Path(), stored_names)
-        self.cohort = admit(*self._read_cohort(request, stored_names))
-        self._claims = Counter(filter(None, map(self._features_name, self.cohort.entries)))
-        self._features: dict[str, ExternalFeatures] = {}
-        for features in import_features(source, store, self._claims) if source else ():
+        folder, cohort = self._read_cohort(request)
+        self.cohort = admit(folder, cohort)
+        self._features: dict[str | None, ExternalFeatures] = {}
+        source, wanted = cohort.features, {entry.features for entry in self.cohort.entries}
+        usual = len(self._model.projection.mean) if self._model.projection else 0
+        for features in import_features(source, store, wanted, usual) if source else ():
             self._features[features.name] = features
             progress("Reading the features", 0)
 
@@ -113,29 +112,34 @@ class Predictor:
             graded = iter(self._run_model([each for each in candidates if not each.problem]))
             yield [(each, _row(each) if each.problem else next(graded)) for each in candidates]
 
-    def _read_cohort(
-        self, request: PredictionRequest, stored_names: list[str]
-    ) -> tuple[Path, Cohort]:
+    def _read_cohort(self, request: PredictionRequest) -> tuple[Path, Cohort]:
         folder = Path(request.folder) if request.folder else None
         manifest = request.locate(request.manifest) if request.manifest else None
         names = request.files or None
-        if request.features and (manifest or not folder):  # The slides' files are not needed.
-            folder, names = request.locate(request.features).parent, stored_names
+        features = request.locate(request.features) if request.features else None
+        if features and (manifest or not folder):  # The slides' files are not needed.
+            folder, names = features.parent, []
         columns = request.options.columns | _UNUSED_COLUMNS
         options = request.options.model_copy(
             update={"columns": columns, "labels_from_folders": False}
         )
-        cohort = read_cohort(folder, manifest, self._model.scheme, options, names=names)
+        setting = Setting(feature_columns=self._feature_columns)
+        cohort = read_cohort(
+            folder,
+            manifest,
+            self._model.scheme,
+            options,
+            names=names,
+            features=features,
+            setting=setting,
+        )
+        if cohort.features:
+            cohort.features.require_columns(self._feature_columns, "The model was trained on")
         if not cohort.entries and not cohort.problems:
             raise PathalError(f"There are no slides or images in {folder}.")
         if len(cohort.entries) > MAX_SLIDES:
             raise PathalError(f"One prediction takes up to {MAX_SLIDES:,} slides. Split them.")
         return base_folder(folder, manifest), cohort
-
-    def _features_name(self, entry: Entry) -> str | None:
-        with suppress(PathalError):
-            return self._finder.find(entry.file)
-        return None
 
     def _prepare(
         self,
@@ -156,13 +160,8 @@ class Predictor:
             yield Candidate(entry, outcome.problem, outcome.feature_key, outcome.facts)
 
     def _with_own_features(self, entry: Entry) -> Candidate:
-        try:
-            features = self._features[self._finder.find(entry.file)]
-        except PathalError as error:
-            return Candidate(entry, str(error))
-        if self._claims[features.name] > 1:
-            problem = f"The features '{features.name}' fit several slides. Rename the slides."
-            return Candidate(entry, problem)
+        if (features := self._features.get(entry.features)) is None:
+            return Candidate(entry, entry.features_problem)
         return Candidate(entry, features.problem, features.feature_key)
 
     def _run_model(self, candidates: Sequence[Candidate]) -> list[PredictedSlide]:

@@ -24,6 +24,8 @@ def audit(
     labels: reading.LabelsOption = None,
     ordinal: reading.OrdinalFlag = False,
     column: reading.ColumnOption = None,
+    ignore_column: reading.IgnoreColumnOption = None,
+    feature_columns: reading.FeatureColumnsOption = None,
     labels_from_folders: reading.LabelsFromFoldersFlag = False,
     patient_pattern: reading.PatientPatternOption = None,
     sheet: reading.SheetOption = None,
@@ -40,7 +42,15 @@ def audit(
         raise PathalError(f"--out would overwrite {out}, which is an input. Name another file.")
     file_format = format_of(out)
     where = reading.folder_and_manifest(source, manifest)
-    options = reading.cohort_options(column, labels_from_folders, patient_pattern, sheet, encoding)
+    options = reading.cohort_options(
+        column,
+        labels_from_folders,
+        patient_pattern,
+        sheet,
+        encoding,
+        ignore_column,
+        feature_columns,
+    )
     read = partial(read_cohort, *where, reading.given_scheme(labels, ordinal), options)
 
     from pathal_worker.auditing import AuditedLabel, audit_labels

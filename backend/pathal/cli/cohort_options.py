@@ -30,6 +30,16 @@ ColumnOption = Annotated[
     list[str] | None,
     _option("--column", "Map a column, as in label=Diagnosis. Repeatable.", "NAME=HEADING"),
 ]
+IgnoreColumnOption = Annotated[
+    list[str] | None,
+    _option("--ignore-column", "Neither read nor keep this column. Repeatable.", "HEADING"),
+]
+FeatureColumnsOption = Annotated[
+    str | None,
+    _option(
+        "--feature-columns", "Take a table's features by their headings, as in ^area.", "REGEX"
+    ),
+]
 LabelsFromFoldersFlag = Annotated[
     bool, _option("--labels-from-folders", "Take each slide's label from its folder's name.")
 ]
@@ -53,6 +63,8 @@ def cohort_options(
     patient_pattern: str | None,
     sheet: str | None,
     encoding: str | None,
+    ignore_column: list[str] | None,
+    feature_columns: str | None,
 ) -> "CohortOptions":
     from pathal.sources.manifests import CohortOptions
 
@@ -64,6 +76,8 @@ def cohort_options(
         columns[name.strip().casefold()] = heading.strip()
     return CohortOptions(
         columns=columns,
+        ignore=ignore_column or [],
+        feature_columns=feature_columns,
         labels_from_folders=labels_from_folders,
         patient_pattern=patient_pattern,
         sheet=sheet,

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def import_slides(
     project: ProjectArgument,
-    folder: Annotated[Path, typer.Argument(help="The slides are read in place.")],
+    folder: Annotated[
+        Path, typer.Argument(help="Read in place. With --features, it need hold no slides.")
+    ],
     manifest: cohort.ManifestOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List every problem and change, and change nothing.")
@@ -25,6 +27,8 @@ def import_slides(
         typer.Option(help="Use the lab's own: a folder of TRIDENT or CLAM files, or a table."),
     ] = None,
     column: cohort.ColumnOption = None,
+    ignore_column: cohort.IgnoreColumnOption = None,
+    feature_columns: cohort.FeatureColumnsOption = None,
     labels_from_folders: cohort.LabelsFromFoldersFlag = False,
     patient_pattern: cohort.PatientPatternOption = None,
     sheet: cohort.SheetOption = None,
@@ -39,7 +43,13 @@ def import_slides(
         manifest=str(manifest.absolute()) if manifest else None,
         features=str(features.absolute()) if features else None,
         options=cohort.cohort_options(
-            column, labels_from_folders, patient_pattern, sheet, encoding
+            column,
+            labels_from_folders,
+            patient_pattern,
+            sheet,
+            encoding,
+            ignore_column,
+            feature_columns,
         ),
         dry_run=dry_run,
     )

@@ -27,6 +27,8 @@ def predict(
     ] = None,
     manifest: cohort.ManifestOption = None,
     column: cohort.ColumnOption = None,
+    ignore_column: cohort.IgnoreColumnOption = None,
+    feature_columns: cohort.FeatureColumnsOption = None,
     patient_pattern: cohort.PatientPatternOption = None,
     sheet: cohort.SheetOption = None,
     encoding: cohort.EncodingOption = None,
@@ -44,7 +46,9 @@ def predict(
     request = PredictionRequest(
         round=number,
         features=str(features.absolute()) if features else None,
-        options=cohort.cohort_options(column, False, patient_pattern, sheet, encoding),
+        options=cohort.cohort_options(
+            column, False, patient_pattern, sheet, encoding, ignore_column, feature_columns
+        ),
         **_slides(sources or [], manifest),
     )
     with progress_bar() as progress:

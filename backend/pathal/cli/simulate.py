@@ -85,6 +85,8 @@ def simulate(
     labels: reading.LabelsOption = None,
     ordinal: reading.OrdinalFlag = False,
     column: reading.ColumnOption = None,
+    ignore_column: reading.IgnoreColumnOption = None,
+    feature_columns: reading.FeatureColumnsOption = None,
     labels_from_folders: reading.LabelsFromFoldersFlag = False,
     patient_pattern: reading.PatientPatternOption = None,
     sheet: reading.SheetOption = None,
@@ -113,7 +115,15 @@ def simulate(
         read_cohort,
         *reading.folder_and_manifest(source, manifest),
         reading.given_scheme(labels, ordinal),
-        reading.cohort_options(column, labels_from_folders, patient_pattern, sheet, encoding),
+        reading.cohort_options(
+            column,
+            labels_from_folders,
+            patient_pattern,
+            sheet,
+            encoding,
+            ignore_column,
+            feature_columns,
+        ),
     )
     mark_files = MarkFiles(marks) if marks else None
     out = _make_folder(out or Settings().home / "reports" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}")

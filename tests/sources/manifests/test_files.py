@@ -39,13 +39,6 @@ def test_a_name_that_fits_two_slides_is_refused(finder):
         finder.find("twin")
 
 
-def test_stored_features_are_matched_by_name(tmp_path):
-    finder = FileFinder(tmp_path, ["a", "b.svs", "S24"])
-    assert [finder.find(name) for name in ("slides/a.svs", "B")] == ["a", "b.svs"]
-    with pytest.raises(PathalError, match="no slide of this name"):
-        finder.find("S24.01")
-
-
 def test_rows_that_leave_the_folder_can_be_told(tmp_path, touch):
     touch("slides/in.svs", "out.svs", "linked.svs")
     folder = tmp_path / "slides"

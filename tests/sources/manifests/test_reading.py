@@ -33,11 +33,11 @@ def test_every_column_is_read(read, tmp_path):
 
 
 def test_usual_headings_are_recognised_and_named(read):
-    cohort = read("Slide ID,case_id,Gleason Score,data_provider,stain\na,P1,4+3,north,HE", None)
+    cohort = read("Slide ID,case_id,Gleason Score,data_provider,block\na,P1,4+3,north,A1", None)
     [entry] = cohort.entries
     assert (entry.patient, entry.label, entry.site) == ("P1", Label(3, "4+3"), "north")
     assert "'case_id' as patient" in cohort.notes[0]
-    assert "not used: stain" in cohort.notes[1]
+    assert "Other columns: block" in cohort.notes[1]
 
 
 def test_other_headings_can_be_mapped_or_ignored(read):

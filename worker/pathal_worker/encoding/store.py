@@ -75,14 +75,20 @@ class FeatureStore(FeatureFiles):
         return np.empty(shape, np.float16)
 
     def write(
-        self, feature_key: str, features: Features | FeaturesOnDisk, facts: SlideFacts | None = None
+        self,
+        feature_key: str,
+        features: NDArray[np.floating] | FeaturesOnDisk,
+        facts: SlideFacts | None = None,
     ) -> None:
+        """In 16 bits, unless they come in 64."""
+        is_long = not isinstance(features, FeaturesOnDisk) and features.dtype == np.float64
+        item_bytes = 8 if is_long else 2
         metadata = {"format_version": str(FORMAT_VERSION)}
         if facts is not None:
             metadata["facts"] = _FACTS.dump_json(facts).decode()
         # The safetensors library would need all of the features in memory.
-        size = 2 * math.prod(features.shape)
-        layout = {"dtype": "F16", "shape": features.shape, "data_offsets": (0, size)}
+        size = item_bytes * math.prod(features.shape)
+        layout = {"dtype": f"F{8 * item_bytes}", "shape": features.shape, "data_offsets": (0, size)}
         header = json.dumps({"__metadata__": metadata, "features": layout}).encode()
         header += b" " * (-len(header) % 8)
         with replacing(self._path(feature_key)) as file:
@@ -90,7 +96,7 @@ class FeatureStore(FeatureFiles):
             if isinstance(features, FeaturesOnDisk):
                 file.writelines(features.blocks())
             else:
-                file.write(features.astype(np.float16).tobytes())
+                file.write(features.astype(f"<f{item_bytes}").tobytes())
 
     def picture_name(self, feature_key: str) -> str:
         """Relative to the root."""

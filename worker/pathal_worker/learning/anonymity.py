@@ -36,8 +36,8 @@ def coarse_scale(scale: Floats) -> Floats:
 
 def coarse_mean(mean: Floats, deviation: Floats) -> Floats:
     """Rounded to a step of the deviation. One slide among n moves it by about 1/n of that."""
-    step = coarse_scale(deviation + 1e-6) / STEPS
-    return np.asarray(np.round(mean / step) * step, np.float32)
+    step = coarse_scale(np.where(deviation > 0, deviation, 1e-6)) / STEPS
+    return np.asarray(np.round(mean / step) * step, mean.dtype)
 
 
 def group_means(points: Floats) -> Floats:

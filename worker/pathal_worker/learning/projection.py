@@ -49,9 +49,11 @@ def fit_projection(sample: Tensor, owner: Integers) -> Projection:
     patches, and one may be a single odd slide. Those give way to random directions, with as much
     variance in all, which keep distances about as well and say nothing of any slide.
     """
-    values, rng = sample.float().numpy(), np.random.default_rng(0)
+    # A lab's own features may have any scale and offset, and are then stored in more bits.
+    exact = torch.promote_types(sample.dtype, torch.float32)
+    values, rng = sample.to(exact).numpy(), np.random.default_rng(0)
     mean, deviation = moments(values, np.bincount(owner)[owner])
-    is_constant = deviation <= 1e-4 * np.abs(mean)
+    is_constant = deviation <= torch.finfo(sample.dtype).eps / 10 * np.abs(mean)
     deviation = np.where(is_constant, np.inf, coarse_scale(deviation + 1e-30))
     standard = _standardise(sample, mean, deviation).numpy()
     width = min(WIDTH, values.shape[1])
@@ -73,6 +75,7 @@ def fit_projection(sample: Tensor, owner: Integers) -> Projection:
 
 
 def _standardise(features: Tensor, mean: Floats, deviation: Floats) -> Tensor:
-    standard = features.to(torch.float32, copy=True)
-    standard.sub_(torch.from_numpy(mean)).div_(torch.from_numpy(deviation))
-    return standard.clamp_(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+    centre = torch.from_numpy(mean)
+    standard = features.to(torch.promote_types(features.dtype, centre.dtype), copy=True)
+    standard.sub_(centre).div_(torch.from_numpy(deviation))
+    return standard.clamp_(-MAX_DEVIATIONS, MAX_DEVIATIONS).float()

@@ -76,14 +76,16 @@ def load_cohort(
 ) -> LabelledCohort:
     """Keep the labelled slides, or a `sample` of them, and get their features.
 
-    `read` is `read_cohort` with every argument given but `names`.
+    `read` is `read_cohort` with every argument given but `names` and `features`.
     """
     store = FeatureStore(Settings().features_folder)
     outcomes: Iterable[Outcome]
     if features:
         progress("Reading stored features", 0)
-        stored = {each.name: each for each in import_features(features, store)}
-        cohort = _labelled_part(read(names=stored), sample, seed)
+        cohort = _labelled_part(read(names=(), features=features), sample, seed)
+        assert cohort.features
+        wanted = {entry.features for entry in cohort.entries}
+        stored = {each.name: each for each in import_features(cohort.features, store, wanted)}
         outcomes = (_from_stored(entry, stored[entry.file]) for entry in cohort.entries)
         origin = f"The features come from {features.name}."
     else:

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pathal.core.progress import part_of
 from pathal.platform.jobs.attempt import Attempt
@@ -15,7 +14,7 @@ from pathal.study.imports import applying
 from pathal.study.imports.inventory import Inventory, take_inventory
 from pathal.study.imports.own_features import OwnFeatures
 from pathal.study.imports.schemas import ImportOrder
-from pathal_worker.encoding.external import feature_names, import_features
+from pathal_worker.encoding.external import import_features
 from pathal_worker.encoding.store import FeatureStore
 
 
@@ -43,14 +42,12 @@ def run(attempt: Attempt) -> None:
 
 
 def _read_features(attempt: Attempt, order: ImportOrder, found: Inventory) -> OwnFeatures | None:
-    if not order.features:
+    if found.features is None:
         return None
-    source = Path(order.folder, order.features)
     store = None if order.dry_run else FeatureStore(attempt.database.settings.features_folder)
-    features = OwnFeatures(source, feature_names(source), found)
-    features.take(
-        import_features(source, store, features.wanted), part_of(attempt.progress, 0.5, 0.9)
-    )
+    features = OwnFeatures(found)
+    read = import_features(found.features, store, features.wanted, found.usual_dimension)
+    features.take(read, part_of(attempt.progress, 0.5, 0.9))
     return features
 
 

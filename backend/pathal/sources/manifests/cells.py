@@ -1,6 +1,5 @@
 """Read the cells of one manifest row."""
 
-import posixpath
 import re
 from collections.abc import Mapping
 
@@ -12,30 +11,62 @@ from pathal.sources.manifests.tables import parse_number
 MAX_IDENTIFIER_LENGTH = 200
 MPP_RANGE = (0.05, 100)
 
-# How R, pandas, databases and spreadsheets write an empty cell.
-MISSING = {"", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n"}
+# How R, pandas, databases, spreadsheets, TCGA and the GDC write an empty cell.
+MISSING = {
+    "", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n", "--", "not reported", "not available",
+    "not allowed to collect", "[not available]", "[not applicable]", "[not evaluated]",
+    "[not reported]", "[unknown]", "[discrepancy]", "[pending]",
+}  # fmt: skip
 # These could name a class, but as a patient they would make one person of many.
-UNKNOWN = MISSING | {"-", "–", "?", "none", "unknown"}
+UNKNOWN = MISSING | {"-", "–", "?", "none", "unknown", "not applicable"}
+VALIDATION = {"val", "valid", "validation", "dev"}
 SPLITS: dict[str, Split] = {
     "train": "train",
     "training": "train",
     "test": "test",
     "testing": "test",
     "sealed": "test",  # As exports write it. Another project must not train on it either.
+    **dict.fromkeys(VALIDATION, "train"),
 }
+_YES, _NO = {"yes", "y", "true", "1", "1.0", "x"}, {"no", "n", "false", "0", "0.0"}
+_NAMED_GROUP = re.compile(r"(?i)gg|group|isup")
 
 
 def read_label(cells: Mapping[str, str], scheme: LabelScheme) -> Label | None:
-    text, gleason = label_text(cells), cells.get("gleason", "")
     if scheme.kind == "isup":
-        group = scheme.parse(text) if text.casefold() not in UNKNOWN else None
-        return group if gleason.casefold() in UNKNOWN else parse_gleason(gleason, group=group)
+        return _read_isup(cells, scheme)
+    text = cells.get("label", cells.get("gleason")) or _patterns(cells) or ""
     try:
-        return scheme.parse(cells.get("label", gleason))
+        return scheme.parse(text)
     except PathalError:
-        if cells.get("label", gleason).casefold() in MISSING:
+        if text.casefold() in MISSING:
             return None
         raise
+
+
+def _read_isup(cells: Mapping[str, str], scheme: LabelScheme) -> Label | None:
+    """The grade group, the patterns and their sum must agree, where several are given."""
+    text, score, patterns = label_text(cells), cells.get("gleason", ""), _patterns(cells)
+    label = None if text.casefold() in UNKNOWN else scheme.parse(text)
+    if patterns:
+        label = parse_gleason(patterns, group=label)
+    if score.casefold() in UNKNOWN:
+        return label
+    if not _NAMED_GROUP.search(score):
+        return parse_gleason(score, group=label)
+    named = scheme.parse(score)
+    if label and label.index != named.index:
+        raise PathalError(f"'{score}' contradicts grade group {label.index}. Correct one of them.")
+    return label if label and label.gleason else named
+
+
+def _patterns(cells: Mapping[str, str]) -> str | None:
+    texts = [cells.get(column, "") for column in ("primary_pattern", "secondary_pattern")]
+    given = [text for text in texts if text.casefold() not in UNKNOWN]
+    if len(given) == 1 and not (label_text(cells) or cells.get("gleason")):
+        raise PathalError("Only one Gleason pattern is given. Give the other too.")
+    numbers = (re.sub(r"(?i)^(gleason|pattern|grade|\s)+|[.,]0$", "", text) for text in given)
+    return "+".join(numbers) if len(given) == 2 else None
 
 
 def label_text(cells: Mapping[str, str]) -> str:
@@ -57,13 +88,12 @@ def read_identifier(text: str, column: str) -> str | None:
     return re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(text.split()))
 
 
-def patient_from_name(file: str, pattern: str) -> str:
-    """A pattern with a slash sees the path below the folder; any other sees the file's name."""
-    match = re.search(pattern, file if "/" in pattern else posixpath.basename(file))
-    patient = match[min(1, match.re.groups)] if match else None
-    if not patient:
-        raise PathalError(f"The patient pattern {pattern} finds no patient in this name.")
-    return patient
+def read_companion(text: str) -> bool | None:
+    if text.casefold() in UNKNOWN:
+        return None
+    if text.casefold() not in _YES | _NO:
+        raise PathalError(f"'{text}' does not say whether this is a companion. Write yes or no.")
+    return text.casefold() in _YES
 
 
 def read_mpp(text: str) -> float | None:

@@ -1,79 +1,174 @@
 """Which of a manifest's columns holds what."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pathal.core.errors import PathalError
 from pathal.sources.manifests.tables import heading_key
 
-ISUP_HEADINGS = ("isup_grade", "isup", "isup_grade_group", "isup_group", "grade_group")
+MAX_HEADINGS_LISTED = 12
+ISUP_HEADINGS = (
+    "isup_grade", "isup", "isup_grade_group", "isup_group", "grade_group", "gleason_grade_group",
+    "gleason_group", "diagnoses.gleason_grade_group",
+)  # fmt: skip
+# Beside these, the GDC's `case_id` is a UUID for the same patient.
+_GDC_PATIENT_HEADINGS = ("bcr_patient_barcode", "case_submitter_id", "cases.submitter_id")
+
+
+def _pattern_headings(which: str) -> tuple[str, ...]:
+    forms = ("{}_pattern", "{}_gleason", "{}_gleason_grade", "{}_gleason_pattern", "gleason_{}")
+    others = ("gleason_pattern_{}", "gleason_{}_pattern", "diagnoses.{}_gleason_grade")
+    return tuple(form.format(which) for form in (*forms, *others))
+
 
 # Of several headings in one manifest, the earliest here is used.
 HEADINGS: dict[str, tuple[str, ...]] = {
     "file": (
         "file", "file_path", "path", "slide_path", "image_path", "file_name", "slide_file",
         "image_file", "wsi", "image_id", "slide_id", "image_name", "slide_name", "image", "slide",
+        "slide_submitter_id", "bcr_slide_barcode", "slide_barcode",
     ),
     "label": ("label", *ISUP_HEADINGS, "grade", "class", "diagnosis"),
-    "gleason": ("gleason", "gleason_score"),
-    "patient": ("patient", "patient_id", "subject_id", "subject", "case_id", "case"),
+    "gleason": ("gleason", "gleason_score", "gleason_grade", "diagnoses.gleason_score"),
+    "primary_pattern": _pattern_headings("primary"),
+    "secondary_pattern": _pattern_headings("secondary"),
+    "patient": (
+        "patient", "patient_id", "subject_id", "subject", *_GDC_PATIENT_HEADINGS, "case_id", "case",
+        "patient_barcode", "participant_id", "submitter_id", "mrn",
+    ),
+    "case": ("case", "accession", "accession_number", "accession_no", "case_number", "case_id"),
+    "stain": ("stain", "staining", "stain_name"),
+    "companion": ("companion",),
     "site": ("site", "data_provider", "centre", "center", "institution", "hospital"),
     "scanner": ("scanner",),
     "mpp": ("mpp", "microns_per_pixel"),
     "split": ("split",),
     "fold": ("fold",),
 }  # fmt: skip
+LABEL_COLUMNS = frozenset({"label", "gleason", "primary_pattern", "secondary_pattern"})
+
+Titles = Mapping[str, str]  # Of a project's questions, by key. The first one's key is `label`.
 
 
-def known_headings(mapped: Mapping[str, str]) -> list[str]:
-    return [*filter(None, mapped.values()), *(h for usual in HEADINGS.values() for h in usual)]
+def known_headings(mapped: Mapping[str, str], questions: Titles) -> list[str]:
+    usual = _usual_headings(questions).values()
+    return [*filter(None, mapped.values()), *(heading for each in usual for heading in each)]
 
 
-def find_columns(header: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
-    """Return the position in `header` of each column that the manifest has."""
-    keys = [heading_key(heading) for heading in header]
-    taken = {heading_key(heading) for heading in mapped.values()}
-    listing = ", ".join(filter(None, header))
-    positions = {}
-    for column, usual in HEADINGS.items():
-        if column in mapped:
-            found = [heading_key(mapped[column])] if mapped[column] else []
-            if found and found[0] not in keys:
-                raise PathalError(
-                    f"The manifest has no column '{mapped[column]}'. Its columns are: {listing}."
-                )
+def require_known(mapped: Mapping[str, str], questions: Titles) -> None:
+    known = _usual_headings(questions)
+    if unknown := sorted(mapped.keys() - known.keys()):
+        raise PathalError(
+            f"'{unknown[0]}' is not a manifest column. Map one of: {', '.join(known)}."
+        )
+
+
+def listing(headings: Collection[str]) -> str:
+    shown = list(filter(None, headings))
+    more = len(shown) - MAX_HEADINGS_LISTED
+    return ", ".join(shown[:MAX_HEADINGS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+class Layout:
+    """It is worked out as far as it can be, so that a person can be shown what to correct."""
+
+    def __init__(
+        self,
+        header: Sequence[str],
+        mapped: Mapping[str, str],
+        ignored: Collection[str],
+        questions: Titles,
+    ) -> None:
+        require_known(mapped, questions)
+        self.header = header
+        self.positions: dict[str, int] = {}  # By column, or by a question's key.
+        self.faults: list[PathalError] = []
+        self._keys = [heading_key(heading) for heading in header]
+        self._ignored = set(map(heading_key, ignored))
+        taken = self._ignored | set(map(heading_key, mapped.values()))
+        # A question called `diagnosis` comes before the label's other names.
+        for column, usual in _usual_headings(questions).items():
+            free = [key for key in map(heading_key, usual) if key not in taken]
+            if mapped.get(column):
+                self._place_as_told(column, mapped[column])
+            elif column in mapped:
+                self._ignored.update(free)
+            elif found := self._candidates(column, free):
+                self._place(column, found)
+                if column not in HEADINGS:
+                    taken.update(found)
+        self.ignored = [at for at in self._unplaced() if self._keys[at] in self._ignored]
+        self._require_slides()
+
+    @property
+    def others(self) -> dict[str, int]:
+        """By heading. Of two with one heading, the first."""
+        first = {key: at for at, key in reversed(list(enumerate(self._keys)))}
+        return {
+            self.header[at]: at
+            for at in self._unplaced()
+            if self._keys[at] and first[self._keys[at]] == at and at not in self.ignored
+        }
+
+    @property
+    def says_isup(self) -> bool:
+        if "label" in self.positions:
+            return self._keys[self.positions["label"]] in map(heading_key, ISUP_HEADINGS)
+        return not LABEL_COLUMNS.isdisjoint(self.positions)
+
+    def renamings(self) -> list[str]:
+        return [
+            f"'{self.header[at]}' as {column}"
+            for column, at in self.positions.items()
+            if self._keys[at] != heading_key(column)
+        ]
+
+    def _unplaced(self) -> list[int]:
+        placed = set(self.positions.values())
+        return [at for at in range(len(self.header)) if at not in placed]
+
+    def _candidates(self, column: str, usual: list[str]) -> list[str]:
+        found = [key for key in dict.fromkeys(usual) if key in self._keys]
+        if column == "case":
+            patient = self._keys[self.positions["patient"]] if "patient" in self.positions else None
+            if patient in (None, "caseid", *map(heading_key, _GDC_PATIENT_HEADINGS)):
+                return [key for key in found if key != "caseid"]
+        return found
+
+    def _place_as_told(self, column: str, heading: str) -> None:
+        if heading_key(heading) in self._keys:
+            self._place(column, [heading_key(heading)])
         else:
-            found = [key for key in map(heading_key, usual) if key in keys and key not in taken]
-        if not found:
-            continue
-        heading = header[keys.index(found[0])]
-        if keys.count(found[0]) > 1:
-            raise PathalError(f"The manifest has two columns named '{heading}'. Rename one.")
-        if column == "label" and len(found) > 1 and found[0] in {"grade", "class"}:
-            raise PathalError(
-                f"Both '{heading}' and '{header[keys.index(found[1])]}' could hold the labels. "
+            self._refuse(f"The manifest has no column '{heading}'. {self._its_columns()}")
+
+    def _place(self, column: str, found: list[str]) -> None:
+        heading, *rivals = (self.header[self._keys.index(key)] for key in found)
+        if self._keys.count(found[0]) > 1:
+            self._refuse(f"The manifest has two columns named '{heading}'. Rename one.")
+        elif column == "label" and rivals and found[0] in {"grade", "class"}:
+            self._refuse(
+                f"Both '{heading}' and '{rivals[0]}' could hold the labels. "
                 "Name the label column in the options.",
                 hint=f"For example: --column label={heading}",
             )
-        positions[column] = keys.index(found[0])
-    if "file" not in positions:
-        raise PathalError(
-            f"The manifest has no column of file names. Its columns are: {listing}. "
-            "Name that column 'file', or name its heading in the options.",
-            hint="That is --column file=HEADING.",
-        )
-    return positions
+        else:
+            self.positions[column] = self._keys.index(found[0])
+
+    def _require_slides(self) -> None:
+        if not self.positions.keys() & {"file", "patient", "case"}:
+            self._refuse(
+                f"The manifest has no column of file names, patients or cases. "
+                f"{self._its_columns()} Say in the options which one names the slides.",
+                hint="That is --column file=HEADING.",
+            )
+
+    def _its_columns(self) -> str:
+        return f"Its columns are: {listing(self.header)}."
+
+    def _refuse(self, message: str, hint: str | None = None) -> None:
+        self.faults.append(PathalError(message, hint=hint))
 
 
-def describe_columns(header: Sequence[str], positions: Mapping[str, int]) -> list[str]:
-    """Say which columns were read under another name, and which were passed over."""
-    renamed = [
-        f"'{header[position]}' as {column}"
-        for column, position in positions.items()
-        if heading_key(header[position]) != column
-    ]
-    used = set(positions.values())
-    unused = [heading for at, heading in enumerate(header) if heading and at not in used]
-    notes = [f"Read {', '.join(renamed)}."] if renamed else []
-    if unused:
-        notes.append(f"Columns not used: {', '.join(unused)}.")
-    return notes
+def _usual_headings(questions: Titles) -> dict[str, tuple[str, ...]]:
+    asked = {key: (key, title) for key, title in questions.items() if key not in HEADINGS}
+    titled = {"label": ("label", *filter(None, [questions.get("label")]), *HEADINGS["label"])}
+    return asked | HEADINGS | titled

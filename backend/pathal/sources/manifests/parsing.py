@@ -2,35 +2,18 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 from pathal.core.errors import PathalError
 from pathal.core.labels import Label, LabelScheme, infer_scheme
-from pathal.sources.manifests import cells
-from pathal.sources.manifests.columns import (
-    ISUP_HEADINGS,
-    describe_columns,
-    find_columns,
-    known_headings,
-)
+from pathal.sources.manifests import cells, naming
+from pathal.sources.manifests.columns import HEADINGS
+from pathal.sources.manifests.features import FeatureSource, is_table
 from pathal.sources.manifests.files import FileFinder
-from pathal.sources.manifests.schemas import Cohort, CohortOptions, Entry, Problem
-from pathal.sources.manifests.tables import heading_key, read_table
-
-MAX_SLIDES = 1_000_000
-MAX_MANIFEST_BYTES = 256 * 2**20
-
-
-@dataclass
-class _Record:
-    """A row's text by column, and the slide that it names once that is found."""
-
-    row: int | None
-    cells: dict[str, str]
-    file: str | None = None
+from pathal.sources.manifests.patients import fill_in, share_splits
+from pathal.sources.manifests.records import MAX_SLIDES, Record, Records
+from pathal.sources.manifests.schemas import Cohort, CohortOptions, Entry, Problem, Setting
 
 
 def read_cohort(
@@ -40,28 +23,42 @@ def read_cohort(
     options: CohortOptions = CohortOptions(),  # noqa: B008 (it is frozen)
     *,
     names: Collection[str] | None = None,
+    features: Path | None = None,
+    setting: Setting = Setting(),  # noqa: B008
 ) -> Cohort:
     """Read the manifest's rows, or without one every slide in the folder.
 
-    Files are looked for under `folder`, else beside the manifest, or among `names` if given.
-    Without a `scheme`, one is inferred. A row with a bad label is kept, unlabelled; a row with
-    any other fault is left out. Both are reported as problems.
+    Files are looked for under `folder`, else beside the manifest, or among `names` if given. A
+    slide that has `features` needs no file. Without a `scheme`, one is inferred. A row with a bad
+    label is kept, unlabelled; a row with any other fault is left out. Both are problems.
     """
-    reader = _Reader(FileFinder(base_folder(folder, manifest), names), options)
-    if manifest:
-        records = reader.read_manifest(manifest)
-    else:
-        records = [_Record(None, {"file": file}, file) for file in reader.finder.list_all()]
+    finder = FileFinder(base_folder(folder, manifest), names)
+    if features and not manifest and is_table(features) and not finder.list_all():
+        manifest = features
+    source = FeatureSource(features, manifest, options, setting) if features else None
+    found = Records(finder, source, options)
+    records = found.of_manifest(manifest, setting) if manifest else found.of_folder()
     if len(records) > MAX_SLIDES:
         raise PathalError(f"A cohort can have at most {MAX_SLIDES:,} slides. Split it.")
+    reader = _Reader(finder.folder, options, found.notes)
+    if source and source.table:
+        reader.notes += source.table.describe()
     if options.labels_from_folders:
         reader.label_from_folders(records)
-    scheme = scheme or reader.infer_scheme(records)
+    if scheme is None:
+        scheme = reader.infer_scheme(records, is_isup=bool(found.layout and found.layout.says_isup))
     entries = filter(None, (reader.read_entry(record, scheme) for record in records))
-    kept = _share_splits(reader.drop_repeats(entries))
-    problems = sorted(reader.problems, key=lambda problem: problem.row or 0)
-    columns = frozenset(column for record in records for column in record.cells)
-    return Cohort(scheme, kept, problems, reader.notes, columns)
+    kept = reader.complete(reader.drop_repeats(entries, silently=found.is_joined), records)
+    return Cohort(
+        scheme,
+        kept,
+        sorted(dict.fromkeys(reader.problems), key=lambda problem: problem.row or 0),
+        reader.notes,
+        frozenset(column for record in records for column in record.cells),
+        frozenset(found.others),
+        source,
+        reader.suggested_pattern,
+    )
 
 
 def base_folder(folder: Path | None, manifest: Path | None) -> Path:
@@ -75,58 +72,23 @@ def base_folder(folder: Path | None, manifest: Path | None) -> Path:
 
 
 class _Reader:
-    """Gathers problems and notes on the way from rows to entries."""
+    """Gathers problems and notes on the way from records to entries."""
 
-    def __init__(self, finder: FileFinder, options: CohortOptions) -> None:
-        self.finder = finder
-        self.options = options
+    def __init__(self, folder: Path, options: CohortOptions, notes: list[str]) -> None:
+        self.folder, self.options, self.notes = folder, options, notes
         self.problems: list[Problem] = []
-        self.notes: list[str] = []
-        self._headings_say_isup = False
+        self.suggested_pattern: str | None = None
         self._spellings: dict[tuple[str, str], str] = {}
 
-    def read_manifest(self, path: Path) -> list[_Record]:
-        options = self.options
-        if path.is_file() and path.stat().st_size > MAX_MANIFEST_BYTES:
-            raise PathalError(f"{path.name} is over {MAX_MANIFEST_BYTES >> 20} MiB. Split it.")
-        headings = known_headings(options.columns)
-        table = read_table(path, headings, sheet=options.sheet, encoding=options.encoding)
-        positions = find_columns(table.header, options.columns)
-        self.notes += describe_columns(table.header, positions)
-        if "label" in positions:
-            heading = heading_key(table.header[positions["label"]])
-            self._headings_say_isup = heading in map(heading_key, ISUP_HEADINGS)
-        else:
-            self._headings_say_isup = "gleason" in positions
-        records = []
-        for number, row in islice(table.rows, MAX_SLIDES + 1):
-            # Full-width letters and digits become plain ones, except in a file's name.
-            texts = {column: normalize("NFKC", row[at]) for column, at in positions.items()}
-            record = _Record(number, texts | {"file": row[positions["file"]]})
-            if len(row) > len(table.header):
-                self._report(
-                    record,
-                    f"This row has {len(row)} cells under {len(table.header)} headings. Put "
-                    "quotation marks round a value that holds the separator, or add the heading.",
-                )
-            elif not record.cells["file"]:
-                self._report(record, "This row names no file. Add the name or delete the row.")
-            else:
-                records.append(self._find_file(record))
-        if not records and not self.problems:
-            raise PathalError(f"{path.name} has no rows under its header. Add one for each slide.")
-        return records
-
-    def label_from_folders(self, records: list[_Record]) -> None:
+    def label_from_folders(self, records: list[Record]) -> None:
         for record in records:
             if record.file and not cells.label_text(record.cells):
-                record.cells["label"] = (self.finder.folder / record.file).parent.name
+                record.cells["label"] = (self.folder / record.file).parent.name
 
-    def infer_scheme(self, records: list[_Record]) -> LabelScheme | None:
+    def infer_scheme(self, records: list[Record], *, is_isup: bool) -> LabelScheme | None:
         # A row of totals or a footnote names no slide, and must not add a class.
         texts = (cells.label_text(record.cells) for record in records if record.file)
-        isup = LabelScheme.from_text("isup")
-        scheme = isup if self._headings_say_isup else infer_scheme(filter(None, texts))
+        scheme = LabelScheme.from_text("isup") if is_isup else infer_scheme(filter(None, texts))
         if scheme:
             self.notes.append(
                 f"Took the labels to be {scheme.describe()}. "
@@ -134,13 +96,15 @@ class _Reader:
             )
         return scheme
 
-    def read_entry(self, record: _Record, scheme: LabelScheme | None) -> Entry | None:
-        label = self._read_label(record, scheme) if scheme else None
+    def read_entry(self, record: Record, scheme: LabelScheme | None) -> Entry | None:
+        if record.problem:
+            self._report(record, record.problem)
+        label = self._read_label(record, scheme) if scheme and record.file else None
         if record.file is None:
             return None
         try:
             return Entry(
-                path=(self.finder.folder / record.file).resolve(),
+                path=(self.folder / record.file).resolve(),
                 file=record.file,
                 row=record.row,
                 label=label,
@@ -150,12 +114,21 @@ class _Reader:
                 fold=self._identifier(record, "fold"),
                 mpp=cells.read_mpp(record.cells.get("mpp", "")),
                 split=cells.read_split(record.cells.get("split", "")),
+                case=self._identifier(record, "case"),
+                stain=self._identifier(record, "stain"),
+                companion=cells.read_companion(record.cells.get("companion", "")),
+                answers=tuple(each for each in record.cells.items() if each[0] not in HEADINGS),
+                kept=record.kept,
+                has_image=record.has_image,
+                features=record.features,
+                features_problem=record.features_problem,
             )
         except PathalError as error:
             self._report(record, str(error))
             return None
 
-    def drop_repeats(self, entries: Iterable[Entry]) -> list[Entry]:
+    def drop_repeats(self, entries: Iterable[Entry], *, silently: bool) -> list[Entry]:
+        """The GDC repeats a patient's row for each treatment. What differs is not kept."""
         firsts: dict[str, Entry] = {}
         disputed = set()
         for entry in entries:
@@ -163,61 +136,62 @@ class _Reader:
             if first is entry:
                 continue
             if replace(entry, row=first.row) == first:
-                message = f"This repeats row {first.row}. The slide is used once."
+                shared = dict(first.kept.items() & entry.kept.items())
+                firsts[entry.file] = replace(first, kept=shared)
+                if not silently:
+                    message = f"This repeats row {first.row}. The slide is used once."
+                    self.problems.append(entry.problem(message))
             else:
                 disputed.add(entry.file)
                 message = (
-                    f"Row {first.row} names the same slide and says otherwise. "
+                    f"Row {first.row} is about the same slide and says otherwise. "
                     "The slide is left out until one of the rows is deleted."
                 )
-            self.problems.append(entry.problem(message))
+                self.problems.append(entry.problem(message))
         return [entry for entry in firsts.values() if entry.file not in disputed]
 
-    def _find_file(self, record: _Record) -> _Record:
-        try:
-            record.file = self.finder.find(record.cells["file"])
-        except PathalError as error:
-            self._report(record, str(error))
-        return record
+    def complete(self, entries: list[Entry], records: list[Record]) -> list[Entry]:
+        unwanted = {column for column, heading in self.options.columns.items() if not heading}
+        entries, notes = fill_in(entries, unwanted)
+        self.notes += notes
+        splits = (record.cells.get("split", "") for record in records if record.file)
+        if count := sum(split.casefold() in cells.VALIDATION for split in splits):
+            self.notes.append(
+                f"Validation slides ({count:,}) join the training set. pathal stops and tunes "
+                "nothing on a validation set, and scores only on the test set."
+            )
+        if found := naming.suggest_pattern([each.file for each in entries if not each.patient]):
+            self.suggested_pattern, patients = found
+            self.notes.append(
+                f"Slides with no patient seem to belong to {patients:,}, by their names. If so, "
+                f"give the patient pattern {self.suggested_pattern} before they are split, or a "
+                "patient may be in both the training and the test set."
+            )
+        return share_splits(entries)
 
-    def _read_label(self, record: _Record, scheme: LabelScheme) -> Label | None:
+    def _read_label(self, record: Record, scheme: LabelScheme) -> Label | None:
         try:
             return cells.read_label(record.cells, scheme)
         except PathalError as error:
             self._report(record, f"{error} The slide is left unlabelled.")
             return None
 
-    def _identifier(self, record: _Record, column: str) -> str | None:
+    def _identifier(self, record: Record, column: str) -> str | None:
         """`p01` and `P01` are one patient, spelt as in the first row that has either."""
         text = cells.read_identifier(record.cells.get(column, ""), column)
         return text and self._spellings.setdefault((column, text.casefold()), text)
 
-    def _patient(self, record: _Record) -> str | None:
+    def _patient(self, record: Record) -> str | None:
         if (pattern := self.options.patient_pattern) and not self._identifier(record, "patient"):
-            file = record.file or record.cells["file"]
-            record.cells["patient"] = cells.patient_from_name(file, pattern)
+            file = record.file or record.cells.get("file", "")
+            record.cells["patient"] = naming.patient_from_name(file, pattern)
         return self._identifier(record, "patient")
 
-    def _report(self, record: _Record, message: str) -> None:
-        file, patient = record.file or record.cells["file"] or None, None
+    def _report(self, record: Record, message: str) -> None:
+        """With its patient, so that an erasure finds it."""
+        file, patient = record.file or record.cells.get("file"), None
         with suppress(PathalError):  # That may be the very fault.
             patient = self._patient(record)
-        self.problems.append(Problem(message, file, record.row, patient))
-
-
-def _share_splits(entries: list[Entry]) -> list[Entry]:
-    """Give all of a patient's slides the split that any of them has."""
-    firsts: dict[str | None, Entry] = {}
-    for entry in entries:
-        if entry.patient and entry.split:
-            first = firsts.setdefault(entry.patient, entry)
-            if first.split != entry.split:
-                raise PathalError(
-                    f"The split column separates patient {entry.patient}: row {first.row} is "
-                    f"{first.split} and row {entry.row} is {entry.split}. That would inflate the "
-                    "test score. Put each patient on one side, or remove the column."
-                )
-    return [
-        replace(entry, split=firsts[entry.patient].split) if entry.patient in firsts else entry
-        for entry in entries
-    ]
+        barcode = naming.tcga_barcode(file or "")
+        patient = patient or (barcode.patient if barcode else None)
+        self.problems.append(Problem(message, file or None, record.row, patient))

@@ -1,48 +1,58 @@
 """What the cohort reader is told, and what it answers."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from pathal.core.errors import PathalError
 from pathal.core.labels import Label, LabelScheme
-from pathal.sources.manifests.columns import HEADINGS
+from pathal.sources.manifests.columns import Titles
+
+if TYPE_CHECKING:
+    from pathal.sources.manifests.features import FeatureSource
 
 Split = Literal["train", "test"]
+
+_PATTERNS = {
+    "patient_pattern": ("The patient pattern", "For names such as P017_core2.svs, write ^([^_]+)_"),
+    "feature_columns": ("The features' pattern", "For headings that begin with Area, write ^area"),
+}
 
 
 class CohortOptions(BaseModel, frozen=True, extra="forbid"):
     columns: dict[str, str] = {}
     """The manifest's own heading for a column, as in {"label": "Dx"}. An empty one ignores it."""
+    ignore: list[str] = Field(default=[], max_length=10_000)
+    """Headings of columns that are neither read nor kept."""
+    feature_columns: str | None = None
+    """A regular expression that the headings of a table's features must contain."""
     labels_from_folders: bool = False
     patient_pattern: str | None = None
     """A regular expression. Its first group, else its whole match, is the patient."""
     sheet: str | None = None
     encoding: str | None = None
 
-    @field_validator("columns")
+    @field_validator("patient_pattern", "feature_columns")
     @classmethod
-    def _check_columns(cls, columns: dict[str, str]) -> dict[str, str]:
-        if unknown := sorted(columns.keys() - HEADINGS.keys()):
-            raise PathalError(
-                f"'{unknown[0]}' is not a manifest column. Map one of: {', '.join(HEADINGS)}."
-            )
-        return columns
-
-    @field_validator("patient_pattern")
-    @classmethod
-    def _check_pattern(cls, pattern: str | None) -> str | None:
+    def _check_pattern(cls, pattern: str | None, info: ValidationInfo) -> str | None:
         try:
             re.compile(pattern or "")
         except re.error as error:
-            raise PathalError(
-                f"The patient pattern is not a regular expression ({error}). "
-                "For names such as P017_core2.svs, write ^([^_]+)_"
-            ) from error
+            name, example = _PATTERNS[str(info.field_name)]
+            raise PathalError(f"{name} is not a regular expression ({error}). {example}") from error
         return pattern or None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a project, or a model, brings to the reading of a cohort."""
+
+    questions: Titles = field(default_factory=dict)
+    feature_columns: Sequence[str] = ()  # Taken again from a table that has them all.
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,23 @@ class Entry:
     fold: str | None = None
     mpp: float | None = None
     split: Split | None = None
+    case: str | None = None
+    stain: str | None = None
+    companion: bool | None = None  # None: its stain decides.
+    answers: tuple[tuple[str, str], ...] = ()  # A further question's key, and the cell's text.
+    kept: Mapping[str, str] = field(default_factory=dict, compare=False)  # Other columns' cells.
+    patient_is_assumed: bool = False  # It must not replace one that was stated earlier.
+    has_image: bool = True  # Otherwise `file` is its features' name, and nothing lies at `path`.
+    features: str | None = None  # Its name among the stored ones.
+    features_problem: str | None = None  # Why it has none there.
+
+    def assuming(self, patient: str | None = None, site: str | None = None) -> Self:
+        return replace(
+            self,
+            patient=self.patient or patient,
+            site=self.site or site,
+            patient_is_assumed=patient is not None,
+        )
 
     def problem(self, message: str) -> Problem:
         return Problem(message, self.file, self.row, self.patient)
@@ -85,3 +112,6 @@ class Cohort:
     """What the reader assumed, for the user to check."""
     columns: frozenset[str] = frozenset()
     """Those that were given. An empty cell in one says something; a missing column does not."""
+    other_headings: frozenset[str] = frozenset()
+    features: "FeatureSource | None" = None
+    suggested_pattern: str | None = None

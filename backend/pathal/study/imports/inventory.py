@@ -17,6 +17,7 @@ from pathal.platform.models.projects import Project
 from pathal.sources.identity import SlideFile, bare_name
 from pathal.sources.imaging.formats import file_signature, find_slides
 from pathal.sources.manifests import Cohort, Entry, Problem, read_cohort
+from pathal.sources.manifests.features import FeatureSource
 from pathal.study.cohort.erased import Erasures
 from pathal.study.cohort.folders import OUTSIDE, is_within
 from pathal.study.imports.schemas import ImportRequest
@@ -40,6 +41,8 @@ class Inventory:
     problems: list[Problem]
     notes: list[str]
     columns: frozenset[str]
+    features: FeatureSource | None = None
+    usual_dimension: int = 0
     to_erase: list[UUID] = field(default_factory=list)  # The manifest gives them to the erased.
     erased_files: list[str] = field(default_factory=list)
 
@@ -67,7 +70,7 @@ def take_inventory(
     cohort = erasures.without(
         folder, replace(cohort, problems=[*cohort.problems, *problems]), _in_order(files, theirs)
     )
-    found = Inventory([], cohort.problems, cohort.notes, cohort.columns)
+    found = Inventory([], cohort.problems, cohort.notes, cohort.columns, cohort.features)
     found.to_erase = [slides[entry].id for entry in theirs if entry in slides]
     found.erased_files = [str(entry.path) for entry in theirs]
     for entry, file in files.items():
@@ -100,7 +103,9 @@ def _read(project: Project, request: ImportRequest, known: "_KnownSlides") -> Co
             None, [Entry(p.resolve(), str(p.relative_to(folder))) for p in sorted(paths)], []
         )
     manifest = folder / request.manifest if request.manifest else None
-    cohort = read_cohort(folder, manifest, first_question(project).scheme, request.options)
+    features = folder / request.features if request.features else None
+    scheme = first_question(project).scheme
+    cohort = read_cohort(folder, manifest, scheme, request.options, features=features)
     if not cohort.entries and not cohort.problems:
         raise PathalError(f"There are no slides or images in {folder}.")
     return cohort
@@ -109,7 +114,9 @@ def _read(project: Project, request: ImportRequest, known: "_KnownSlides") -> Co
 def _usable(cohort: Cohort, allowed: list[Path] | None, problems: list[Problem]) -> Iterator[Entry]:
     listed: set[Path] = set()
     for entry in cohort.entries:
-        if allowed is not None and not is_within(entry.path, allowed):
+        if not entry.has_image:
+            problems.append(entry.problem("The folder has no image of this slide."))
+        elif allowed is not None and not is_within(entry.path, allowed):
             problems.append(entry.problem(OUTSIDE))
         elif entry.path in listed:
             message = "This is a link to a file that is already listed. It is used once."

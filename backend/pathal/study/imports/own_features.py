@@ -1,7 +1,6 @@
 """Giving slides the features that a lab already has, in place of an encoder's."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from sqlalchemy import select, update
 
@@ -11,8 +10,6 @@ from pathal.core.progress import Progress
 from pathal.core.slide_facts import ExternalFeatures
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.sources.manifests import Entry
-from pathal.sources.manifests.files import FileFinder
 from pathal.study.cohort.encoding import require_no_round
 from pathal.study.imports.inventory import Inventory
 from pathal.study.imports.planning import ImportPlan
@@ -22,10 +19,12 @@ from pathal.study.models.slides import Slide, SlideState
 class OwnFeatures:
     """A slide that has none becomes one of the inventory's problems."""
 
-    def __init__(self, source: Path, names: list[str], found: Inventory) -> None:
-        """`names` are the slides that the source has features for."""
-        self._source, self._problems = source, found.problems
-        self.wanted = _match(FileFinder(source, names), found)
+    def __init__(self, found: Inventory) -> None:
+        assert found.features
+        self._source, self._problems = found.features, found.problems
+        entries = [sighting.entry for sighting in found.sightings]
+        self.wanted = {entry.features: entry for entry in entries if entry.features}
+        self._problems += [e.problem(e.features_problem) for e in entries if e.features_problem]
         self._by_path: dict[str, ExternalFeatures] = {}
 
     def take(self, read: Iterable[ExternalFeatures], progress: Progress) -> None:
@@ -39,7 +38,7 @@ class OwnFeatures:
                 self._by_path[str(entry.path)] = features
         if not self._by_path:
             raise PathalError(
-                f"None of the features in {self._source} is named after one of the slides."
+                f"None of the features in {self._source.path} is named after one of the slides."
             )
 
     @property
@@ -96,23 +95,6 @@ class OwnFeatures:
                 f"These slides have {given} features each, and the project's others have {before}. "
                 "Import all of them from one encoder."
             )
-
-
-def _match(finder: FileFinder, found: Inventory) -> dict[str, Entry]:
-    """The slides, by the name that their features have."""
-    entries: dict[str, Entry] = {}
-    for entry in (sighting.entry for sighting in found.sightings):
-        try:
-            name = finder.find(entry.file)
-        except PathalError as error:
-            found.problems.append(entry.problem(str(error)))
-            continue
-        if (other := entries.setdefault(name, entry)) is not entry:
-            raise PathalError(
-                f"The features called '{name}' fit both {other.file} and {entry.file}. "
-                "Give the slides different names."
-            )
-    return entries
 
 
 def _require_none_usable(files: list[str]) -> None:
