@@ -20,7 +20,7 @@ GRADE_GROUPS = {
 }  # fmt: skip
 BENIGN_NAMES = {"benign", "negative"}
 
-_GROUP_PREFIX = r"(?:isup(?:gradegroup|grade|gg)?|gradegroup|gg)"
+_GROUP_PREFIX = r"(?:isup(?:gradegroup|grade|group|gg)?|(?:gleason)?(?:grade)?group|gg)"
 _GROUP = re.compile(rf"{_GROUP_PREFIX}?([0-5])")
 _SCORE_WITH_GROUP = re.compile(rf"(.+?)[,;(/]({_GROUP_PREFIX}[0-5])\)?")
 

@@ -18,7 +18,7 @@ ISUP = LabelScheme.from_text("isup")
         (Label(1, "3+3"), ["3+3", "6", "Gleason 6", "3+3=6"]),
         (Label(2, "3+4"), ["3+4", "3 + 4 = 7", "7 (3+4)", "Gleason score 3+4", "3+4=7 (GG2)"]),
         (Label(3, "4+3"), ["4+3", "GS 4+3", "4+3, grade group 3"]),
-        (Label(4), ["8", "4"]),
+        (Label(4), ["8", "4", "Group 4", "Gleason grade group 4"]),
         (Label(4, "5+3"), ["5+3"]),
         (Label(5, "5+5"), ["10", "5+5=10"]),
     ],
