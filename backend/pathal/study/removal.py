@@ -16,6 +16,7 @@ from pathal.platform.models.jobs import Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import digest_of
 from pathal.study.cohort.encoding import enqueue_encoding
+from pathal.study.cohort.folders import is_upload
 from pathal.study.labelling import current_label
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import DUPLICATE, FormerSide, Patient, Slide, SlideState
@@ -96,13 +97,12 @@ def remember_sides(session: Session, project: Project, ids: Sequence[UUID]) -> N
 
 
 def _note_leftovers(session: Session, ids: Sequence[UUID], leftovers: Leftovers) -> None:
-    uploads = f"{session.settings.uploads_folder}/"
     slides = select(Slide.path, Slide.content_hash, Slide.stored_keys).where(Slide.id.in_(ids))
     for path, content_hash, keys in session.execute(slides):
         leftovers.feature_keys |= keys
         if content_hash:
             leftovers.content_hashes.add(content_hash)
-        if path.startswith(uploads):
+        if is_upload(session.settings, path):
             leftovers.uploads.append(path)
     results = select(RoundSlide.round_id, RoundSlide.row).where(RoundSlide.slide_id.in_(ids))
     for round_id, row in session.execute(results):

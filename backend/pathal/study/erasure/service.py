@@ -15,6 +15,7 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.sources.identity import SlideFile
 from pathal.study.cohort.erased import Erasures, Trace
+from pathal.study.cohort.folders import is_upload
 from pathal.study.erasure.records import Records
 from pathal.study.models.slides import Patient, Slide
 from pathal.study.removal import Leftovers, delete_leftovers, remove_slides, require_none_running
@@ -49,9 +50,7 @@ def keep_out(session: Session, job: Job, slide_ids: Sequence[UUID], paths: Seque
         audit_log.record(
             session, job.user, "slides.erased", job.project, job.id, slides=len(slide_ids)
         )
-    if uploads := [
-        path for path in paths if path.startswith(f"{session.settings.uploads_folder}/")
-    ]:
+    if uploads := [path for path in paths if is_upload(session.settings, path)]:
         delete_leftovers(session, job.user, job.project, Leftovers(uploads=uploads))
 
 
