@@ -9,20 +9,20 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --n
 COMPOSITES := benchmarks/out/composites
 ONLY_ON_A_GPU = $(shell nvidia-smi >/dev/null 2>&1 && echo finetune)
 
-.PHONY: demo setup test test-databases lint client pins faults bench
+.PHONY: demo setup test test-all lint client pins faults bench
 
 demo: setup  ## Serve a ready project of synthetic biopsies
 	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
 
 setup: .venv/installed $(PAGES)  ## Install into .venv and build the pages
 
-test: setup lint  ## Every check, on throwaway PostgreSQL, Redis and Chromium
+test: setup lint  ## The usual checks, on throwaway PostgreSQL, Redis and Chromium
 	scripts/test-programs.sh
-	$(PYTEST) --one-database
+	$(PYTEST) --one-database -m "not long"
 
-test-databases: setup  ## Each of the service's tests on both SQLite and PostgreSQL
+test-all: setup  ## The long tests too, and each of the service's on both databases
 	scripts/test-programs.sh
-	$(PYTEST) tests/service
+	$(PYTEST)
 
 faults: setup  ## Kill processes 100 times while 20 readers grade, in each way of running
 	scripts/test-programs.sh

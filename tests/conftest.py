@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pathal.core.garbage import collect_garbage_seldom
 from tests.support.servers import Postgres
 
+collect_garbage_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -145,6 +145,7 @@ def test_augmentation_reaches_all_eight_orientations_and_leaves_glass_white():
     assert changed.amin(dim=1).std() > 5
 
 
+@pytest.mark.long
 def test_it_learns_real_colorectal_tissue(real_data, tmp_path):
     """`pytest -s` prints the accuracy that docs/method.md quotes."""
     with (real_data / "colorectal/manifest.csv").open() as manifest:

@@ -26,6 +26,7 @@ from pathal.cli import (
 )
 from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import PathalError
+from pathal.core.garbage import collect_garbage_seldom
 from pathal.core.invalid import describe_invalid
 
 app = typer.Typer(
@@ -62,6 +63,7 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    collect_garbage_seldom()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears up as Ctrl-C does.
     try:
         refuse_bucket(" ".join(sys.argv[1:]))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from joblib import cpu_count  # type: ignore[import-untyped]
+from joblib import cpu_count
 
 _asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
 # joblib keeps within a container's quota.
