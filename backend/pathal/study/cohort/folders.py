@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import ForbiddenError, PathalError
 from pathal.core.schemas import Output
 from pathal.core.settings import Settings
@@ -52,6 +53,7 @@ def is_within(path: Path, folders: Sequence[Path]) -> bool:
 
 
 def require_allowed(settings: Settings, project: Project, path: Path) -> None:
+    refuse_bucket(path)
     if not path.is_absolute():
         raise ForbiddenError(f"Give the full path of {path} on the server.")
     if not is_within(path, allowed_folders(settings, project)):
