@@ -27,7 +27,7 @@ def test_another_programs_messages_are_neither_taken_nor_handed_out_again(tmp_pa
             assert their_line.default_channel.basic_get("celery").headers["task"] == "under way"
             their_keys = set(client.keys())
 
-            broker.send(server.url, [(7, 0)])
+            broker.send(server.url, [broker.Message(7, 0)])
             channel = our_line.default_channel
             channel.qos.restore_visible(interval=1)
             [queue] = ours.amqp.queues

@@ -71,7 +71,7 @@ class Stack(Lab):
                 jobs.cancel_all(session, None, jobs.unfinished(session, project))
         # It takes one message at a time, so it is free once it has taken one that comes last.
         url = self.database.settings.broker_url
-        broker.send(url, [(0, 9)])
+        broker.send(url, [broker.Message(0, 9)])
         with redis.Redis.from_url(url) as client:
             wait_until(
                 lambda: all(

@@ -14,7 +14,8 @@ from pathal.core.errors import PathalError
 from pathal.core.settings import Settings
 from pathal.platform.database import Database
 from pathal.platform.jobs import broker
-from pathal.platform.jobs.service import live_workers, workers_alive
+from pathal.platform.jobs.service import workers_alive
+from pathal.platform.models.jobs import Worker
 from pathal.platform.models.projects import Project
 from pathal.study.cohort import damage
 from pathal.study.models.rounds import Round
@@ -74,10 +75,10 @@ def _broker(settings: Settings) -> str:
 
 def _workers(settings: Settings) -> str:
     with Database.open(settings).transaction() as session:
-        alive = live_workers(session)
+        alive = workers_alive(session)
     if settings.broker_url and not alive:
         raise PathalError("None is alive, so imports and rounds over REST will wait.")
-    return f"{alive} alive."
+    return " ".join([f"{len(alive)} alive.", *map(_describe, alive)])
 
 
 def _local_worker(settings: Settings) -> str:
@@ -85,7 +86,15 @@ def _local_worker(settings: Settings) -> str:
         here = [each for each in workers_alive(session) if each.host == socket.gethostname()]
     if not here:
         raise PathalError("No worker is alive on this machine.")
-    return f"{len(here)} alive on this machine."
+    if unable := [each for each in here if each.has_unusable_gpu]:
+        raise PathalError(_describe(unable[0]))
+    return " ".join(map(_describe, here))
+
+
+def _describe(worker: Worker) -> str:
+    if worker.on_gpu is None:
+        return f"{worker.name} is starting."
+    return f"{worker.name} uses the {'GPU' if worker.on_gpu else 'CPU'}: {worker.reason}"
 
 
 def _slides(settings: Settings) -> str:
@@ -168,7 +177,10 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
     ),
     "broker": (_broker, "Start Redis, and check PATHAL_BROKER_URL: redis://host:6379/0"),
     "workers": (_workers, "Run `pathal worker` with the same settings." + _NEEDS_DATABASE),
-    _HEALTH_CHECK: (_local_worker, "Run `pathal worker` here." + _NEEDS_DATABASE),
+    _HEALTH_CHECK: (
+        _local_worker,
+        "Run `pathal worker` here, and see the check `gpu`." + _NEEDS_DATABASE,
+    ),
     "slides": (
         _slides,
         "Mount the storage, check PATHAL_IMPORT_FOLDERS, or run `pathal relink`." + _NEEDS_DATABASE,

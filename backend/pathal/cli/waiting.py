@@ -81,10 +81,12 @@ def wait_for(database: Database, job_ids: Sequence[int], progress: Progress) -> 
 def _showing(database: Database, job_id: int, progress: Progress) -> AbstractContextManager[None]:
     def show(session: Session) -> None:
         job = session.execute(
-            select(Job.state, Job.stage, Job.progress).where(Job.id == job_id)
+            select(Job.state, Job.stage, Job.progress, Job.needs_gpu).where(Job.id == job_id)
         ).one()
         if job.state == JobState.RUNNING and job.stage:
             progress(job.stage, job.progress)
+        elif job.state == JobState.QUEUED and job.needs_gpu:
+            progress("Waiting for a worker with a GPU", 0)
 
     return every(_POLL_SECONDS, database, show)
 
@@ -92,14 +94,16 @@ def _showing(database: Database, job_id: int, progress: Progress) -> AbstractCon
 def _finish(database: Database, job_id: int, *, here: bool) -> None:
     while True:
         with database.transaction() as session:
-            job = session.execute(select(Job.state, Job.error).where(Job.id == job_id)).one()
+            job = session.execute(
+                select(Job.state, Job.error, Job.needs_gpu).where(Job.id == job_id)
+            ).one()
             if job.state == JobState.DONE:
                 return
             jobs.sweep(session)
             alone = here or not jobs.live_workers(session)
         if job.state in (JobState.FAILED, JobState.CANCELLED):
             raise PathalError(job.error or "Someone has cancelled the job.")
-        if alone and job.state == JobState.QUEUED:
+        if alone and job.state == JobState.QUEUED and not job.needs_gpu:
             if failure := run_job(database, job_id, dispatch, command_name()):
                 raise failure
         else:

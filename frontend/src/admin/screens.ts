@@ -27,6 +27,7 @@ import { QueuePage } from "./records/QueuePage";
 import { ReadingsPage } from "./records/ReadingsPage";
 import { ReviewsPage } from "./records/ReviewsPage";
 import { SlidesPage } from "./records/SlidesPage";
+import { WorkersPage } from "./records/WorkersPage";
 import { ResultsPage } from "./results/ResultsPage";
 import { RoundsPage } from "./rounds/RoundsPage";
 import { SealedSetPage } from "./sealed/SealedSetPage";
@@ -120,6 +121,7 @@ export const SECTIONS: Section[] = [
     icon: IconHistory,
     tabs: [
       { path: "jobs", title: "Jobs", Screen: JobsPage },
+      { path: "workers", title: "Workers", Screen: WorkersPage },
       { path: "audit", title: "Audit log", Screen: AuditPage },
     ],
   },

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import socket
 
 from playwright.sync_api import expect
 
@@ -61,6 +62,7 @@ def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
         "Rounds → Pseudo-labels": "The confident set",
         "Rounds → Noisy pool": "In the pool",
         "Activity → Jobs": "See its report",
+        "Activity → Workers": socket.gethostname(),
         "Activity → Audit log": "round.launched",
     }
     for place, text in shown.items():

@@ -24,7 +24,7 @@ RULES = {
         reopen_review
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
         list_pseudo_labels list_noisy_pool get_advice get_overview get_readers get_review_summary
-        get_coverage
+        list_workers get_coverage
         list_tissue get_correction set_correction start_checking_the_model list_spot_checks
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job
         cancel_job retry_job list_project_events erase_patient download_report download_model

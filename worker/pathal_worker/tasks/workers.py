@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
@@ -24,33 +24,45 @@ logger = logging.getLogger(__name__)
 
 def work(database: Database) -> None:
     """Until interrupted."""
-    with _known_to_be_alive(database):
+    worker = Worker(name=worker_name(), on_gpu=None, reason=None, has_unusable_gpu=False)
+    with _known_to_be_alive(database, worker) as report:
         warm_up()
+        from pathal_worker.gpu import CHOICE  # Only now, because it loads torch.
+
+        worker.on_gpu, worker.reason = CHOICE.on_gpu, CHOICE.reason
+        worker.has_unusable_gpu = CHOICE.is_fault
+        report()
         if database.settings.broker_url:
-            _consume(database, database.settings.broker_url)
+            _consume(database, database.settings.broker_url, on_gpu=CHOICE.on_gpu)
         else:
             _poll(database)
 
 
 @contextmanager
-def _known_to_be_alive(database: Database) -> Iterator[None]:
+def _known_to_be_alive(database: Database, worker: Worker) -> Iterator[Callable[[], None]]:
+    """Gives a function that stores what is known of the worker at once."""
+
     def upkeep(session: Session) -> None:
         # First, so that the sweep never holds a project's lock while it waits for this row.
-        session.merge(Worker(name=worker_name(), seen_at=now()))
+        worker.seen_at = now()
+        session.merge(worker)
         session.flush()
         sweep(session)
 
-    with database.transaction() as session:
-        upkeep(session)
+    def report() -> None:
+        with database.transaction() as session:
+            upkeep(session)
+
+    report()
     try:
         with every(database.settings.heartbeat_seconds, database, upkeep):
-            yield
+            yield report
     finally:
         with suppress(OperationalError), database.transaction() as session:
             forget_worker(session, worker_name())
 
 
-def _consume(database: Database, broker_url: str) -> None:
+def _consume(database: Database, broker_url: str, *, on_gpu: bool) -> None:
     from celery.exceptions import WorkerShutdown
     from celery.signals import worker_ready
 
@@ -69,9 +81,11 @@ def _consume(database: Database, broker_url: str) -> None:
         do_job(database, job_id)
 
     app.task(name=broker.TASK_NAME, shared=False)(run_job)
+    queues = [broker.QUEUE, broker.GPU_QUEUE] if on_gpu else [broker.QUEUE]
     # The solo pool, because CUDA fails after a fork. More workers are more processes.
     app.worker_main(
         ["--quiet", "worker", "--pool=solo", "--concurrency=1", "--loglevel=warning"]
+        + ["--queues", ",".join(queues)]
         + [f"--without-{chatter}" for chatter in ("gossip", "mingle", "heartbeat")]
     )
 

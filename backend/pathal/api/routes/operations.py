@@ -8,9 +8,12 @@ from prometheus_client import (
 )
 from sqlalchemy import func, select
 
-from pathal.api.access import Db, ServerAdmin
+from pathal.api.access import Admin, Db, ServerAdmin
+from pathal.api.paging import Window
+from pathal.core.schemas import Page
 from pathal.platform.columns import now
-from pathal.platform.jobs.service import live_workers
+from pathal.platform.jobs.schemas import WorkerView
+from pathal.platform.jobs.service import live_workers, workers_alive
 from pathal.platform.models.jobs import Job, JobState
 from pathal.study.models.labelling import EntryState, Purpose, QueueEntry
 
@@ -29,6 +32,12 @@ def readiness(session: Db) -> dict[str, str]:
     """The database answers, so readers can work. They need no broker and no worker."""
     session.execute(select(1))
     return {"status": "ok"}
+
+
+@router.get("/projects/{name}/workers")
+def list_workers(session: Db, _: Admin, window: Window) -> Page[WorkerView]:
+    """Those that are alive, with the device that each uses. All projects share them."""
+    return window.of([WorkerView.model_validate(each) for each in workers_alive(session)])
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, exists, select, update
 
 from pathal.core.errors import PathalError
 from pathal.platform.columns import now
 from pathal.platform.database import Database, Session
 from pathal.platform.jobs import service
 from pathal.platform.jobs.periodic import every
-from pathal.platform.models.jobs import COMMAND, Job, JobKind, JobState
+from pathal.platform.models.jobs import COMMAND, Job, JobKind, JobState, Worker
 from pathal.platform.projects import lock
 
 logger = logging.getLogger(__name__)
@@ -119,17 +119,22 @@ class Attempt:
 Body = Callable[[Attempt], None]
 
 
+def _waiting_for(worker: str) -> ColumnElement[bool]:
+    has_gpu = exists().where(Worker.name == worker, Worker.on_gpu.is_(True))
+    return (Job.state == JobState.QUEUED) & (~Job.needs_gpu | has_gpu)
+
+
 def next_job(session: Session) -> int | None:
-    queued = select(Job.id).where(Job.state == JobState.QUEUED)
+    queued = select(Job.id).where(_waiting_for(worker_name()))
     return session.scalar(queued.order_by(Job.priority, Job.id).limit(1))
 
 
 def claim(database: Database, session: Session, job_id: int, worker: str) -> Attempt | None:
-    """None unless the job is waiting, so a repeated message is harmless."""
+    """None unless the job is waiting for such a worker, so a repeated message is harmless."""
     token = uuid4()
     take = (
         update(Job)
-        .where(Job.id == job_id, Job.state == JobState.QUEUED)
+        .where(Job.id == job_id, _waiting_for(worker))
         .values(state=JobState.RUNNING, claim=token, worker=worker)
         .values(attempts=Job.attempts + 1, started_at=now(), heartbeat_at=now())
     )

@@ -4,16 +4,23 @@ import logging
 import ssl
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from celery import Celery
 
 TASK_NAME = "pathal.run_job"
 QUEUE = "pathal"
+GPU_QUEUE = "pathal.gpu"
 KEY_PREFIX = "pathal:"
 
 logger = logging.getLogger(__name__)
+
+
+class Message(NamedTuple):
+    job_id: int
+    priority: int
+    needs_gpu: bool = False
 
 
 @cache
@@ -43,16 +50,21 @@ def celery_app(broker_url: str) -> "Celery":
     return app
 
 
-def send(broker_url: str, priorities_by_job: Iterable[tuple[int, int]]) -> None:
+def send(broker_url: str, messages: Iterable[Message]) -> None:
     """A message that cannot be sent is no loss: the sweep sends it again."""
     from kombu.exceptions import OperationalError
 
     app = celery_app(broker_url)
     try:
         with app.connection_for_write(transport_options={"max_retries": 0}) as connection:
-            for job_id, priority in priorities_by_job:
+            for job_id, priority, needs_gpu in messages:
                 app.send_task(
-                    TASK_NAME, (job_id,), priority=priority, connection=connection, retry=False
+                    TASK_NAME,
+                    (job_id,),
+                    queue=GPU_QUEUE if needs_gpu else QUEUE,
+                    priority=priority,
+                    connection=connection,
+                    retry=False,
                 )
     except OperationalError as error:
         logger.warning("The broker cannot be reached, so jobs wait: %s", error)

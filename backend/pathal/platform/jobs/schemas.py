@@ -10,6 +10,7 @@ class JobStatus(Output):
     state: JobState
     stage: str
     progress: float = Field(description="From 0 to 1.")
+    needs_gpu: bool = Field(description="Only a worker with a GPU takes it.")
     error: str | None
     created_at: datetime
     started_at: datetime | None
@@ -28,3 +29,10 @@ class ListedJob(JobRow):
 
 class FilesDeleted(Output):
     files_kept_for_other_slides: int
+
+
+class WorkerView(Output):
+    name: str = Field(description="Its host and process id.")
+    on_gpu: bool | None = Field(description="Null while it starts.")
+    reason: str | None = Field(description="Why it uses that device.")
+    has_unusable_gpu: bool

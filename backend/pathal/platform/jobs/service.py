@@ -30,6 +30,7 @@ def enqueue(
     project: Project,
     kind: JobKind,
     *payloads: dict[str, Any],
+    needs_gpu: bool = False,
 ) -> list[Job]:
     """An import or prediction that repeats the last one, as a double click does, is that one."""
     if actor and kind in (JobKind.IMPORT, JobKind.PREDICT):
@@ -40,7 +41,14 @@ def enqueue(
             return same
     priority = 9 if kind == JobKind.ENCODE else 0
     jobs = [
-        Job(project=project, user=actor, kind=kind, payload=payload, priority=priority)
+        Job(
+            project=project,
+            user=actor,
+            kind=kind,
+            payload=payload,
+            priority=priority,
+            needs_gpu=needs_gpu,
+        )
         for payload in payloads
     ]
     session.add_all(jobs)
@@ -209,5 +217,5 @@ def _announce(session: Session, jobs: Sequence[Job]) -> None:
         return
     for job in jobs:
         job.sent_at = now()
-    messages = [(job.id, job.priority) for job in jobs]
+    messages = [broker.Message(job.id, job.priority, job.needs_gpu) for job in jobs]
     event.listen(session, "after_commit", lambda _: broker.send(url, messages), once=True)

@@ -47,6 +47,7 @@ class Job(Base):
     kind: Mapped[JobKind]
     payload: Mapped[dict[str, Any]] = mapped_column(JSON)
     priority: Mapped[int]  # Lowest first, as Celery has it on Redis.
+    needs_gpu: Mapped[bool] = mapped_column(default=False)
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     attempts: Mapped[int] = mapped_column(default=0)
     claim: Mapped[UUID | None]  # New for each attempt. Only its holder may publish.
@@ -80,6 +81,9 @@ class Worker(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     seen_at: Mapped[datetime]
+    on_gpu: Mapped[bool | None]  # None while it starts.
+    reason: Mapped[str | None]
+    has_unusable_gpu: Mapped[bool] = mapped_column(default=False)
 
     @property
     def host(self) -> str:

@@ -73,7 +73,9 @@ def launch(
     require_features(session, project, settings)
     question = question_with_classes(project, settings.question)
     last = session.scalar(newest_first(project).limit(1))
-    [job] = jobs.enqueue(session, actor, project, JobKind.ROUND, {})
+    [job] = jobs.enqueue(
+        session, actor, project, JobKind.ROUND, {}, needs_gpu=_needs_gpu(session, settings)
+    )
     round_ = Round(
         project=project,
         job=job,
@@ -86,6 +88,13 @@ def launch(
     session.add(round_)
     audit_log.record(session, actor, "round.launched", project, job.id, number=round_.number)
     return round_
+
+
+def _needs_gpu(session: Session, settings: RoundSettings) -> bool:
+    """Decided once, so that a CPU does not take the round while the GPU's worker restarts."""
+    return settings.engine == "finetune" and any(
+        each.on_gpu for each in jobs.workers_alive(session)
+    )
 
 
 def require_features(session: Session, project: Project, settings: RoundSettings) -> None:
@@ -110,4 +119,5 @@ def retry(session: Session, actor: User | None, round_: Round) -> None:
     if session.scalar(newest_first(round_.project).limit(1)) is not round_:
         raise ConflictError("Only the last round can be tried again. Launch a new one.")
     get_question(round_.project, round_.question.key)  # Which may have been retired.
+    round_.job.needs_gpu = _needs_gpu(session, round_.settings)
     jobs.retry(session, actor, round_.job)

@@ -13,6 +13,7 @@ import {
   useProjectParams,
   useSettings,
 } from "./queries";
+import { UnusableGpu } from "./workers";
 
 /** What may hold a project up: no server, no worker, or slides that are not encoded yet. */
 export function WorkStatus() {
@@ -27,6 +28,7 @@ export function WorkStatus() {
           the server to start one.
         </Alert>
       )}
+      <UnusableGpu />
       {overview.waiting_for_encoding > 0 &&
         (overview.encoding_jobs > 0 ? (
           <Encoding overview={overview} />

@@ -49,7 +49,8 @@ export function ProgressBar({ text, share, action }: ProgressBarProps) {
 }
 
 export function JobProgress({ job }: { job: Schemas["JobStatus"] }) {
-  const text = job.state === "queued" ? "Waiting for a worker" : job.stage || "Starting";
+  const waiting = job.needs_gpu ? "Waiting for a worker with a GPU" : "Waiting for a worker";
+  const text = job.state === "queued" ? waiting : job.stage || "Starting";
   return <ProgressBar text={text} share={job.progress} />;
 }
 

@@ -1,0 +1,25 @@
+import { Alert } from "@mantine/core";
+import { IconAlertTriangle } from "@tabler/icons-react";
+import { api } from "@/api/client";
+import { ALL, pollEvery, useProjectParams } from "./queries";
+
+export function useWorkers() {
+  return api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/workers",
+    { params: { ...useProjectParams(), query: ALL } },
+    { select: (page) => page.items, refetchInterval: pollEvery(false) },
+  );
+}
+
+export function UnusableGpu() {
+  const worker = useWorkers().data?.find((each) => each.has_unusable_gpu);
+  return (
+    worker && (
+      <Alert color="yellow" title="A worker cannot use its GPU" icon={<IconAlertTriangle />}>
+        {worker.reason} So {worker.name} works on its CPU, which is far slower. Tell whoever runs
+        the server.
+      </Alert>
+    )
+  );
+}
