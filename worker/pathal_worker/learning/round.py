@@ -46,6 +46,11 @@ class RoundResult:
     doubt: Doubles | None = None  # The chance that a person's label is wrong, or NaN.
     marks_help: bool = True  # Whether readers should still be invited to point.
 
+    @property
+    def misreading(self) -> float:
+        """The share of people's labels that the learner expects to be wrong."""
+        return 0 if self.doubt is None else float(np.nanmean(self.doubt))
+
 
 def run_round(
     bags: Bags,

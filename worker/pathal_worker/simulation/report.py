@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from pathal.reports.html.figures import to_svg
 from pathal.reports.html.page import Section, Table, render_page
+from pathal.sources.manifests import Problem
 from pathal_worker.simulation import figures, tables
 from pathal_worker.simulation.results import MATCH_TOLERANCE, Results, StrategyResult
 
@@ -14,13 +17,17 @@ MAX_PROBLEMS_LISTED = 100
 
 def write_report(results: Results, folder: Path, cohort_name: str) -> Path:
     """Write results.json and report.html into `folder`, and return the page's path."""
-    (folder / "results.json").write_text(results.model_dump_json(indent=1), encoding="utf-8")
     patients = f" of {results.patients:,} patients" if results.patients else ""
     page = render_page(
         f"Simulated rounds on {cohort_name}",
         f"{results.slides:,} slides{patients}. {tables.headline(results)}",
         list(_sections(results)),
     )
+    return write_files(results, page, folder)
+
+
+def write_files(results: BaseModel, page: str, folder: Path) -> Path:
+    (folder / "results.json").write_text(results.model_dump_json(indent=1), encoding="utf-8")
     (folder / "report.html").write_text(page, encoding="utf-8")
     return folder / "report.html"
 
@@ -58,7 +65,11 @@ def _sections(results: Results) -> Iterator[Section]:
             to_svg(figures.patients_covered(results.strategies or results.ablation)),
         )
     yield Section("Settings", tables=[_settings(results)])
-    if problems := results.problems:
+    yield from problem_sections(results.problems)
+
+
+def problem_sections(problems: list[Problem]) -> Iterator[Section]:
+    if problems:
         listed = [str(problem) for problem in problems[:MAX_PROBLEMS_LISTED]]
         yield Section(
             "Problems", f"{len(problems):,} in all, as results.json lists.", points=listed

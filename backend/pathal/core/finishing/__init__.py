@@ -7,7 +7,8 @@ are still to be read, and whether the goal is met. `class_shares` describes the 
 
 from pathal.core.finishing.attempt import Assessment, Attempt, Design, Outcome, assess
 from pathal.core.finishing.goal import CONFIDENCE, UNREAD, ErrorKind, Goal, Knowledge
-from pathal.core.finishing.planner import Forecast, Plan, forecast_check, freeze, plan
+from pathal.core.finishing.forecast import Forecast, forecast_check
+from pathal.core.finishing.planner import Plan, freeze, is_worth_retrying, plan
 from pathal.core.finishing.shares import ClassShare, class_shares
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "class_shares",
     "forecast_check",
     "freeze",
+    "is_worth_retrying",
     "plan",
 ]

@@ -1,9 +1,18 @@
 """How many of the model's errors a random sample can have left unseen.
 
-The M unread slides are put in a fixed order, and m of them are drawn uniformly. Walk down the
-order, and stop just before the sample's error number k + 1. More than K unseen errors lie behind
-only if, of the order's first K + k + 1 errors, at most k were drawn. Those slides were fixed before
-the draw, so wherever they lie the chance is hypergeometric: `chance_to_overlook`.
+The M unread slides are put in a fixed order, and m of them are drawn uniformly and read. Walk down
+the order, and stop just before the sample's error number k + 1. More than K unseen errors lie
+behind you only if at most k of the order's first K + k + 1 errors were drawn. Those slides were
+fixed before the draw, so wherever they lie, and whatever made the order, that has the chance
+
+    P(Hypergeometric(M, K + k + 1, m) ≤ k).
+
+This is the fixed-sequence test of ever longer prefixes: each is passed while it holds at most k of
+the sample's errors, and the first that is too long is passed with at most this chance.
+
+If the walk ends with only x ≤ k errors, the smaller K that belongs to x holds too, at no further
+risk. With K + k + 1 errors or more in all, to end so is a case of the event above. With fewer, a
+stop cannot leave over K unseen, and what remains is the usual one-sided interval for a count.
 """
 
 from bisect import bisect_left
@@ -17,15 +26,17 @@ FIRST_ATTEMPT_SHARE = 0.9
 
 
 def risk_of_attempt(number: int) -> float:
-    """Its part of the 5%, from number 1. The parts add up to 5%, since Σ 1/(j(j-1)) is 1."""
-    later = (1 - FIRST_ATTEMPT_SHARE) / max(1, number * (number - 1))
-    return (1 - CONFIDENCE) * (FIRST_ATTEMPT_SHARE if number == 1 else later)
+    """Its part of the 5%: 4.5% for number 1, then 0.5% / (j(j - 1)), whose sum is 0.5%."""
+    share = (
+        FIRST_ATTEMPT_SHARE if number == 1 else (1 - FIRST_ATTEMPT_SHARE) / (number * (number - 1))
+    )
+    return round((1 - CONFIDENCE) * share, 12)
 
 
 def chance_to_overlook(population: int, sample: int, seen: int, unseen: int) -> float:
-    """That more than `unseen` errors are passed before more than `seen` are drawn."""
+    """The chance above, for M, m, k and K. It rises with k, and falls with m and K."""
     errors = seen + unseen + 1
-    if errors > population:
+    if unseen >= population - sample:
         return 0
     drawn = np.arange(max(0, errors + sample - population), min(seen, sample) + 1)
     ways = _log_choose(errors, drawn) + _log_choose(population - errors, sample - drawn)
@@ -33,6 +44,8 @@ def chance_to_overlook(population: int, sample: int, seen: int, unseen: int) -> 
 
 
 def most_unseen(population: int, sample: int, seen: int, risk: float) -> int:
+    """The least K: an upper limit for the errors outside a sample that has `seen` of them."""
+
     def holds(unseen: int) -> bool:
         return chance_to_overlook(population, sample, seen, unseen) <= risk
 
@@ -40,32 +53,33 @@ def most_unseen(population: int, sample: int, seen: int, risk: float) -> int:
 
 
 def fewest_unseen(population: int, sample: int, seen: int, risk: float) -> int:
+    """The lower limit, from the upper one for the slides that are not errors."""
     return population - sample - most_unseen(population, sample, sample - seen, risk)
 
 
 def tolerance(population: int, sample: int, allowed: int, risk: float) -> int:
-    """The most errors that the sample may show. -1 if even none would prove nothing."""
+    """The largest k, for K = `allowed`. -1 if even a sample with no error would prove too little."""
 
     def fails(seen: int) -> bool:
         return chance_to_overlook(population, sample, seen, allowed) > risk
 
-    if allowed >= population - sample:
-        return sample
-    return bisect_left(range(min(sample, population - allowed - 1) + 1), True, key=fails) - 1
+    return bisect_left(range(sample + 1), True, key=fails) - 1
 
 
 def smallest_sample(population: int, seen: int, allowed: int, risk: float) -> int:
+    """The least m, for k = `seen` and K = `allowed`, which together are below M."""
+
     def holds(sample: int) -> bool:
         return chance_to_overlook(population, sample, seen, allowed) <= risk
 
-    return bisect_left(range(seen, max(0, population - allowed)), True, key=holds) + seen
-
-
-def _log_choose(count: int, chosen: int | Integers) -> Doubles:
-    return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))
+    return seen + bisect_left(range(seen, population - allowed), True, key=holds)
 
 
 def share_interval(population: int, sample: int, found: int) -> tuple[float, float]:
     """The exact 95% interval of a population's share, from a uniform sample of it."""
     sizes = (population, sample, found, (1 - CONFIDENCE) / 2)
     return (found + fewest_unseen(*sizes)) / population, (found + most_unseen(*sizes)) / population
+
+
+def _log_choose(count: int, chosen: int | Integers) -> Doubles:
+    return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))

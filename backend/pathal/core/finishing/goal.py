@@ -45,6 +45,11 @@ class Goal(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise PathalError("The error `far` needs three or more ordered grades. Use `any`.")
         return np.asarray(abs(classes[:, None] - classes) > (self.error == "far"))
 
+    def share_of_errors(self, scheme: LabelScheme, final: Integers, reading: Integers) -> float:
+        """What `max_error` limits, where every slide's reading is known."""
+        counted = reading != negative_class(scheme) if self.error == "missed" else reading >= 0
+        return float(self.errors(scheme)[final, reading].sum() / max(1, counted.sum()))
+
     def allowed(self, total: float) -> int:
         """How many errors may be among so many labels, or positive slides."""
         return math.floor(self.max_error * total + 1e-9)
@@ -72,16 +77,11 @@ class Knowledge:
     label: Integers  # A person's, or UNREAD.
     # The latest model's, if there is one. A slide that is predicted as UNREAD has to be read.
     predicted: Integers | None = None
-    probabilities: Doubles | None = None  # [slides, classes]
+    probabilities: Doubles | None = None  # [slides, classes], read ones too. NaN if there are none.
+    patient: Integers | None = None  # Any key.
     misreading: float = 0  # How often a reading is not the true class, as the model estimates it.
     disagreement: float = 0  # How often two blind readings of a slide differ, where that is known.
 
     @property
     def unread(self) -> Integers:
         return np.flatnonzero(self.label == UNREAD)
-
-    def chances_of_readings(self, rows: Integers) -> Doubles:
-        """[rows, classes]. Of two readings that differ, one at least is not the true class."""
-        assert self.probabilities is not None
-        slip, truth = max(self.misreading, self.disagreement / 2), self.probabilities[rows]
-        return (1 - slip) * truth + slip * (1 - truth) / (len(self.scheme.classes) - 1)

@@ -1,99 +1,119 @@
-"""What to do next, and how many readings are left."""
+"""What to do next on the way to a goal.
+
+The slides that the model cannot vouch for have to be read in any case. To read them before the
+freeze costs nothing more, and teaches the model. So it is frozen only when few are left.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import BaseModel
-from scipy.special import pdtr
 
 from pathal.core.finishing import bound
-from pathal.core.finishing.attempt import POSITIVES_SHARE, Assessment, Attempt, Design
-from pathal.core.finishing.goal import UNREAD, Doubles, Goal, Integers, Knowledge, negative_class
+from pathal.core.finishing.attempt import Assessment, Attempt, Design
+from pathal.core.finishing.doubt import Doubts, doubts_of
+from pathal.core.finishing.forecast import (
+    Forecast,
+    errors_so_far,
+    forecast_check,
+    forecast_learning,
+)
+from pathal.core.finishing.goal import Doubles, Goal, Integers, Knowledge
+from pathal.core.finishing.sizing import samples_for
 
 BATCH_SHARE = 0.02
-MIN_BATCH = 10
-TOLERANCES = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 48, 64, 90, 128)
+MIN_BATCH = 16
+# While much is left, a batch may add this share to the labels: the model changes slowly by then.
+GROWTH = 1 / 3
+NEARLY_ALL = 0.85
+OFFERS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+# A second attempt has to promise to need at most this share of the readings that are left.
+RETRY_SHARE = 0.7
 
 
-class Forecast(BaseModel, frozen=True):
-    """Slides still to be read. The count lies from `low` to `high` four times in five."""
-
-    low: int
-    likely: int
-    high: int
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     batch: int  # Slides to read before the next round. 0 means: freeze now.
+    doubtful: Integers  # The rows to take them from, in turn. With no model, a round picks them.
     sample: int  # The sample's size, if the model were frozen now.
     readings_left: Forecast
-    is_out_of_reach: bool = False  # Nearly every slide would have to be read.
-    within_reach: float | None = None  # Then: a `max_error` that would spare half of the rest.
+    is_out_of_reach: bool = False  # Even with luck, nearly every slide would have to be read.
+    within_reach: float | None = None  # Then: a `max_error` that would spare half of the unread.
 
 
 def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
     """`number` is that of the next attempt."""
-    unread = len(known.unread)
-    batch = min(unread, max(MIN_BATCH, round(BATCH_SHARE * len(known.label))))
+    total, unread = len(known.label), len(known.unread)
+    doubts = doubts_of(goal, known)
     if known.predicted is None:
-        return Plan(batch, 0, Forecast(low=batch, likely=max(batch, unread // 2), high=unread))
-    rows, chance = _order(goal, known)
-    sample, _, rest = _cheapest(goal, known, rows, chance, number)
-    left = unread - len(rows) + sample + round(rest)
-    forecast = Forecast(low=left // 2, likely=left, high=min(unread, left * 3 // 2))
-    return Plan(0 if rest <= batch else batch, sample, forecast)
+        batch = min(unread, _batch(total, total - unread, unread))
+        return Plan(batch, doubts.rows, 0, Forecast(low=batch, likely=unread, high=unread))
+    samples = samples_for(goal, known, doubts, number)
+    best, rest = samples.cheapest(doubts.chance)
+    left = forecast_learning(known, doubts, samples)
+    is_out_of_reach = unread > MIN_BATCH and unread - left.low < (1 - NEARLY_ALL) * total
+    to_read = float(np.median(rest))
+    return Plan(
+        batch=_batch(total, total - unread, to_read) if to_read > least_batch(total) else 0,
+        doubtful=doubts.rows[::-1],
+        sample=int(samples.size[best]),
+        readings_left=left,
+        is_out_of_reach=is_out_of_reach,
+        within_reach=_offer(goal, known, doubts, number) if is_out_of_reach else None,
+    )
 
 
 def freeze(goal: Goal, known: Knowledge, number: int, seed: int) -> Attempt:
     """Draw the sample. `seed` must be random, and `number` counts every sample ever drawn."""
-    rows, chance = _order(goal, known)
-    sample, tolerance, _ = _cheapest(goal, known, rows, chance, number)
-    drawn = np.zeros(len(rows), bool)
-    drawn[np.random.default_rng(seed).choice(len(rows), sample, replace=False)] = True
+    doubts = doubts_of(goal, known)
+    samples = samples_for(goal, known, doubts, number)
+    best, _ = samples.cheapest(doubts.chance)
     design = Design(
         number=number,
         seed=seed,
         risk=bound.risk_of_attempt(number),
-        population=len(rows),
-        sample=sample,
-        tolerance=tolerance,
+        population=samples.population,
+        sample=samples.size[best],
+        tolerance=samples.tolerance[best],
     )
-    label = rows if known.predicted is None else known.predicted[rows]
-    return Attempt(design, rows, label, chance, drawn)
+    drawn = np.zeros(design.population, bool)
+    drawn[np.random.default_rng(seed).choice(len(drawn), design.sample, replace=False)] = True
+    label = np.empty(0, np.int64) if known.predicted is None else known.predicted[doubts.rows]
+    return Attempt(design, doubts.rows, label, doubts.chance, drawn)
 
 
-def forecast_check(attempt: Attempt, assessment: Assessment) -> Forecast:
-    """The readings left in an attempt."""
-    left = len(assessment.to_read)
-    awaited = attempt.design.sample - assessment.answered
-    return Forecast(low=left, likely=left + awaited // 4, high=left + awaited)
+def is_worth_retrying(
+    goal: Goal, known: Knowledge, attempt: Attempt, assessment: Assessment
+) -> bool:
+    """Whether to drop an attempt: after bad luck, or with many new slides.
+
+    If the sample has more errors than the model expected, the next is taken to have them too.
+    """
+    if known.predicted is None or len(assessment.to_read) <= assessment.is_awaited.sum():
+        return False
+    doubts, (seen, expected) = doubts_of(goal, known), errors_so_far(attempt, assessment)
+    chance = doubts.chance * max(1, (seen + 1) / (expected + 1))
+    again = _cost(goal, known, doubts, chance, attempt.design.number + 1)
+    return again + MIN_BATCH < RETRY_SHARE * forecast_check(attempt, assessment).likely
 
 
-def _order(goal: Goal, known: Knowledge) -> tuple[Integers, Doubles]:
-    if known.predicted is None:
-        return np.empty(0, np.int64), np.empty(0)
-    rows = np.flatnonzero((known.label == UNREAD) & (known.predicted != UNREAD))
-    errors = goal.errors(known.scheme)[known.predicted[rows]]
-    chance = (known.chances_of_readings(rows) * errors).sum(axis=1)
-    order = np.argsort(chance, kind="stable")
-    return rows[order], chance[order]
+def least_batch(total: int) -> int:
+    return max(MIN_BATCH, round(BATCH_SHARE * total))
 
 
-def _cheapest(
-    goal: Goal, known: Knowledge, rows: Integers, chance: Doubles, number: int
-) -> tuple[int, int, float]:
-    total, risk = 0.99 * len(known.label), bound.risk_of_attempt(number)
-    if goal.error == "missed" and len(rows):
-        negative = negative_class(known.scheme)
-        total = float(((known.label != UNREAD) & (known.label != negative)).sum())
-        total += 0.8 * (1 - known.chances_of_readings(rows)[:, negative]).sum()
-        risk *= 1 - POSITIVES_SHARE
-    allowed, expected = goal.allowed(total), chance.cumsum()
-    options = [(0, -1, float(max(0, len(rows) - allowed)))]
-    for tolerance in (each for each in TOLERANCES if each < len(rows) - allowed):
-        sample = bound.smallest_sample(len(rows), tolerance, allowed, risk)
-        rate = sample / len(rows)
-        rest = (1 - rate) * (1 - pdtr(tolerance, rate * expected)).sum()
-        options.append((sample, tolerance, float(rest)))
-    return min(options, key=lambda option: option[0] + option[2])
+def _batch(total: int, read: int, to_read: float) -> int:
+    return max(least_batch(total), round(GROWTH * min(read, to_read)))
+
+
+def _cost(goal: Goal, known: Knowledge, doubts: Doubts, chance: Doubles, number: int) -> float:
+    """The readings that are expected if the model is frozen now."""
+    samples = samples_for(goal, known, doubts, number)
+    best, rest = samples.cheapest(chance)
+    return float(len(known.unread) - samples.population + samples.size[best] + rest.mean())
+
+
+def _offer(goal: Goal, known: Knowledge, doubts: Doubts, number: int) -> float | None:
+    for max_error in (each for each in OFFERS if each > goal.max_error):
+        wider = goal.model_copy(update={"max_error": max_error})
+        if _cost(wider, known, doubts, doubts.chance, number) <= len(known.unread) / 2:
+            return max_error
+    return None

@@ -24,7 +24,7 @@ def class_shares(
 ) -> list[ClassShare]:
     """For a goal that is met."""
     design, reach, total = attempt.design, assessment.reach, max(1, len(label))
-    reading = np.append(label, UNREAD)[attempt.row[:reach]]
+    reading = attempt.at_places(label)[:reach]
     is_seen = attempt.drawn[:reach] & (reading != UNREAD)
     said, read = attempt.label[:reach][is_seen], reading[is_seen]
     accepted = assessment.final[assessment.accepted]
