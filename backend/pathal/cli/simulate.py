@@ -13,10 +13,11 @@ from pathal.core.errors import PathalError
 from pathal.core.round_settings import LearnerName
 
 if TYPE_CHECKING:
+    from pathal.core.finishing import Goal
     from pathal.core.round_settings import RoundSettings
     from pathal_worker.simulation.plan import Variant
 
-COMPARED, CONDITIONS, MODEL = "What to compare", "Conditions", "The model"
+COMPARED, GOAL, CONDITIONS, MODEL = "What to compare", "A goal", "Conditions", "The model"
 
 
 def _option(panel: str, text: str, **more: Any) -> object:
@@ -37,6 +38,16 @@ def simulate(
     patient_aware: Annotated[
         list[str] | None,
         _option(COMPARED, "Also run each strategy with 'random' or 'ranked' patients. Repeatable."),
+    ] = None,
+    max_error: Annotated[
+        float | None,
+        _option(GOAL, "Instead, finish the whole cohort with at most this share of errors: 0.02."),
+    ] = None,
+    error: Annotated[
+        Literal["any", "far", "missed"] | None,
+        _option(
+            GOAL, "Any difference, one of over a grade, or a missed positive.", show_default="any"
+        ),
     ] = None,
     noise: Annotated[
         float, _option(CONDITIONS, "The share of readings that are wrong.", min=0, max=1)
@@ -64,7 +75,9 @@ def simulate(
         _option(CONDITIONS, "What folds keep apart. 'auto': patients, if there are enough."),
     ] = "auto",
     seed: Annotated[int, _option(CONDITIONS, "Decides every draw.", min=0, max=2**31 - 1)] = 0,
-    seeds: Annotated[int, _option(CONDITIONS, "Runs on each fold.", min=1, max=100)] = 1,
+    seeds: Annotated[
+        int, _option(CONDITIONS, "Runs on each fold, or of a goal.", min=1, max=1000)
+    ] = 1,
     sample: Annotated[
         int | None, _option(CONDITIONS, "Use this many slides, drawn at random.", min=2)
     ] = None,
@@ -92,7 +105,10 @@ def simulate(
     sheet: reading.SheetOption = None,
     encoding: reading.EncodingOption = None,
 ) -> None:
-    """Replay rounds on a labelled cohort, to see how many readings each strategy needs."""
+    """Replay rounds on a labelled cohort, to see how many readings each strategy needs.
+
+    With --max-error, see how many a goal needs.
+    """
     from pathal.core.settings import Settings
     from pathal.sources.manifests import read_cohort
     from pathal.sources.manifests.marks import MarkFiles
@@ -100,6 +116,8 @@ def simulate(
 
     if features and (encoder or engine == "finetune"):
         raise PathalError("--features replaces the images, which --encoder and finetune need.")
+    compares = ablation or patient_aware or set(strategy or []) - {"auto"}
+    goal = _goal(max_error, error, has_curves=bool(compares or folds or (step, until) != (0.1, 1)))
     base = _base_settings(learner, engine, recipe)
     plan = Plan(
         variants=_variants(base, strategy or [], patient_aware or [], ablation, seeds),
@@ -130,6 +148,7 @@ def simulate(
 
     from pathal_worker.simulation import tables
     from pathal_worker.simulation.cohort import load_cohort
+    from pathal_worker.simulation.finishes import simulate_goal
     from pathal_worker.simulation.marks import with_marks
     from pathal_worker.simulation.report import write_report
     from pathal_worker.simulation.simulate import simulate as run_plan
@@ -140,13 +159,31 @@ def simulate(
         )
         cohort = with_marks(cohort, mark_files) if mark_files else cohort
         reading.echo_remarks(cohort)
-        results = run_plan(cohort, plan, progress)
-    page = write_report(results, out, "/".join((manifest or source).resolve().parts[-2:]))
-    report(
-        results.model_dump(mode="json") | {"report": str(page)},
-        f"{tables.as_text(results)}\n\nReport: {page}",
-        as_json=as_json,
-    )
+        name = "/".join((manifest or source).resolve().parts[-2:])
+        if goal:
+            finished = simulate_goal(cohort, plan, goal, progress)
+            figures, text = finished.model_dump(mode="json"), finished.as_text()
+            page = finished.write(out, name)
+        else:
+            results = run_plan(cohort, plan, progress)
+            figures, text = results.model_dump(mode="json"), tables.as_text(results)
+            page = write_report(results, out, name)
+    report(figures | {"report": str(page)}, f"{text}\n\nReport: {page}", as_json=as_json)
+
+
+def _goal(max_error: float | None, error: str | None, *, has_curves: bool) -> "Goal | None":
+    from pathal.core.finishing import Goal
+
+    if max_error is None:
+        if error:
+            raise PathalError("--error says what a goal counts. Add --max-error.")
+        return None
+    if has_curves:
+        raise PathalError(
+            "A goal plans its own rounds, on the whole cohort. With --max-error, leave out "
+            "--strategy, --ablation, --patient-aware, --folds, --step and --until."
+        )
+    return Goal.model_validate({"max_error": max_error, "error": error or "any"})
 
 
 def _base_settings(learner: str | None, engine: str, recipe: str | None) -> "RoundSettings":

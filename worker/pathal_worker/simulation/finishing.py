@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from pathal.core import finishing
-from pathal.core.finishing import UNREAD, Assessment, Attempt, Forecast, Goal, Knowledge, Outcome
+from pathal.core.finishing import UNREAD, Assessment, Attempt, Forecast, Goal, Knowledge
 from pathal.core.finishing.planner import least_batch
 from pathal.core.positions import Position
 from pathal.core.progress import Progress, no_progress
@@ -132,10 +132,7 @@ class Study:
         """Read what the attempt needs, until it is met or another is worth more."""
         goal, scheme = self.goal, self.fold.scheme
         while True:
-            reading = attempt.at_places(self.label)
-            is_error = goal.errors(scheme)[attempt.label, reading]
-            outcome = np.where(is_error, Outcome.AGAINST, Outcome.AGREED)
-            outcome[reading == UNREAD] = Outcome.AWAITED
+            outcome = finishing.outcomes_of(goal, scheme, self.label, attempt)
             assessment = finishing.assess(goal, scheme, self.label, attempt, outcome)
             today = replace(known, label=self.label)
             if assessment.met or finishing.is_worth_retrying(goal, today, attempt, assessment):

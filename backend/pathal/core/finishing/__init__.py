@@ -5,9 +5,9 @@ and draw a sample. From then on `assess` says which of the model's labels are ac
 are still to be read, and whether the goal is met. `class_shares` describes the result.
 """
 
-from pathal.core.finishing.attempt import Assessment, Attempt, Design, Outcome, assess
-from pathal.core.finishing.goal import CONFIDENCE, UNREAD, ErrorKind, Goal, Knowledge
+from pathal.core.finishing.attempt import Assessment, Attempt, Design, Outcome, assess, outcomes_of
 from pathal.core.finishing.forecast import Forecast, forecast_check
+from pathal.core.finishing.goal import CONFIDENCE, UNREAD, ErrorKind, Goal, Knowledge
 from pathal.core.finishing.planner import Plan, freeze, is_worth_retrying, plan
 from pathal.core.finishing.shares import ClassShare, class_shares
 
@@ -29,5 +29,6 @@ __all__ = [
     "forecast_check",
     "freeze",
     "is_worth_retrying",
+    "outcomes_of",
     "plan",
 ]

@@ -151,6 +151,15 @@ def assess(
     )
 
 
+def outcomes_of(goal: Goal, scheme: LabelScheme, label: Integers, attempt: Attempt) -> Integers:
+    """For `assess`, where each label is a first blind answer and none is ever changed."""
+    reading = attempt.at_places(label)
+    answered = np.where(
+        goal.errors(scheme)[attempt.label, reading], Outcome.AGAINST, Outcome.AGREED
+    )
+    return np.where(reading == UNREAD, Outcome.AWAITED, answered)
+
+
 def _fewest_positives(is_positive: Flags, attempt: Attempt, risk: float) -> int:
     """Those that were read, and the lower limit for the rest that the sample gives."""
     is_here = attempt.row >= 0

@@ -58,7 +58,7 @@ def fewest_unseen(population: int, sample: int, seen: int, risk: float) -> int:
 
 
 def tolerance(population: int, sample: int, allowed: int, risk: float) -> int:
-    """The largest k, for K = `allowed`. -1 if even a sample with no error would prove too little."""
+    """The largest k, for K = `allowed`. -1 if even a faultless sample would prove too little."""
 
     def fails(seen: int) -> bool:
         return chance_to_overlook(population, sample, seen, allowed) > risk
