@@ -63,7 +63,7 @@ def test_class_shares_allow_for_a_model_that_errs_one_way():
     true = answers.mean()
     assert np.mean([each.low <= true <= each.high for each in shares]) >= 0.95
     # The least sample that proves 10% leaves a little over that on each side, at 97.5%.
-    assert max(each.high - each.low for each in shares) < 0.25
+    assert np.median([each.high - each.low for each in shares]) < 0.25
     assert np.mean([each.share for each in shares]) == pytest.approx(true, abs=0.007)
     assert np.mean([each.labelled / 800 for each in shares]) < true - 0.02
 

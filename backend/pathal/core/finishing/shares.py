@@ -1,4 +1,9 @@
-"""Each class's share of a finished cohort, allowing for the model's errors."""
+"""Each class's share of a finished cohort, allowing for the model's errors.
+
+Reading the accepted slides would move some into a class and some out of it. The sample estimates
+both counts, each with exact limits. The limits of their difference come from adding the distances
+to those in squares (Zou and Donner's MOVER). So, unlike the bound, this interval is approximate.
+"""
 
 import numpy as np
 from pydantic import BaseModel
@@ -23,7 +28,9 @@ def class_shares(
     scheme: LabelScheme, label: Integers, attempt: Attempt, assessment: Assessment
 ) -> list[ClassShare]:
     """For a goal that is met."""
-    design, reach, total = attempt.design, assessment.reach, max(1, len(label))
+    design, total = attempt.design, max(1, len(label))
+    # The error at which the walk stopped counts too. Without it the estimate would be too low.
+    reach = assessment.reach + 1
     reading = attempt.at_places(label)[:reach]
     is_seen = attempt.drawn[:reach] & (reading != UNREAD)
     said, read = attempt.label[:reach][is_seen], reading[is_seen]
