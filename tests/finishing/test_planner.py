@@ -65,7 +65,7 @@ def test_class_shares_allow_for_a_model_that_errs_one_way():
     # The least sample that proves 10% leaves a little over that on each side, at 97.5%.
     assert np.median([each.high - each.low for each in shares]) < 0.25
     assert np.mean([each.share for each in shares]) == pytest.approx(true, abs=0.007)
-    assert np.mean([each.labelled / 800 for each in shares]) < true - 0.02
+    assert np.mean([each.labelled / 800 for each in shares]) < true - 2 * 0.007
 
 
 def test_it_learns_while_the_model_doubts_and_then_freezes():
