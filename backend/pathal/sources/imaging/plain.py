@@ -1,9 +1,11 @@
 """Images without tiles, which have to be decoded whole."""
 
+import io
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from pathal.core.errors import PathalError
 from pathal.sources.imaging.colour import srgb_transform, to_rgb
 from pathal.sources.imaging.slide import (
     Scale,
@@ -14,6 +16,7 @@ from pathal.sources.imaging.slide import (
 )
 
 MAX_UNTILED_PIXELS = 500 * 10**6
+MAX_PICTURE_PIXELS = 64 * 10**6
 SMALLEST_LEVEL_PX = 2048
 # Named, so that a file's content cannot reach Pillow's rarer decoders.
 PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "WEBP")
@@ -69,3 +72,19 @@ def open_plain_image(path: Path) -> DecodedSlide:
 def check_untiled_size(width: int, height: int) -> None:
     if width * height > MAX_UNTILED_PIXELS:
         raise too_large_error(MAX_UNTILED_PIXELS)
+
+
+def as_small_jpeg(picture: bytes, longest_side_px: int) -> bytes:
+    """Upright, in sRGB, and with none of the file's tags."""
+    try:
+        image = Image.open(io.BytesIO(picture), formats=PILLOW_FORMATS)
+        if image.width * image.height > MAX_PICTURE_PIXELS:
+            raise PathalError(f"A picture has at most {MAX_PICTURE_PIXELS // 10**6} megapixels.")
+        slide = DecodedSlide(image, icc_profile=image.info.get("icc_profile"))
+    except (OSError, SyntaxError, ValueError) as error:
+        raise PathalError("That is not a whole JPEG, PNG, BMP or WebP picture.") from error
+    saved = io.BytesIO()
+    pixels = slide.thumbnail(longest_side_px)
+    pixels.info.clear()
+    pixels.save(saved, "JPEG", quality=90, subsampling=0)
+    return saved.getvalue()

@@ -101,7 +101,8 @@ def record_answer(
     """Safe to repeat, and kept even if the lease has run out."""
     require_same_slide(assignment, answer)
     lock(session, member.project)
-    form = Form(questions_of(member.project))
+    # An answer that waited in a browser may be older than a question's retirement.
+    form = Form(questions_of(member.project, with_retired=True))
     values = form.read(answer)
     earlier = last_reading(session, assignment)
     content = {
@@ -154,7 +155,7 @@ def require_same_slide(assignment: Assignment, response: Response) -> None:
 
 def _require_complete(form: Form, task: Task, values: Values) -> None:
     for question in (each.question for each in form.further):
-        needed = question.required or question.key == task.question
+        needed = not question.retired and (question.required or question.key == task.question)
         if needed and question.id not in values and question.key not in task.case_answers:
             raise PathalError(
                 f"'{question.title}' needs an answer, as `{question.key}` in `fields`."

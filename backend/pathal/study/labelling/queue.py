@@ -238,7 +238,7 @@ def _may_answer(assignment: type[Assignment]) -> ColumnElement[bool]:
 
 
 def _has_seen(member: Member, purposes: Sequence[Purpose]) -> ColumnElement[bool]:
-    """Nobody answers a question twice about a slide, or reviews their own reading unless that is allowed."""
+    """Nobody answers a question twice about a slide, or, unless allowed, reviews themselves."""
     earlier, its_entry = aliased(Assignment), aliased(QueueEntry)
     answered = earlier.state == AssignmentState.ANSWERED
     if Purpose.REVIEW in purposes:

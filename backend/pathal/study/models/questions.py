@@ -30,11 +30,11 @@ class QuestionClass(Base):
     former_names: Mapped[list[str]] = mapped_column(Document(list[str]), default=list)
     rank: Mapped[int]
     description: Mapped[str] = mapped_column(default="")
-    # Always a class that is itself unmerged.
     merged_into_id: Mapped[int | None] = mapped_column(
         ForeignKey("classes.id", deferrable=True, initially="DEFERRED")
     )
 
+    question: Mapped["Question"] = relationship(back_populates="every_class")
     examples: Mapped[list[ClassExample]] = relationship(order_by=ClassExample.id)
 
 
@@ -58,7 +58,7 @@ class Question(Base):
     retired: Mapped[bool] = mapped_column(default=False)  # No longer asked. Its answers stay.
 
     every_class: Mapped[list[QuestionClass]] = relationship(
-        order_by=(QuestionClass.rank, QuestionClass.id), lazy="selectin"
+        order_by=(QuestionClass.rank, QuestionClass.id), lazy="selectin", back_populates="question"
     )
 
     @property
@@ -71,18 +71,22 @@ class Question(Base):
         return [each for each in self.every_class if each.merged_into_id is None]
 
     @property
+    def merged(self) -> list[QuestionClass]:
+        return [each for each in self.every_class if each.merged_into_id]
+
+    @property
     def class_ids(self) -> list[int]:
         return [each.id for each in self.classes]
 
     @property
     def scheme(self) -> LabelScheme:
         """Today's classes. Only for a class or a flag."""
-        ids = self.class_ids
+        ids, now = self.class_ids, self.classes_now
         return LabelScheme(
             kind=self.scheme_kind,
             classes=tuple(each.name for each in self.classes),
             former_names=tuple(
-                (name, ids.index(each.merged_into_id or each.id))
+                (name, ids.index(now[each.id].id))
                 for each in reversed(self.every_class)
                 for name in [*each.former_names, *([each.name] if each.merged_into_id else [])]
             ),
@@ -92,4 +96,8 @@ class Question(Base):
     def classes_now(self) -> dict[int, QuestionClass]:
         """For the id of each class that it ever had, the class that this is today."""
         by_id = {each.id: each for each in self.every_class}
-        return {each.id: by_id[each.merged_into_id or each.id] for each in self.every_class}
+
+        def now(each: QuestionClass) -> QuestionClass:
+            return now(by_id[each.merged_into_id]) if each.merged_into_id else each
+
+        return {each.id: now(each) for each in self.every_class}

@@ -31,6 +31,7 @@ class ClassView(Output):
     name: str
     description: str
     examples: list[ExampleView]
+    merged_into_id: int | None
 
 
 class QuestionView(Output):
@@ -44,6 +45,7 @@ class QuestionView(Output):
     maximum: float | None
     tolerance: float | None
     classes: list[ClassView] = Field(description="In order. A flag has `no` and `yes`.")
+    merged: list[ClassView] = Field(description="Those that have become part of another.")
     choices: ClassesView | None = Field(default=None, description="Null for a number or a text.")
 
     @classmethod
