@@ -18,6 +18,7 @@ from pathal.cli import (
     operations,
     predict,
     projects,
+    questions,
     results,
     rounds,
     running,
@@ -38,6 +39,8 @@ app.command()(demo.demo)
 app.command()(running.serve)
 app.command()(running.worker)
 app.add_typer(projects.app, name="project")
+app.add_typer(questions.questions, name="questions")
+app.add_typer(questions.classes, name="classes")
 app.add_typer(accounts.users, name="user")
 app.command()(accounts.token)
 app.command("import")(importing.import_slides)

@@ -42,7 +42,7 @@ def create(
     max_patches: MaxPatchesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Create a project. Its labels cannot be changed later; all else can."""
+    """Create a project. Its classes and settings can be changed later."""
     from pathal.core.encoders.spec import EncodingSpec
     from pathal.core.labels import LabelScheme
     from pathal.core.project_options import ProjectOptions

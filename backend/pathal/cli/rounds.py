@@ -20,6 +20,7 @@ def _size_option(what: str) -> object:
 
 def launch_round(
     project: ProjectArgument,
+    question: Annotated[str | None, typer.Option(help="The key of the one to learn.")] = None,
     strategy: Annotated[StrategyName | None, typer.Option(help="auto if unset.")] = None,
     learner: Annotated[LearnerName | None, typer.Option(help="The strategy's if unset.")] = None,
     informative: Annotated[float | None, _size_option("Slides to queue")] = None,
@@ -38,7 +39,7 @@ def launch_round(
 
     sizes = given(informative=informative, confident=confident, noisy=noisy)
     method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)
-    settings = RoundSettings.model_validate(sizes | method | given(learner=learner, seed=seed))
+    settings = RoundSettings.model_validate(sizes | method | given(question=question, learner=learner, seed=seed))
     with progress_bar() as progress:
         round_ = run_round(Database.open(), project, settings, progress, wait=wait)
     report(round_.model_dump(mode="json"), _summary(round_), as_json=as_json)

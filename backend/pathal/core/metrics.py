@@ -77,11 +77,21 @@ def bootstrap_interval(
     patients: ArrayLike,
     class_count: int,
 ) -> tuple[float, float] | None:
-    """The 95% interval of `statistic(confusion)` over seeded resamples of whole patients.
-
-    None with too few patients, or if the statistic is undefined on every resample.
-    """
+    """The 95% interval of `statistic(confusion)`. See `resampled_interval`."""
     cells = _cells(truth, predicted, class_count)
+    return resampled_interval(
+        lambda times: statistic(_tally(np.repeat(cells, times), class_count)), patients
+    )
+
+
+def resampled_interval(
+    statistic: Callable[[NDArray[np.int64]], float | None], patients: ArrayLike
+) -> tuple[float, float] | None:
+    """The 95% interval over seeded resamples of whole patients.
+
+    `statistic` is told how many times each slide was drawn. None with too few patients, or if it
+    is undefined on every resample.
+    """
     names, patient_of_slide = np.unique(np.asarray(patients), return_inverse=True)
     if len(names) < MIN_PATIENTS:
         return None
@@ -89,13 +99,23 @@ def bootstrap_interval(
     values = []
     for _ in range(RESAMPLES):
         times_drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
-        value = statistic(_tally(np.repeat(cells, times_drawn[patient_of_slide]), class_count))
-        if value is not None:
+        if (value := statistic(times_drawn[patient_of_slide])) is not None:
             values.append(value)
     if not values:
         return None
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)
+
+
+def concordance(pairs: NDArray[np.float64]) -> float | None:
+    """Lin's (1989), of (n, 2) numbers: 1 - E(x - y)² over what that would be for unrelated x and y.
+
+    It is to numbers what quadratic weighted kappa is to grades. None if all are the same.
+    """
+    if not len(pairs) or not np.ptp(pairs):
+        return None
+    x, y = pairs.T
+    return float(1 - np.mean((x - y) ** 2) / (x.var() + y.var() + (x.mean() - y.mean()) ** 2))
 
 
 def score(

@@ -9,7 +9,7 @@ import {
 } from "@tabler/icons-react";
 import type { Schemas } from "@/api/client";
 import { formatTime } from "./format";
-import { Label } from "./labels";
+import { AnswerLabel } from "./labels";
 
 const ICONS = {
   imported: IconFileImport,
@@ -24,13 +24,13 @@ const ICONS = {
 export function SlideTimeline({ events }: { events: Schemas["TimelineEvent"][] }) {
   return (
     <Timeline bulletSize={24} lineWidth={1}>
-      {events.map(({ at, kind, text, by, label, gleason, comment }, index) => {
+      {events.map(({ at, kind, text, by, question, label, gleason, comment }, index) => {
         const Picture = ICONS[kind];
         return (
           <Timeline.Item key={at + text + by} bullet={<Picture size={14} />} mt={index && "sm"}>
             <Group gap="0 0.5rem" fz="sm">
               {text}
-              <Label label={label} gleason={gleason} />
+              <AnswerLabel question={question} label={label} gleason={gleason} />
             </Group>
             {comment && <Comment text={comment} />}
             <Text size="xs" c="dimmed">

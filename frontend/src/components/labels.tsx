@@ -1,5 +1,7 @@
 import { Badge, ColorSwatch, Group, Text } from "@mantine/core";
-import { type Scheme, useProject } from "@/shell/context";
+import { type ReactNode, useMemo } from "react";
+import type { Schemas } from "@/api/client";
+import { fullScheme, ProjectContext, type Scheme, useProject, useQuestion } from "@/shell/context";
 import { classColour } from "./colours";
 import { sentenceCase } from "./format";
 
@@ -15,8 +17,18 @@ export function describeLabel(scheme: Scheme, label: string, gleason?: string | 
   return gleason ? `${gleason} · ${shortClassName(scheme, label)}` : className(scheme, label);
 }
 
+/** For what is about another question than the first, or about a round's own classes. */
+export function WithScheme(props: { of: Schemas["ClassesView"] | null | undefined; children: ReactNode }) {
+  const { of: classes = null, children } = props;
+  const project = useProject();
+  const value = useMemo(() => ({ ...project, scheme: fullScheme(classes) }), [project, classes]);
+  return <ProjectContext value={value}>{children}</ProjectContext>;
+}
+
+/** None for a number, or for a name that no class has now. */
 export function ClassDot({ label }: { label: string }) {
   const { scheme } = useProject();
+  if (!scheme.classes.includes(label)) return null;
   const colour = classColour(scheme, scheme.classes.indexOf(label));
   return <ColorSwatch component="span" color={colour} size={9} withShadow={false} flex="none" />;
 }
@@ -40,5 +52,20 @@ export function Label({ label, gleason, otherwise, short }: LabelProps) {
         {short && !gleason ? shortClassName(scheme, label) : describeLabel(scheme, label, gleason)}
       </Text>
     </Group>
+  );
+}
+
+/** An answer to any question. All but the first are named. */
+export function AnswerLabel({ question: key, ...label }: LabelProps & { question: string }) {
+  const question = useQuestion(key);
+  const isFirst = question === useProject().first_question;
+  if (label.label == null && !label.otherwise) return null;
+  return (
+    <span>
+      {!isFirst && <Text span inherit c="dimmed">{`${question?.title ?? key}: `}</Text>}
+      <WithScheme of={question?.choices}>
+        <Label {...label} />
+      </WithScheme>
+    </span>
   );
 }

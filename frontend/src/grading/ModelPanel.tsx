@@ -2,12 +2,12 @@ import { Stack, Text } from "@mantine/core";
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent } from "react";
 import { client } from "@/api/client";
-import { className } from "@/components/labels";
+import { AnswerLabel, WithScheme } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
 import { Loaded } from "@/components/states";
 import type { Assignment } from "@/outbox/Outbox";
 import { PanelForm, Readout } from "@/reading/Workstation";
-import { useOutbox, useProject } from "@/shell/context";
+import { useOutbox, useQuestion } from "@/shell/context";
 
 /** The server gives it only once it has the answer; null if it has none to give. */
 export function useModelOpinion(answered: Assignment | undefined) {
@@ -33,7 +33,7 @@ interface ModelPanelProps {
 }
 
 export function ModelPanel({ opinion, answer, saved, onNext }: ModelPanelProps) {
-  const { scheme } = useProject();
+  const question = useQuestion(opinion.data?.question);
   const skip = useEffectEvent(onNext);
   useEffect(() => {
     if (opinion.data === null) skip();
@@ -47,9 +47,9 @@ export function ModelPanel({ opinion, answer, saved, onNext }: ModelPanelProps) 
             model && (
               <Stack gap="xs">
                 <Text size="sm">
-                  The model says <b>{className(scheme, model.prediction)}</b>
+                  The model says <AnswerLabel question={model.question} label={model.prediction} />
                 </Text>
-                <Probabilities opinion={model} />
+                <WithScheme of={question?.choices}><Probabilities opinion={model} /></WithScheme>
                 <Text size="xs" c="dimmed">
                   From round {model.round}. If you change your answer now, it no longer counts as
                   blind.

@@ -15,7 +15,7 @@ import type { ReactNode } from "react";
 import { Link, useSearchParams } from "react-router";
 import { client, type Schemas } from "@/api/client";
 import { formatSeconds, formatTime, sentenceCase } from "@/components/format";
-import { Label } from "@/components/labels";
+import { AnswerLabel, Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { useOutbox, useProject } from "@/shell/context";
@@ -161,7 +161,7 @@ function describe(row: Row): ReactNode {
   if ("verdict" in row) {
     return (
       <>
-        {RULED[row.verdict]} <Label label={row.label} gleason={row.gleason} />
+        {RULED[row.verdict]} <AnswerLabel question={row.question} label={row.label} gleason={row.gleason} />
       </>
     );
   }

@@ -1,13 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { client } from "@/api/client";
+import { client, queryClient, type Schemas } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
 import { useMe, useOutbox, useProject } from "@/shell/context";
 import { useAway } from "./useStopwatch";
 
 export type QueueName = "queue" | "review";
 
-export interface Case extends Assignment {
+export interface Case extends Assignment, Partial<Pick<Schemas["Task"], "question" | "case_answers">> {
   awaits_verdict?: boolean;
 }
 
@@ -20,7 +20,7 @@ const RELEASE_AFTER_MS = 10 * 60_000;
  * is asked in the background, which also renews the leases, and only fills the place behind it.
  */
 export function useQueue(queue: QueueName) {
-  const { name } = useProject();
+  const { name, questions_version: version } = useProject();
   const header = { "x-author": useMe().id };
   const outbox = useOutbox();
   const away = useAway(RELEASE_AFTER_MS);
@@ -32,6 +32,10 @@ export function useQueue(queue: QueueName) {
       await outbox.drained();
       const call = { params: { path: { name }, header }, signal };
       const { data } = await client.POST(`/api/v1/projects/{name}/${queue}/next`, call);
+      // An admin has changed what is asked, and this slide may be here for that very reason.
+      if (data && data.questions_version !== version) {
+        await queryClient.invalidateQueries({ queryKey: ["get", "/api/v1/projects/{name}"] });
+      }
       return [data, data?.upcoming].filter((each) => each != null);
     },
     gcTime: 0,

@@ -6,7 +6,8 @@ import { LossTrace } from "@/components/LossTrace";
 import { Label } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
 import { Comment, SlideTimeline } from "@/components/SlideTimeline";
-import { useProject } from "@/shell/context";
+import { type Question, questionsOf, useProject } from "@/shell/context";
+import { answerIn } from "./answers";
 import { type Evidence, standingReadings } from "./evidence";
 import { SimilarSlides } from "./SimilarSlides";
 
@@ -18,15 +19,21 @@ const WHY: Partial<Record<Schemas["Reason"], string>> = {
   control: "Drawn at random, to estimate the cohort's error rate.",
 };
 
-export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Reading }) {
+interface EvidencePanelProps {
+  evidence: Evidence;
+  question: Question;
+  own?: Reading;
+}
+
+export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
   const { model, training, similar } = evidence;
   const earlier = standingReadings(evidence).filter((reading) => reading !== own);
-  const ruled = evidence.timeline.findLast((event) => event.kind === "verdict");
+  const ruled = evidence.timeline.findLast((event) => event.kind === "verdict" && event.question === question.key);
   return (
     <>
       <Stack gap={8}>
         <SimpleGrid cols={3} spacing={4}>
-          <Opinion of="Label">
+          <Opinion of={question.title}>
             <Label
               label={evidence.label}
               gleason={evidence.gleason}
@@ -35,7 +42,7 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
             />
           </Opinion>
           <Opinion of="You, blind">
-            <Label label={own?.label} gleason={own?.gleason} otherwise={own?.outcome} short />
+            {own && <Label {...answerIn(own, question)} short />}
           </Opinion>
           <Opinion of="Model">
             <Label label={model?.prediction} otherwise="none" short />
@@ -54,7 +61,7 @@ export function EvidencePanel({ evidence, own }: { evidence: Evidence; own?: Rea
         </Text>
         <Section title="Earlier readings">
           {earlier.map((reading) => (
-            <EarlierReading key={reading.id} reading={reading} />
+            <EarlierReading key={reading.id} reading={reading} question={question} />
           ))}
         </Section>
       </Stack>
@@ -119,12 +126,12 @@ function Section(props: { title: string; aside?: ReactNode; children: ReactNode 
   );
 }
 
-function EarlierReading({ reading }: { reading: Reading }) {
-  const { fields } = useProject();
+function EarlierReading({ reading, question }: { reading: Reading; question: Question }) {
+  const others = questionsOf(useProject()).filter(({ key }) => key !== question.key);
   const details = [
     reading.purpose !== "grading" && `In a ${reading.purpose}`,
     reading.confidence && `${sentenceCase(reading.confidence)} confidence`,
-    ...fields.map((field) => describeField(field, reading.fields[field.key])),
+    ...others.map((other) => describeAnswer(reading, other)),
     reading.seconds && formatSeconds(reading.seconds),
     reading.reader && !reading.blind && "Not blind",
   ];
@@ -132,7 +139,7 @@ function EarlierReading({ reading }: { reading: Reading }) {
     <div>
       <Group justify="space-between" gap={4} fz="sm">
         {reading.reader ?? "Imported"}
-        <Label label={reading.label} gleason={reading.gleason} otherwise={reading.outcome} />
+        <Label {...answerIn(reading, question)} />
       </Group>
       {reading.comment && <Comment text={reading.comment} />}
       <Text size="xs" c="dimmed">
@@ -142,8 +149,7 @@ function EarlierReading({ reading }: { reading: Reading }) {
   );
 }
 
-function describeField({ title, unit }: Schemas["QuestionView"], value: unknown) {
-  if (value === undefined) return null;
-  if (typeof value === "boolean") return `${title}: ${value ? "yes" : "no"}`;
-  return `${title}: ${value} ${unit ?? ""}`.trim();
+function describeAnswer(reading: Reading, question: Question) {
+  const { label, gleason } = answerIn(reading, question);
+  return label && `${question.title}: ${gleason ?? label} ${question.unit ?? ""}`.trim();
 }

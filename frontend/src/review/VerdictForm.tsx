@@ -1,7 +1,7 @@
-import { Popover, SimpleGrid, Stack } from "@mantine/core";
+import { Popover, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
 import { useState } from "react";
 import type { Schemas } from "@/api/client";
-import { describeLabel } from "@/components/labels";
+import { describeLabel, WithScheme } from "@/components/labels";
 import { Loaded } from "@/components/states";
 import { useKeys } from "@/keys/useKeys";
 import type { Assignment } from "@/outbox/Outbox";
@@ -9,18 +9,20 @@ import { answerText, choicesOf, choiceTyped, codeOf } from "@/reading/choices";
 import { CommentField } from "@/reading/Details";
 import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
 import { SavedForm } from "@/reading/SavedForm";
-import { formKey, useAbandonOnLeaving, useUndoKey } from "@/reading/useDraft";
+import { formKey, useAbandonOnLeaving, useTypingFor, useUndoKey } from "@/reading/useDraft";
 import { ChoiceButton, PanelForm } from "@/reading/Workstation";
-import type { Scheme } from "@/shell/context";
-import { useOutbox, useProject } from "@/shell/context";
+import { type Question, type Scheme, useOutbox, useProject, useQuestion } from "@/shell/context";
 import { useStore } from "@/store";
+import { answerIn, FIRST_KEY } from "./answers";
 import { EvidencePanel } from "./EvidencePanel";
 import { type Evidence, standingReadings, type useEvidence } from "./evidence";
 
 /** Nothing is chosen at first, so a second Enter after the blind grade rules on nothing. */
 interface Ruling {
   verdict: Schemas["Verdict"] | null;
+  /** A class's code, or a number. */
   typed: string;
+  typedFor?: string;
   comment: string;
 }
 
@@ -33,15 +35,26 @@ interface VerdictFormProps {
 }
 
 export function VerdictForm(props: VerdictFormProps) {
+  const question = useQuestion(props.evidence.data?.question);
   return (
     <Loaded query={props.evidence}>
-      {(evidence) => <Verdict {...props} evidence={evidence} />}
+      {(evidence) =>
+        question ? (
+          <WithScheme of={question.choices}>
+            <Verdict {...props} evidence={evidence} question={question} />
+          </WithScheme>
+        ) : (
+          <PanelForm action="Go on" onSubmit={props.onDone}>
+            <Text size="sm">The project no longer asks the question that this review was about.</Text>
+          </PanelForm>
+        )
+      }
     </Loaded>
   );
 }
 
-function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidence }) {
-  const { assignment, evidence, earlier } = props;
+function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidence; question: Question }) {
+  const { assignment, evidence, question, earlier } = props;
   const { name: project, scheme } = useProject();
   const outbox = useOutbox();
   const [form] = useState(() => {
@@ -50,10 +63,13 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
   });
   useAbandonOnLeaving(earlier && form);
   useUndoKey(form);
+  useTypingFor(form, scheme);
   const ruling = useStore(form);
   const choices = choicesOf(scheme);
   const own = standingReadings(evidence).find((reading) => reading.assignment_id === assignment.id);
-  const ownCode = codeOf(choices, own?.gleason ?? own?.label);
+  const blind = own && answerIn(own, question);
+  const isNumber = question.kind === "number";
+  const ownCode = isNumber ? (blind?.label ?? "") : codeOf(choices, blind?.gleason ?? blind?.label);
 
   const type = (typed: string) => form.change({ verdict: typed ? "correct" : null, typed });
   const confirm = () => evidence.label !== null && form.change({ verdict: "confirm", typed: "" });
@@ -61,11 +77,11 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
   useKeys("Verdict", [
     { keys: ["k"], does: "Confirm: keep the label", run: confirm },
     { keys: ["g"], does: "Correct it to your blind grade", run: () => type(ownCode) },
-    ...labelKeys(scheme, ruling.typed, type),
-    { keys: ["x"], does: "Exclude the slide", run: exclude },
+    ...(isNumber ? [] : labelKeys(scheme, ruling.typed, type)),
+    { keys: ["x"], does: exclusion(question), run: exclude },
   ]);
 
-  const decided = decide(scheme, ruling, evidence);
+  const decided = decide(question, scheme, ruling, evidence);
   function submit({ summary, given }: NonNullable<typeof decided>) {
     const comment = ruling.comment.trim() || null;
     const body = { ...given, comment, judged: evidence.judged, supersedes: earlier?.id };
@@ -86,12 +102,24 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
             Confirm
           </ChoiceButton>
         )}
-        <CorrectButton
-          chosen={ruling.verdict === "correct" && !decided?.confirms}
-          typed={ruling.typed}
-          suggested={ownCode}
-          onType={type}
-        />
+        {isNumber ? (
+          <TextInput
+            type="number"
+            step="any"
+            size="xs"
+            aria-label="Correct to"
+            placeholder="Correct to"
+            value={ruling.typed}
+            onChange={(event) => type(event.currentTarget.value)}
+          />
+        ) : (
+          <CorrectButton
+            chosen={ruling.verdict === "correct" && !decided?.confirms}
+            typed={ruling.typed}
+            suggested={ownCode}
+            onType={type}
+          />
+        )}
         <ChoiceButton chosen={ruling.verdict === "exclude"} keyName="x" onClick={exclude}>
           Exclude
         </ChoiceButton>
@@ -108,7 +136,7 @@ function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidenc
       }
       onSubmit={decided && (() => form.submit(() => submit(decided)))}
     >
-      <EvidencePanel evidence={evidence} own={own} />
+      <EvidencePanel evidence={evidence} question={question} own={own} />
     </PanelForm>
   );
 }
@@ -141,9 +169,14 @@ function CorrectButton({ chosen, typed, suggested, onType }: CorrectButtonProps)
   );
 }
 
-function decide(scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
-  if (verdict === "exclude") return { given: { verdict }, summary: "Exclude the slide" };
-  const choice = choiceTyped(choicesOf(scheme), typed);
+function exclusion({ key }: Question): string {
+  return key === FIRST_KEY ? "Exclude the slide" : "Leave this question unanswered";
+}
+
+function decide(question: Question, scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
+  if (verdict === "exclude") return { given: { verdict }, summary: exclusion(question) };
+  const number = { code: typed, label: typed, gleason: null };
+  const choice = question.kind === "number" ? typed ? number : undefined : choiceTyped(choicesOf(scheme), typed);
   const result = verdict === "confirm" ? evidence : choice;
   if (!verdict || !result?.label) return undefined;
   // The server counts a correction to the same class as a confirmation.

@@ -105,10 +105,13 @@ def _of_numbers(pairs: Sequence[Pair], question: Question) -> NumberAgreement:
     meanings = Meanings(question)
     numbers = np.array([(float(pair.first), float(pair.second)) for pair in pairs]).reshape(-1, 2)
     close = [bool(meanings.agreed([Value(pair.first), Value(pair.second)])) for pair in pairs]
-    value, low, high = metrics.concordance(numbers, [pair.patient_id for pair in pairs])
+    low, high = metrics.resampled_interval(
+        lambda times: metrics.concordance(np.repeat(numbers, times, axis=0)),
+        [pair.patient_id for pair in pairs],
+    ) or (None, None)
     return NumberAgreement(
         pairs=len(pairs),
-        concordance=value,
+        concordance=metrics.concordance(numbers),
         low=low,
         high=high,
         mean_difference=float(np.ptp(numbers, axis=1).mean()) if pairs else None,

@@ -21,7 +21,7 @@ class RoundView(JobStatus):
     classes: ClassesView = Field(
         description="As they were when it ran. Its tables use these names."
     )
-    has_todays_classes: bool
+    class_ids: list[int] = Field(description="Scores compare only where these are the same.")
     metrics: RoundMetrics | None
     note: str | None
     has_model: bool
@@ -35,7 +35,7 @@ class RoundView(JobStatus):
             settings=round_.settings,
             question=round_.question.key,
             classes=ClassesView(scheme=round_.scheme),
-            has_todays_classes=round_.has_todays_classes,
+            class_ids=round_.class_ids,
             metrics=round_.metrics,
             note=round_.note,
             has_model=round_.folder is not None,

@@ -7,7 +7,7 @@ import { useNavigate } from "react-router";
 import { api, type Schemas } from "@/api/client";
 import { Chart } from "@/components/Chart";
 import { counted } from "@/components/format";
-import { className } from "@/components/labels";
+import { className, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import type { Scheme } from "@/shell/context";
@@ -52,7 +52,7 @@ export function MapPage() {
                   />
                   {roundSelect}
                 </Group>
-                <MapOfRound number={round.number} by={by} />
+                <WithScheme of={round.classes}><MapOfRound number={round.number} by={by} /></WithScheme>
               </Stack>
             ) : (
               <NoModel />

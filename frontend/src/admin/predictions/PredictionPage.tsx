@@ -2,14 +2,14 @@ import { Group } from "@mantine/core";
 import { useParams } from "react-router";
 import { api, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
-import { className, Label } from "@/components/labels";
+import { className, Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { Card, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { UnfinishedJob } from "../shared/jobs";
-import { isUnderWay, pollEvery, useProjectParams } from "../shared/queries";
+import { isUnderWay, pollEvery, useProjectParams, useRound } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
 import { PATIENT } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
@@ -22,16 +22,17 @@ export function PredictionPage() {
     { params: { path } },
     { refetchInterval: ({ state }) => isUnderWay(state.data) && pollEvery(true) },
   );
+  const round = useRound(prediction.data?.round);
   return (
     <Loaded query={prediction}>
       {(job) => (
         <Page title={`Prediction by round ${job.round}`} description={job.source}>
           <WorkStatus />
           {job.summary ? (
-            <>
+            <WithScheme of={round?.classes}>
               <Summary {...job.summary} />
               <PredictedSlides />
-            </>
+            </WithScheme>
           ) : (
             <UnfinishedJob job={job} working="Grading the slides" stopped="Nothing was graded" />
           )}

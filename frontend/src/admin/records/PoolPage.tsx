@@ -1,7 +1,7 @@
 import { Badge } from "@mantine/core";
 import { IconAlertTriangle } from "@tabler/icons-react";
 import { formatTime } from "@/components/format";
-import { Label } from "@/components/labels";
+import { AnswerLabel } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
 import { POOL_EXITS } from "../shared/words";
@@ -31,7 +31,7 @@ export function PoolPage() {
         columns={[
           SLIDE,
           PATIENT,
-          { title: "Flagged label", cell: (row) => <Label label={row.flagged_label} /> },
+          { title: "Flagged label", cell: (row) => <AnswerLabel question={row.question} label={row.flagged_label} /> },
           ROUND,
           { title: "Why", sort: "doubt", kind: "prose", cell: (row) => row.reason },
           {

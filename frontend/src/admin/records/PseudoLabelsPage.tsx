@@ -1,6 +1,6 @@
 import { IconRobot } from "@tabler/icons-react";
 import { formatPercent, formatTime } from "@/components/format";
-import { Label } from "@/components/labels";
+import { AnswerLabel } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
 import { PATIENT, ROUND, SLIDE, useLabelFilter, useRoundFilter } from "../table/columns";
@@ -24,7 +24,7 @@ export function PseudoLabelsPage() {
         columns={[
           SLIDE,
           PATIENT,
-          { title: "Pseudo-label", cell: (row) => <Label label={row.pseudo_label} /> },
+          { title: "Pseudo-label", cell: (row) => <AnswerLabel question={row.question} label={row.pseudo_label} /> },
           {
             title: "Confidence",
             sort: "confidence",

@@ -1,14 +1,18 @@
 import { IconMicroscope } from "@tabler/icons-react";
+import type { Schemas } from "@/api/client";
 import { formatSeconds, sentenceCase } from "@/components/format";
-import { Label } from "@/components/labels";
+import { Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { answerIn } from "@/review/answers";
+import { useProject } from "@/shell/context";
 import { TextLink } from "../shared/links";
 import { OUTCOMES, PURPOSES } from "../shared/words";
 import { COMMENT, Replaced, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 
 export function ReadingsPage() {
+  const { fields } = useProject();
   return (
     <Page
       title="Readings"
@@ -31,6 +35,15 @@ export function ReadingsPage() {
               </>
             ),
           },
+          ...fields.map((question) => ({
+            title: question.title,
+            cell: (row: Schemas["ReadingRow"]) =>
+              question.key in row.fields ? (
+                <WithScheme of={question.choices}>
+                  <Label {...answerIn(row, question)} />
+                </WithScheme>
+              ) : null,
+          })),
           { title: "For", cell: ({ reader, purpose }) => reader && PURPOSES[purpose] },
           { title: "Blind", cell: ({ reader, blind }) => reader && (blind ? "Yes" : "No") },
           { title: "Confidence", cell: ({ confidence }) => confidence && sentenceCase(confidence) },

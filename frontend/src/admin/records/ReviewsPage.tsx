@@ -2,7 +2,7 @@ import { Text } from "@mantine/core";
 import { IconGavel } from "@tabler/icons-react";
 import { useState } from "react";
 import { api, type Schemas } from "@/api/client";
-import { Label } from "@/components/labels";
+import { AnswerLabel } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
 import { FormDialog, notifyDone } from "../shared/forms";
@@ -45,11 +45,11 @@ export function ReviewsPage() {
           },
           {
             title: "Before",
-            cell: ({ previous_label: label }) => label && <Label label={label} />,
+            cell: ({ question, previous_label: label }) => label && <AnswerLabel question={question} label={label} />,
           },
           {
             title: "After",
-            cell: ({ label, gleason }) => label && <Label label={label} gleason={gleason} />,
+            cell: ({ question, label, gleason }) => label && <AnswerLabel question={question} label={label} gleason={gleason} />,
           },
           WHEN,
           COMMENT,

@@ -7,6 +7,7 @@ import { Hint } from "../shared/Card";
 import { NumberField } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { isUnderWay, refresh, useOverview, useProjectParams, useRounds } from "../shared/queries";
+import { QuestionChoice } from "./QuestionChoice";
 
 /** A round that only flags. */
 export function AuditButton() {
@@ -31,6 +32,7 @@ export function AuditButton() {
 function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => void }) {
   const params = useProjectParams();
   const [noisy, setNoisy] = useState(Math.min(Math.ceil(labelled / 20), 100));
+  const [question, setQuestion] = useState<string | null>(null);
   const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
     onSuccess: () => refresh().then(onClose),
   });
@@ -39,7 +41,7 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
       title="Audit the labels"
       action="Start the audit"
       request={launch}
-      onSubmit={() => launch.mutate({ params, body: { informative: 0, confident: 0, noisy } })}
+      onSubmit={() => launch.mutate({ params, body: { question, informative: 0, confident: 0, noisy } })}
       onClose={onClose}
     >
       <Hint>
@@ -47,6 +49,7 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
         queues nothing for grading, and keeps the pseudo-labels. Labels in the test and sealed sets
         are skipped: a model must not sway the labels that it is scored against.
       </Hint>
+      <QuestionChoice label="Question to audit" value={question} onChange={setQuestion} />
       <NumberField label="Labels to flag" min={1} value={noisy} onChange={setNoisy} />
     </FormDialog>
   );

@@ -1,9 +1,10 @@
 import { Title } from "@mantine/core";
 import { useParams } from "react-router";
 import { formatPercent, formatSeconds, formatTime } from "@/components/format";
-import { Label } from "@/components/labels";
+import { Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded } from "@/components/states";
+import { useQuestion } from "@/shell/context";
 import { NotFound } from "@/shell/dead-ends";
 import { HeldOutCards } from "../scores/HeldOutCards";
 import { ScoreCurve } from "../scores/ScoreCurve";
@@ -27,7 +28,8 @@ export function RoundPage() {
     <Loaded query={useRounds()}>
       {(rounds) => {
         const round = rounds.find((each) => String(each.number) === number);
-        return round ? <RoundDetail round={round} rounds={rounds} /> : <NotFound />;
+        if (!round) return <NotFound />;
+        return (<WithScheme of={round.classes}><RoundDetail round={round} rounds={rounds} /></WithScheme>);
       }}
     </Loaded>
   );
@@ -64,7 +66,7 @@ function RoundDetail({ round, rounds }: { round: Round; rounds: Round[] }) {
       </CardPair>
       {isFinished(round) && (
         <>
-          <HeldOutCards title="Test score" result={round.metrics.test} set="test">
+          <HeldOutCards title="Test score" result={round.metrics.test} round={round.number} set="test">
             {round.metrics.test.score && <ScoreCurve rounds={soFar} />}
           </HeldOutCards>
           <div>
@@ -100,13 +102,16 @@ function Outcome({ metrics }: FinishedRound) {
   );
 }
 
-function Settings({ settings }: Round) {
+function Settings({ settings, question, classes }: Round) {
+  const title = useQuestion(question)?.title ?? question;
   const { strategy, engine = "frozen", patient_aware = "off" } = settings;
   const { strategies, learners } = useDefaults();
   return (
     <Card title="Settings">
       <Facts
         facts={{
+          Question: title,
+          Classes: classes.scheme.kind === "isup" ? "ISUP grade groups" : classes.scheme.classes.join(", "),
           Strategy: <StrategyTitle strategy={strategy} />,
           Learner: learners[settings.learner ?? strategies[strategy ?? ""]?.learner ?? ""]?.title,
           "To grade": describeSize(settings.informative),

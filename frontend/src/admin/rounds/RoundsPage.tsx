@@ -3,6 +3,7 @@ import { IconRefresh } from "@tabler/icons-react";
 import { formatSeconds, formatTime } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
+import { FIRST_KEY } from "@/review/answers";
 import { describeLeftOut, MayBeOptimistic } from "../scores/HeldOutScore";
 import { Note } from "../shared/Card";
 import { StrategyTitle } from "../shared/defaults";
@@ -14,13 +15,15 @@ import { WorkStatus } from "../shared/WorkStatus";
 import { type Columns, DataTable } from "../table/DataTable";
 import { AuditButton } from "./AuditLabels";
 import { LaunchButton } from "./LaunchRound";
+import { useLearnable } from "./QuestionChoice";
 import { UnfinishedRound } from "./UnfinishedRound";
 
-const COLUMNS: Columns<Round> = [
+const columns = (titles: Record<string, string> | false): Columns<Round> => [
   {
     title: "Round",
     cell: ({ number }) => <CellLink to={`rounds/${number}`}>Round {number}</CellLink>,
   },
+  titles && { title: "Question", cell: ({ question }) => titles[question] ?? question },
   { title: "State", cell: ({ state }) => <JobBadge state={state} /> },
   {
     title: "Test score (95% interval)",
@@ -41,6 +44,7 @@ const COLUMNS: Columns<Round> = [
 
 export function RoundsPage() {
   const rounds = useRounds();
+  const titles = useLearnable();
   const latest = rounds.data?.findLast(isFinished);
   return (
     <Page
@@ -60,7 +64,7 @@ export function RoundsPage() {
         <Loaded query={rounds}>
           {(all) =>
             all.length > 0 ? (
-              <DataTable label="Rounds" columns={COLUMNS} rows={all.toReversed()} />
+              <DataTable label="Rounds" columns={columns(all.some(({ question }) => question !== FIRST_KEY) && titles)} rows={all.toReversed()} />
             ) : (
               <Empty title="No rounds yet" icon={IconRefresh}>
                 Launch one once your <TextLink to="import">slides are imported</TextLink>. The first

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { WithScheme } from "@/components/labels";
 import { Card, CardPair } from "../shared/Card";
+import { useRound } from "../shared/queries";
 import { BreakdownCards } from "./BreakdownCards";
 import { ConfusionCard } from "./ConfusionCard";
 import { type HeldOut, HeldOutScore } from "./HeldOutScore";
@@ -7,6 +9,8 @@ import { type HeldOut, HeldOutScore } from "./HeldOutScore";
 interface HeldOutCardsProps {
   title: string;
   result: HeldOut;
+  /** The number of the round whose model was scored. */
+  round: number | null;
   set: "test" | "sealed";
   /** Buttons at the right of the score's title. */
   actions?: ReactNode;
@@ -15,7 +19,8 @@ interface HeldOutCardsProps {
 }
 
 /** A score with its confusion matrix and its parts by site and scanner. */
-export function HeldOutCards({ title, result, set, actions, children }: HeldOutCardsProps) {
+export function HeldOutCards({ title, result, round, set, actions, children }: HeldOutCardsProps) {
+  const classes = useRound(round)?.classes;
   const headline = (
     <Card title={title} actions={actions}>
       <HeldOutScore result={result} set={set} />
@@ -27,7 +32,7 @@ export function HeldOutCards({ title, result, set, actions, children }: HeldOutC
     <>
       <CardPair>
         {headline}
-        <ConfusionCard score={result.score} />
+        {classes && <WithScheme of={classes}><ConfusionCard score={result.score} /></WithScheme>}
       </CardPair>
       <BreakdownCards result={result} />
     </>

@@ -5,9 +5,11 @@ import { formatInterval, formatScore } from "../shared/figures";
 import type { FinishedRound } from "../shared/queries";
 import { describeLeftOut } from "./HeldOutScore";
 
-/** Each round's test score against the readings that it had, with its interval as a bar. */
+/** Test scores against readings, with intervals as bars, of the rounds with the last one's classes. */
 export function ScoreCurve({ rounds }: { rounds: FinishedRound[] }) {
-  const points = rounds.flatMap(({ number, metrics: { test, readings_used: readings } }) => {
+  const classes = rounds.at(-1)?.class_ids.join();
+  const comparable = rounds.filter(({ class_ids }) => class_ids.join() === classes);
+  const points = comparable.flatMap(({ number, metrics: { test, readings_used: readings } }) => {
     if (!test.score) return [];
     const lines = [
       `Round ${number}, ${counted(readings, "reading")}`,

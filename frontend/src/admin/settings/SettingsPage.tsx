@@ -10,7 +10,6 @@ import { refresh, useProjectParams, useSettings } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
 import { EncoderSettings } from "./EncoderSettings";
 import { HeldOutFields } from "./HeldOutFields";
-import { OptionalFields, withKeys } from "./OptionalFields";
 
 type Options = Schemas["Options-Output"];
 
@@ -62,7 +61,7 @@ function OptionsForm({ saved }: { saved: Options }) {
       onSubmit={() =>
         save.mutate({
           params,
-          body: { ...changes, fields: changes.fields && withKeys(changes.fields) },
+          body: changes,
         })
       }
     >
@@ -109,7 +108,6 @@ function OptionsForm({ saved }: { saved: Options }) {
         <Checkbox label="Let people review their own readings" {...ticked("allow_self_review")} />
       </Card>
       <HeldOutFields options={options} onChange={change} />
-      <OptionalFields fields={options.fields} onChange={(fields) => change({ fields })} />
     </Form>
   );
 }

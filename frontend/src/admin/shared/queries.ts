@@ -55,6 +55,10 @@ export function useRounds() {
   );
 }
 
+export function useRound(number: number | null | undefined): Round | undefined {
+  return useRounds().data?.find((round) => round.number === number);
+}
+
 /** Those that trained a model. */
 export function useTrainedRounds(): FinishedRound[] | undefined {
   return useRounds()

@@ -1,0 +1,150 @@
+import { Button, Group, Textarea } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconPlus } from "@tabler/icons-react";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { formatPercent } from "@/components/format";
+import { Page } from "@/components/Page";
+import { FIRST_KEY } from "@/review/answers";
+import { type Question, questionsOf, useProject } from "@/shell/context";
+import { Card, Hint } from "../shared/Card";
+import { EstimateFigure, Figure } from "../shared/figures";
+import { Form, FormDialog, notifyDone } from "../shared/forms";
+import { refresh, useProjectParams } from "../shared/queries";
+import { ClassList } from "./ClassList";
+import { KINDS, QuestionDialog } from "./QuestionDialog";
+
+type Progress = Schemas["QuestionProgress"];
+
+export function QuestionsPage() {
+  const project = useProject();
+  const [adding, add] = useDisclosure();
+  const progress = api.useQuery("get", "/api/v1/projects/{name}/questions", {
+    params: useProjectParams(),
+  }).data?.items;
+  return (
+    <Page
+      title="Questions"
+      description="What readers are asked. Readings keep what was said at the time, and labels follow."
+      width={900}
+      actions={
+        <Button leftSection={<IconPlus size={16} />} onClick={add.open}>
+          Add a question
+        </Button>
+      }
+    >
+      {questionsOf(project).map((question) => (
+        <QuestionCard
+          key={question.key}
+          question={question}
+          progress={progress?.find(({ key }) => key === question.key)}
+        />
+      ))}
+      <Instructions key={project.instructions} saved={project.instructions} />
+      {adding && <QuestionDialog onClose={add.close} />}
+    </Page>
+  );
+}
+
+function QuestionCard({ question, progress }: { question: Question; progress?: Progress }) {
+  const [editing, edit] = useDisclosure();
+  const [retiring, retire] = useDisclosure();
+  const { key, title, kind, subject, required } = question;
+  const small = { variant: "default", size: "xs" };
+  return (
+    <Card
+      title={title}
+      description={`${KINDS[kind]}, for each ${subject}. ${required ? "Required" : "Optional"}. In tables: ${key}.`}
+      actions={
+        <>
+          <Button {...small} onClick={edit.open}>
+            Edit
+          </Button>
+          {key !== FIRST_KEY && (
+            <Button {...small} onClick={retire.open}>
+              Stop asking
+            </Button>
+          )}
+        </>
+      }
+    >
+      {progress && <Figures {...progress} />}
+      {question.choices && <ClassList question={question} />}
+      {editing && <QuestionDialog question={question} onClose={edit.close} />}
+      {retiring && <Retire question={question} onClose={retire.close} />}
+    </Card>
+  );
+}
+
+function Figures({ subject, answered, disputed, agreement, number_agreement: numbers }: Progress) {
+  const found = agreement ?? numbers;
+  const value = agreement?.kappa ?? numbers?.concordance;
+  const close = agreement?.exact ?? numbers?.within_tolerance;
+  return (
+    <Group gap="0.5rem 2.5rem" align="flex-start">
+      <Figure name={subject === "case" ? "Cases answered" : "Slides answered"} value={answered} />
+      <Figure name="Disputed" value={disputed} />
+      {found && close != null && (
+        <Figure
+          name={numbers ? "Within the tolerance" : "The same answer"}
+          value={formatPercent(close)}
+          note={`Of ${found.pairs.toLocaleString()} read twice at random`}
+        />
+      )}
+      {found && value != null && (
+        <EstimateFigure name={numbers ? "Concordance" : "Kappa"} estimate={{ ...found, value }} />
+      )}
+    </Group>
+  );
+}
+
+function Retire({ question, onClose }: { question: Question; onClose: () => void }) {
+  const path = { ...useProjectParams().path, key: question.key };
+  const retire = api.useMutation("delete", "/api/v1/projects/{name}/questions/{key}", {
+    onSuccess: refresh,
+  });
+  return (
+    <FormDialog
+      title={`Stop asking “${question.title}”`}
+      action="Stop asking"
+      request={retire}
+      onSubmit={() => retire.mutate({ params: { path } })}
+      onClose={onClose}
+    >
+      <Hint>
+        Its column leaves the tables, and its reviews are withdrawn. Its answers and models are
+        kept. Add the same question again, named {question.key} in tables, and they count again.
+      </Hint>
+    </FormDialog>
+  );
+}
+
+function Instructions({ saved }: { saved: string }) {
+  const params = useProjectParams();
+  const [instructions, setInstructions] = useState(saved);
+  const save = api.useMutation("patch", "/api/v1/projects/{name}/options", {
+    onSuccess: () => refresh().then(() => notifyDone("The instructions are saved.")),
+  });
+  return (
+    <Card
+      title="Instructions"
+      description="Readers open these with H, together with the classes' descriptions and pictures."
+    >
+      <Form
+        action="Save the instructions"
+        request={save}
+        disabled={instructions === saved}
+        onSubmit={() => save.mutate({ params, body: { instructions } })}
+      >
+        <Textarea
+          aria-label="Instructions for readers"
+          autosize
+          minRows={3}
+          maxLength={5000}
+          value={instructions}
+          onChange={(event) => setInstructions(event.currentTarget.value)}
+        />
+      </Form>
+    </Card>
+  );
+}
