@@ -39,7 +39,9 @@ def launch_round(
 
     sizes = given(informative=informative, confident=confident, noisy=noisy)
     method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)
-    settings = RoundSettings.model_validate(sizes | method | given(question=question, learner=learner, seed=seed))
+    settings = RoundSettings.model_validate(
+        sizes | method | given(question=question, learner=learner, seed=seed)
+    )
     with progress_bar() as progress:
         round_ = run_round(Database.open(), project, settings, progress, wait=wait)
     report(round_.model_dump(mode="json"), _summary(round_), as_json=as_json)

@@ -17,6 +17,7 @@ import { ImportPage } from "./import/ImportPage";
 import { MapPage } from "./map/MapPage";
 import { PeoplePage } from "./people/PeoplePage";
 import { PredictionsPage } from "./predictions/PredictionsPage";
+import { QuestionsPage } from "./questions/QuestionsPage";
 import { ReadersPage } from "./readers/ReadersPage";
 import { AuditPage } from "./records/AuditPage";
 import { JobsPage } from "./records/JobsPage";
@@ -114,7 +115,10 @@ export const SECTIONS: Section[] = [
   {
     title: "Settings",
     icon: IconSettings,
-    tabs: [{ path: "settings", title: "Settings", Screen: SettingsPage }],
+    tabs: [
+      { path: "settings", title: "Settings", Screen: SettingsPage },
+      { path: "questions", title: "Questions", Screen: QuestionsPage },
+    ],
   },
   {
     title: "Activity",

@@ -18,7 +18,10 @@ export function describeLabel(scheme: Scheme, label: string, gleason?: string | 
 }
 
 /** For what is about another question than the first, or about a round's own classes. */
-export function WithScheme(props: { of: Schemas["ClassesView"] | null | undefined; children: ReactNode }) {
+export function WithScheme(props: {
+  of: Schemas["ClassesView"] | null | undefined;
+  children: ReactNode;
+}) {
   const { of: classes = null, children } = props;
   const project = useProject();
   const value = useMemo(() => ({ ...project, scheme: fullScheme(classes) }), [project, classes]);

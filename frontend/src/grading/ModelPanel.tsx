@@ -49,7 +49,9 @@ export function ModelPanel({ opinion, answer, saved, onNext }: ModelPanelProps) 
                 <Text size="sm">
                   The model says <AnswerLabel question={model.question} label={model.prediction} />
                 </Text>
-                <WithScheme of={question?.choices}><Probabilities opinion={model} /></WithScheme>
+                <WithScheme of={question?.choices}>
+                  <Probabilities opinion={model} />
+                </WithScheme>
                 <Text size="xs" c="dimmed">
                   From round {model.round}. If you change your answer now, it no longer counts as
                   blind.

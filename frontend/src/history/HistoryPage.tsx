@@ -161,7 +161,8 @@ function describe(row: Row): ReactNode {
   if ("verdict" in row) {
     return (
       <>
-        {RULED[row.verdict]} <AnswerLabel question={row.question} label={row.label} gleason={row.gleason} />
+        {RULED[row.verdict]}{" "}
+        <AnswerLabel question={row.question} label={row.label} gleason={row.gleason} />
       </>
     );
   }

@@ -7,7 +7,9 @@ import { useAway } from "./useStopwatch";
 
 export type QueueName = "queue" | "review";
 
-export interface Case extends Assignment, Partial<Pick<Schemas["Task"], "question" | "case_answers">> {
+export interface Case
+  extends Assignment,
+    Partial<Pick<Schemas["Task"], "question" | "case_answers">> {
   awaits_verdict?: boolean;
 }
 

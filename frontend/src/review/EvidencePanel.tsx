@@ -28,7 +28,9 @@ interface EvidencePanelProps {
 export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
   const { model, training, similar } = evidence;
   const earlier = standingReadings(evidence).filter((reading) => reading !== own);
-  const ruled = evidence.timeline.findLast((event) => event.kind === "verdict" && event.question === question.key);
+  const ruled = evidence.timeline.findLast(
+    (event) => event.kind === "verdict" && event.question === question.key,
+  );
   return (
     <>
       <Stack gap={8}>
@@ -41,9 +43,7 @@ export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
               short
             />
           </Opinion>
-          <Opinion of="You, blind">
-            {own && <Label {...answerIn(own, question)} short />}
-          </Opinion>
+          <Opinion of="You, blind">{own && <Label {...answerIn(own, question)} short />}</Opinion>
           <Opinion of="Model">
             <Label label={model?.prediction} otherwise="none" short />
           </Opinion>

@@ -9,7 +9,8 @@ import { answerText, choicesOf, choiceTyped, codeOf } from "@/reading/choices";
 import { CommentField } from "@/reading/Details";
 import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
 import { SavedForm } from "@/reading/SavedForm";
-import { formKey, useAbandonOnLeaving, useTypingFor, useUndoKey } from "@/reading/useDraft";
+import { formKey, useAbandonOnLeaving, useUndoKey } from "@/reading/useDraft";
+import { useTypingFor } from "@/reading/useTypingFor";
 import { ChoiceButton, PanelForm } from "@/reading/Workstation";
 import { type Question, type Scheme, useOutbox, useProject, useQuestion } from "@/shell/context";
 import { useStore } from "@/store";
@@ -45,7 +46,9 @@ export function VerdictForm(props: VerdictFormProps) {
           </WithScheme>
         ) : (
           <PanelForm action="Go on" onSubmit={props.onDone}>
-            <Text size="sm">The project no longer asks the question that this review was about.</Text>
+            <Text size="sm">
+              The project no longer asks the question that this review was about.
+            </Text>
           </PanelForm>
         )
       }
@@ -53,7 +56,9 @@ export function VerdictForm(props: VerdictFormProps) {
   );
 }
 
-function Verdict(props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidence; question: Question }) {
+function Verdict(
+  props: Omit<VerdictFormProps, "evidence"> & { evidence: Evidence; question: Question },
+) {
   const { assignment, evidence, question, earlier } = props;
   const { name: project, scheme } = useProject();
   const outbox = useOutbox();
@@ -173,10 +178,20 @@ function exclusion({ key }: Question): string {
   return key === FIRST_KEY ? "Exclude the slide" : "Leave this question unanswered";
 }
 
-function decide(question: Question, scheme: Scheme, { verdict, typed }: Ruling, evidence: Evidence) {
+function decide(
+  question: Question,
+  scheme: Scheme,
+  { verdict, typed }: Ruling,
+  evidence: Evidence,
+) {
   if (verdict === "exclude") return { given: { verdict }, summary: exclusion(question) };
   const number = { code: typed, label: typed, gleason: null };
-  const choice = question.kind === "number" ? typed ? number : undefined : choiceTyped(choicesOf(scheme), typed);
+  const choice =
+    question.kind === "number"
+      ? typed
+        ? number
+        : undefined
+      : choiceTyped(choicesOf(scheme), typed);
   const result = verdict === "confirm" ? evidence : choice;
   if (!verdict || !result?.label) return undefined;
   // The server counts a correction to the same class as a confirmation.

@@ -9,6 +9,7 @@ from pathal.reports.study_report.accuracy import accuracy_sections
 from pathal.reports.study_report.cohort import cohort_sections
 from pathal.reports.study_report.figures import learning_curves
 from pathal.reports.study_report.people import reader_sections, review_section
+from pathal.reports.study_report.questions import question_sections
 from pathal.reports.wording import NOTHING, counts, estimate, facts
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.service import comparable_rounds
@@ -33,6 +34,7 @@ def _sections(session: Session, project: Project, round_: Round | None) -> Itera
         yield from accuracy_sections(session, round_)
     yield from sealed_score(session, project)
     yield from reader_sections(session, project)
+    yield from question_sections(session, project)
     yield review_section(session, project)
     options = facts("Project", project.options.model_dump(exclude={"instructions"}))
     yield Section(

@@ -11,7 +11,9 @@ from pathal.reports.wording import NOTHING, counts, estimate
 
 def question_sections(session: Session, project: Project) -> Iterator[Section]:
     """None until a further question has an answer."""
-    asked = [each for each in question_progress(session, project)[1:] if each.answered or each.disputed]
+    asked = [
+        each for each in question_progress(session, project)[1:] if each.answered or each.disputed
+    ]
     if asked:
         header = ["Question", "Answered", "Disputed", "Pairs", "Agreement (95% interval)"]
         yield Section(

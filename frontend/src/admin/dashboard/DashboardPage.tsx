@@ -137,6 +137,7 @@ function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
         <HeldOutCards
           title="Test score"
           result={round.metrics.test}
+          round={round.number}
           set="test"
           actions={roundSelect}
         >

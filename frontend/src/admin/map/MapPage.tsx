@@ -52,7 +52,9 @@ export function MapPage() {
                   />
                   {roundSelect}
                 </Group>
-                <WithScheme of={round.classes}><MapOfRound number={round.number} by={by} /></WithScheme>
+                <WithScheme of={round.classes}>
+                  <MapOfRound number={round.number} by={by} />
+                </WithScheme>
               </Stack>
             ) : (
               <NoModel />

@@ -9,7 +9,15 @@ import type { Question } from "@/shell/context";
 import { refresh, useProjectParams } from "../shared/queries";
 import { RowButton } from "../table/columns";
 import { DataTable } from "../table/DataTable";
-import { AddClass, type Class, type ClassProps, EditClass, hasFixedClasses, MergeClass, ReadAgain } from "./classDialogs";
+import {
+  AddClass,
+  type Class,
+  type ClassProps,
+  EditClass,
+  hasFixedClasses,
+  MergeClass,
+  ReadAgain,
+} from "./classDialogs";
 
 export function ClassList({ question }: { question: Question }) {
   const { path } = useProjectParams();
@@ -20,8 +28,16 @@ export function ClassList({ question }: { question: Question }) {
   const changeable = !hasFixedClasses(question);
   // Also after a refusal, which means that another admin has changed them.
   const done = { onSettled: refresh };
-  const reorder = api.useMutation("put", "/api/v1/projects/{name}/questions/{key}/class-order", done);
-  const restore = api.useMutation("post", "/api/v1/projects/{name}/classes/{class_id}/restore", done);
+  const reorder = api.useMutation(
+    "put",
+    "/api/v1/projects/{name}/questions/{key}/class-order",
+    done,
+  );
+  const restore = api.useMutation(
+    "post",
+    "/api/v1/projects/{name}/classes/{class_id}/restore",
+    done,
+  );
 
   function arrow(row: Class, step: 1 | -1) {
     const ids = classes.map(({ id }) => id);
@@ -70,7 +86,9 @@ export function ClassList({ question }: { question: Question }) {
       {merged.map(({ id, name, merged_into_id: into }) => (
         <Text key={id} size="sm" c="dimmed">
           {name} was merged into {[...classes, ...merged].find((each) => each.id === into)?.name}.{" "}
-          <RowButton onClick={() => restore.mutate({ params: { path: { ...path, class_id: id } } })}>
+          <RowButton
+            onClick={() => restore.mutate({ params: { path: { ...path, class_id: id } } })}
+          >
             Undo the merge
           </RowButton>
         </Text>

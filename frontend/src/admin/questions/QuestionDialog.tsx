@@ -20,14 +20,27 @@ function keyFor(title: string): string {
 }
 
 /** Without `question`, it adds one. */
-export function QuestionDialog({ question, onClose }: { question?: Question; onClose: () => void }) {
+export function QuestionDialog({
+  question,
+  onClose,
+}: {
+  question?: Question;
+  onClose: () => void;
+}) {
   const { path } = useProjectParams();
   const { title, required, unit, minimum, maximum, tolerance } = question ?? {
     title: "",
     required: false,
     ...NO_LIMITS,
   };
-  const [terms, change] = useSetState<Terms>({ title, required, unit, minimum, maximum, tolerance });
+  const [terms, change] = useSetState<Terms>({
+    title,
+    required,
+    unit,
+    minimum,
+    maximum,
+    tolerance,
+  });
   const [{ kind, subject, labels, ordinal }, define] = useSetState({
     kind: question?.kind ?? "class",
     subject: question?.subject ?? "slide",

@@ -1,4 +1,14 @@
-import { Button, CloseButton, FileButton, Group, Image, Stack, Text, Textarea, TextInput } from "@mantine/core";
+import {
+  Button,
+  CloseButton,
+  FileButton,
+  Group,
+  Image,
+  Stack,
+  Text,
+  Textarea,
+  TextInput,
+} from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
 import { useRef, useState } from "react";
 import { api, type Schemas } from "@/api/client";
@@ -21,7 +31,12 @@ export interface ClassProps {
 }
 
 const NAME = { label: "Name", required: true, withAsterisk: false, maxLength: 80 };
-const DESCRIPTION = { label: "Description, for readers", autosize: true, minRows: 2, maxLength: 5000 };
+const DESCRIPTION = {
+  label: "Description, for readers",
+  autosize: true,
+  minRows: 2,
+  maxLength: 5000,
+};
 
 export function hasFixedClasses({ kind, choices }: Question): boolean {
   return kind === "flag" || choices?.scheme.kind === "isup";
@@ -43,10 +58,14 @@ export function AddClass({ question, onClose }: Omit<ClassProps, "chosen">) {
       title="Add a class"
       action="Add the class"
       request={add}
-      onSubmit={() => add.mutate({ params: { path }, body: { ...words, before: Number(before) || null } })}
+      onSubmit={() =>
+        add.mutate({ params: { path }, body: { ...words, before: Number(before) || null } })
+      }
       onClose={onClose}
     >
-      <Hint>No label changes. To move slides into it, have the class that holds them read again.</Hint>
+      <Hint>
+        No label changes. To move slides into it, have the class that holds them read again.
+      </Hint>
       <TextInput
         {...NAME}
         data-autofocus
@@ -132,7 +151,9 @@ function Examples({ chosen }: { chosen: Class }) {
               <CloseButton
                 size="sm"
                 aria-label={`Remove picture ${at + 1}`}
-                onClick={() => remove.mutate({ params: { path: { ...path, example_id: example.id } } })}
+                onClick={() =>
+                  remove.mutate({ params: { path: { ...path, example_id: example.id } } })
+                }
               />
             </Group>
           </Stack>
@@ -186,7 +207,10 @@ export function MergeClass({ question, chosen, onClose }: ClassProps) {
       </Hint>
       <Choice<string>
         label="Into"
-        words={{ ...Object.fromEntries(others.map(({ id, name }) => [id, name])), "": "Choose a class" }}
+        words={{
+          ...Object.fromEntries(others.map(({ id, name }) => [id, name])),
+          "": "Choose a class",
+        }}
         value={into}
         onChange={setInto}
       />

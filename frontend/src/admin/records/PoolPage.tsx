@@ -31,7 +31,10 @@ export function PoolPage() {
         columns={[
           SLIDE,
           PATIENT,
-          { title: "Flagged label", cell: (row) => <AnswerLabel question={row.question} label={row.flagged_label} /> },
+          {
+            title: "Flagged label",
+            cell: (row) => <AnswerLabel question={row.question} label={row.flagged_label} />,
+          },
           ROUND,
           { title: "Why", sort: "doubt", kind: "prose", cell: (row) => row.reason },
           {

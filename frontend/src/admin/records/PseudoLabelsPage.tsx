@@ -24,7 +24,10 @@ export function PseudoLabelsPage() {
         columns={[
           SLIDE,
           PATIENT,
-          { title: "Pseudo-label", cell: (row) => <AnswerLabel question={row.question} label={row.pseudo_label} /> },
+          {
+            title: "Pseudo-label",
+            cell: (row) => <AnswerLabel question={row.question} label={row.pseudo_label} />,
+          },
           {
             title: "Confidence",
             sort: "confidence",

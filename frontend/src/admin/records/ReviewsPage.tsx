@@ -45,11 +45,13 @@ export function ReviewsPage() {
           },
           {
             title: "Before",
-            cell: ({ question, previous_label: label }) => label && <AnswerLabel question={question} label={label} />,
+            cell: ({ question, previous_label: label }) =>
+              label && <AnswerLabel question={question} label={label} />,
           },
           {
             title: "After",
-            cell: ({ question, label, gleason }) => label && <AnswerLabel question={question} label={label} gleason={gleason} />,
+            cell: ({ question, label, gleason }) =>
+              label && <AnswerLabel question={question} label={label} gleason={gleason} />,
           },
           WHEN,
           COMMENT,

@@ -41,7 +41,9 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
       title="Audit the labels"
       action="Start the audit"
       request={launch}
-      onSubmit={() => launch.mutate({ params, body: { question, informative: 0, confident: 0, noisy } })}
+      onSubmit={() =>
+        launch.mutate({ params, body: { question, informative: 0, confident: 0, noisy } })
+      }
       onClose={onClose}
     >
       <Hint>

@@ -50,7 +50,9 @@ interface LaunchDialogProps {
 /** It starts from the settings of the last round that was not an audit. */
 function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const asked = useLearnable();
-  const last = rounds.findLast(({ settings, question }) => settings.informative !== 0 && question in asked);
+  const last = rounds.findLast(
+    ({ settings, question }) => settings.informative !== 0 && question in asked,
+  );
   const params = useProjectParams();
   const { round: usualSettings, strategies, learners } = useDefaults();
   const [settings, change] = useSetState((last?.settings ?? usualSettings) as Settings);
@@ -82,7 +84,11 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
           ` The queue still holds ${counted(overview.queued_for_grading, "slide")}, and keeps them.`}
         {pending > 0 && ` It leaves out ${counted(pending, "slide")} not yet encoded.`}
       </Hint>
-      <QuestionChoice label="Question to learn" value={settings.question} onChange={(question) => change({ question })} />
+      <QuestionChoice
+        label="Question to learn"
+        value={settings.question}
+        onChange={(question) => change({ question })}
+      />
       <SimpleGrid cols={{ base: 1, xs: 3 }}>
         <SetSize
           label="To grade"

@@ -29,7 +29,11 @@ export function RoundPage() {
       {(rounds) => {
         const round = rounds.find((each) => String(each.number) === number);
         if (!round) return <NotFound />;
-        return (<WithScheme of={round.classes}><RoundDetail round={round} rounds={rounds} /></WithScheme>);
+        return (
+          <WithScheme of={round.classes}>
+            <RoundDetail round={round} rounds={rounds} />
+          </WithScheme>
+        );
       }}
     </Loaded>
   );
@@ -66,7 +70,12 @@ function RoundDetail({ round, rounds }: { round: Round; rounds: Round[] }) {
       </CardPair>
       {isFinished(round) && (
         <>
-          <HeldOutCards title="Test score" result={round.metrics.test} round={round.number} set="test">
+          <HeldOutCards
+            title="Test score"
+            result={round.metrics.test}
+            round={round.number}
+            set="test"
+          >
             {round.metrics.test.score && <ScoreCurve rounds={soFar} />}
           </HeldOutCards>
           <div>
@@ -111,7 +120,10 @@ function Settings({ settings, question, classes }: Round) {
       <Facts
         facts={{
           Question: title,
-          Classes: classes.scheme.kind === "isup" ? "ISUP grade groups" : classes.scheme.classes.join(", "),
+          Classes:
+            classes.scheme.kind === "isup"
+              ? "ISUP grade groups"
+              : classes.scheme.classes.join(", "),
           Strategy: <StrategyTitle strategy={strategy} />,
           Learner: learners[settings.learner ?? strategies[strategy ?? ""]?.learner ?? ""]?.title,
           "To grade": describeSize(settings.informative),

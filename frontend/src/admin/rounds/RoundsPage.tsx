@@ -64,7 +64,11 @@ export function RoundsPage() {
         <Loaded query={rounds}>
           {(all) =>
             all.length > 0 ? (
-              <DataTable label="Rounds" columns={columns(all.some(({ question }) => question !== FIRST_KEY) && titles)} rows={all.toReversed()} />
+              <DataTable
+                label="Rounds"
+                columns={columns(all.some(({ question }) => question !== FIRST_KEY) && titles)}
+                rows={all.toReversed()}
+              />
             ) : (
               <Empty title="No rounds yet" icon={IconRefresh}>
                 Launch one once your <TextLink to="import">slides are imported</TextLink>. The first

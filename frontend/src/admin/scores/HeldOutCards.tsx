@@ -32,7 +32,11 @@ export function HeldOutCards({ title, result, round, set, actions, children }: H
     <>
       <CardPair>
         {headline}
-        {classes && <WithScheme of={classes}><ConfusionCard score={result.score} /></WithScheme>}
+        {classes && (
+          <WithScheme of={classes}>
+            <ConfusionCard score={result.score} />
+          </WithScheme>
+        )}
       </CardPair>
       <BreakdownCards result={result} />
     </>

@@ -45,7 +45,12 @@ function SealedSet(sealed: Schemas["SealedSet"]) {
   const { slides, round, job, result } = sealed;
   if (result) {
     return (
-      <HeldOutCards title={`Sealed score of round ${round}`} result={result} round={round} set="sealed">
+      <HeldOutCards
+        title={`Sealed score of round ${round}`}
+        result={result}
+        round={round}
+        set="sealed"
+      >
         <Hint>
           {job?.finished_at && `Scored ${formatTime(job.finished_at)}. `}
           The step is in the{" "}
