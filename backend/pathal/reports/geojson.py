@@ -1,46 +1,43 @@
-"""Attention and marked regions as QuPath imports them.
+"""The model's map and people's marks, as QuPath imports them.
 
 QuPath counts full-resolution pixels from the corner of the slide's bounds, as the viewer does.
 """
 
 import colorsys
 import stat
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from uuid import UUID
 
-import numpy as np
 import shapely
 from pydantic_core import to_json
-from shapely.geometry.base import BaseGeometry
-from sqlalchemy import String, cast, select
+from sqlalchemy import select
 from stream_zip import ZIP_AUTO, MemberFile, stream_zip
 
+from pathal.core.areas.class_map import LEVELS, ClassMap
+from pathal.core.areas.schemas import Areas
 from pathal.core.labels import class_name
+from pathal.core.patch_classes import patch_classes
+from pathal.core.questions import FIRST_KEY
 from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.listing import matching
 from pathal.platform.models.projects import Project
-from pathal.study.labelling.listings import ReadingFilter, readings_table
-from pathal.study.labelling.schemas import ReadingRow
-from pathal.study.models.labelling import Reading
+from pathal.study.labelling.mark_schemas import SlideMark
+from pathal.study.labelling.marks import standing_marks
+from pathal.study.models.labelling import GivenAnswer
+from pathal.study.models.marks import Mark
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import Slide
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.questions.asked import questions_of
 from pathal.study.rounds.evidence_file import EvidenceFile
+from pathal.study.rounds.maps import MapClasses
 
 Feature = dict[str, object]
 
 _ATTENTION = {"name": "Attention", "color": [255, 128, 0]}
-_UNGRADED = {"name": "Marked region", "color": [90, 90, 90]}
-
-# QuPath rounds to hundredths and stores float32. Both keep quarter pixels exactly, up to here.
-_GRID = 0.25
-_FARTHEST = 2**22
+_GREY = [90, 90, 90]
 
 
 class _Slide(NamedTuple):
@@ -50,6 +47,7 @@ class _Slide(NamedTuple):
     height: int | None
     row: int | None  # In the round's evidence.
     patch_offset: tuple[int, int] | None
+    areas: Areas | None
 
 
 class Overlays:
@@ -58,22 +56,26 @@ class Overlays:
     def __init__(
         self, session: Session, project: Project, round_: Round | None, slide_id: UUID | None = None
     ) -> None:
-        self._scheme = first_question(project).scheme
+        first, *_ = questions = questions_of(project)
+        self._schemes = {each.key: each.scheme for each in questions if each.scheme_kind}
+        self._mapped = MapClasses(round_) if round_ else None
         self._evidence = EvidenceFile(session.settings, round_) if round_ else None
         self._round = round_.number if round_ else None
         in_round = RoundSlide.round_id == (round_ and round_.id)
         slides = (
             select(Slide.id, Slide.file, Slide.width, Slide.height, RoundSlide.row)
-            .add_columns(RoundSlide.patch_offset)
+            .add_columns(RoundSlide.patch_offset, RoundSlide.areas)
             .outerjoin(RoundSlide, in_round & (RoundSlide.slide_id == Slide.id))
             .where(Slide.project == project, *matching((Slide.id, slide_id)))
         )
         self._slides = [_Slide._make(row) for row in session.execute(slides.order_by(Slide.file))]
-        standing = readings_table(project, ReadingFilter(slide_id=slide_id, superseded=False))
-        marked = standing.query.where(cast(Reading.regions, String) != "[]")
-        self._readings = defaultdict(list)
-        for row in session.execute(marked):
-            self._readings[row.slide_id].append(ReadingRow.model_validate(row))
+        self._marks = standing_marks(session, project, *matching((Slide.id, slide_id)))
+        grades = select(GivenAnswer.reading_id, GivenAnswer.class_id).where(
+            GivenAnswer.question_id == first.id,
+            GivenAnswer.reading_id.in_(select(Mark.reading_id).filter_by(question_id=first.id)),
+        )
+        names = {key: own.name for key, own in first.classes_now.items()}
+        self._grades = {key: names.get(class_id or 0) for key, class_id in session.execute(grades)}
 
     def only(self) -> bytes:
         [slide] = self._slides
@@ -91,61 +93,89 @@ class Overlays:
                 yield _member_name(slide, names), made, stat.S_IFREG | 0o644, method, [content]
 
     def _features(self, slide: _Slide) -> list[Feature]:
-        readings = self._readings.get(slide.id, [])
-        return [*self._tiles(slide), *(each for one in readings for each in self._regions(one))]
+        return [*self._of_model(slide), *map(self._mark, self._marks.get(slide.id, ()))]
 
-    def _tiles(self, slide: _Slide) -> Iterator[Feature]:
-        if self._evidence is None or slide.row is None or not (slide.width and slide.height):
+    def _of_model(self, slide: _Slide) -> Iterator[Feature]:
+        if not (self._evidence and self._mapped and slide.width and slide.height):
             return
-        patches = self._evidence.attended_patches(slide.row)
-        highest = max((weight for _, weight in patches), default=1)
-        offset_x, offset_y = slide.patch_offset or (0, 0)
-        for (x, y, size), weight in patches:
-            x, y = x + offset_x, y + offset_y
+        if slide.row is None or not (patches := self._evidence.attended_patches(slide.row)):
+            return
+        right, down = slide.patch_offset or (0, 0)
+        boxes = [(x + right, y + down, size) for (x, y, size), _ in patches]
+        highest = max(weight for _, weight in patches)
+        measurements: list[dict[str, float]] = [
+            {"Attention": round(weight, 8), "Attention / highest": round(weight / highest, 4)}
+            for _, weight in patches
+        ]
+        if (stored := self._evidence.map(slide.row)) is not None:
+            names, levels = self._mapped.names, self._mapped.levels(stored)
+            titles = [f"Model's probability: {name}" for name in names]
+            for own, row in zip(measurements, (levels / LEVELS).round(3).tolist(), strict=True):
+                own.update(zip(titles, row, strict=True))
+            bounds = shapely.box(0, 0, slide.width, slide.height)
+            areas = self._mapped.areas(slide.areas) or Areas()
+            yield from self._outlines(ClassMap(boxes, levels), names, areas, bounds)
+        for (x, y, size), own in zip(boxes, measurements, strict=True):
             left, right = max(x, 0), min(x + size, slide.width)
             top, bottom = max(y, 0), min(y + size, slide.height)
-            share = weight / highest
             ring = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
             yield _feature(
                 {"type": "Polygon", "coordinates": [ring]},
                 objectType="tile",
                 classification=_ATTENTION,
-                color=[255, round(255 * (1 - share)), 0],
-                measurements={
-                    "Attention": round(weight, 8),
-                    "Attention / highest": round(share, 4),
-                    "Round": self._round,
-                },
+                color=[255, round(255 * (1 - own["Attention / highest"])), 0],
+                measurements=own | {"Round": self._round},
             )
 
-    def _regions(self, reading: ReadingRow) -> Iterator[Feature]:
-        classification = _UNGRADED
-        if reading.label is not None:
-            place = self._scheme.parse(reading.label).index / (len(self._scheme.classes) - 1)
-            colour = colorsys.hsv_to_rgb(0.33 + 0.55 * place, 0.9, 0.8)  # Not attention's hues.
-            classification = {
-                "name": class_name(self._scheme, reading.label),
-                "color": [round(255 * channel) for channel in colour],
+    def _outlines(
+        self, cells: ClassMap, names: list[str], areas: Areas, bounds: shapely.Polygon
+    ) -> Iterator[Feature]:
+        """Detections, so that neither QuPath nor an import takes them for a person's marks."""
+        sizes = {own.name: own for own in areas.classes}
+        for at, name in list(enumerate(names))[1:]:
+            inside = shapely.intersection(shapely.MultiPolygon(cells.outline(at)), bounds)
+            if not (parts := [part for part in shapely.get_parts(inside) if part.area]):
+                continue
+            size = sizes.get(name)
+            figures = {
+                "Model's share of the tissue": size and size.share,
+                "Model's area mm^2": size and size.mm2,
+                "Model's tumour length mm, all classes": areas.tumour_length_mm,
+                "Model's percent pattern 4": areas.percent_pattern_4,
+                "Round": self._round,
             }
-        for region in reading.regions:
             yield _feature(
-                _valid_shape(region.points).__geo_interface__,
-                objectType="annotation",
-                classification=classification,
-                name=": ".join(filter(None, (reading.reader, region.note))),
-                measurements={"Reading": reading.id},
+                shapely.MultiPolygon(parts).__geo_interface__,
+                objectType="detection",
+                classification={"name": f"Model: {name}", "color": _colour(names, name)},
+                measurements={key: value for key, value in figures.items() if value is not None},
             )
 
+    def _mark(self, mark: SlideMark) -> Feature:
+        """One with no class of its own goes by its reading's label."""
+        scheme, name, colour = self._schemes[mark.question], "Marked region", _GREY
+        if mark.wrong:
+            name = f"Not {mark.label or 'a lesion'}"
+        elif mark.label:
+            name, colour = mark.label, _colour(patch_classes(scheme), mark.label)
+            if mark.question != FIRST_KEY:
+                name = f"{mark.question}: {name}"
+        elif (mark.source, mark.question) == ("reading", FIRST_KEY) and (
+            grade := self._grades.get(mark.source_id)
+        ):
+            name, colour = class_name(scheme, grade), _colour(scheme.classes, grade)
+        return _feature(
+            shapely.geometry.mapping(mark.shape()),
+            objectType="annotation",
+            classification={"name": name, "color": colour},
+            name=": ".join(filter(None, (mark.by or "Imported", mark.note))),
+            measurements={mark.source.capitalize(): mark.source_id},
+        )
 
-def _valid_shape(points: Sequence[tuple[float, float]]) -> BaseGeometry:
-    """All that a lasso encloses. QuPath refuses a whole file for one that crosses itself."""
-    on_grid = (np.clip(points, -_FARTHEST, _FARTHEST) / _GRID).round() * _GRID
-    drawn = shapely.Polygon(on_grid)
-    if drawn.is_valid:
-        return drawn
-    enclosed = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
-    # What encloses nothing still says where the reader pointed.
-    return shapely.set_precision(enclosed, _GRID) or shapely.MultiPoint(on_grid)
+
+def _colour(names: Sequence[str], name: str) -> list[int]:
+    hue = 0.33 + 0.55 * names.index(name) / (len(names) - 1)  # Not attention's.
+    return [round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, 0.9, 0.8)]
 
 
 def _feature(geometry: object, **properties: object) -> Feature:

@@ -23,3 +23,13 @@ export function counted(count: number, noun: string): string {
 export function sentenceCase(code: string): string {
   return code.charAt(0).toUpperCase() + code.slice(1).replaceAll(/[_-]/g, " ");
 }
+
+/** A small share keeps a digit, so that a focus does not read as none. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return formatPercent(share, share > 0 && share < 0.1 ? 1 : 0);
+}
+
+export function formatArea(mm2: number): string {
+  return `${Number(mm2.toPrecision(mm2 < 10 ? 2 : 3)).toLocaleString(undefined, { maximumFractionDigits: 4 })} mm²`;
+}

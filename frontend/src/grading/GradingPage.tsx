@@ -46,7 +46,7 @@ export function GradingPage() {
       footer={footer}
       slideId={present.slide_id}
       upcomingSlideId={queue.upcoming?.slide_id}
-      marks={showModel ? { regions: marks.regions, attention: opinion.data?.attention } : marks}
+      marks={showModel ? { fixed: marks.own?.marks, model: opinion.data } : marks}
     >
       {(drawn) =>
         showModel ? (

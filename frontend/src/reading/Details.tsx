@@ -1,4 +1,4 @@
-import { Chip, Group, NumberInput, Pill, Stack, Text, Textarea, TextInput } from "@mantine/core";
+import { Chip, Group, NumberInput, Stack, Text, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useRef } from "react";
 import type { Schemas } from "@/api/client";
 import { sentenceCase } from "@/components/format";
@@ -6,6 +6,7 @@ import { KeyCap } from "@/keys/KeyHelp";
 import { useKeys } from "@/keys/useKeys";
 import { useStore } from "@/store";
 import { type Draft, type Field, fieldFault } from "./draft";
+import { MarkList } from "./MarkList";
 import type { SavedForm } from "./SavedForm";
 
 const CONFIDENCES: Schemas["Confidence"][] = ["high", "medium", "low"];
@@ -18,17 +19,11 @@ export function cycle<Value>(values: Value[], current: Value | null): Value | nu
 /** All that a reading may carry beside its answer. */
 export function Details({ form, fields }: { form: SavedForm<Draft>; fields: Field[] }) {
   const draft = useStore(form);
-  const keepRegions = (regions: Draft["regions"]) => form.change({ regions }, { alone: true });
   useKeys("Details", [
     {
       keys: ["v"],
       does: "Confidence: high, medium, low",
       run: () => form.change({ confidence: cycle(CONFIDENCES, draft.confidence) }),
-    },
-    {
-      keys: ["Delete"],
-      does: "Remove the last region",
-      run: () => keepRegions(draft.regions.slice(0, -1)),
     },
   ]);
   return (
@@ -52,23 +47,7 @@ export function Details({ form, fields }: { form: SavedForm<Draft>; fields: Fiel
           />
         ))}
       </Row>
-      {draft.regions.length > 0 && (
-        <Group gap={4}>
-          {draft.regions.map((region, index) => (
-            <Pill
-              key={region.points.join()}
-              withRemoveButton
-              removeButtonProps={{
-                "aria-label": `Remove region ${index + 1}`,
-                "aria-hidden": false,
-              }}
-              onRemove={() => keepRegions(draft.regions.toSpliced(index, 1))}
-            >
-              Region {index + 1}
-            </Pill>
-          ))}
-        </Group>
-      )}
+      <MarkList form={form} />
     </Stack>
   );
 }

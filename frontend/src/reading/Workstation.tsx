@@ -9,7 +9,7 @@ import {
 } from "react";
 import { KeyCap, KeyHelp } from "@/keys/KeyHelp";
 import { dropFocus, useKeys } from "@/keys/useKeys";
-import type { Marks } from "@/viewer/Controls";
+import type { Marks } from "@/viewer/marks";
 import { Viewer } from "@/viewer/Viewer";
 import classes from "./Workstation.module.css";
 

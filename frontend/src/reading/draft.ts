@@ -18,7 +18,7 @@ export interface Draft {
   reason: string | null;
   comment: string;
   confidence: Schemas["Confidence"] | null;
-  regions: Schemas["Region"][];
+  marks: Schemas["NewMark"][];
   /** As the inputs hold them: "" is not filled in, and a number may still be text. */
   fields: Record<string, boolean | number | string>;
   seconds: number;
@@ -35,7 +35,7 @@ export function draftFrom(choices: Choice[], answer: Answer = {}): Draft {
     reason,
     comment: reason ? rest.join(". ") : (answer.comment ?? ""),
     confidence: answer.confidence ?? null,
-    regions: answer.regions ?? [],
+    marks: answer.marks ?? answer.regions ?? [],
     fields: answer.fields ?? {},
     seconds: answer.seconds ?? 0,
   };
@@ -54,7 +54,7 @@ export function answerFrom(draft: Draft, choices: Choice[], fields: Field[]): An
     ...(choice ? { label: answerText(choice) } : { outcome: draft.outcome ?? undefined }),
     comment: comment || null,
     confidence: draft.confidence,
-    regions: draft.regions,
+    marks: draft.marks,
     fields: Object.fromEntries(
       filled.map(({ key, kind }) => {
         const value = draft.fields[key] ?? "";

@@ -3,9 +3,10 @@ import { useKeys } from "@/keys/useKeys";
 import { type Assignment, isFor, isUndo } from "@/outbox/Outbox";
 import { useOutbox, useProject } from "@/shell/context";
 import { useStore } from "@/store";
-import type { Marks } from "@/viewer/Controls";
-import { choicesOf } from "./choices";
+import type { Marks } from "@/viewer/marks";
+import { answerText, choicesOf, choiceTyped } from "./choices";
 import { type Answer, type Draft, draftFrom } from "./draft";
+import { invitationFor, marksIn, usePointing } from "./pointing";
 import { SavedForm } from "./SavedForm";
 
 export function formKey(name: string, assignment: Assignment | undefined): string {
@@ -26,11 +27,16 @@ export function useDraft(assignment: Assignment | undefined, earlier?: Answer) {
     return new SavedForm<Draft>(key, draftFrom(choicesOf(scheme), start));
   }, [assignment]);
   useAbandonOnLeaving(earlier && form);
-  const { regions } = useStore(form);
+  const draft = useStore(form);
+  const choice = choiceTyped(choicesOf(scheme), draft.typed);
+  function answerTo(question: string, isFirst: boolean) {
+    if (isFirst) return choice && answerText(choice);
+    const given = draft.fields[question];
+    return given === true ? "yes" : given?.toString();
+  }
+  const invitation = invitationFor(usePointing(), answerTo, draft.marks);
   const marks: Marks = {
-    regions: regions.map((region) => region.points),
-    onMark: (points) =>
-      form.change({ regions: [...form.get().regions, { points }] }, { alone: true }),
+    own: { ...marksIn(form, invitation?.records), invitation: invitation?.text },
   };
   return { form, marks };
 }

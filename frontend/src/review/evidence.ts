@@ -2,7 +2,7 @@ import { skipToken, useQuery } from "@tanstack/react-query";
 import { client, type Schemas } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
 import { useOutbox } from "@/shell/context";
-import type { Marks } from "@/viewer/Controls";
+import type { Marks } from "@/viewer/marks";
 
 export type Evidence = Schemas["Evidence"];
 
@@ -15,7 +15,7 @@ export function useEvidence(gradedBlind: Assignment | undefined) {
           await outbox.drained();
           const call = { params: { path: { assignment_id: gradedBlind.id } }, signal };
           const { data } = await client.GET("/api/v1/assignments/{assignment_id}/evidence", call);
-          // openapi-fetch widens the points of a region from pairs to lists.
+          // openapi-fetch widens the points of a mark from pairs to lists.
           return data as Evidence;
         }
       : skipToken,
@@ -32,6 +32,5 @@ export function standingReadings(evidence: Evidence): Schemas["NamedReading"][] 
 }
 
 export function marksOf(evidence: Evidence | undefined): Marks {
-  const regions = evidence && standingReadings(evidence).flatMap((reading) => reading.regions);
-  return { attention: evidence?.model?.attention, regions: regions?.map(({ points }) => points) };
+  return { model: evidence?.model, fixed: evidence?.marks };
 }

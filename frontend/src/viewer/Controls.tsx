@@ -1,23 +1,17 @@
 import { IconFlame, IconLasso, IconMap, IconRuler2 } from "@tabler/icons-react";
 import { useEffect, useEffectEvent, useState } from "react";
-import type { Schemas } from "@/api/client";
 import { useKeys } from "@/keys/useKeys";
 import type { Microscope } from "./Microscope";
-import { Attention, Outline, Overlay, RulerLength } from "./Overlay";
+import { ModelMap } from "./map/ModelMap";
+import { isOnSlide, type Mark, type Marks, pixelAt, pointNear, toRegion } from "./marks";
+import { DrawnMarks, Ink, Overlay, RulerLength } from "./Overlay";
 import { Overview } from "./Overview";
-import { toRegion } from "./regions";
 import type { Point } from "./scale";
 import { ScaleBar, type Toggle, Toolbar } from "./Toolbar";
 import classes from "./Viewer.module.css";
 
-export interface Marks {
-  /** The model's attention, which the reader can switch off. */
-  attention?: Schemas["AttendedPatch"][];
-  /** Polygons in full-resolution pixels. */
-  regions?: Point[][];
-  /** Offers the marking tool. */
-  onMark?: (region: Point[]) => void;
-}
+/** As far as the two clicks of a double click may lie apart, so that it leaves no point. */
+const REACH_PX = 20;
 
 type PenName = "ruler" | "region";
 
@@ -32,13 +26,13 @@ interface ControlsProps extends Marks {
 }
 
 /** Everything that lies over the slide. */
-export function Controls({ microscope, slideId, attention, regions, onMark }: ControlsProps) {
+export function Controls({ microscope, slideId, model, fixed, own }: ControlsProps) {
   const [penName, setPenName] = useState<PenName | null>(null);
   const [path, setPath] = useState<Point[]>([]);
   const [showOverview, setShowOverview] = useState(
     microscope.pyramid.width > 1024 || microscope.pyramid.height > 1024,
   );
-  const [showAttention, setShowAttention] = useState(true);
+  const [tinted, setTinted] = useState(true);
 
   function takePen(name: PenName | null) {
     setPenName(name);
@@ -55,7 +49,7 @@ export function Controls({ microscope, slideId, attention, regions, onMark }: Co
   const lift = useEffectEvent((drawn: Point[]) => {
     if (penName !== "region") return;
     const region = toRegion(drawn, microscope.pyramid);
-    if (region) onMark?.(region);
+    if (region) own?.add({ points: region });
     takePen(null);
   });
 
@@ -64,12 +58,35 @@ export function Controls({ microscope, slideId, attention, regions, onMark }: Co
     return () => microscope.takePen(null);
   }, [microscope, penName]);
 
+  /** A second time in the same place takes the point away. */
+  function point(at: Point, more?: Pick<Mark, "wrong" | "label">) {
+    if (!own) return;
+    const near = pointNear(own.marks, at, REACH_PX / microscope.targetZoom);
+    if (near >= 0) own.remove(near);
+    else if (more || isOnSlide(at, microscope.pyramid)) {
+      own.add({ points: [pixelAt(at, microscope.pyramid)], ...more });
+    }
+  }
+
+  useEffect(() => {
+    microscope.onClick = point;
+    return () => {
+      microscope.onClick = null;
+    };
+  });
+  const pointKey = {
+    keys: ["p"],
+    does: "Point under the mouse, or in the middle; or click",
+    run: () => point(microscope.aim),
+  };
+  useKeys("Slide", own ? [pointKey] : []);
+
   const pen = (name: PenName) => ({
     on: penName === name,
     flip: () => takePen(penName === name ? null : name),
   });
   const toggles: Toggle[] = [{ name: "Ruler", key: "l", icon: IconRuler2, ...pen("ruler") }];
-  if (onMark) toggles.push({ name: "Mark a region", key: "m", icon: IconLasso, ...pen("region") });
+  if (own) toggles.push({ name: "Mark a region", key: "m", icon: IconLasso, ...pen("region") });
   toggles.push({
     name: "Overview",
     key: "o",
@@ -78,31 +95,38 @@ export function Controls({ microscope, slideId, attention, regions, onMark }: Co
     flip: () => setShowOverview(!showOverview),
   });
   // A plain image is a single patch, whose attention says nothing.
-  const patches = attention && attention.length > 1 ? attention : null;
-  if (patches) {
+  const shown = model && model.attention.length > 1 ? model : null;
+  if (shown) {
     toggles.push({
-      name: "Model's attention",
+      name: shown.map ? "Model's map" : "Model's attention",
       key: "h",
       icon: IconFlame,
-      on: showAttention,
-      flip: () => setShowAttention(!showAttention),
+      on: tinted,
+      flip: () => setTinted(!tinted),
     });
   }
 
   const [start, end] = [path[0], path.at(-1)];
   const ruler: [Point, Point] | null = penName === "ruler" && start && end ? [start, end] : null;
+  const hint = penName ? path.length === 0 && PEN_HINTS[penName] : own?.invitation;
   return (
     <>
+      {shown && (
+        <ModelMap
+          microscope={microscope}
+          model={shown}
+          tinted={tinted}
+          onWrong={own && ((at, label) => point(at, { wrong: true, label }))}
+        />
+      )}
       <Overlay microscope={microscope}>
-        {patches && showAttention && <Attention microscope={microscope} patches={patches} />}
-        {regions?.map((region) => (
-          <Outline key={region.join()} points={region} closed />
-        ))}
-        {path.length > 0 && <Outline points={ruler ?? path} />}
+        {fixed && <DrawnMarks microscope={microscope} marks={fixed} />}
+        {own && <DrawnMarks microscope={microscope} marks={own.marks} />}
+        {path.length > 0 && <Ink d={`M${(ruler ?? path).join(" ")}`} />}
       </Overlay>
       {ruler && <RulerLength microscope={microscope} ends={ruler} />}
       <Toolbar microscope={microscope} toggles={toggles} />
-      {penName && path.length === 0 && <div className={classes.notice}>{PEN_HINTS[penName]}</div>}
+      <div role="status">{hint && <div className={classes.notice}>{hint}</div>}</div>
       <ScaleBar microscope={microscope} />
       <Overview microscope={microscope} slideId={slideId} hidden={!showOverview} />
     </>

@@ -34,7 +34,11 @@ export class Microscope {
   readonly sharp = new Store(false);
   readonly failedTiles = new Store<OpenSeadragon.Tile[]>([]);
 
+  /** Told of a click or tap while no pen is held. A double click is two. */
+  onClick: ((at: Point) => void) | null = null;
+
   private pen: Pen | null = null;
+  private pointer: OpenSeadragon.Point | null = null;
   private readonly viewer: OpenSeadragon.Viewer;
   private retryMs = FIRST_RETRY_MS;
   private retryTimer: number | undefined;
@@ -71,6 +75,7 @@ export class Microscope {
       preserveImageSizeOnResize: true,
       zoomPerScroll: 1.35,
       minScrollDeltaTime: 25,
+      clickTimeThreshold: 700,
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       gestureSettingsPen: { clickToZoom: false, dblClickToZoom: true },
     });
@@ -78,6 +83,7 @@ export class Microscope {
     this.viewer.addHandler("update-viewport", () => this.publishPose());
     this.viewer.addOnceHandler("tile-drawn", onDrawn);
     this.watchTiles();
+    this.watchPointer();
     this.watchDrags();
     this.watchTwists();
   }
@@ -115,6 +121,24 @@ export class Microscope {
 
   centreOn([x, y]: Point): void {
     this.viewer.viewport.panTo(this.viewer.viewport.imageToViewportCoordinates(x, y));
+  }
+
+  /** Shows a square of this side around a place. */
+  lookAt(centre: Point, sideLevel0: number): void {
+    const { x: width, y: height } = this.viewer.viewport.getContainerSize();
+    this.centreOn(centre);
+    this.zoomTo(Math.min(width, height) / sideLevel0);
+  }
+
+  /** Whether a place is in the view that the microscope is heading for. */
+  shows([x, y]: Point): boolean {
+    const { viewport } = this.viewer;
+    return viewport.getBounds().containsPoint(viewport.imageToViewportCoordinates(x, y));
+  }
+
+  /** What lies under the mouse, or in the middle while the mouse is elsewhere. */
+  get aim(): Point {
+    return this.toLevel0(this.pointer ?? this.viewer.viewport.getContainerSize().divide(2));
   }
 
   rotateBy(degrees: number): void {
@@ -176,6 +200,20 @@ export class Microscope {
   private forgetRecoveredTiles(): void {
     this.failedTiles.set(this.failedTiles.get().filter((tile) => !tile.exists));
     if (this.failedTiles.get().length === 0) this.retryMs = FIRST_RETRY_MS;
+  }
+
+  private watchPointer(): void {
+    const { container } = this.viewer;
+    container.addEventListener("pointermove", ({ clientX, clientY }) => {
+      const { left, top } = container.getBoundingClientRect();
+      this.pointer = new OpenSeadragon.Point(clientX - left, clientY - top);
+    });
+    container.addEventListener("pointerleave", () => {
+      this.pointer = null;
+    });
+    this.viewer.addHandler("canvas-click", ({ quick, shift, position }) => {
+      if (quick && !shift && !this.pen) this.onClick?.(this.toLevel0(position));
+    });
   }
 
   private watchDrags(): void {

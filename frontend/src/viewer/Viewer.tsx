@@ -4,8 +4,10 @@ import { api, queryClient } from "@/api/client";
 import { isPassing } from "@/api/errors";
 import { Failed } from "@/components/states";
 import { useStore } from "@/store";
-import { Controls, type Marks } from "./Controls";
+import { Controls } from "./Controls";
 import { Microscope } from "./Microscope";
+import type { Marks } from "./marks";
+import { FailedTiles } from "./Overlay";
 import classes from "./Viewer.module.css";
 
 const RETRY_MS = 3000;
@@ -60,6 +62,7 @@ function SlideViewer({ slideId, standby, onDrawn, controls, ...marks }: ViewerPr
       <div ref={element} className={classes.layer} />
       {microscope && !standby && (
         <>
+          <FailedTiles microscope={microscope} />
           {controls?.(microscope) ?? (
             <Controls microscope={microscope} slideId={slideId} {...marks} />
           )}

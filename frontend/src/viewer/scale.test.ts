@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { toRegion } from "./regions";
+import { toRegion } from "./marks";
 import { describeLength, describeZoom, nextZoom, type Point, scaleBar, zoomSteps } from "./scale";
 
 test("an objective is the same size on the screen whichever scanner made the slide", () => {

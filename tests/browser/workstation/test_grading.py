@@ -136,7 +136,7 @@ def test_the_model_is_shown_after_the_answer_and_never_before(new_study, biopsie
     study.import_rows(*biopsies, labelled=20)
     study.run_round(informative=2, confident=0, noisy=0)
     desk = sit(study)
-    attention = desk.page.get_by_test_id("attention")
+    attention = desk.page.get_by_test_id("tint")
     desk.slide()
     expect(attention).to_have_count(0)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import cast
@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from pathal.core.labels import GRADE_GROUPS
-from pathal_worker.synthetic.cores import MPP, Core, paste_centred, restain
+from pathal_worker.synthetic.cores import MARGIN_PX, MPP, Core, paste_centred, restain
 from pathal_worker.synthetic.glands import STROMA_PX, Pattern, draw_gland, draw_stroma
 from pathal_worker.synthetic.pyramid import write_pyramid
 
@@ -29,6 +29,8 @@ ROOM: dict[Pattern, float] = {"benign": 1.22, "3": 1.08, "4": 0.98, "5": 0.8}
 # Each site stains a little differently: a gamma for red, green and blue.
 SITE_STAINS = {"site-a": (1.0, 1.0, 1.0), "site-b": (1.12, 1.06, 0.96)}
 SCORES = (["benign"], ["3+3"], ["3+4"], ["4+3"], ["4+4"], ["4+5", "5+4", "5+5"])
+# The share of a core's length that its tumour takes up.
+LARGE_TUMOUR, SMALL_FOCUS = (0.6, 0.85), (0.15, 0.25)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class SyntheticBiopsy:
     site: str
     gleason: str
     """The true score, or `benign`."""
+    is_small_focus: bool = False
+    places_level0: dict[Pattern, tuple[int, int]] = field(default_factory=dict)
+    """The middle of each of its tumour's patterns."""
+    tumour_length_mm: float = 0
+    percent_pattern_4: float = 0
 
 
 @dataclass(frozen=True)
@@ -53,21 +60,33 @@ def write_biopsies(
     *,
     patients: int,
     seed: int,
+    small_foci: bool = False,
     progress: Callable[[str, float], None] = lambda _stage, _done: None,
 ) -> list[SyntheticBiopsy]:
-    """Write `CORES_PER_PATIENT` slides for each patient. The same seed gives the same files."""
+    """Write `CORES_PER_PATIENT` slides for each patient. The same seed gives the same files.
+
+    With `small_foci`, the tumour of every other core of a single pattern is small.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     palettes = _draw_palettes(rng)
-    biopsies = list(_plan(patients, rng))
+    planned = list(_plan(patients, rng))
+    if small_foci:
+        planned[::2] = [
+            replace(each, is_small_focus=each.gleason in ("3+3", "4+4", "5+5"))
+            for each in planned[::2]
+        ]
 
-    def write(biopsy: SyntheticBiopsy, own_rng: np.random.Generator) -> None:
-        slide = _draw_biopsy(biopsy.gleason, palettes[biopsy.site], own_rng)
+    def write(biopsy: SyntheticBiopsy, own_rng: np.random.Generator) -> SyntheticBiopsy:
+        slide, drawn = _draw_biopsy(biopsy, palettes[biopsy.site], own_rng)
         write_pyramid(folder / biopsy.file, slide, mpp=MPP, description="Synthetic biopsy")
+        return drawn
 
+    biopsies = []
     with ThreadPoolExecutor(2) as pool:
-        for done, _ in enumerate(pool.map(write, biopsies, rng.spawn(len(biopsies))), 1):
-            progress("Drawing synthetic biopsies", done / len(biopsies))
+        for biopsy in pool.map(write, planned, rng.spawn(len(planned))):
+            biopsies.append(biopsy)
+            progress("Drawing synthetic biopsies", len(biopsies) / len(planned))
     return biopsies
 
 
@@ -105,7 +124,9 @@ def _draw_palettes(rng: np.random.Generator) -> dict[str, _Palette]:
     }
 
 
-def _draw_biopsy(gleason: str, palette: _Palette, rng: np.random.Generator) -> Image.Image:
+def _draw_biopsy(
+    biopsy: SyntheticBiopsy, palette: _Palette, rng: np.random.Generator
+) -> tuple[Image.Image, SyntheticBiopsy]:
     core = Core.random(int(rng.uniform(4900, 5900)), rng.uniform(440, 490), rng)
     tissue = Image.new("RGB", core.size)
     shift_x, shift_y = rng.integers(STROMA_PX, size=2)
@@ -116,7 +137,7 @@ def _draw_biopsy(gleason: str, palette: _Palette, rng: np.random.Generator) -> I
     points = core.random_points(PLACEMENT_ATTEMPTS, rng)
     # The jitter lets neighbouring patterns mingle where they meet.
     along = (points[:, 0] + rng.normal(0, 50, len(points))) / tissue.width
-    patterns = _patterns_along(gleason, along if rng.random() < 0.5 else 1 - along, rng)
+    patterns = _patterns_along(biopsy, along if rng.random() < 0.5 else 1 - along, rng)
     positions = points[:, 0] + 1j * points[:, 1]
     clearance = np.full(len(points), np.inf)
     for index, (pattern, choice) in enumerate(zip(patterns, rng.random(len(points)), strict=True)):
@@ -125,15 +146,34 @@ def _draw_biopsy(gleason: str, palette: _Palette, rng: np.random.Generator) -> I
         if clearance[index] >= room:
             clearance = np.minimum(clearance, np.abs(positions - positions[index]) - room)
             paste_centred(tissue, gland, *points[index])
-    return core.mount(tissue, "SYNTHETIC")
+    return core.mount(tissue, "SYNTHETIC"), _measured(biopsy, core, points, np.array(patterns))
 
 
-def _patterns_along(gleason: str, along: np.ndarray, rng: np.random.Generator) -> list[Pattern]:
+def _measured(
+    biopsy: SyntheticBiopsy, core: Core, points: np.ndarray, patterns: np.ndarray
+) -> SyntheticBiopsy:
+    """With what a reader would find. The points lie evenly along the core."""
+    is_tumour = patterns != "benign"
+    middles = {own: int(np.median(points[patterns == own, 0])) for own in set(patterns[is_tumour])}
+    return replace(
+        biopsy,
+        places_level0={
+            own.item(): (x + MARGIN_PX, int(core.top[x] + core.bottom[x]) // 2 + MARGIN_PX)
+            for own, x in sorted(middles.items())
+        },
+        tumour_length_mm=round(float(is_tumour.mean()) * core.size[0] * MPP / 1000, 1),
+        percent_pattern_4=round(100 * (patterns == "4").sum() / max(is_tumour.sum(), 1)),
+    )
+
+
+def _patterns_along(
+    biopsy: SyntheticBiopsy, along: np.ndarray, rng: np.random.Generator
+) -> list[Pattern]:
     """The pattern at each position from 0 to 1: one tumour, mostly of the primary pattern."""
     patterns = np.full(len(along), "benign")
-    if gleason in GRADE_GROUPS:
-        primary, secondary = gleason.split("+")
-        extent = rng.uniform(0.6, 0.85)
+    if biopsy.gleason in GRADE_GROUPS:
+        primary, secondary = biopsy.gleason.split("+")
+        extent = rng.uniform(*(SMALL_FOCUS if biopsy.is_small_focus else LARGE_TUMOUR))
         into_tumour = (along - rng.uniform(0, 1 - extent)) / extent
         patterns[(into_tumour > 0) & (into_tumour < 1)] = secondary
         patterns[(into_tumour > 0) & (into_tumour < rng.uniform(0.68, 0.78))] = primary

@@ -2,11 +2,15 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from sqlalchemy import select
 
+from pathal.core.areas.class_map import Levels, as_levels
+from pathal.core.areas.measuring import Tissue, measure
 from pathal.core.files import make_durable
 from pathal.core.progress import part_of
 from pathal.platform.jobs.attempt import Attempt
@@ -16,16 +20,24 @@ from pathal.study.cohort.splitting import split_new_patients
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.evidence_file import EVIDENCE_FILE, RoundArrays, write_evidence
 from pathal.study.rounds.model_file import MODEL_FILE
+from pathal.study.rounds.patches import tissue_of
 from pathal.study.rounds.publishing import RoundOutcome, RoundPublisher, record_slides
 from pathal.study.rounds.scoring import score_held_out
 from pathal.study.rounds.service import require_features
-from pathal.study.rounds.snapshot import Snapshot, take_snapshot
+from pathal.study.rounds.snapshot import take_snapshot
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.slide_bags import open_bags
 from pathal_worker.tasks.mending import mend_slides
-from pathal_worker.tasks.round_rows import answers, cohort_state, encoded, measurements
+from pathal_worker.tasks.round_rows import (
+    answers,
+    cohort_state,
+    encoded,
+    marked_rows,
+    measurements,
+    note_on,
+)
 
 
 def run(attempt: Attempt) -> None:
@@ -43,6 +55,8 @@ def run(attempt: Attempt) -> None:
         snapshot = take_snapshot(
             session, session.get_one(Round, round_.id), with_pseudo_labels=keeps_guesses
         )
+        slides = encoded(session, snapshot.slides, round_.settings.engine)
+        marked = marked_rows(session, snapshot)
 
     settings = attempt.database.settings
     home = round_.home(settings)
@@ -51,20 +65,29 @@ def run(attempt: Attempt) -> None:
     checkpoint = home / "checkpoint.safetensors"
     store = FeatureStore(settings.features_folder)
     result = run_round(
-        open_bags(list(map(encoded, snapshot.slides)), store, round_.settings),
-        cohort_state(snapshot),
+        open_bags(slides, store, round_.settings),
+        cohort_state(snapshot, marked),
         snapshot.scheme,
         round_.settings,
         progress=part_of(attempt.progress, 0.02, 0.95),
         checkpoint=checkpoint,
     )
     attempt.progress("Saving", 0.95)
-    _write_files(folder, project, round_.number, snapshot, result)
+    columns = measurements(result, snapshot.scheme.classes)
+    if result.predictions:
+        with attempt.looking() as (session, _):
+            placed = tissue_of(session, snapshot.slides)
+        tissue = [placed.get(slide.id) for slide in snapshot.slides]
+        maps = [as_levels(own) for own in result.predictions.patch_probabilities or ()]
+        _write_files(folder, project, round_.number, result, tissue, maps)
+        if maps:
+            columns["areas"] = [
+                own and measure(levels, own, snapshot.scheme)
+                for levels, own in zip(maps, tissue, strict=True)
+            ]
     graded = answers(snapshot.slides, result.predictions)
     test = score_held_out(snapshot.test_slides, graded, snapshot.scheme)
-    outcome = RoundOutcome(
-        result.decisions, result.note, measurements(result, snapshot.scheme.classes)
-    )
+    outcome = RoundOutcome(result.decisions, note_on(result, marked), columns, result.marks_help)
 
     with attempt.publishing(partial(record_slides, round_.id, snapshot, outcome)) as (session, _):
         round_ = session.get_one(Round, round_.id)
@@ -78,7 +101,12 @@ def run(attempt: Attempt) -> None:
 
 
 def _write_files(
-    folder: Path, project: Project, number: int, snapshot: Snapshot, result: RoundResult
+    folder: Path,
+    project: Project,
+    number: int,
+    result: RoundResult,
+    tissue: Sequence[Tissue | None],
+    maps: Sequence[Levels],
 ) -> None:
     if not (result.model and result.predictions and result.evidence):
         return
@@ -94,7 +122,8 @@ def _write_files(
         embedding=result.evidence.embedding,
         loss_trace=result.evidence.loss_trace,
         attention=result.predictions.attention,
-        patches=[slide.patches for slide in snapshot.slides],
+        patches=[own.boxes_level0 if own else np.empty((0, 3), np.int32) for own in tissue],
+        maps=maps,
     )
     write_evidence(folder / EVIDENCE_FILE, arrays)
     make_durable(folder, *folder.parents[:3])

@@ -1,7 +1,7 @@
 """Between a study's records and the learning code's arrays, which have a row for each slide."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -10,19 +10,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathal.core.round_settings import Complexity
+from pathal.platform.database import Session
+from pathal.sources.manifests.marks import Mark
+from pathal.study.rounds.patches import tissue_of
 from pathal.study.rounds.snapshot import SlideRecord, Snapshot
+from pathal_worker.learning.findings import Findings
+from pathal_worker.learning.marking import marked_patches
 from pathal_worker.learning.model import Predictions
 from pathal_worker.learning.round import RoundResult
 from pathal_worker.learning.slide_bags import EncodedSlide
-from pathal_worker.learning.state import CohortState
+from pathal_worker.learning.state import CohortState, Flags
 
 
-def encoded(slide: SlideRecord) -> EncodedSlide:
-    assert slide.feature_key is not None
-    return EncodedSlide(Path(slide.path), slide.feature_key, slide.patches)
+def encoded(session: Session, slides: Sequence[SlideRecord], engine: str) -> list[EncodedSlide]:
+    """Only the engine that reads pixels needs to know where the patches lie."""
+    placed = tissue_of(session, slides if engine == "finetune" else ())
+    boxes = {key: list(map(tuple, own.boxes_level0.tolist())) for key, own in placed.items()}
+    return [
+        EncodedSlide(Path(slide.path), str(slide.feature_key), boxes.get(slide.id, ()))
+        for slide in slides
+    ]
 
 
-def cohort_state(snapshot: Snapshot) -> CohortState:
+def marked_rows(session: Session, snapshot: Snapshot) -> dict[int, Flags]:
+    """For `CohortState.marks`. A slide's may all have missed its patches."""
+    rows = {
+        slide.id: row for row, slide in enumerate(snapshot.slides) if slide.id in snapshot.marks
+    }
+    placed = tissue_of(session, (snapshot.slides[row] for row in rows.values()))
+    findings, marked = Findings(snapshot.scheme), {}
+    for slide_id, row in rows.items():
+        said, denied = (
+            [Mark(own.shape(), own.label) for own in snapshot.marks[slide_id] if own.wrong == wrong]
+            for wrong in (False, True)
+        )
+        marked[row] = marked_patches(said, placed[slide_id].boxes_level0.tolist(), findings, denied)
+    return marked
+
+
+def cohort_state(snapshot: Snapshot, marked: Mapping[int, Flags]) -> CohortState:
     index_of = {None: -1} | {name: index for index, name in enumerate(snapshot.scheme.classes)}
     # Numbered by first slide, so that the selection does not depend on the database's ids.
     patients: dict[int, int] = {}
@@ -34,7 +60,17 @@ def cohort_state(snapshot: Snapshot) -> CohortState:
             dtype=np.int64,
         ),
         gleason={row: slide.gleason for row, slide in enumerate(snapshot.slides) if slide.gleason},
+        marks={row: own for row, own in marked.items() if own.any()},
     )
+
+
+def note_on(result: RoundResult, marked: Mapping[int, Flags]) -> str | None:
+    if not (astray := sum(not own.any() for own in marked.values())):
+        return result.note
+    return (
+        f"Slides whose marks all miss their patches, and were not used: {astray:,}. Imported marks "
+        f"need full-resolution pixels, and imported features need `coords`. {result.note or ''}"
+    ).strip()
 
 
 def answers(

@@ -31,14 +31,15 @@ def run(attempt: Attempt) -> None:
             )
         set_later_copies_aside(session, project)
         slides, scheme = slides_in(session, round_.question, Split.SEALED), round_.question.scheme
+        usable = [slide for slide in slides if slide.usable]
+        to_read = encoded(session, usable, round_.settings.engine)
     if any(slide.state == SlideState.PENDING for slide in slides):
         raise PathalError("Some sealed slides are waiting to be encoded. Score the set after that.")
-    usable = [slide for slide in slides if slide.usable]
     if not usable:
         raise PathalError("None of the sealed slides can be used.")
     model = load_model(model_file(settings, round_))
     store = FeatureStore(settings.features_folder)
-    bags = open_bags(list(map(encoded, usable)), store, model.settings)
+    bags = open_bags(to_read, store, model.settings)
     result = score_held_out(slides, answers(usable, model.predict(bags, attempt.progress)), scheme)
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result

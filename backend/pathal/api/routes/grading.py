@@ -31,6 +31,7 @@ from pathal.study.labelling.schemas import (
     ReRead,
 )
 from pathal.study.rounds import next_round
+from pathal.study.rounds.pointing import Pointing, pointing
 from pathal.study.rounds.review_evidence import opinion_after_answer
 
 MAY_BE_EMPTY: dict[int | str, dict[str, Any]] = {204: {"description": "There is none."}}
@@ -58,6 +59,12 @@ def next_to_grade(session: Db, reader: Reader) -> NextSlide | Response:
 @router.get("/projects/{name}/queue/status")
 def grading_status(session: Db, reader: Reader) -> QueueStatus:
     return queue.status(session, reader, queue.GRADING)
+
+
+@router.get("/projects/{name}/pointing")
+def get_pointing(session: Db, reader: Reader) -> list[Pointing]:
+    """What a mark can be, for each question with classes, and whether more would help."""
+    return pointing(session, reader.project)
 
 
 @router.post("/assignments/{assignment_id}/lease")

@@ -8,6 +8,7 @@ from pathal.api.access import Admin, AdministeredSlide, Db, Reader
 from pathal.api.paging import Lister
 from pathal.core.schemas import Page, Search
 from pathal.platform.models.projects import Role
+from pathal.reports.areas import AreasView, areas_view
 from pathal.reports.tables.slide_rows import (
     PatientRow,
     SlideDetail,
@@ -24,12 +25,15 @@ from pathal.reports.tables.slides import (
     slides_table,
 )
 from pathal.study import slide_changes as service
+from pathal.study.labelling.marks import marks_on
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.slides import Slide, Split
 from pathal.study.questions.asked import (
+    first_question,
     questions_of,
 )
 from pathal.study.rounds.review_evidence import model_opinion, training_record
+from pathal.study.rounds.service import last_trained_round
 from pathal.study.rounds.timeline import timeline
 from pathal.study.slide_changes import SlideChange
 
@@ -51,6 +55,13 @@ def list_slides(
 def list_labels(admin: Admin, lister: Lister) -> Response:
     """Each slide that people have labelled, with the label's source. No pseudo-labels."""
     return lister.answer(labels_table(admin.project), admin.project)
+
+
+@router.get("/projects/{name}/areas")
+def get_areas(session: Db, admin: Admin) -> AreasView | None:
+    """How the last model's figures agree with the readers'. Null if it made no map."""
+    last = last_trained_round(session, admin.project, first_question(admin.project))
+    return areas_view(session, admin.project, last)
 
 
 @router.get("/projects/{name}/patients", response_model=Page[PatientRow])
@@ -84,6 +95,7 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
         override=slide.override,
         stale=slide.stale,
         duplicate_of_id=slide.duplicate_of_id,
+        marks=marks_on(session, slide),
         model=model_opinion(session, slide, first),
         training=training_record(session, slide, first),
         timeline=timeline(session, slide),

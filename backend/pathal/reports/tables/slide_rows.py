@@ -4,6 +4,7 @@ from pydantic import Field
 
 from pathal.core.round_settings import Complexity
 from pathal.core.schemas import Output
+from pathal.study.labelling.mark_schemas import SlideMark
 from pathal.study.labelling.review_schemas import ModelOpinion, TimelineEvent, TrainingRecord
 from pathal.study.models.labels import LabelSource, LabelState
 from pathal.study.models.slides import Override, QualityFinding, SlideState, Split
@@ -62,6 +63,7 @@ class SlideDetail(SlideRow):
     override: Override | None
     stale: bool = Field(description="Waiting to be checked and encoded.")
     duplicate_of_id: UUID | None
+    marks: list[SlideMark]
     model: ModelOpinion | None
     training: TrainingRecord | None
     timeline: list[TimelineEvent]

@@ -13,6 +13,8 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member, lock
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.exposure import is_blind
+from pathal.study.labelling.mark_schemas import as_stored
+from pathal.study.labelling.marks import new_marks
 from pathal.study.labelling.recording import Form, Values, answer_rows
 from pathal.study.labelling.schemas import Answer, Lease, NextSlide, Response, Task
 from pathal.study.models.labelling import (
@@ -109,13 +111,13 @@ def record_answer(
         "outcome": answer.outcome,
         "comment": answer.comment or None,
         "confidence": answer.confidence,
-        "regions": answer.regions,
     }
+    drawn = as_stored(*answer.marks, *answer.regions)
     counted = {} if answer.outcome in NO_ANSWER else values
     if (
         earlier
         and all(getattr(earlier, name) == value for name, value in content.items())
-        and form.of_stored(earlier.answers) == counted
+        and (form.of_stored(earlier.answers), earlier.marks) == (counted, drawn)
     ):
         return earlier
     _require_open_to_readings(session, assignment)
@@ -133,6 +135,7 @@ def record_answer(
         seconds=answer.seconds,
         blind=is_blind(session, member, assignment.slide_id),
         answers=[GivenAnswer(**row) for row in answer_rows(counted)],
+        mark_rows=new_marks(member.project, assignment.slide_id, drawn, values),
         **form.words(values),
         **content,
     )

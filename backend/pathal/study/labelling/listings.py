@@ -10,6 +10,7 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
 from pathal.study.labelling import queue
+from pathal.study.labelling.marks import drawn_with_reading
 from pathal.study.labelling.schemas import EntryRow, OwnHistoryRow, ReadingRow
 from pathal.study.models.labelling import (
     Assignment,
@@ -41,7 +42,7 @@ def readings_table(project: Project, wanted: ReadingFilter | None = None) -> Lis
     query = (
         select(*Reading.__table__.c, Slide.file, Patient.identifier.label("patient"))
         .add_columns(User.name.label("reader"), superseded.label("superseded"))
-        .add_columns((Reading.purpose == Purpose.REVIEW).label("in_review"))
+        .add_columns((Reading.purpose == Purpose.REVIEW).label("in_review"), drawn_with_reading())
         .outerjoin_from(Reading, Slide)
         .outerjoin(Patient)
         .outerjoin(User, User.id == Reading.user_id)

@@ -4,9 +4,11 @@ from uuid import UUID
 
 from pydantic import Field, model_validator
 
+from pathal.core.areas.schemas import Areas
 from pathal.core.questions import FIRST_KEY
 from pathal.core.round_settings import Complexity
 from pathal.core.schemas import Id, Line, Output, Paragraph
+from pathal.study.labelling.mark_schemas import MAX_MARKS, NewMark, SlideMark
 from pathal.study.labelling.schemas import HistoryRow, Response
 from pathal.study.models.labelling import Purpose, Reason
 from pathal.study.models.labels import LabelState
@@ -20,6 +22,11 @@ class AttendedPatch(Output):
     weight: float = Field(description="A slide's weights add up to 1.")
 
 
+class MappedClass(Output):
+    name: str
+    probabilities: list[float] = Field(description="For each patch of `attention`, in its order.")
+
+
 class ModelOpinion(Output):
     """In today's classes."""
 
@@ -29,6 +36,11 @@ class ModelOpinion(Output):
     probabilities: dict[str, float]
     attention: list[AttendedPatch]
     problem: str | None = Field(default=None, description="Why those two are empty, if they are.")
+    map: list[MappedClass] | None = Field(
+        default=None,
+        description="Every class but the background, if the model tells patches apart.",
+    )
+    areas: Areas | None = None
 
 
 class SimilarSlide(Output):
@@ -71,6 +83,7 @@ class Evidence(Output):
     gleason: str | None
     judged: list[int] = Field(description="The readings that the label rests on.")
     readings: list[NamedReading]
+    marks: list[SlideMark]
     model: ModelOpinion | None
     training: TrainingRecord | None
     similar: list[SimilarSlide]
@@ -81,6 +94,9 @@ class NewVerdict(Response):
     verdict: Verdict
     label: Line | None = Field(default=None, description="For `correct`.")
     comment: Paragraph | None = None
+    marks: list[NewMark] = Field(
+        default=[], max_length=MAX_MARKS, description="Such as places where the map is `wrong`."
+    )
     judged: list[Id] | None = Field(
         default=None, description="From the evidence. If the readings have changed since: 409."
     )

@@ -6,7 +6,9 @@ from pydantic import Field, model_validator
 
 from pathal.core.questions import MAX_FURTHER_QUESTIONS, FieldValue
 from pathal.core.schemas import Id, Input, Line, Output, Paragraph
-from pathal.study.models.labelling import Confidence, EntryState, Outcome, Purpose, Reason, Region
+from pathal.study.labelling.mark_schemas import MAX_MARKS, NewMark, Region
+from pathal.study.models.labelling import Confidence, EntryState, Outcome, Purpose, Reason
+from pathal.study.models.marks import Drawn
 
 MAX_RE_READS = 20_000
 
@@ -59,7 +61,10 @@ class Answer(Response):
     outcome: Outcome = Outcome.GRADED
     comment: Paragraph | None = Field(default=None, description="For `unsuitable`, the reason.")
     confidence: Confidence | None = None
-    regions: list[Region] = Field(default=[], max_length=200)
+    marks: list[NewMark] = Field(default=[], max_length=MAX_MARKS)
+    regions: list[Region] = Field(
+        default=[], max_length=MAX_MARKS, description="Further marks: outlines with no class."
+    )
     fields: dict[Line, FieldValue] = Field(
         default={},
         max_length=MAX_FURTHER_QUESTIONS,
@@ -90,12 +95,19 @@ class OwnReading(Output):
     gleason: str | None
     comment: str | None
     confidence: Confidence | None
-    regions: list[Region]
+    regions: list[Region] = Field(default=[], description="The outlines among `marks`.")
     fields: dict[str, FieldValue]
     seconds: float | None
     blind: bool
     supersedes_id: int | None
     created_at: datetime
+    marks: list[Drawn]
+
+    @model_validator(mode="after")
+    def _with_regions(self) -> Self:
+        outlines = (mark for mark in self.marks if len(mark.points) > 1)
+        self.regions = [Region(points=mark.points, note=mark.note) for mark in outlines]
+        return self
 
 
 class HistoryRow(OwnReading):

@@ -13,6 +13,8 @@ from pathal.platform.projects import Member, lock
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.answers import in_words, is_answer, last_reading, require_same_slide
 from pathal.study.labelling.deriving import CurrentLabel, derive
+from pathal.study.labelling.mark_schemas import as_stored
+from pathal.study.labelling.marks import new_marks
 from pathal.study.labelling.review_schemas import NewVerdict
 from pathal.study.labelling.testimony import Testimony
 from pathal.study.models.labelling import (
@@ -63,13 +65,13 @@ def record_verdict(
     if question.retired:
         raise ConflictError(f"The project no longer asks '{question.title}'.")
     verdict, value = _ruling(given, under_review.label, meanings)
-    comment = given.comment or None
+    comment, drawn = given.comment or None, as_stored(*given.marks)
     own_verdicts = select(Review).filter_by(assignment_id=assignment.id)
     own = session.scalar(own_verdicts.order_by(Review.id.desc()).limit(1))
     if own and own.set_aside:
         raise ConflictError("An admin has set this verdict aside, and the slide is read again.")
     said = own and (meanings.of_stored(own.class_id, own.label, own.gleason), own.comment)
-    if own and said == (value, comment):
+    if own and said == (value, comment) and own.marks == drawn:
         sent_twice = (given.supersedes or 0) < own.id
         if sent_twice or (own is standing and own.judged_reading_ids == judged):
             return own
@@ -95,6 +97,7 @@ def record_verdict(
         gleason=value.gleason,
         comment=comment,
         judged_reading_ids=judged,
+        mark_rows=new_marks(reviewer.project, slide.id, drawn, {question.id: value}),
     )
     session.add(review)
     assignment.state = AssignmentState.ANSWERED

@@ -2,14 +2,13 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from pydantic import Field
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, true
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 from sqlalchemy.sql import ColumnElement
 
 from pathal.core.questions import FieldValue
-from pathal.core.schemas import Input, Line
 from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
+from pathal.study.models.marks import Drawn, Mark
 from pathal.study.models.questions import Question
 from pathal.study.models.slides import Slide, SlideKey
 
@@ -123,13 +122,6 @@ class Confidence(StrEnum):
     HIGH = "high"
 
 
-class Region(Input):
-    """A polygon in the viewer's full-resolution pixels."""
-
-    points: list[tuple[float, float]] = Field(min_length=3, max_length=2000)
-    note: Line | None = None
-
-
 class GivenAnswer(Base):
     """A reading's answer to one question. A slide left without a grade has no class or value."""
 
@@ -165,7 +157,6 @@ class Reading(Base):
     gleason: Mapped[str | None]
     comment: Mapped[str | None]
     confidence: Mapped[Confidence | None]
-    regions: Mapped[list[Region]] = mapped_column(Document(list[Region]), default=list)
     fields: Mapped[dict[str, FieldValue]] = mapped_column(
         Document(dict[str, FieldValue]), default=dict
     )
@@ -174,6 +165,11 @@ class Reading(Base):
     created_at: Mapped[CreatedAt]
 
     answers: Mapped[list[GivenAnswer]] = relationship()
+    mark_rows: Mapped[list[Mark]] = relationship(order_by=Mark.id)
+
+    @property
+    def marks(self) -> list[Drawn]:
+        return [mark.drawn for mark in self.mark_rows]
 
     @classmethod
     def stands(cls) -> ColumnElement[bool]:

@@ -1,6 +1,7 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
+from pathal.core.areas.schemas import Areas
 from pathal.platform.columns import Base, Document, Key
 
 
@@ -17,6 +18,7 @@ class Prediction(Base):
     model_label: Mapped[str | None]
     model_confidence: Mapped[float | None]
     probabilities: Mapped[dict[str, float]] = mapped_column(Document(dict[str, float]))
+    model_areas: Mapped[Areas | None] = mapped_column(Document(Areas))
     problem: Mapped[str | None]
     warnings: Mapped[str | None]
 

@@ -4,6 +4,7 @@ from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pathal.platform.columns import Base, CreatedAt, Key, ProjectKey
+from pathal.study.models.marks import Drawn, Mark
 from pathal.study.models.questions import Question, QuestionKey
 from pathal.study.models.slides import SlideKey
 
@@ -37,3 +38,8 @@ class Review(Base):
     set_aside: Mapped[bool] = mapped_column(default=False)  # As an answer can be.
 
     question: Mapped[Question] = relationship()
+    mark_rows: Mapped[list[Mark]] = relationship(order_by=Mark.id)
+
+    @property
+    def marks(self) -> list[Drawn]:
+        return [mark.drawn for mark in self.mark_rows]

@@ -6,6 +6,7 @@ from uuid import UUID
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from pathal.core.areas.schemas import Areas
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import ConflictError
 from pathal.core.labels import LabelScheme
@@ -97,6 +98,7 @@ class RoundSlide(Base):
     map_x: Mapped[float | None]
     map_y: Mapped[float | None]
     decision: Mapped[Decision | None]
+    areas: Mapped[Areas | None] = mapped_column(Document(Areas))  # From a model with a map.
 
 
 class PseudoLabel(Base):

@@ -48,3 +48,4 @@ class RoundMetrics(Output):
     held_out_queued: int
     controls: int
     seconds: float
+    marks_help: bool = Field(default=True, description="Readers are still asked to point.")

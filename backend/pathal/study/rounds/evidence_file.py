@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
+from pathal.core.areas.class_map import Levels
 from pathal.core.errors import ConflictError, PathalError
 from pathal.core.files import write_whole
 from pathal.core.settings import Settings
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import PatchBox
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no map.
 EVIDENCE_FILE = "evidence.safetensors"
 
 Floats = NDArray[np.floating[Any]]
@@ -30,7 +31,8 @@ class RoundArrays:
     embedding: Floats
     loss_trace: Floats
     attention: Sequence[Floats]
-    patches: Sequence[Sequence[PatchBox]]
+    patches: Sequence[NDArray[np.int32]]  # For each slide, [patches, x y and side].
+    maps: Sequence[Levels] = ()  # From a model that tells what each patch is.
 
 
 class DamagedEvidenceError(ConflictError):
@@ -58,6 +60,9 @@ def write_evidence(path: Path, arrays: RoundArrays) -> None:
         name: np.ascontiguousarray(values, dtype=np.float32) for name, values in floats.items()
     }
     tensors["attended_starts"] = np.cumsum([0, *map(len, attended)])
+    if arrays.maps:
+        placed = zip(arrays.maps, attended, strict=True)
+        tensors["map"] = np.concatenate([levels[: len(own)] for levels, own in placed])
     _save(path, tensors)
 
 
@@ -70,8 +75,9 @@ def blank_rows(settings: Settings, round_: Round, rows: Sequence[int]) -> None:
         path.unlink(missing_ok=True)  # What is left of a damaged file may hold their rows.
         return
     starts = tensors["attended_starts"]
-    for row in rows:
-        tensors["attended"][starts[row] : starts[row + 1]] = 0
+    for name in tensors.keys() & {"attended", "map"}:
+        for row in rows:
+            tensors[name][starts[row] : starts[row + 1]] = 0
     for name in ("probabilities", "direction", "loss_trace"):
         tensors[name][rows] = 0
     _save(path, tensors)
@@ -103,9 +109,13 @@ class EvidenceFile:
         return ([], []) if np.isnan(own).any() else (own, typical)
 
     def attended_patches(self, row: int) -> list[tuple[PatchBox, float]]:
-        start, end = self._file.get_slice("attended_starts")[row : row + 2].tolist()
-        rows = self._file.get_slice("attended")[start:end].tolist() if end > start else []
-        return [((int(x), int(y), int(size)), weight) for x, y, size, weight in rows]
+        rows = self._of_patches("attended", row)
+        found = [] if rows is None else rows.tolist()
+        return [((int(x), int(y), int(size)), weight) for x, y, size, weight in found]
+
+    def map(self, row: int) -> Levels | None:
+        """In the order of the attended patches. None without a map, or without their places."""
+        return self._of_patches("map", row) if "map" in self._file.keys() else None  # noqa: SIM118
 
     def similarities(self, row: int) -> Floats:
         directions: Floats = self._file.get_tensor("direction")
@@ -115,3 +125,7 @@ class EvidenceFile:
     def _row(self, name: str, row: int) -> list[float]:
         values: list[float] = self._file.get_slice(name)[row].tolist()
         return values
+
+    def _of_patches(self, name: str, row: int) -> NDArray[Any] | None:
+        start, end = self._file.get_slice("attended_starts")[row : row + 2].tolist()
+        return self._file.get_slice(name)[start:end] if end > start else None

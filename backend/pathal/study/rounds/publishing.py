@@ -36,6 +36,7 @@ class RoundOutcome:
     decisions: dict[int, Decision]
     note: str | None
     columns: dict[str, list[Any]]  # Those of `RoundSlide` that need a model. Empty without one.
+    marks_help: bool
 
 
 class RoundPublisher:
@@ -92,6 +93,7 @@ class RoundPublisher:
             held_out_queued=len(held_out),
             controls=controls,
             seconds=round(seconds, 2),
+            marks_help=self.result.marks_help,
         )
         job_id, number = self.round.job_id, self.round.number
         audit_log.record(self.session, None, "round.done", self.project, job_id, number=number)

@@ -5,15 +5,18 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, exists, select
 
+from pathal.core.areas.class_map import LEVELS, Levels
 from pathal.core.errors import ForbiddenError
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing
 from pathal.platform.projects import Member
 from pathal.study.labelling.exposure import expose
 from pathal.study.labelling.listings import readings_table
+from pathal.study.labelling.marks import marks_on
 from pathal.study.labelling.review_schemas import (
     AttendedPatch,
     Evidence,
+    MappedClass,
     ModelOpinion,
     NamedReading,
     SimilarSlide,
@@ -36,6 +39,7 @@ from pathal.study.questions.asked import (
     first_question,
 )
 from pathal.study.rounds.evidence_file import DamagedEvidenceError, EvidenceFile
+from pathal.study.rounds.maps import MapClasses
 from pathal.study.rounds.timeline import timeline
 
 _SIMILAR_SHOWN = 6
@@ -59,6 +63,7 @@ def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) 
         gleason=current.gleason,
         judged=under_review.reading_ids,
         readings=list(Listing("readings", NamedReading, readings).rows(session)),
+        marks=marks_on(session, slide),
         model=model_opinion(session, slide, question) if trainable else None,
         training=training_record(session, slide, question),
         similar=_similar_slides(session, slide, question) if trainable else [],
@@ -91,10 +96,14 @@ def model_opinion(session: Session, slide: Slide, question: Question) -> ModelOp
     if found is None:
         return None
     round_, result = found
-    names = round_.names_now
+    names, mapped = round_.names_now, MapClasses(round_)
     prediction = names[result.prediction or ""]
     opinion = partial(
-        ModelOpinion, question=question.key, round=round_.number, prediction=prediction
+        ModelOpinion,
+        question=question.key,
+        round=round_.number,
+        prediction=prediction,
+        areas=mapped.areas(result.areas),
     )
     try:
         file = EvidenceFile(session.settings, round_)
@@ -106,11 +115,20 @@ def model_opinion(session: Session, slide: Slide, question: Question) -> ModelOp
     right, down = result.patch_offset or (0, 0)
     return opinion(
         probabilities=probabilities,
+        map=_map(mapped, file.map(result.row)),
         attention=[
             AttendedPatch(x_level0=x + right, y_level0=y + down, size_level0=size, weight=weight)
             for (x, y, size), weight in file.attended_patches(result.row)
         ],
     )
+
+
+def _map(classes: MapClasses, stored: Levels | None) -> list[MappedClass] | None:
+    if stored is None:
+        return None
+    probabilities = (classes.levels(stored).T / LEVELS).round(3).tolist()
+    every = zip(classes.names, probabilities, strict=True)
+    return [MappedClass(name=name, probabilities=own) for name, own in every][1:] or None
 
 
 def training_record(session: Session, slide: Slide, question: Question) -> TrainingRecord | None:

@@ -11,6 +11,8 @@ from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Standing
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
+from pathal.study.labelling.mark_schemas import SlideMark
+from pathal.study.labelling.marks import marks_to_train_on
 from pathal.study.labelling.queue import queued_slides
 from pathal.study.models.labelling import NO_ANSWER, Purpose, Reading
 from pathal.study.models.labels import (
@@ -22,7 +24,7 @@ from pathal.study.models.labels import (
 )
 from pathal.study.models.questions import Question
 from pathal.study.models.rounds import PoolEntry, PseudoLabel, Round
-from pathal.study.models.slides import PatchBox, Patient, Slide, SlideState, Split
+from pathal.study.models.slides import Patient, Slide, SlideState, Split
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,6 @@ class SlideRecord:
     id: UUID
     path: str
     feature_key: str | None
-    patches: list[PatchBox]
     patient_id: int
     has_patient_id: bool
     site: str | None
@@ -65,6 +66,7 @@ class Snapshot:
     targets: list[str | None]
     test_slides: list[SlideRecord]  # With those that cannot be used.
     readings_used: int
+    marks: dict[UUID, list[SlideMark]]  # Those that may train.
 
 
 def slides_in(session: Session, question: Question, split: Split) -> list[SlideRecord]:
@@ -111,6 +113,7 @@ def take_snapshot(session: Session, round_: Round, *, with_pseudo_labels: bool) 
         targets=[target for _, target in roles],
         test_slides=test_slides,
         readings_used=_readings_used(session, project),
+        marks=marks_to_train_on(session, project, question),
     )
 
 

@@ -9,13 +9,12 @@ import { Label } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
 import { SlideTimeline } from "@/components/SlideTimeline";
 import { Empty, Loaded } from "@/components/states";
-import type { Point } from "@/viewer/scale";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
 import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
-import { ALL, pollEvery, useProjectParams, useRefreshWhenDone } from "../shared/queries";
+import { pollEvery, useRefreshWhenDone } from "../shared/queries";
 import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, SPLITS } from "../shared/words";
 import { describeLeftOut, pictureAddress } from "../tissue/legend";
@@ -40,8 +39,9 @@ export function SlidePage() {
       {(loaded) => (
         <div className={classes.page}>
           <title>Slide · pathal</title>
-          <Stage slide={loaded} />
-          <Panel slide={loaded} />
+          {/* openapi-fetch widens the points of a mark from pairs to lists. */}
+          <Stage slide={loaded as Slide} />
+          <Panel slide={loaded as Slide} />
         </div>
       )}
     </Loaded>
@@ -51,7 +51,6 @@ export function SlidePage() {
 function Stage({ slide }: { slide: Slide }) {
   const [{ view }, change] = useAddressState();
   const picture = view === "tissue" && slide.picture_version;
-  const regions = useMarkedRegions(slide.id);
   if (slide.width === null) {
     return (
       <Empty title="There is no picture to show" icon={IconPhotoOff}>
@@ -79,26 +78,16 @@ function Stage({ slide }: { slide: Slide }) {
         {picture ? (
           <Painter slideId={slide.id} picture={pictureAddress(slide.id, picture)} />
         ) : (
-          <Viewer slideId={slide.id} attention={slide.model?.attention} regions={regions} />
+          <Viewer slideId={slide.id} model={slide.model} fixed={slide.marks} />
         )}
       </div>
     </div>
   );
 }
 
-function useMarkedRegions(slide_id: string) {
-  const readings = api.useQuery("get", "/api/v1/projects/{name}/readings", {
-    params: { ...useProjectParams(), query: { slide_id, superseded: false, ...ALL } },
-  });
-  return readings.data?.items.flatMap(({ regions }) =>
-    regions.map(({ points }) => points as Point[]),
-  );
-}
-
 function Panel({ slide }: { slide: Slide }) {
   const [reReading, reRead] = useDisclosure();
   const { model, training, patient } = slide;
-  const regions = useMarkedRegions(slide.id);
   return (
     <Stack component="aside" aria-label="About this slide" className={classes.panel} gap="lg">
       <Stack gap="sm">
@@ -132,7 +121,7 @@ function Panel({ slide }: { slide: Slide }) {
           <DownloadButton
             address={{ path: "/api/v1/slides/{slide_id}/geojson" }}
             size="xs"
-            disabled={!model && !regions?.length}
+            disabled={!model && slide.marks.length === 0}
           >
             GeoJSON for QuPath
           </DownloadButton>

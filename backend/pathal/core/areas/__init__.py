@@ -1,0 +1,1 @@
+"""How much of a slide each class takes up, by the model's map."""

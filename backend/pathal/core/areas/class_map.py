@@ -1,0 +1,51 @@
+"""One class for each place under a slide's patches, which may overlap and lie on no grid."""
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+CELLS_PER_SIDE = 4
+LEVELS = 255  # A stored probability is a byte.
+
+Levels = NDArray[np.uint8]  # [patches, patch classes]
+
+
+def as_levels(probabilities: ArrayLike) -> Levels:
+    return np.rint(np.multiply(probabilities, LEVELS)).clip(0, LEVELS).astype(np.uint8)
+
+
+def likeliest(levels: NDArray[np.generic]) -> NDArray[np.intp]:
+    """The background, unless the other classes together are likelier. Then the best of those."""
+    others = levels[:, 1:].astype(float)
+    return np.where(others.sum(axis=1) > LEVELS / 2, 1 + others.argmax(axis=1), 0)
+
+
+class ClassMap:
+    """Cells of a quarter of a patch's side. Each has the mean of the patches that cover it."""
+
+    def __init__(self, boxes_level0: ArrayLike, levels: Levels) -> None:
+        """A box is x, y and side. A slide's are all of one size."""
+        boxes = np.asarray(boxes_level0, float)
+        self.cell_level0 = float(boxes[0, 2]) / CELLS_PER_SIDE
+        self._corner_level0 = boxes[:, :2].min(axis=0)
+        x, y = np.rint((boxes[:, :2] - self._corner_level0) / self.cell_level0).astype(int).T
+        # Cells are numbered row by row, with a gap that keeps a row's end from the next's start.
+        self._stride = int(x.max()) + CELLS_PER_SIDE + 1
+        steps = np.arange(CELLS_PER_SIDE)
+        square = np.add.outer(steps * self._stride, steps).ravel()
+        covered = np.add.outer(y * self._stride + x, square).ravel()
+        self._cells, cell, depth = np.unique(covered, return_inverse=True, return_counts=True)
+        sums = [np.bincount(cell, own.repeat(len(square))) for own in levels.T]
+        self.classes = likeliest((np.array(sums) / depth).T)
+
+    def outline(self, patch_class: int) -> list[shapely.Polygon]:
+        """Each connected area of this class, with its holes, in full-resolution pixels."""
+        cells = self._cells[self.classes == patch_class]
+        if not len(cells):
+            return []
+        breaks = np.diff(cells) > 1
+        top, left = np.divmod(cells[np.append(True, breaks)], self._stride)
+        right = cells[np.append(breaks, True)] % self._stride + 1
+        joined = shapely.simplify(shapely.union_all(shapely.box(left, top, right, top + 1)), 0)
+        placed = shapely.transform(joined, lambda at: at * self.cell_level0 + self._corner_level0)
+        return list(shapely.get_parts(placed))

@@ -1,0 +1,57 @@
+"""A slide's areas, tumour length and percent pattern 4, from its patches' probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathal.core.areas.class_map import ClassMap, Levels, likeliest
+from pathal.core.areas.cores import tumour_length
+from pathal.core.areas.schemas import Areas, ClassArea
+from pathal.core.labels import LabelScheme
+from pathal.core.patch_classes import HEALTHY_NAMES, PATTERNS, patch_classes
+
+MIN_COVERAGE = 0.7
+
+NO_PLACES = "The features have no `coords`, so there is no area or length."
+NO_SCALE = "The slide's scale is unknown, so there is no area or length."
+NOT_CORES = "The tissue is not shaped like needle cores, so there is no length."
+
+
+@dataclass(frozen=True)
+class Tissue:
+    """What is known of a slide. With a lab's own features, the tissue was never surveyed."""
+
+    boxes_level0: NDArray[np.int32]  # x, y and side for each patch, or none at all
+    mpp: float | None
+    area_mm2: float | None = None
+    share_under_patches: float | None = None
+
+
+def measure(levels: Levels, tissue: Tissue, scheme: LabelScheme) -> Areas:
+    covered = tissue.share_under_patches
+    if covered is not None and covered < MIN_COVERAGE:
+        return Areas(withheld=f"The patches cover only {covered:.0%} of the tissue.")
+    names, boxes = patch_classes(scheme), tissue.boxes_level0
+    cells = ClassMap(boxes, levels) if len(boxes) else None
+    counts = np.bincount(cells.classes if cells else likeliest(levels), minlength=len(names))
+    areas, total_mm2 = Areas(), None
+    if cells and tissue.mpp:
+        # Patches at an edge are partly glass, which the survey's figure leaves out.
+        surveyed_mm2 = tissue.area_mm2 and covered and tissue.area_mm2 * covered
+        total_mm2 = surveyed_mm2 or counts.sum() * (cells.cell_level0 * tissue.mpp / 1000) ** 2
+        if names[0].casefold() in HEALTHY_NAMES:
+            side = float(boxes[0, 2])
+            is_tumour = likeliest(levels) > 0
+            length = tumour_length(boxes[:, :2] / side, is_tumour, side * tissue.mpp / 1000)
+            areas.tumour_length_mm = length and round(length, 2)
+            areas.withheld = NOT_CORES if length is None else None
+    else:
+        areas.withheld = NO_SCALE if cells else NO_PLACES
+    areas.classes = [
+        ClassArea(name=name, share=round(share, 5), mm2=total_mm2 and round(share * total_mm2, 4))
+        for name, share in zip(names, (counts / counts.sum()).tolist(), strict=True)
+    ]
+    if scheme.kind == "isup" and (tumour := counts[1:].sum()):
+        areas.percent_pattern_4 = round(float(100 * counts[1 + PATTERNS.index(4)] / tumour), 1)
+    return areas

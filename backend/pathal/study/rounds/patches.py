@@ -1,0 +1,25 @@
+"""Where slides' patches lie. A cohort's can take gigabytes, so they are read only when wanted."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy import select
+
+from pathal.core.areas.measuring import Tissue
+from pathal.platform.database import Session, in_parts
+from pathal.study.models.slides import Slide
+from pathal.study.rounds.snapshot import SlideRecord
+
+
+def tissue_of(session: Session, slides: Iterable[SlideRecord]) -> dict[UUID, Tissue]:
+    """Without any slide that has been encoded again since, and so has other patches."""
+    keys = {slide.id: slide.feature_key for slide in slides}
+    facts = Slide.patches, Slide.mpp, Slide.tissue_mm2, Slide.tissue_share
+    query = select(Slide.id, Slide.feature_key, *facts).execution_options(yield_per=20)
+    return {
+        slide_id: Tissue(np.array(patches, np.int32).reshape(-1, 3), *rest)
+        for part in in_parts(list(keys))
+        for slide_id, key, patches, *rest in session.execute(query.where(Slide.id.in_(part)))
+        if key == keys[slide_id]
+    }
