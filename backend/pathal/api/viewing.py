@@ -13,6 +13,7 @@ from pathal.core.errors import PathalError
 from pathal.platform.projects import Member
 from pathal.sources.imaging.slide import UnreadableSlideError
 from pathal.sources.imaging.tiles import Pyramid
+from pathal.study.cohort.state import NO_IMAGE
 from pathal.study.models.slides import Slide
 
 _REMEMBERED_SECONDS = 1
@@ -31,7 +32,8 @@ class Permit:
     @classmethod
     def of(cls, member: Member, slide: Slide) -> Self:
         # A file that never opened in the child process may crash this one.
-        obstacle = None if slide.width else slide.problem or "It has not been checked yet."
+        unchecked = "It has not been checked yet." if slide.has_image else NO_IMAGE
+        obstacle = None if slide.width else slide.problem or unchecked
         return cls(slide.location, member.is_admin, obstacle)
 
     @contextmanager

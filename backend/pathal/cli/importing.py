@@ -106,7 +106,16 @@ def _consequences(result: "ImportReport") -> Iterator[str]:
     changes = [change for change in result.changes if change.field not in ("path", "features")]
     for change in changes[:shown]:
         before, after = change.before or "nothing", change.after or "nothing"
-        yield f"{change.file}: The {change.field} goes from {before} to {after}."
+        what = f"{change.field} '{change.name}'" if change.name else change.field
+        yield f"{change.file}: The {what} goes from {before} to {after}."
+    for title, count in {
+        "Cases": result.cases,
+        "Companions, which readers open beside their case's slides": result.companions,
+        "With features and no image, so not shown to readers yet": result.without_image,
+        **{f"Answers to {key}": count for key, count in result.answers.items()},
+    }.items():
+        if count:
+            yield f"{title}: {count:,}."
     if result.erased:
         yield f"Given to an erased patient, and so erased for good: {result.erased:,}."
     for title, files in {

@@ -24,6 +24,10 @@ class ProjectOptions(Input):
     )
     show_model_after_answer: bool = False
     allow_self_review: bool = False
+    queue_cases_together: bool = Field(
+        default=False,
+        description="A round queues the rest of a chosen slide's case, and one reader gets it all.",
+    )
     launch_next_round: bool = Field(
         default=False, description="Start a round whenever the last one's queue is finished."
     )

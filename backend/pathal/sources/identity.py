@@ -10,6 +10,8 @@ from pathlib import Path
 from pathal.sources.imaging.formats import content_hash, slide_files
 from pathal.sources.imaging.slide import UnreadableSlideError
 
+_NO_IMAGE = ".no-image"
+
 
 @dataclass(frozen=True)
 class SlideFile:
@@ -40,3 +42,12 @@ def bare_name(file: str) -> str:
     name = posixpath.basename(file.replace("\\", "/")).casefold()
     stem, extension = posixpath.splitext(name)
     return stem.removesuffix(".ome") if extension[1:2].isalpha() else name
+
+
+def stand_in_path(folder: Path, name: str) -> Path:
+    """For a slide that has only features. Whatever its name, no file of the lab's lies there."""
+    return folder.joinpath(_NO_IMAGE, *(part for part in name.split("/") if part.strip(".")))
+
+
+def is_stand_in(path: str) -> bool:
+    return _NO_IMAGE in Path(path).parts

@@ -19,7 +19,7 @@ from pathal.study.cohort.encoding import enqueue_encoding
 from pathal.study.cohort.folders import is_upload
 from pathal.study.labelling import current_label
 from pathal.study.models.rounds import Round, RoundSlide
-from pathal.study.models.slides import DUPLICATE, FormerSide, Patient, Slide, SlideState
+from pathal.study.models.slides import DUPLICATE, Case, FormerSide, Patient, Slide, SlideState
 from pathal.study.rounds.model_file import withdraw_models
 
 
@@ -54,7 +54,7 @@ def remove_slides(
         _note_leftovers(session, part, leftovers)
         freed |= _free_copies(session, part)
         _delete(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
-    drop_patients_without_slides(session, project)
+    drop_unused_cases_and_patients(session, project)
     current_label.refresh(session, project, case_mates - set(ids))
     enqueue_encoding(
         session, actor, project, [(key, freed[key]) for key in freed.keys() - set(ids)]
@@ -69,10 +69,11 @@ def delete_leftovers(
     return job
 
 
-def drop_patients_without_slides(session: Session, project: Project) -> None:
+def drop_unused_cases_and_patients(session: Session, project: Project) -> None:
     """Their identifiers must not stay behind."""
-    has_slides = exists().where(Slide.patient_id == Patient.id)
-    session.execute(delete(Patient).where(Patient.project_id == project.id, ~has_slides))
+    for table, key in ((Case, Slide.case_id), (Patient, Slide.patient_id)):
+        has_slides = exists().where(key == table.id)
+        session.execute(delete(table).where(table.project_id == project.id, ~has_slides))
 
 
 def remember_sides(session: Session, project: Project, ids: Sequence[UUID]) -> None:

@@ -13,6 +13,7 @@ from pathal.platform.projects import Member, lock
 from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.slide import PLAUSIBLE_MPP
 from pathal.study import removal
+from pathal.study.cohort.cases import take_up_roles
 from pathal.study.cohort.encoding import schedule_encoding
 from pathal.study.cohort.erased import Erasures
 from pathal.study.cohort.folders import require_allowed
@@ -33,6 +34,9 @@ class SlideChange(Input):
         default=None, description="`use` also accepts a file that has changed. Null: no override."
     )
     mpp: float | None = Field(default=None, ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])
+    companion: bool | None = Field(
+        default=None, description="Whether readers only open it beside its case's other slides."
+    )
     path: Line | None = Field(
         default=None, description="Another file for this slide. Its label and readings stay."
     )
@@ -49,6 +53,11 @@ def change_slide(session: Session, admin: Member, slide: Slide, change: SlideCha
         slide.override = change.override
     if change.override == Override.USE:
         slide.content_hash = None
+    if change.companion is not None:
+        slide.stated_companion = change.companion
+        if slide.companion != change.companion:
+            slide.companion = change.companion
+            take_up_roles(session, [slide.id])
     if file:
         _replace_file(session, admin, slide, file)
     slide.stale = True
@@ -78,7 +87,7 @@ def _replace_file(session: Session, admin: Member, slide: Slide, file: SlideFile
         old = removal.Leftovers(uploads=[slide.path])
         removal.delete_leftovers(session, admin.user, admin.project, old)
     slide.path, slide.size_bytes, slide.content_hash = path, file.size_bytes, None
-    slide.width = slide.height = None
+    slide.width, slide.height, slide.has_image = None, None, True
     look_again(session, [slide.id])
 
 

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from pathal.core.progress import Progress
+from pathal.core.progress import Progress, part_of
 from pathal.core.slide_facts import SlideOutcome
 from pathal.platform.jobs.attempt import Attempt
 from pathal.study.cohort.checking import SlideCheck, finish_chunk
@@ -21,6 +21,11 @@ def run(attempt: Attempt) -> None:
 
 def encode(attempt: Attempt, check: SlideCheck, progress: Progress) -> dict[UUID, SlideOutcome]:
     store = FeatureStore(attempt.database.settings.features_folder)
-    asked, spec = list(check.requests.values()), check.spec
-    done = process_slides(asked, spec, store, progress) if spec else examine_slides(asked, progress)
-    return dict(zip(check.requests, done, strict=True))
+    encoded = {key: each for key, each in check.requests.items() if key in check.to_encode}
+    opened = {key: each for key, each in check.requests.items() if key not in encoded}
+    share = len(encoded) / max(1, len(check.requests))
+    done: list[SlideOutcome] = []
+    if check.spec and encoded:
+        done += process_slides([*encoded.values()], check.spec, store, part_of(progress, 0, share))
+    done += examine_slides([*opened.values()], part_of(progress, share, 1))
+    return dict(zip([*encoded, *opened], done, strict=True))

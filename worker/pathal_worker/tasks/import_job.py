@@ -12,7 +12,7 @@ from pathal.study.cohort.state import look_again
 from pathal.study.erasure.service import keep_out
 from pathal.study.imports import applying
 from pathal.study.imports.inventory import Inventory, take_inventory
-from pathal.study.imports.own_features import OwnFeatures
+from pathal.study.imports.own_features import OwnFeatures, usual_dimension
 from pathal.study.imports.schemas import ImportOrder
 from pathal_worker.encoding.external import import_features
 from pathal_worker.encoding.store import FeatureStore
@@ -27,7 +27,8 @@ def run(attempt: Attempt) -> None:
             session, job.project, order, allowed, part_of(attempt.progress, 0, 0.5)
         )
         damaged = [] if order.dry_run else damage.mendable(session, job.project)
-    features = _read_features(attempt, order, found)
+        usual = usual_dimension(session, job.project)
+    features = _read_features(attempt, order, found, usual)
     attempt.progress("Registering", 0.9)
     if order.dry_run:
         with attempt.looking() as (session, job):
@@ -41,12 +42,14 @@ def run(attempt: Attempt) -> None:
         keep_out(session, job, found.to_erase, found.erased_files)
 
 
-def _read_features(attempt: Attempt, order: ImportOrder, found: Inventory) -> OwnFeatures | None:
-    if found.features is None:
+def _read_features(
+    attempt: Attempt, order: ImportOrder, found: Inventory, usual: int
+) -> OwnFeatures | None:
+    if (source := found.cohort.features) is None:
         return None
     store = None if order.dry_run else FeatureStore(attempt.database.settings.features_folder)
-    features = OwnFeatures(found)
-    read = import_features(found.features, store, features.wanted, found.usual_dimension)
+    features = OwnFeatures(source, found)
+    read = import_features(source, store, features.wanted, usual)
     features.take(read, part_of(attempt.progress, 0.5, 0.9))
     return features
 

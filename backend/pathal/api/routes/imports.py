@@ -12,12 +12,13 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from pathal.api.access import Admin, Db
 from pathal.core.schemas import Id, Input, Line
 from pathal.platform import audit_log
+from pathal.sources.manifests.preview import ManifestPreview
 from pathal.study.cohort import folders, uploads
 from pathal.study.cohort.folders import FolderListing
 from pathal.study.cohort.uploads import Upload
 from pathal.study.imports import service
 from pathal.study.imports.readiness import Readiness, readiness
-from pathal.study.imports.schemas import ImportRequest, ImportView
+from pathal.study.imports.schemas import ImportRequest, ImportView, ManifestRequest
 
 router = APIRouter(prefix="/projects/{name}", tags=["import"])
 
@@ -59,6 +60,12 @@ def undo_import(session: Db, admin: Admin, job_id: Id) -> ImportView:
     job = service.get_import(session, admin.project, job_id)
     service.undo(session, admin.user, job)
     return ImportView.model_validate(job)
+
+
+@router.post("/manifest-preview")
+def preview_manifest(session: Db, admin: Admin, body: ManifestRequest) -> ManifestPreview:
+    """A manifest's first rows, and what these options would take each of its columns for."""
+    return service.preview(session, admin.project, body)
 
 
 @router.post("/folders")

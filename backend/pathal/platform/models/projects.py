@@ -16,6 +16,10 @@ class Project(Base):
     options: Mapped[ProjectOptions] = mapped_column(Document(ProjectOptions))
     # None: the lab brings its own features.
     encoding: Mapped[EncodingSpec | None] = mapped_column(Document(EncodingSpec))
+    # The headings of those features, if they came from a table.
+    feature_columns: Mapped[list[str]] = mapped_column(
+        Document(list[str]), default=list, server_default="[]", deferred=True
+    )
     created_at: Mapped[CreatedAt]
 
 

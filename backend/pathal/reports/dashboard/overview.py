@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, func, select, true
+from sqlalchemy import ColumnElement, false, func, select, true
 
 from pathal.platform.database import Session
 from pathal.platform.jobs import service as jobs
@@ -41,6 +41,8 @@ def overview(session: Session, project: Project) -> Overview:
             count().label("slides"),
             count(Slide.state == SlideState.PENDING).label("pending"),
             count(Slide.state == SlideState.UNUSABLE).label("unusable"),
+            count(Slide.state == SlideState.COMPANION).label("companions"),
+            count(Slide.has_image == false()).label("without_image"),
             # In any state, which lets the index find them.
             count(Slide.state.in_(SlideState), Slide.stale == true()).label("stale"),
             count(HAS_FINDINGS).label("with_findings"),
@@ -53,7 +55,7 @@ def overview(session: Session, project: Project) -> Overview:
             ),
         )
     ).one()
-    ready = counts.slides - counts.pending - counts.unusable
+    ready = counts.slides - counts.pending - counts.unusable - counts.companions
     held = _kinds(
         session,
         project,
@@ -69,7 +71,9 @@ def overview(session: Session, project: Project) -> Overview:
             SlideState.PENDING: counts.pending,
             SlideState.READY: ready,
             SlideState.UNUSABLE: counts.unusable,
+            SlideState.COMPANION: counts.companions,
         },
+        without_image=counts.without_image,
         waiting_for_encoding=counts.stale,
         encoding_jobs=counts.encoding,
         with_findings=counts.with_findings,

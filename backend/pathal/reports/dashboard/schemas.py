@@ -18,6 +18,7 @@ class PoolFlow(Output):
 
 class Overview(Output):
     slides: dict[SlideState, int]
+    without_image: int = Field(description="Slides that have only features, and cannot be read.")
     waiting_for_encoding: int
     encoding_jobs: int = Field(description="Queued or running.")
     with_findings: int

@@ -67,7 +67,7 @@ def cohort_sections(session: Session, project: Project) -> list[Section]:
         .add_columns(Patient.split, Patient.identifier.is_not(None).label("has_patient_id"))
         .join_from(Slide, Patient)
         .outerjoin(SlideLabel, SlideLabel.of(question))
-        .where(Slide.project == project)
+        .where(Slide.project == project, ~Slide.companion)
     )
     slides = [
         CohortSlide._make(row[name] for name in CohortSlide._fields) for row in found.mappings()
@@ -88,8 +88,8 @@ def cohort_sections(session: Session, project: Project) -> list[Section]:
     ]
     flow = Section(
         "Flow of slides",
-        "As the project stands now. Manifest rows that import refused, and erased patients, are "
-        "not counted. A patient's slides, and copies of one image, share a side.",
+        "As the project stands now. Manifest rows that import refused, companions and erased "
+        "patients are not counted. A patient's slides, and copies of one image, share a side.",
         flow_diagram(steps, [_box(name, on_side) for name, on_side in sides.items()]),
     )
     return [flow, _cohort(sides | {"All": kept}, question.scheme)]

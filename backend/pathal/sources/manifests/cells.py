@@ -28,7 +28,8 @@ SPLITS: dict[str, Split] = {
     "sealed": "test",  # As exports write it. Another project must not train on it either.
     **dict.fromkeys(VALIDATION, "train"),
 }
-_YES, _NO = {"yes", "y", "true", "1", "1.0", "x"}, {"no", "n", "false", "0", "0.0"}
+_YES = {"yes", "y", "true", "1", "1.0", "x", "present", "positive"}
+_NO = {"no", "n", "false", "0", "0.0", "absent", "negative", "not identified"}
 _NAMED_GROUP = re.compile(r"(?i)gg|group|isup")
 
 
@@ -88,11 +89,11 @@ def read_identifier(text: str, column: str) -> str | None:
     return re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(text.split()))
 
 
-def read_companion(text: str) -> bool | None:
+def read_flag(text: str, title: str) -> bool | None:
     if text.casefold() in UNKNOWN:
         return None
     if text.casefold() not in _YES | _NO:
-        raise PathalError(f"'{text}' does not say whether this is a companion. Write yes or no.")
+        raise PathalError(f"'{title}' takes yes or no, and '{text}' is neither.")
     return text.casefold() in _YES
 
 

@@ -6,6 +6,7 @@ from pathal.core.errors import PathalError
 from pathal.sources.manifests.tables import heading_key
 
 MAX_HEADINGS_LISTED = 12
+MAX_HEADING_LENGTH = 200  # Of a column that is kept.
 ISUP_HEADINGS = (
     "isup_grade", "isup", "isup_grade_group", "isup_group", "grade_group", "gleason_grade_group",
     "gleason_group", "diagnoses.gleason_grade_group",
@@ -104,9 +105,11 @@ class Layout:
         """By heading. Of two with one heading, the first."""
         first = {key: at for at, key in reversed(list(enumerate(self._keys)))}
         return {
-            self.header[at]: at
+            " ".join(self.header[at].split()): at
             for at in self._unplaced()
-            if self._keys[at] and first[self._keys[at]] == at and at not in self.ignored
+            if 0 < len(self._keys[at]) <= MAX_HEADING_LENGTH
+            and first[self._keys[at]] == at
+            and at not in self.ignored
         }
 
     @property

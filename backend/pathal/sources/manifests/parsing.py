@@ -8,7 +8,6 @@ from pathlib import Path
 from pathal.core.errors import PathalError
 from pathal.core.labels import Label, LabelScheme, infer_scheme
 from pathal.sources.manifests import cells, naming
-from pathal.sources.manifests.columns import HEADINGS
 from pathal.sources.manifests.features import FeatureSource, is_table
 from pathal.sources.manifests.files import FileFinder
 from pathal.sources.manifests.patients import fill_in, share_splits
@@ -40,7 +39,7 @@ def read_cohort(
     records = found.of_manifest(manifest, setting) if manifest else found.of_folder()
     if len(records) > MAX_SLIDES:
         raise PathalError(f"A cohort can have at most {MAX_SLIDES:,} slides. Split it.")
-    reader = _Reader(finder.folder, options, found.notes)
+    reader = _Reader(finder.folder, options, setting, found.notes)
     if source and source.table:
         reader.notes += source.table.describe()
     if options.labels_from_folders:
@@ -55,7 +54,8 @@ def read_cohort(
         sorted(dict.fromkeys(reader.problems), key=lambda problem: problem.row or 0),
         reader.notes,
         frozenset(column for record in records for column in record.cells),
-        frozenset(found.others),
+        tuple(found.others),
+        found.ignored,
         source,
         reader.suggested_pattern,
     )
@@ -74,7 +74,10 @@ def base_folder(folder: Path | None, manifest: Path | None) -> Path:
 class _Reader:
     """Gathers problems and notes on the way from records to entries."""
 
-    def __init__(self, folder: Path, options: CohortOptions, notes: list[str]) -> None:
+    def __init__(
+        self, folder: Path, options: CohortOptions, setting: Setting, notes: list[str]
+    ) -> None:
+        self._further = setting.questions.keys() - {"label"}
         self.folder, self.options, self.notes = folder, options, notes
         self.problems: list[Problem] = []
         self.suggested_pattern: str | None = None
@@ -116,8 +119,8 @@ class _Reader:
                 split=cells.read_split(record.cells.get("split", "")),
                 case=self._identifier(record, "case"),
                 stain=self._identifier(record, "stain"),
-                companion=cells.read_companion(record.cells.get("companion", "")),
-                answers=tuple(each for each in record.cells.items() if each[0] not in HEADINGS),
+                companion=cells.read_flag(record.cells.get("companion", ""), "companion"),
+                answers=tuple(each for each in record.cells.items() if each[0] in self._further),
                 kept=record.kept,
                 has_image=record.has_image,
                 features=record.features,
@@ -136,7 +139,7 @@ class _Reader:
             if first is entry:
                 continue
             if replace(entry, row=first.row) == first:
-                shared = dict(first.kept.items() & entry.kept.items())
+                shared = dict(cell for cell in first.kept.items() if cell in entry.kept.items())
                 firsts[entry.file] = replace(first, kept=shared)
                 if not silently:
                     message = f"This repeats row {first.row}. The slide is used once."

@@ -56,6 +56,7 @@ class Records:
         self.notes: list[str] = []
         self.layout: Layout | None = None
         self.others: dict[str, int] = {}
+        self.ignored: list[str] = []
         self.is_joined = False
         self._kept: dict[str, None] = {}
 
@@ -75,8 +76,10 @@ class Records:
             raise layout.faults[0]
         features = self._features
         taken = set(features.columns if features and features.is_the_manifest else ())
-        self.layout = layout
-        self.others = {name: at for name, at in layout.others.items() if name not in taken}
+        self.layout, self.ignored = layout, [layout.header[at] for at in layout.ignored]
+        self.others = {
+            name: at for name, at in layout.others.items() if table.header[at] not in taken
+        }
         rows = [self._record(layout, row) for row in islice(table.rows, MAX_SLIDES + 1)]
         if not rows:
             raise PathalError(f"{path.name} has no rows under its header. Add one for each slide.")

@@ -112,6 +112,7 @@ class Cohort:
     """What the reader assumed, for the user to check."""
     columns: frozenset[str] = frozenset()
     """Those that were given. An empty cell in one says something; a missing column does not."""
-    other_headings: frozenset[str] = frozenset()
+    other_headings: Sequence[str] = ()
+    ignored_headings: Sequence[str] = ()
     features: "FeatureSource | None" = None
     suggested_pattern: str | None = None

@@ -17,9 +17,9 @@ from pathal.sources.imaging.formats import file_signature
 from pathal.study.cohort.duplicates import mark_duplicates
 from pathal.study.cohort.encoding import enqueue_encoding, schedule_encoding
 from pathal.study.cohort.misreading import was_misread
-from pathal.study.cohort.state import FILE_CHANGED, mark
+from pathal.study.cohort.state import FILE_CHANGED, NO_FEATURES, NO_IMAGE, mark
 from pathal.study.models.labelling import Reading
-from pathal.study.models.slides import Override, QualityFinding, Slide
+from pathal.study.models.slides import PATCHES_OUTSIDE, Override, PatchBox, QualityFinding, Slide
 
 Overtaken = list[tuple[UUID, int | None]]  # Each slide's id and size.
 
@@ -30,7 +30,10 @@ class SlideCheck:
     def __init__(self, session: Session, project: Project, ids: Sequence[UUID]) -> None:
         self._ids = ids
         self.spec = project.encoding
-        self.requests = {slide.id: request_for(slide) for slide in _stale_slides(session, ids)}
+        slides = [slide for slide in _stale_slides(session, ids) if slide.has_image]
+        self.requests = {slide.id: request_for(slide) for slide in slides}
+        # The others are only opened.
+        self.to_encode = {slide.id for slide in slides if _needs_encoding(slide)}
         # Taken first, so that a file that changes while it is read is noticed later.
         self._signatures = {key: file_signature(each.path) for key, each in self.requests.items()}
 
@@ -40,7 +43,11 @@ class SlideCheck:
         """Under the project's lock. Gives back the slides whose settings changed meanwhile."""
         overtaken = []
         for slide in _stale_slides(session, self._ids):
-            if project.encoding == self.spec and self.requests.get(slide.id) == request_for(slide):
+            asked = self.spec, self.requests.get(slide.id), slide.id in self.to_encode
+            if not slide.has_image:
+                slide.stale = False
+                mark(slide, NO_IMAGE if project.encoding else _lack_of_features(session, slide))
+            elif asked == (project.encoding, request_for(slide), _needs_encoding(slide)):
                 _store(session, slide, outcomes[slide.id], self._signatures[slide.id])
             else:
                 overtaken.append((slide.id, slide.size_bytes))
@@ -72,6 +79,10 @@ def request_for(slide: Slide) -> SlideRequest:
     return SlideRequest(slide.location, slide.stated_mpp, force=forced, painted=painted)
 
 
+def _needs_encoding(slide: Slide) -> bool:
+    return slide.project.encoding is not None and not slide.companion
+
+
 def _is_last_chunk(session: Session, job: Job) -> bool:
     # Without loading the others: a large import has tens of thousands, and each of them asks.
     others = exists().where(
@@ -99,6 +110,11 @@ def _store(session: Session, slide: Slide, outcome: SlideOutcome, signature: str
         slide.width, slide.height, slide.mpp = facts.width, facts.height, facts.mpp
         if slide.project.encoding is None:
             _fit_own_features(session, slide, facts)
+        elif slide.companion:
+            slide.patches, slide.findings, slide.left_out = [], [], {}
+            slide.tissue_mm2 = slide.tissue_share = slide.doubt = None
+            slide.use_features(None)
+            mark(slide, None)
         else:
             slide.patches, slide.tissue_share = list(facts.patches), facts.tissue_share
             slide.tissue_mm2 = facts.tissue_mm2
@@ -114,11 +130,27 @@ def _fit_own_features(session: Session, slide: Slide, facts: SlideFacts) -> None
     """The lab's patches count from the file's corner, which is known only now."""
     right, down = (old - new for old, new in zip(slide.origin, facts.bounds_offset, strict=True))
     slide.patches = [(x + right, y + down, size) for x, y, size in slide.patches]
-    slide.findings, slide.left_out = [], {}
+    slide.findings, slide.left_out = _misplaced(slide.patches, facts), {}
     slide.tissue_mm2 = slide.tissue_share = slide.doubt = None
+    mark(slide, _lack_of_features(session, slide))
+
+
+def _misplaced(patches: Sequence[PatchBox], facts: SlideFacts) -> list[QualityFinding]:
+    outside = sum(
+        not (-size < x < facts.width and -size < y < facts.height) for x, y, size in patches
+    )
+    message = (
+        f"{outside:,} of its {len(patches):,} patches lie outside the image, which has "
+        f"{facts.width:,} × {facts.height:,} pixels. Check that the features are of this scan, "
+        "with coordinates at full resolution."
+    )
+    return [QualityFinding(code=PATCHES_OUTSIDE, message=message, blocking=False)] * bool(outside)
+
+
+def _lack_of_features(session: Session, slide: Slide) -> str | None:
     files = FeatureFiles(session.settings.features_folder)
     has_features = slide.feature_key and files.has(slide.feature_key)
-    mark(slide, None if has_features else "It has no features. Import them with the slide.")
+    return None if has_features or slide.companion else NO_FEATURES
 
 
 def _was_read(session: Session, slide: Slide) -> bool:

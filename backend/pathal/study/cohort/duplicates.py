@@ -1,6 +1,6 @@
 """Finding the slides of a project that show the same image."""
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
@@ -10,9 +10,11 @@ from pathal.study.models.slides import DUPLICATE, QualityFinding, Slide
 
 def mark_duplicates(session: Session, project: Project) -> None:
     """Point each copy at the first slide of its group. The caller holds the project's lock."""
+    content = case((Slide.has_image, Slide.content_hash), else_=Slide.feature_key)
     slides = session.execute(
-        select(Slide.id, Slide.file, Slide.duplicate_of_id, Slide.content_hash, Slide.fingerprint)
-        .where(Slide.project == project, Slide.content_hash.is_not(None))
+        select(Slide.id, Slide.file, Slide.duplicate_of_id, Slide.fingerprint)
+        .add_columns(content.label("content_hash"))
+        .where(Slide.project == project, content.is_not(None), ~Slide.companion)
         .order_by(Slide.created_at, Slide.file)
     ).all()
     groups = group_duplicates(

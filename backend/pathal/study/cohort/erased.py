@@ -8,7 +8,7 @@ from sqlalchemy import insert, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.sources.identity import SlideFile, bare_name, digest_of
+from pathal.sources.identity import SlideFile, bare_name, digest_of, is_stand_in
 from pathal.sources.manifests import Cohort, Entry, Problem
 from pathal.study.cohort.folders import is_upload
 from pathal.study.models.erased import Erased
@@ -60,7 +60,8 @@ class Erasures:
             return bool(self)
         if str(file.path) in self._kept_paths:
             return False
-        if self._has(file.path) or (patient is None and self._has(f"place\n{file.path}")):
+        signs = f"place\n{file.path}", f"only name\n{bare_name(str(file.path))}"
+        if self._has(file.path) or (patient is None and any(map(self._has, signs))):
             return True
         may_be = self._has(f"size\n{file.size_bytes}") or self._has("size\nNone")
         return may_be and self._has(f"content\n{file.content_hash}")
@@ -93,6 +94,8 @@ class Erasures:
     def _signs(self, trace: Trace) -> Iterator[str]:
         # No identifier holds a line break, so the kinds cannot be mistaken for each other.
         yield f"name\n{bare_name(trace.path)}"
+        if is_stand_in(trace.path):
+            yield f"only name\n{bare_name(trace.path)}"
         if trace.content_hash:
             yield from (f"content\n{trace.content_hash}", f"size\n{trace.size_bytes}")
         # An upload is deleted, so what comes under its name later is something else.

@@ -92,7 +92,7 @@ def _assign_sides(session: Session, project: Project, seed: int) -> None:
         if slide.duplicate_of_id:
             linked.merge(slide.patient_id, patient_of[slide.duplicate_of_id])
     side_of = {slide.patient_id: slide.split for slide in slides}
-    usable = [slide for slide in slides if slide.state != SlideState.UNUSABLE]
+    usable = [slide for slide in slides if slide.state in (SlideState.PENDING, SlideState.READY)]
     sizes = Counter(linked[slide.patient_id] for slide in usable)
     held = Counter(slide.split for slide in usable)
 

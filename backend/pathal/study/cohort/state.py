@@ -9,6 +9,8 @@ from pathal.platform.database import Session, in_parts
 from pathal.study.models.slides import Override, Slide, SlideState, Split
 
 EXCLUDED_BY_ADMIN = "An admin has excluded this slide."
+NO_FEATURES = "It has no features. Import them with the slide."
+NO_IMAGE = "It has features, and no image yet. Import or relink the folder that holds it."
 FILE_CHANGED = (
     "The file has changed since it was labelled. Put the old one back and import again, "
     "or accept the new one on the slide's page."
@@ -19,7 +21,8 @@ def mark(slide: Slide, problem: str | None) -> None:
     """Ready, unless there is a problem, an admin has excluded it, or it has changed sides."""
     excluded = EXCLUDED_BY_ADMIN if slide.override == Override.EXCLUDE else None
     slide.problem = excluded or conflict_of(slide) or problem
-    slide.state = SlideState.UNUSABLE if slide.problem else SlideState.READY
+    usable = SlideState.COMPANION if slide.companion else SlideState.READY
+    slide.state = SlideState.UNUSABLE if slide.problem else usable
 
 
 def conflict_of(slide: Slide) -> str | None:

@@ -18,6 +18,7 @@ from pathal.study.models.predictions import Prediction
 from pathal.study.models.slides import Slide
 
 _ERASED = "[erased]"
+_IDENTIFYING = ("patient", "case", "column")
 # A quotation, or a word. Messages quote an identifier, or put it after "patient".
 _WORDS = re.compile(r"'[^']+'|(?<=patient ).+?(?=: row)|[^\s,']*[^\s,.':]")
 
@@ -107,10 +108,15 @@ class Records:
             at_their_path = file is not None and str(folder / file) in self._paths
             return at_their_path or file in listed or erasures.has_name(folder, file, patient)
 
+        once_theirs = {
+            change.slide_id
+            for change in report.changes
+            if change.field == "patient"
+            and any(map(self._is_theirs, (change.before, change.after)))
+        }
+
         def stands(change: Change) -> bool:
-            names_them = change.field == "patient" and any(
-                map(self._is_theirs, (change.before, change.after))
-            )
+            names_them = change.slide_id in once_theirs and change.field in _IDENTIFYING
             # A slide that was removed earlier may have been theirs too.
             return change.slide_id in self._kept_ids and not names_them
 

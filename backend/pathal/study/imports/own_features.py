@@ -10,6 +10,7 @@ from pathal.core.progress import Progress
 from pathal.core.slide_facts import ExternalFeatures
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
+from pathal.sources.manifests.features import FeatureSource
 from pathal.study.cohort.encoding import require_no_round
 from pathal.study.imports.inventory import Inventory
 from pathal.study.imports.planning import ImportPlan
@@ -17,29 +18,34 @@ from pathal.study.models.slides import Slide, SlideState
 
 
 class OwnFeatures:
-    """A slide that has none becomes one of the inventory's problems."""
+    """Bad features become one of the inventory's problems."""
 
-    def __init__(self, found: Inventory) -> None:
-        assert found.features
-        self._source, self._problems = found.features, found.problems
-        entries = [sighting.entry for sighting in found.sightings]
-        self.wanted = {entry.features: entry for entry in entries if entry.features}
-        self._problems += [e.problem(e.features_problem) for e in entries if e.features_problem]
+    def __init__(self, source: FeatureSource, found: Inventory) -> None:
+        self.source, self._found = source, found
+        self.wanted = {seen.entry.features: seen for seen in found.sightings if seen.entry.features}
         self._by_path: dict[str, ExternalFeatures] = {}
 
     def take(self, read: Iterable[ExternalFeatures], progress: Progress) -> None:
         """The features that are `wanted`. No others may reach the store."""
+        found = self._found
         for done, features in enumerate(read):
             progress("Reading the features", done / len(self.wanted))
-            entry = self.wanted[features.name]
+            seen = self.wanted[features.name]
             if features.problem:
-                self._problems.append(entry.problem(features.problem))
+                found.problems.append(seen.entry.problem(features.problem))
             else:
-                self._by_path[str(entry.path)] = features
+                self._by_path[seen.path] = features
         if not self._by_path:
+            cause = found.problems[-1].message if self.wanted else None
             raise PathalError(
-                f"None of the features in {self._source.path} is named after one of the slides."
+                f"None of the features in {self.source.path} "
+                + (f"can be used. {cause}" if cause else "is named after one of the slides.")
             )
+        found.sightings = [
+            seen
+            for seen in found.sightings
+            if seen.entry.has_image or seen.slide_id or seen.path in self._by_path
+        ]
 
     @property
     def keys(self) -> list[str | None]:
@@ -50,13 +56,14 @@ class OwnFeatures:
         stored = select(Slide.id, Slide.feature_key).where(Slide.project == project)
         keys = {row.id: row.feature_key for row in session.execute(stored)}
         slides = plan.register.slides.values()
-        others = [each for each in slides if each.path not in self._by_path]
+        others = [each for each in slides if each.path not in self._by_path and not each.companion]
         if project.encoding is not None:
             require_no_round(session, project)
             _require_none_usable([s.file for s in others if s.state != SlideState.UNUSABLE])
             keys = {}
-        files = FeatureFiles(session.settings.features_folder)
-        self._require_dimension_of(files, [key for each in others if (key := keys.get(each.id))])
+        if kept := [key for each in others if (key := keys.get(each.id))]:
+            self.source.require_columns(project.feature_columns, "The project's other slides have")
+            self._require_dimension_of(FeatureFiles(session.settings.features_folder), kept)
         for slide in slides:
             if features := self._by_path.get(slide.path):
                 before, after = keys.get(slide.id), features.feature_key
@@ -64,6 +71,7 @@ class OwnFeatures:
 
     def attach(self, session: Session, project: Project) -> None:
         """Once the plan is written."""
+        project.feature_columns = self.source.columns
         if project.encoding is not None:
             project.encoding = None
             session.execute(
@@ -87,14 +95,25 @@ class OwnFeatures:
         session.execute(update(Slide), changes)
 
     def _require_dimension_of(self, files: FeatureFiles, keys: list[str]) -> None:
-        if (kept := next(filter(files.has, keys), None)) is None:
-            return
-        before = files.dimension(kept)
-        if (given := next(iter(self._by_path.values())).dimension) != before:
+        given = next(iter(self._by_path.values())).dimension
+        if (before := _dimension_of(files, keys)) not in (0, given):
             raise PathalError(
                 f"These slides have {given} features each, and the project's others have {before}. "
                 "Import all of them from one encoder."
             )
+
+
+def usual_dimension(session: Session, project: Project) -> int:
+    """Of the lab's features that the project has. 0 if it has none."""
+    keys = select(Slide.feature_key).where(
+        Slide.project == project, Slide.state == SlideState.READY
+    )
+    some = [] if project.encoding else session.scalars(keys.limit(10)).all()
+    return _dimension_of(FeatureFiles(session.settings.features_folder), filter(None, some))
+
+
+def _dimension_of(files: FeatureFiles, keys: Iterable[str]) -> int:
+    return next(map(files.dimension, filter(files.has, keys)), 0)
 
 
 def _require_none_usable(files: list[str]) -> None:

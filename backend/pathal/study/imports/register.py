@@ -4,7 +4,6 @@ written, and be written in a few statements: on SQLite every project's readers w
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -12,63 +11,30 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import insert, select, update
 
-from pathal.platform.columns import now
+from pathal.core.questions import FIRST_KEY
+from pathal.platform.columns import Base, now
 from pathal.platform.database import Session, in_parts
 from pathal.platform.models.projects import Project
-from pathal.study.cohort.state import mark, side_conflict
+from pathal.study.cohort.cases import is_routine, take_up_roles
+from pathal.study.cohort.state import look_again, mark
+from pathal.study.imports.answers import stored_value
+from pathal.study.imports.kept_columns import KeptColumns
+from pathal.study.imports.registered import (
+    RegisteredPatient,
+    RegisteredSlide,
+    load_patients,
+    load_slides,
+)
 from pathal.study.imports.schemas import Change, Fact
 from pathal.study.labelling import current_label
 from pathal.study.labelling.recording import Form, answer_rows
 from pathal.study.models.labelling import GivenAnswer, Outcome, Purpose, Reading
-from pathal.study.models.labels import (
-    LabelSource,
-    SlideLabel,
-)
-from pathal.study.models.slides import Patient, Slide, SlideState, Split
-from pathal.study.questions.asked import (
-    questions_of,
-)
-from pathal.study.removal import drop_patients_without_slides
+from pathal.study.models.slides import Case, Patient, Slide, SlideState, Split
+from pathal.study.questions.asked import questions_of
+from pathal.study.removal import drop_unused_cases_and_patients
 
-
-@dataclass(slots=True, eq=False)
-class RegisteredPatient:
-    identifier: str | None
-    split: Split | None = None
-    id: int | None = None
-
-
-@dataclass(slots=True, eq=False)
-class RegisteredSlide:
-    """`label` is the imported one, as its Gleason score where it has one."""
-
-    id: UUID
-    patient: RegisteredPatient
-    path: str
-    file: str
-    site: str | None = None
-    scanner: str | None = None
-    stated_mpp: float | None = None
-    former_split: Split | None = None
-    size_bytes: int | None = None
-    signature: str | None = None
-    stale: bool = True
-    state: SlideState = SlideState.PENDING
-    label_source: LabelSource | None = None
-    peoples_label: str | None = None
-    label: str | None = None
-    reading_id: int | None = None
-
-    @property
-    def conflict(self) -> str | None:
-        return side_conflict(self.former_split, self.patient.split)
-
-
-_WRITTEN = (
-    "id", "path", "file", "site", "scanner", "stated_mpp", "former_split", "size_bytes",
-    "signature", "stale",
-)  # fmt: skip
-_READ = (*_WRITTEN[1:], "state")
+YES_OR_NO = {True: "yes", False: "no", None: None}
+_ROLES = {True: "companion", False: "graded"}
 
 
 class Register:
@@ -79,36 +45,15 @@ class Register:
         self.added: dict[UUID, RegisteredSlide] = {}
         self.changes: list[Change] = []
         self.touched: set[RegisteredSlide] = set()  # Of the slides that the project had.
-        found = select(Patient.identifier, Patient.split, Patient.id).filter_by(
-            project_id=project.id
-        )
-        patients = {row.id: RegisteredPatient(*row) for row in session.execute(found)}
+        patients = load_patients(session, project)
         self._stored_splits = {patient: patient.split for patient in patients.values()}
         self._patients = {p.identifier.casefold(): p for p in patients.values() if p.identifier}
-        columns = (Slide.__table__.c[name] for name in _READ)
-        self._form = Form(questions_of(project))
-        first = self._form.first
-        slides = select(Slide.id, Slide.patient_id, *columns, SlideLabel.source, SlideLabel.label)
-        slides = slides.outerjoin(SlideLabel, SlideLabel.of(first.question))
-        self._stored = {
-            row.id: row for row in session.execute(slides.where(Slide.project == project))
-        }
-        self.slides = {
-            slide_id: RegisteredSlide(slide_id, patients[patient_id], *facts)
-            for slide_id, patient_id, *facts in self._stored.values()
-        }
-        its_answer = (GivenAnswer.reading_id == Reading.id) & (
-            GivenAnswer.question_id == first.question_id
-        )
-        imported = (
-            select(Reading.slide_id, Reading.id, GivenAnswer.class_id, GivenAnswer.gleason)
-            .outerjoin(GivenAnswer, its_answer)
-            .where(Reading.project_id == project.id, Reading.user_id.is_(None), Reading.stands())
-        )
-        for slide_id, reading_id, class_id, gleason in session.execute(imported):
-            if slide := self.slides.get(slide_id):  # A dry run holds no lock.
-                slide.reading_id = reading_id
-                slide.label = gleason or first.of_stored(class_id, None, None).text
+        # A reading that supersedes another must carry its answers to retired questions too.
+        self._form = Form(questions_of(project, with_retired=True))
+        self.meanings = {m.question.key: m for m in [self._form.first, *self._form.further]}
+        self.slides = load_slides(session, project, self._form, patients)
+        self.kept = KeptColumns(session, project)
+        self._stored = {slide.id: slide.row() for slide in self.slides.values()}
         self._names = {slide.file for slide in self.slides.values()}
 
     def add(self, path: str, file: str, patient: str | None) -> RegisteredSlide:
@@ -122,7 +67,10 @@ class Register:
         self._names.add(name)
         return name
 
-    def change(self, slide: RegisteredSlide, field: Fact, value: str | None) -> None:
+    def change(
+        self, slide: RegisteredSlide, field: Fact, value: str | None, name: str | None = None
+    ) -> None:
+        """`name` is a further question's key, or a kept column's heading."""
         match field:
             case "patient":
                 before = self._give_to(slide, value)
@@ -132,19 +80,33 @@ class Register:
                 before = None if slide.stated_mpp is None else str(slide.stated_mpp)
                 slide.stated_mpp = None if value is None else float(value)
                 slide.stale |= before != value
+            case "companion":
+                before = YES_OR_NO[slide.stated_companion]
+                slide.stated_companion = None if value is None else value == YES_OR_NO[True]
+            case "role":
+                before, slide.companion = _ROLES[slide.companion], value == _ROLES[True]
+            case "label" | "answer":
+                before = slide.answers.pop(name or FIRST_KEY, None)
+                slide.answers |= {} if value is None else {name or FIRST_KEY: value}
+            case "column":
+                before = self.kept.put(slide.id, name or "", value)
             case _:
                 before = getattr(slide, field)
                 setattr(slide, field, value)
-        self.note(slide, field, before, value)
+        self.note(slide, field, before, value, name)
 
     def note(
-        self, slide: RegisteredSlide, field: Fact, before: str | None, after: str | None
+        self,
+        slide: RegisteredSlide,
+        field: Fact,
+        before: str | None,
+        after: str | None,
+        name: str | None = None,
     ) -> None:
         if before != after and slide.id not in self.added:
             self.touched.add(slide)
-            self.changes.append(
-                Change(slide_id=slide.id, file=slide.file, field=field, before=before, after=after)
-            )
+            about = {"slide_id": slide.id, "file": slide.file, "field": field, "name": name}
+            self.changes.append(Change(**about, before=before, after=after))
 
     def settle_sides(self) -> None:
         """A patient who has no side takes that of their slides, training first: it is spent."""
@@ -154,27 +116,51 @@ class Register:
                 if slide.former_split == side:
                     slide.patient.split = slide.patient.split or side
 
+    def settle_roles(self) -> None:
+        """Unless it is stated, a slide of another stain is a companion of its case's H&E.
+
+        It stays one if that H&E goes: it is no fitter to be graded than it was.
+        """
+        slides = [*sorted(self.slides.values(), key=lambda s: s.file), *self.added.values()]
+        with_routine = {slide.case_key for slide in slides if is_routine(slide.stain)}
+        restated = {each.slide_id for each in self.changes if each.field in ("stain", "case")}
+        for slide in slides:
+            companion = slide.stated_companion
+            if companion is None:
+                stays = slide.companion and slide.id not in restated
+                beside = slide.case_key in with_routine
+                companion = not is_routine(slide.stain) and (beside or stays)
+            self.change(slide, "role", _ROLES[companion])
+
     def write(self) -> None:
         session = self._session
         self._write_patients()
-        relabelled = {change.slide_id for change in self.changes if change.field == "label"}
+        regrouped = self._write_cases()
         started = now()
         own = {"project_id": self._project.id, "created_at": started}
-        added = [_row(each) | own for each in self.added.values()]
+        added = [each.row() | own for each in self.added.values()]
         for place, row in enumerate(added):  # Of two copies, the first listed is the original.
             row["created_at"] = started + timedelta(microseconds=place)
+            row["state"] = SlideState.COMPANION if row["companion"] else SlideState.PENDING
         self._insert(Slide, added)
         changed = [self._difference(each) for each in self.touched]
         # Rows that set the same columns share a statement only where they follow each other.
         session.execute(update(Slide), sorted((row for row in changed if len(row) > 1), key=list))
-        labelled = [each for each in self.added.values() if each.label]
-        relabelled_slides = [*labelled, *(self.slides[slide_id] for slide_id in relabelled)]
-        self._write_readings(relabelled_slides, own)
-        drop_patients_without_slides(session, self._project)
+        answered = [each for each in self.added.values() if each.answers]
+        answered += [self.slides[slide_id] for slide_id in self._changed_in("label", "answer")]
+        self._write_readings(answered, own)
+        self.kept.write()
+        linked = (s for s in self.touched if s.has_image and not self._stored[s.id]["has_image"])
+        look_again(session, [slide.id for slide in linked])
+        take_up_roles(session, self._changed_in("role"))
+        drop_unused_cases_and_patients(session, self._project)
         session.expire_all()
-        current_label.refresh(session, self._project, (each.id for each in relabelled_slides))
+        current_label.refresh(session, self._project, [each.id for each in answered] + regrouped)
         for slide in self._load([each.id for each in self.touched if each.conflict]):
             mark(slide, None)
+
+    def _changed_in(self, *fields: Fact) -> list[UUID]:
+        return list({change.slide_id: None for change in self.changes if change.field in fields})
 
     def _give_to(self, slide: RegisteredSlide, identifier: str | None) -> str | None:
         earlier, patient = slide.patient, self._patient(identifier)
@@ -206,44 +192,64 @@ class Register:
         resplit = [each for each, split in self._stored_splits.items() if each.split != split]
         self._session.execute(update(Patient), [{"id": p.id, "split": p.split} for p in resplit])
 
+    def _write_cases(self) -> list[UUID]:
+        """Returns the slides that have left a case, and those of a case that has changed."""
+
+        def stored() -> dict[tuple[int | None, str], int]:
+            found = select(Case.patient_id, Case.identifier, Case.id)
+            rows = self._session.execute(found.filter_by(project_id=self._project.id))
+            return {(patient_id, name.casefold()): key for patient_id, name, key in rows}
+
+        slides, known = [*self.added.values(), *self.touched], stored()
+        wanted = {(s.patient.id, s.case.casefold()): s.case for s in reversed(slides) if s.case}
+        own = {"project_id": self._project.id}
+        new = [key for key in reversed(wanted) if key not in known]
+        self._insert(Case, [own | {"patient_id": key[0], "identifier": wanted[key]} for key in new])
+        ids, moved, changed = stored() if new else known, [], set[int | None]()
+        for slide in slides:
+            case_id = ids[slide.patient.id, slide.case.casefold()] if slide.case else None
+            if case_id != slide.case_id:
+                changed |= {slide.case_id, case_id}
+                moved += [slide.id] if slide.case_id else []
+                slide.case_id = case_id
+        changed.discard(None)
+        return moved + [slide.id for slide in self.slides.values() if slide.case_id in changed]
+
     def _difference(self, slide: RegisteredSlide) -> dict[str, Any]:
         """Its id, and the columns that have changed: each one written costs its indexes."""
-        stored = self._stored[slide.id]._asdict()
+        stored = self._stored[slide.id]
         return {
-            name: new for name, new in _row(slide).items() if name == "id" or new != stored[name]
+            name: new for name, new in slide.row().items() if name == "id" or new != stored[name]
         }
 
     def _write_readings(self, slides: Sequence[RegisteredSlide], own: dict[str, Any]) -> None:
         if not slides:
             return
-        rows = cache(self._reading)
+        reading_of = cache(self._reading)
+        rows = {each: reading_of(tuple(each.answers.items())) for each in slides}
         readings = [
-            rows(each.label)[0] | own | {"slide_id": each.id, "supersedes_id": each.reading_id}
-            for each in slides
+            reading | own | {"slide_id": each.id, "supersedes_id": each.reading_id}
+            for each, (reading, _) in rows.items()
         ]
         made = insert(Reading).returning(Reading.slide_id, Reading.id)
         ids = {row.slide_id: row.id for row in self._session.connection().execute(made, readings)}
-        answers = [
-            row | {"reading_id": ids[each.id]} for each in slides for row in rows(each.label)[1]
-        ]
+        answers = [row | {"reading_id": ids[each.id]} for each in slides for row in rows[each][1]]
         self._insert(GivenAnswer, answers)
 
-    def _reading(self, text: str | None) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    def _reading(
+        self, answers: tuple[tuple[str, str], ...]
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """Its row, and its answers'."""
-        first = self._form.first
-        values = {} if text is None else {first.question_id: first.parse(text)}
+        said = ((self.meanings[key], text) for key, text in answers)
+        values = {meanings.question_id: stored_value(meanings, text) for meanings, text in said}
         outcome = Outcome.GRADED if values else Outcome.WITHDRAWN
         row = {"purpose": Purpose.GRADING, "outcome": outcome, "blind": False}
         return row | self._form.words(values), answer_rows(values)
 
-    def _insert(self, table: type[Slide | GivenAnswer], rows: list[dict[str, Any]]) -> None:
+    def _insert(self, table: type[Base], rows: list[dict[str, Any]]) -> None:
         if rows:
             self._session.connection().execute(insert(table), rows)
 
     def _load(self, ids: Sequence[UUID]) -> list[Slide]:
         parts = (select(Slide).where(Slide.id.in_(part)) for part in in_parts(ids))
         return [slide for query in parts for slide in self._session.scalars(query)]
-
-
-def _row(slide: RegisteredSlide) -> dict[str, Any]:
-    return {name: getattr(slide, name) for name in _WRITTEN} | {"patient_id": slide.patient.id}

@@ -8,7 +8,10 @@ from pathal.core.schemas import Input, Line, Output
 from pathal.platform.jobs.schemas import JobRow
 from pathal.sources.manifests.schemas import CohortOptions, Problem
 
-Fact = Literal["label", "patient", "split", "site", "scanner", "mpp", "path", "features"]
+Fact = Literal[
+    "label", "answer", "patient", "case", "split", "site", "scanner", "stain", "companion", "role",
+    "mpp", "column", "path", "features",
+]  # fmt: skip
 
 
 class ImportRequest(Input):
@@ -22,12 +25,22 @@ class ImportRequest(Input):
     dry_run: bool = False
 
 
+class ManifestRequest(Input):
+    manifest: Line = Field(description="Its full path on the server.")
+    features: Line | None = Field(default=None, description="It may be the same table.")
+    options: CohortOptions = Field(default_factory=CohortOptions)
+
+
 class Change(Output):
-    """To a slide that the project had already. `label` is the imported one."""
+    """To a slide that the project had already. `label` and `answer` are the imported ones.
+
+    `companion` is what is stated, and `role` what follows: `graded` or `companion`.
+    """
 
     slide_id: UUID
     file: str
     field: Fact
+    name: str | None = Field(default=None, description="An answer's question, or a kept column.")
     before: str | None
     after: str | None
 
@@ -42,6 +55,13 @@ class ImportReport(Output):
     relinked: int
     erased: int = Field(
         default=0, description="Of the project's slides, those that it gives to an erased patient."
+    )
+    cases: int = 0
+    companions: int = 0
+    without_image: int = Field(default=0, description="Slides that have only features.")
+    answers: dict[str, int] = Field(default={}, description="To further questions, by key.")
+    suggested_pattern: str | None = Field(
+        default=None, description="A `patient_pattern` that fits the slides with no patient."
     )
     dry_run: bool
     changes: list[Change] = Field(default=[])
@@ -61,6 +81,7 @@ class ImportRecord(ImportReport):
 
     slide_ids: list[UUID] = Field(default=[])
     added_ids: list[UUID] | None = None  # None in the records of release 0.1.
+    added_columns: list[str] = Field(default=[])
     replaced_encoding: EncodingSpec | None = None
     plan_digest: str | None = None
 

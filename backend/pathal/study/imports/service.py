@@ -14,15 +14,24 @@ from pathal.platform.models.jobs import Job, JobKind, JobState
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.sources.manifests import Problem
+from pathal.sources.manifests.columns import require_known
+from pathal.sources.manifests.preview import ManifestPreview, preview_manifest
 from pathal.study import removal
 from pathal.study.cohort.encoding import schedule_encoding, set_encoding
 from pathal.study.cohort.folders import require_allowed
+from pathal.study.imports.inventory import setting_of
 from pathal.study.imports.register import Register
-from pathal.study.imports.schemas import ImportOrder, ImportRecord, ImportReport, ImportRequest
+from pathal.study.imports.schemas import (
+    ImportOrder,
+    ImportRecord,
+    ImportReport,
+    ImportRequest,
+    ManifestRequest,
+)
 from pathal.study.models.labelling import Reading
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round
-from pathal.study.models.slides import Slide, SlideState
+from pathal.study.models.slides import PATCHES_OUTSIDE, Slide, SlideState
 from pathal.study.questions.asked import (
     first_question,
 )
@@ -35,12 +44,23 @@ def start_import(
     if actor is not None:
         for path in (".", request.manifest, request.features):
             require_allowed(session.settings, project, Path(request.folder, path or "."))
-    if project.encoding is None and not (request.features or request.relink):
+    require_known(request.options.columns, setting_of(project).questions)
+    awaits_images = exists().where(Slide.project == project, ~Slide.has_image)
+    has_purpose = request.features or request.relink or request.manifest
+    if project.encoding is None and not (has_purpose or session.scalar(select(awaits_images))):
         raise ConflictError(
             "This project uses the lab's own features. Give those of the new slides too, "
             "or set an encoder."
         )
     return jobs.enqueue(session, actor, project, JobKind.IMPORT, request.model_dump())[0]
+
+
+def preview(session: Session, project: Project, request: ManifestRequest) -> ManifestPreview:
+    manifest, features = Path(request.manifest), Path(request.features or request.manifest)
+    for path in (manifest, features):
+        require_allowed(session.settings, project, path)
+    given = features if request.features else None
+    return preview_manifest(manifest, given, request.options, setting_of(project))
 
 
 def get_import(session: Session, project: Project, job_id: int) -> Job:
@@ -132,7 +152,8 @@ def _take_changes_back(session: Session, job: Job, record: ImportRecord) -> None
     register = Register(session, job.project)
     for change in reversed(record.changes):
         if change.field not in kept and (slide := register.slides.get(change.slide_id)):
-            register.change(slide, change.field, change.before)
+            register.change(slide, change.field, change.before, change.name)
+    register.kept.drop(record.slide_ids, record.added_columns)
     register.settle_sides()
     register.write()
 
@@ -149,11 +170,17 @@ def count_usable(
     labelled = set(session.scalars(with_label))
     reported = {(problem.message, problem.file) for problem in report.problems}
     faults = [(slide.problem or "", slide.file) for slide in slides if slide in unusable]
+    faults += [
+        (finding.message, slide.file)
+        for slide in usable
+        for finding in slide.findings
+        if finding.code == PATCHES_OUTSIDE
+    ]
     return report.model_copy(
         update={
             "slides": len(usable),
             "patients": len({slide.patient_id for slide in usable}),
-            "labels": sum(slide.id in labelled for slide in usable),
+            "labels": sum(slide.id in labelled for slide in usable if not slide.companion),
             "problems": [*report.problems, *(Problem(*f) for f in faults if f not in reported)],
         }
     )

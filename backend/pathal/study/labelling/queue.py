@@ -27,6 +27,7 @@ from pathal.platform.models.projects import Membership, Project, Role
 from pathal.platform.projects import Member
 from pathal.study.cohort.counting import NOT_READY
 from pathal.study.labelling.schemas import QueueStatus
+from pathal.study.labelling.whole_cases import preferences
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
@@ -89,9 +90,12 @@ def grading_entry(
     return entry
 
 
-def open_entries(project: Project, *purposes: Purpose) -> Select[QueueEntry]:
-    """A slide that cannot be used keeps its place, and waits unseen until it can."""
-    unusable = exists().where(Slide.id == QueueEntry.slide_id, Slide.project == project, NOT_READY)
+def open_entries(
+    project: Project, *purposes: Purpose, with_imageless: bool = False
+) -> Select[QueueEntry]:
+    """A slide that cannot be used, or has no image yet, keeps its place and waits unseen."""
+    waits = NOT_READY if with_imageless else NOT_READY | (Slide.has_image == false())
+    unusable = exists().where(Slide.id == QueueEntry.slide_id, Slide.project == project, waits)
     return select(QueueEntry).where(
         QueueEntry.project_id == project.id,
         QueueEntry.state == EntryState.OPEN,
@@ -101,8 +105,8 @@ def open_entries(project: Project, *purposes: Purpose) -> Select[QueueEntry]:
 
 
 def queued_slides(session: Session, project: Project, *purposes: Purpose) -> set[UUID]:
-    query = open_entries(project, *purposes).with_only_columns(QueueEntry.slide_id)
-    return set(session.scalars(query))
+    entries = open_entries(project, *purposes, with_imageless=True)
+    return set(session.scalars(entries.with_only_columns(QueueEntry.slide_id)))
 
 
 def queue_length(session: Session, project: Project, *purposes: Purpose) -> int:
@@ -125,9 +129,11 @@ def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list
     for assignment in assignments:
         assignment.lease_expires_at = lease_end(session)
     available = entries.where(~_has_seen(member, purposes), _has_free_seat())
+    first = available.order_by(QueueEntry.position).limit(1)
     # One at a time, because a slide can be in the queue twice.
+    choices = [first.where(each) for each in preferences(member)]
     while len(assignments) < LEASED_AT_ONCE and (
-        entry := session.scalar(available.order_by(QueueEntry.position).limit(1))
+        entry := next(filter(None, map(session.scalar, choices)), None)
     ):
         assignment = Assignment(
             entry=entry,

@@ -13,6 +13,7 @@ from sqlalchemy import (
     cast,
     false,
     literal_column,
+    true,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -71,6 +72,7 @@ class SlideState(StrEnum):
     PENDING = "pending"
     READY = "ready"
     UNUSABLE = "unusable"
+    COMPANION = "companion"  # It can be viewed, and is never ready for anything else.
 
 
 class Override(StrEnum):
@@ -80,7 +82,9 @@ class Override(StrEnum):
     EXCLUDE = "exclude"
 
 
-DUPLICATE = "duplicate"  # The code of a finding.
+# The codes of findings.
+DUPLICATE = "duplicate"
+PATCHES_OUTSIDE = "patches-outside"
 
 
 class QualityFinding(BaseModel, from_attributes=True):
@@ -99,6 +103,18 @@ class TissueCorrection(Base):
     strokes: Mapped[Correction] = mapped_column(Document(tuple[Stroke, ...]))
 
 
+class KeptCell(Base):
+    """Of a manifest's column that means nothing to pathal. An empty cell has no row."""
+
+    __tablename__ = "kept_cells"
+    __table_args__ = (Index(None, "project_id", "heading"),)
+
+    slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True)
+    heading: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[ProjectKey]
+    value: Mapped[str]
+
+
 class Slide(Base):
     __tablename__ = "slides"
     __table_args__ = (
@@ -106,6 +122,7 @@ class Slide(Base):
         Index(None, "project_id", "file"),
         Index(None, "project_id", "doubt", "file"),
         Index(None, "project_id", "state", "stale"),
+        Index(None, "project_id", "has_image"),
     )
 
     # Random, because readers see it: import order gives away the patient, and often the label.
@@ -115,12 +132,16 @@ class Slide(Base):
     case_id: Mapped[int | None] = mapped_column(ForeignKey("cases.id"), index=True)
     # Readers can open it beside its case's slides. It is never queued or trained on.
     companion: Mapped[bool] = mapped_column(default=False, server_default=false())
+    stated_companion: Mapped[bool | None]  # By a manifest or an admin. None: its stain decides.
     # The side that it had with an earlier patient. It is never used on another.
     former_split: Mapped[Split | None]
     path: Mapped[str]  # Where it lies today. It is known by its content.
+    # Without one it has only features, is known by its name, and its path is a stand-in.
+    has_image: Mapped[bool] = mapped_column(default=True, server_default=true())
     file: Mapped[str]  # As the lab knows it: relative to the imported folder.
     site: Mapped[str | None]
     scanner: Mapped[str | None]
+    stain: Mapped[str | None]
     stated_mpp: Mapped[float | None]
     created_at: Mapped[CreatedAt]
 

@@ -40,7 +40,7 @@ def sealed_set(session: Session, project: Project, question: Question | None = N
         select(func.count(), func.count().filter(unanswered, Slide.state != SlideState.UNUSABLE))
         .join_from(Slide, Patient)
         .outerjoin(SlideLabel, SlideLabel.of(question))
-        .where(Slide.project == project, Patient.split == Split.SEALED)
+        .where(Slide.project == project, Patient.split == Split.SEALED, ~Slide.companion)
     ).one()
     return SealedSet(
         slides=slides,

@@ -9,11 +9,17 @@ import { PAGE_SIZE, Pager } from "../table/Pager";
 
 const FACTS: Record<Schemas["Change"]["field"], string> = {
   label: "Imported label",
+  answer: "Imported answer",
   patient: "Patient",
+  case: "Case",
   split: "Set",
   site: "Site",
   scanner: "Scanner",
+  stain: "Stain",
+  companion: "Stated to be a companion",
+  role: "Role",
   mpp: "Scale",
+  column: "Column",
   path: "Place",
   features: "Features",
 };
@@ -41,7 +47,7 @@ export function ImportLists(report: Schemas["ImportReport"]) {
         rows={changes}
         columns={[
           { title: "File", kind: "prose", cell: ({ file }) => file },
-          { title: "What", cell: ({ field }) => FACTS[field] },
+          { title: "What", cell: ({ field, name }) => FACTS[field] + (name ? `: ${name}` : "") },
           { title: "Before", kind: "prose", cell: ({ before }) => before },
           { title: "After", kind: "prose", cell: ({ after }) => after },
         ]}

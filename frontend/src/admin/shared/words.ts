@@ -92,6 +92,7 @@ export const SLIDE_STATES: Words<"SlideState"> = {
   pending: "Not yet checked",
   ready: "Ready",
   unusable: "Unusable",
+  companion: "Companion",
 };
 
 export const SPLITS: Words<"Split"> = { train: "Training", test: "Test", sealed: "Sealed" };
