@@ -22,32 +22,34 @@ from pathal.core.errors import PathalError
 from pathal.core.machine import HAS_GPU_DRIVER
 from pathal_worker.encoding import on_torch
 from pathal_worker.encoding.encoder import Encoder, warm_encoder
+from pathal_worker.encoding.from_transformers import FAMILIES
 from pathal_worker.encoding.networks import load_network, network_arguments
 from pathal_worker.encoding.pooling import PooledNetwork, pool
 from pathal_worker.encoding.weights import weights_identity
 from pathal_worker.gpu import ON_GPU
 from tests.sources.imaging.synthetic_files import tissue
 
-# The timm architecture that each preset's configuration names, and its millions of parameters.
-ARCHITECTURES = {
-    "efficientnet-b0": ("efficientnet_b0", 4),
-    "mobilenetv3-small": ("mobilenetv3_small_100", 2),
-    "dinov2-small": ("vit_small_patch14_dinov2", 22),
-    "dinov2-base": ("vit_base_patch14_dinov2", 86),
-    "dinov2-large": ("vit_large_patch14_dinov2", 303),
-    "uni": ("vit_large_patch16_224", 303),
-    "uni2-h": ("vit_giant_patch14_224", 681),
-    "virchow": ("vit_huge_patch14_224", 631),
-    "virchow2": ("vit_huge_patch14_224", 631),
-    "h-optimus-0": ("vit_giant_patch14_reg4_dinov2", 1135),
-    "h-optimus-1": ("vit_giant_patch14_reg4_dinov2", 1135),
-    "prov-gigapath": ("vit_giant_patch14_dinov2", 1135),
-    "lunit-s16": ("vit_small_patch16_224", 22),
-    "lunit-s8": ("vit_small_patch8_224", 22),
-    "kaiko-s16": ("vit_small_patch16_224", 22),
-    "kaiko-s8": ("vit_small_patch8_224", 22),
-    "kaiko-b16": ("vit_base_patch16_224", 86),
-    "kaiko-b8": ("vit_base_patch8_224", 86),
+# Of each preset in timm's format, as its makers give them.
+MILLIONS_OF_PARAMETERS = {
+    "efficientnet-b0": 4,
+    "mobilenetv3-small": 2,
+    "dinov2-small": 22,
+    "dinov2-base": 86,
+    "dinov2-large": 303,
+    "uni": 303,
+    "uni2-h": 681,
+    "virchow": 631,
+    "virchow2": 631,
+    "h-optimus-0": 1135,
+    "h-optimus-1": 1135,
+    "h0-mini": 86,
+    "prov-gigapath": 1135,
+    "lunit-s16": 22,
+    "lunit-s8": 22,
+    "kaiko-s16": 22,
+    "kaiko-s8": 22,
+    "kaiko-b16": 86,
+    "kaiko-b8": 86,
 }
 
 
@@ -76,9 +78,11 @@ def save_model(folder, architecture, *, seed=0, omit=None, classes=10):
     return network
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize(
+    "name", [name for name in PRESETS if PRESETS[name].architecture not in FAMILIES]
+)
 def test_a_presets_arguments_build_its_published_architecture(name):
-    architecture, millions = ARCHITECTURES[name]
+    architecture, millions = PRESETS[name].architecture, MILLIONS_OF_PARAMETERS[name]
     with torch.device("meta"):
         network = timm.create_model(architecture, **network_arguments(name) | {"num_classes": 0})
         features = pool(network.eval(), torch.empty(2, 3, 224, 224), PRESETS[name].pooling)
@@ -234,7 +238,7 @@ def test_the_hubs_refusal_of_any_model_is_explained(monkeypatch, refusal, messag
     def refuse(*_, **__):
         raise refusal("401", response=Mock())
 
-    monkeypatch.setattr("timm.models._hub.hf_hub_download", refuse)
+    monkeypatch.setattr("pathal_worker.encoding.networks.hf_hub_download", refuse)
     with pytest.raises(PathalError, match=message):
         load_network("owner/model")
 

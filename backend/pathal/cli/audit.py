@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from pathal.cli import cohort_options as reading
+from pathal.cli.common import given
 from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.cli.projects import EncoderOption, PatchMppOption
 from pathal.core.errors import PathalError
 
 
@@ -16,7 +18,8 @@ def audit(
     source: reading.SourceArgument,
     out: Annotated[Path, typer.Option(help="A .csv, .xlsx or .json file.")],
     as_json: JsonFlag = False,
-    encoder: Annotated[str | None, typer.Option(help="A preset or a timm model.")] = None,
+    encoder: EncoderOption = None,
+    patch_mpp: PatchMppOption = None,
     features: Annotated[
         Path | None, typer.Option(help="Stored features: a folder of HDF5 files, or a table.")
     ] = None,
@@ -32,14 +35,16 @@ def audit(
     encoding: reading.EncodingOption = None,
 ) -> None:
     """Rank a labelled cohort's labels by doubt, and estimate how many are wrong."""
+    from pathal.core.encoders.spec import EncodingSpec
     from pathal.core.files import replacing
     from pathal.reports.writers import format_of, write_table
     from pathal.sources.manifests import read_cohort
 
-    if features and encoder:
-        raise PathalError("--features replaces the images, which --encoder needs.")
+    if features and (encoder or patch_mpp):
+        raise PathalError("--features replaces the images, which --encoder and --patch-mpp need.")
     if out.resolve() in [path.resolve() for path in (source, manifest, features) if path]:
         raise PathalError(f"--out would overwrite {out}, which is an input. Name another file.")
+    spec = EncodingSpec.model_validate(given(encoder=encoder, patch_mpp=patch_mpp))
     file_format = format_of(out)
     where = reading.folder_and_manifest(source, manifest)
     options = reading.cohort_options(
@@ -57,7 +62,7 @@ def audit(
     from pathal_worker.simulation.cohort import load_cohort
 
     with progress_bar() as progress:
-        cohort = load_cohort(read, features=features, encoder=encoder, progress=progress)
+        cohort = load_cohort(read, features=features, encoding=spec, progress=progress)
         reading.echo_remarks(cohort)
         found = audit_labels(cohort, progress)
     with replacing(out) as file:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from pathal.cli import cohort_options as reading
+from pathal.cli import common
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.errors import PathalError
 from pathal.core.round_settings import LearnerName
@@ -81,7 +82,10 @@ def simulate(
     sample: Annotated[
         int | None, _option(CONDITIONS, "Use this many slides, drawn at random.", min=2)
     ] = None,
-    encoder: Annotated[str | None, _option(MODEL, "A preset or a timm model.")] = None,
+    encoder: Annotated[
+        str | None, _option(MODEL, "A preset, a timm model, a Hugging Face id or a folder.")
+    ] = None,
+    patch_mpp: Annotated[float | None, _option(MODEL, "Microns per pixel of a patch.")] = None,
     features: Annotated[
         Path | None, _option(MODEL, "Stored features: a folder of HDF5 files, or a table.")
     ] = None,
@@ -109,13 +113,15 @@ def simulate(
 
     With --max-error, see how many a goal needs.
     """
+    from pathal.core.encoders.spec import EncodingSpec
     from pathal.core.settings import Settings
     from pathal.sources.manifests import read_cohort
     from pathal.sources.manifests.marks import MarkFiles
     from pathal_worker.simulation.plan import Plan
 
-    if features and (encoder or engine == "finetune"):
+    if features and (encoder or patch_mpp or engine == "finetune"):
         raise PathalError("--features replaces the images, which --encoder and finetune need.")
+    spec = EncodingSpec.model_validate(common.given(encoder=encoder, patch_mpp=patch_mpp))
     compares = ablation or patient_aware or set(strategy or []) - {"auto"}
     goal = _goal(max_error, error, has_curves=bool(compares or folds or (step, until) != (0.1, 1)))
     base = _base_settings(learner, engine, recipe)
@@ -155,7 +161,7 @@ def simulate(
 
     with progress_bar() as progress:
         cohort = load_cohort(
-            read, features=features, encoder=encoder, sample=sample, seed=seed, progress=progress
+            read, features=features, encoding=spec, sample=sample, seed=seed, progress=progress
         )
         cohort = with_marks(cohort, mark_files) if mark_files else cohort
         reading.echo_remarks(cohort)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import func, select
 
+from pathal.core.encoders.choosing import choose_encoding
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import ConflictError, PathalError
 from pathal.core.labels import LabelScheme
@@ -33,7 +34,7 @@ def create_project(
     session.lock_server()
     if session.scalar(select(Project.id).where(func.lower(Project.name) == func.lower(name))):
         raise ConflictError(f"There is already a project called '{name}'.")
-    project = Project(name=name, options=options, encoding=encoding)
+    project = Project(name=name, options=options, encoding=choose_encoding(encoding))
     session.add(project)
     session.flush()
     first = {"key": FIRST_KEY, "title": "Label", "kind": "class", "required": True}

@@ -150,7 +150,7 @@ def test_an_encoder_that_cannot_be_had_says_why_and_is_changed_back(new_study, i
     study = new_study()
     study.import_rows(folder, rows[:3], labelled=3)
     page = manage(study, "settings")
-    page.get_by_label("Model", exact=True).select_option(label="Another timm model…")
+    page.get_by_label("Model", exact=True).select_option(label="Another model…")
     page.get_by_label("Model name").fill("no_such_network")
     press(page, "Change the encoder")
     expect(page.get_by_role("dialog")).to_contain_text("3 slides")

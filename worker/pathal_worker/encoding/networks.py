@@ -1,9 +1,13 @@
 """Finding and loading an encoder's network. It has its makers' weights, or it does not load."""
 
+import json
+from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 import timm
-from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
 from timm.layers.mlp import SwiGLUPacked
 from torch import nn
 
@@ -18,13 +22,38 @@ def load_network(encoder: str) -> nn.Module:
     """The pretrained network, without a classifier, for an `EncodingSpec.encoder`."""
     source = timm_source(encoder)
     try:
-        # Asked for no classifier, timm would load leniently and leave any missing weights random.
-        network: Any = timm.create_model(source, pretrained=True, **network_arguments(encoder))
-    except Exception as error:  # timm and the hub raise errors of many types.
+        return _load(encoder, source).eval()
+    except Exception as error:  # The libraries and the hub raise errors of many types.
         raise _explain(encoder, source, error) from error
+
+
+def _load(encoder: str, source: str) -> nn.Module:
+    place = source.partition(":")[2]  # Empty for a timm model's name.
+    if place and "architecture" not in (config := _read_settings(place, "config.json")):
+        if "model_type" not in config:
+            raise PathalError("It has no config.json in timm's or transformers' format.")
+        # Here, because it takes seconds to import.
+        from pathal_worker.encoding.from_transformers import from_transformers
+
+        return from_transformers(place, partial(_read_settings, place), find_preset(encoder))
+    # Asked for no classifier, timm would load leniently and leave any missing weights random.
+    network: Any = timm.create_model(source, pretrained=True, **network_arguments(encoder))
     if network.num_classes:
         network.reset_classifier(0)
-    return cast(nn.Module, network.eval())
+    return cast(nn.Module, network)
+
+
+def _read_settings(place: str, name: str) -> dict[str, Any]:
+    """A JSON file of a folder or of a model on the hub. Empty if it has none."""
+    if Path(place).is_absolute():
+        file = Path(place, name)
+    else:
+        model, _, revision = place.partition("@")
+        try:
+            file = Path(hf_hub_download(model, name, revision=revision or None))
+        except RemoteEntryNotFoundError:
+            return {}
+    return dict(json.loads(file.read_bytes())) if file.is_file() else {}
 
 
 def network_arguments(encoder: str) -> dict[str, Any]:
@@ -52,6 +81,8 @@ def timm_source(encoder: str) -> str:
 
 
 def _explain(encoder: str, source: str, error: Exception) -> PathalError:
+    if isinstance(error, PathalError):
+        return PathalError(f"The encoder {encoder!r} could not be loaded. {error}")
     page = f"https://huggingface.co/{source.partition(':')[2]}"
     preset = find_preset(encoder)
     causes: list[BaseException] = [error]
@@ -61,7 +92,7 @@ def _explain(encoder: str, source: str, error: Exception) -> PathalError:
     needs_token = False
     if source.startswith("local-dir:"):
         remedy = (
-            "The folder must hold timm's config.json and the weights that belong to it. For a "
+            "The folder must hold a config.json and the weights that belong to it. For a "
             "preset's weights, write PRESET@FOLDER."
         )
     elif any(isinstance(cause, GatedRepoError) for cause in causes) or (preset and preset.gated):
@@ -75,8 +106,8 @@ def _explain(encoder: str, source: str, error: Exception) -> PathalError:
         needs_token = True
     else:
         remedy = (
-            "Check that it is a timm model with published weights and that huggingface.co can be "
-            "reached. Without internet, copy the Hugging Face cache from a machine that has it."
+            "Check that the model has published weights and that huggingface.co can be reached. "
+            "Without internet, copy the Hugging Face cache from a machine that has it."
         )
     return PathalError(
         f"The encoder {encoder!r} could not be loaded. {remedy} ({detail})",

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from pathal.core.encoders.choosing import folder_of
 from pathal.core.encoders.presets import find_preset
 from pathal.core.errors import PathalError
 from pathal.sources.imaging.formats import file_hash
@@ -27,15 +28,10 @@ def _cached_hash(path: Path, _modified: int) -> str:
 
 
 def local_folder(encoder: str) -> Path | None:
-    name = encoder.removeprefix("local-dir:")
-    if "@/" in name and find_preset(name):
-        name = name.partition("@")[2]
-    if name == encoder and not name.startswith(("/", "~", ".")):
-        return None
-    folder = Path(name)
-    if not folder.is_absolute() or not (folder / "config.json").is_file():
+    folder = folder_of(encoder)
+    if folder and not (folder.is_absolute() and (folder / "config.json").is_file()):
         raise PathalError(
-            f"The encoder {encoder!r} is not the absolute path of a folder with timm's config.json "
-            "and weights. Every worker must see the folder at that path."
+            f"The encoder {encoder!r} is not the absolute path of a folder with a config.json and "
+            "weights. Every worker must see the folder at that path."
         )
     return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pathal.core.encoders.choosing import choose_encoding
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
@@ -69,7 +70,7 @@ def load_cohort(
     read: Callable[..., Cohort],
     *,
     features: Path | None = None,
-    encoder: str | None = None,
+    encoding: EncodingSpec | None = None,
     sample: int | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
@@ -89,7 +90,7 @@ def load_cohort(
         outcomes = (_from_stored(entry, stored[entry.file]) for entry in cohort.entries)
         origin = f"The features come from {features.name}."
     else:
-        spec = EncodingSpec(encoder=encoder) if encoder else EncodingSpec()
+        spec = choose_encoding(encoding or EncodingSpec())
         cohort = _labelled_part(read(), sample, seed)
         outcomes = _encode(cohort.entries, spec, store, progress)
         origin = f"Encoded with {spec.encoder}."

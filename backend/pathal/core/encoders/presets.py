@@ -20,7 +20,8 @@ class Preset(BaseModel):
     description: str
     licence: str
     gated: bool = False  # its makers must grant access before it can be downloaded
-    source: str  # what `timm.create_model` is given
+    source: str  # a timm model's name, or `hf-hub:` and an id
+    architecture: str  # as its config.json has it: timm's name, or transformers' `model_type`
     arguments: dict[str, JsonValue] = {}
     mean: Colour = (0.485, 0.456, 0.406)
     std: Colour = (0.229, 0.224, 0.225)
@@ -42,6 +43,7 @@ _ROWS = (
         description="EfficientNet-B0, trained on ImageNet. Fast on a CPU.",
         licence="Apache-2.0",
         source="efficientnet_b0.ra_in1k",
+        architecture="efficientnet_b0",
         pooling="stages",
         dimension=1568,
         patch_mpp=2.0,
@@ -52,6 +54,7 @@ _ROWS = (
         description="MobileNetV3-Small. Several times as fast, but may need more readings.",
         licence="Apache-2.0",
         source="mobilenetv3_small_100.lamb_in1k",
+        architecture="mobilenetv3_small_100",
         pooling="stages",
         dimension=1600,
         patch_mpp=2.0,
@@ -63,6 +66,7 @@ _ROWS = (
             description=f"Meta's DINOv2, {size}, trained on everyday pictures.",
             licence="Apache-2.0",
             source=f"vit_{size}_patch14_dinov2.lvd142m",
+            architecture=f"vit_{size}_patch14_dinov2",
             arguments=_CLASS_TOKEN,
             pooling="class+mean",
             dimension=2 * width,
@@ -76,6 +80,7 @@ _ROWS = (
         licence="CC-BY-NC-ND-4.0",
         gated=True,
         source="hf-hub:MahmoodLab/uni",
+        architecture="vit_large_patch16_224",
         arguments=_CLASS_TOKEN | _LAYER_SCALE,
         dimension=1024,
         patch_size_px=256,
@@ -86,6 +91,7 @@ _ROWS = (
         licence="CC-BY-NC-ND-4.0",
         gated=True,
         source="hf-hub:MahmoodLab/UNI2-h",
+        architecture="vit_giant_patch14_224",
         arguments={
             **_CLASS_TOKEN,
             **_LAYER_SCALE,
@@ -108,6 +114,7 @@ _ROWS = (
         licence="Apache-2.0",
         gated=True,
         source="hf-hub:paige-ai/Virchow",
+        architecture="vit_huge_patch14_224",
         arguments={**_LAYER_SCALE, **_SWIGLU, "mlp_ratio": 5.3375},
         pooling="class+mean",
         dimension=2560,
@@ -118,6 +125,7 @@ _ROWS = (
         licence="CC-BY-NC-ND-4.0",
         gated=True,
         source="hf-hub:paige-ai/Virchow2",
+        architecture="vit_huge_patch14_224",
         arguments={**_LAYER_SCALE, **_SWIGLU, "mlp_ratio": 5.3375, "reg_tokens": 4},
         pooling="class+mean",
         dimension=2560,
@@ -129,6 +137,7 @@ _ROWS = (
             licence=licence,
             gated=True,
             source=f"hf-hub:bioptimus/H-optimus-{version}",
+            architecture="vit_giant_patch14_reg4_dinov2",
             arguments=_CLASS_TOKEN | _LAYER_SCALE,
             mean=_H_OPTIMUS_MEAN,
             std=_H_OPTIMUS_STD,
@@ -137,11 +146,51 @@ _ROWS = (
         for version, licence in enumerate(("Apache-2.0", "CC-BY-NC-ND-4.0"))
     ),
     Preset(
+        name="h0-mini",
+        description="Owkin's and Bioptimus's H0-mini, a ViT-B/14 distilled from H-optimus-0.",
+        licence="CC-BY-NC-ND-4.0",
+        gated=True,
+        source="hf-hub:bioptimus/H0-mini",
+        architecture="vit_base_patch14_reg4_dinov2",
+        arguments={**_CLASS_TOKEN, **_LAYER_SCALE, **_SWIGLU, "mlp_ratio": 5.33334},
+        mean=_H_OPTIMUS_MEAN,
+        std=_H_OPTIMUS_STD,
+        dimension=768,
+    ),
+    Preset(
+        name="midnight",
+        description="kaiko.ai's Midnight-12k, a ViT-g/14 trained on TCGA.",
+        licence="MIT",
+        source="hf-hub:kaiko-ai/midnight",
+        architecture="dinov2",
+        mean=(0.5, 0.5, 0.5),
+        std=(0.5, 0.5, 0.5),
+        pooling="class+mean",
+        dimension=3072,
+    ),
+    Preset(
+        name="phikon",
+        description="Owkin's Phikon, a ViT-B/16 trained on TCGA.",
+        licence="Owkin's non-commercial licence",
+        source="hf-hub:owkin/phikon",
+        architecture="vit",
+        dimension=768,
+    ),
+    Preset(
+        name="phikon-v2",
+        description="Owkin's Phikon-v2, a ViT-L/16.",
+        licence="Owkin's non-commercial licence",
+        source="hf-hub:owkin/phikon-v2",
+        architecture="dinov2",
+        dimension=1024,
+    ),
+    Preset(
         name="prov-gigapath",
         description="The tile encoder of Prov-GigaPath, a ViT-g/16.",
         licence="Apache-2.0, for research only",
         gated=True,
         source="hf-hub:prov-gigapath/prov-gigapath",
+        architecture="vit_giant_patch14_dinov2",
         arguments={**_CLASS_TOKEN, "patch_size": 16},
         dimension=1536,
     ),
@@ -151,6 +200,7 @@ _ROWS = (
             description=f"Lunit's DINO ViT-S/{patch}, in a community conversion for timm.",
             licence="Lunit's non-commercial licence",
             source=f"hf-hub:1aurent/vit_small_patch{patch}_224.lunit_dino",
+            architecture=f"vit_small_patch{patch}_224",
             arguments=_CLASS_TOKEN,
             mean=(0.70322989, 0.53606487, 0.66096631),
             std=(0.21716536, 0.26081574, 0.20723464),
@@ -164,6 +214,7 @@ _ROWS = (
             description=f"kaiko.ai's ViT-{size[0].upper()}/{patch}, in a community conversion.",
             licence="Kaiko Non-Commercial Public License",
             source=f"hf-hub:1aurent/vit_{size}_patch{patch}_224.kaiko_ai_towards_large_pathology_fms",
+            architecture=f"vit_{size}_patch{patch}_224",
             arguments=_CLASS_TOKEN,
             mean=(0.5, 0.5, 0.5),
             std=(0.5, 0.5, 0.5),

@@ -22,7 +22,8 @@ class EncodingSpec(BaseModel):
         _DEFAULT.patch_mpp,
         ge=0.1,
         le=32,
-        description="Microns per pixel of a patch. Left out, a preset's own scale is used.",
+        description="Microns per pixel of a patch. Left out, a preset's own scale is used. "
+        "Any other Hugging Face id or folder needs it.",
     )
     patch_size_px: int = Field(
         _DEFAULT.patch_size_px,

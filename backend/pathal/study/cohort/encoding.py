@@ -6,6 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import select, update
 
+from pathal.core.encoders.choosing import choose_encoding
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import ConflictError
 from pathal.platform import audit_log
@@ -83,6 +84,7 @@ def change_encoding(
 
     That includes patches which an earlier release chose, and which may lie on ink.
     """
+    spec = choose_encoding(spec, project.encoding)
     damaged = damage.mendable(session, project)
     lock(session, project)
     look_again(session, damaged)

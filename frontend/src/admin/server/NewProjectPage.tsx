@@ -6,7 +6,7 @@ import { api } from "@/api/client";
 import { Page } from "@/components/Page";
 import type { Scheme } from "@/shell/context";
 import { projectPath } from "@/shell/roles";
-import { EncoderPicker, usePresets } from "../settings/EncoderPicker";
+import { EncoderPicker, type Spec, stated, usePresets } from "../settings/EncoderPicker";
 import { HeldOutFields } from "../settings/HeldOutFields";
 import { Card } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
@@ -20,9 +20,8 @@ export function NewProjectPage() {
   const [classes, setClasses] = useState("");
   const { test_share, sealed_share, max_held_out_slides } = useDefaults().options;
   const [options, changeOptions] = useSetState({ test_share, sealed_share, max_held_out_slides });
-  const [chosenEncoder, setEncoder] = useState<string>();
-  const usualEncoder = usePresets().data?.[0]?.name;
-  const encoder = chosenEncoder ?? usualEncoder;
+  const [chosen, choose] = useSetState<Spec>({});
+  const encoding = { encoder: usePresets().data?.[0]?.name, ...chosen };
   const create = api.useMutation("post", "/api/v1/projects", {
     onSuccess: (project) =>
       refresh().then(() => navigate(projectPath(project.name, "admin/import"))),
@@ -30,7 +29,7 @@ export function NewProjectPage() {
 
   function submit() {
     const scheme = { labels: kind === "isup" ? "isup" : classes, ordinal: kind === "ordinal" };
-    create.mutate({ body: { name: name.trim(), ...scheme, options, encoding: { encoder } } });
+    create.mutate({ body: { name: name.trim(), ...scheme, options, encoding: stated(encoding) } });
   }
 
   return (
@@ -87,7 +86,7 @@ export function NewProjectPage() {
           title="Encoder"
           description="The network that turns slides into features. It can be changed later."
         >
-          <EncoderPicker value={encoder} onChange={setEncoder} />
+          <EncoderPicker spec={encoding} onChange={choose} />
         </Card>
       </Form>
     </Page>

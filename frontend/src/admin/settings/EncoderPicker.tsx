@@ -3,6 +3,7 @@ import { IconKey } from "@tabler/icons-react";
 import { useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Loaded } from "@/components/states";
+import { NumberField } from "../shared/fields";
 import { Facts } from "../shared/figures";
 
 /** The default is the first. */
@@ -15,13 +16,15 @@ export function usePresets() {
   );
 }
 
+export type Spec = Schemas["EncodingSpec"];
+
 interface EncoderPickerProps {
-  value: string | undefined;
-  /** `preset` is given when one was picked from the list. */
-  onChange: (encoder: string, preset?: Schemas["Preset"]) => void;
+  spec: Spec;
+  onChange: (changes: Spec) => void;
 }
 
-export function EncoderPicker({ value = "", onChange }: EncoderPickerProps) {
+export function EncoderPicker({ spec, onChange }: EncoderPickerProps) {
+  const value = spec.encoder ?? "";
   const presets = usePresets();
   // A name that is being typed can pass through a preset's name on its way.
   const [typing, setTyping] = useState(false);
@@ -33,11 +36,12 @@ export function EncoderPicker({ value = "", onChange }: EncoderPickerProps) {
         <>
           <NativeSelect
             label="Model"
-            data={[...all.map(({ name }) => name), { value: "", label: "Another timm model…" }]}
+            data={[...all.map(({ name }) => name), { value: "", label: "Another model…" }]}
             value={preset?.name ?? ""}
             onChange={({ currentTarget: { value: name } }) => {
               setTyping(false);
-              onChange(name, named(name));
+              const { patch_mpp, patch_size_px } = named(name) ?? {};
+              onChange({ encoder: name, patch_mpp, patch_size_px });
             }}
           />
           {preset ? (
@@ -45,21 +49,41 @@ export function EncoderPicker({ value = "", onChange }: EncoderPickerProps) {
           ) : (
             <TextInput
               label="Model name"
-              description="A timm name, a Hugging Face id, or a folder on the server. Check its licence yourself."
+              description="A timm name, a Hugging Face id, or a folder on the server, in timm's or transformers' format. Check its licence yourself."
               placeholder="convnext_tiny.fb_in22k"
               required
               withAsterisk={false}
               value={value}
               onChange={(event) => {
                 setTyping(true);
-                onChange(event.currentTarget.value);
+                onChange({ encoder: event.currentTarget.value });
               }}
             />
           )}
+          <NumberField
+            label="Scale"
+            description={
+              !preset &&
+              "A Hugging Face id or a folder needs it, unless it is a listed model. Most pathology encoders are trained at 0.5."
+            }
+            unit="µm/px"
+            optional
+            step="any"
+            min={0.1}
+            max={32}
+            value={spec.patch_mpp ?? preset?.patch_mpp}
+            onChange={(patch_mpp) => onChange({ patch_mpp })}
+          />
         </>
       )}
     </Loaded>
   );
+}
+
+/** An empty scale or side is left for the server to decide. */
+export function stated({ patch_mpp, patch_size_px, ...rest }: Spec): Spec {
+  const given = (value?: number) => (Number.isFinite(value) ? value : undefined);
+  return { ...rest, patch_mpp: given(patch_mpp), patch_size_px: given(patch_size_px) };
 }
 
 function AboutPreset({ description, licence, gated }: Schemas["Preset"]) {

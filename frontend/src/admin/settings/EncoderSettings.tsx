@@ -1,25 +1,18 @@
 import { Checkbox, SimpleGrid, Text } from "@mantine/core";
 import { useDisclosure, useSetState } from "@mantine/hooks";
-import { api, type Schemas } from "@/api/client";
+import { api } from "@/api/client";
 import { counted } from "@/components/format";
 import { Card, Hint } from "../shared/Card";
 import { Folded, NumberField, PercentField } from "../shared/fields";
 import { Form, FormDialog, notifyDone } from "../shared/forms";
 import { refresh, slideCount, useOverview, useProjectParams } from "../shared/queries";
 import { CoverageLine } from "../tissue/Coverage";
-import { EncoderPicker } from "./EncoderPicker";
-
-type Spec = Schemas["EncodingSpec"];
+import { EncoderPicker, type Spec, stated } from "./EncoderPicker";
 
 /** `saved` is null where the project uses the lab's own features. */
 export function EncoderSettings({ saved }: { saved: Spec | null }) {
   const [spec, change] = useSetState<Spec>(saved ?? {});
   const [confirming, dialog] = useDisclosure();
-
-  function pick(encoder: string, preset?: Schemas["Preset"]) {
-    const { patch_mpp, patch_size_px } = preset ?? spec;
-    change({ encoder, patch_mpp, patch_size_px });
-  }
 
   return (
     <Card
@@ -34,7 +27,7 @@ export function EncoderSettings({ saved }: { saved: Spec | null }) {
         {!saved && (
           <Hint>This project uses the lab's own features. An encoder would replace them.</Hint>
         )}
-        <EncoderPicker value={spec.encoder} onChange={pick} />
+        <EncoderPicker spec={spec} onChange={change} />
         <CoverageLine />
         {saved && (
           <Folded title="How whole slides are cut into patches">
@@ -42,7 +35,7 @@ export function EncoderSettings({ saved }: { saved: Spec | null }) {
           </Folded>
         )}
       </Form>
-      {confirming && <Confirm spec={spec} onClose={dialog.close} />}
+      {confirming && <ConfirmEncoder spec={stated(spec)} onClose={dialog.close} />}
     </Card>
   );
 }
@@ -50,19 +43,11 @@ export function EncoderSettings({ saved }: { saved: Spec | null }) {
 function Patches({ spec, onChange }: { spec: Spec; onChange: (changes: Spec) => void }) {
   return (
     <>
-      <SimpleGrid cols={{ base: 2, sm: 4 }}>
-        <NumberField
-          label="Scale"
-          unit="µm/px"
-          step="any"
-          min={0.1}
-          max={32}
-          value={spec.patch_mpp}
-          onChange={(patch_mpp) => onChange({ patch_mpp })}
-        />
+      <SimpleGrid cols={{ base: 2, sm: 3 }}>
         <NumberField
           label="Side"
           unit="px"
+          optional
           min={64}
           max={1024}
           value={spec.patch_size_px}
@@ -92,7 +77,7 @@ function Patches({ spec, onChange }: { spec: Spec; onChange: (changes: Spec) => 
   );
 }
 
-function Confirm({ spec, onClose }: { spec: Spec; onClose: () => void }) {
+export function ConfirmEncoder({ spec, onClose }: { spec: Spec; onClose: () => void }) {
   const params = useProjectParams();
   const overview = useOverview().data;
   const save = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
