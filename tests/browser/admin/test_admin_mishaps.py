@@ -10,7 +10,7 @@ from tests.browser.admin.steps import SETS, press, rows_of
 def test_each_tile_opens_a_list_of_as_many_slides_as_it_counts(labelled, manage):
     study = labelled(30, test_share=0)
     study.run_round(**SETS)
-    study.admin.post("reader-studies", slides_per_group=2)
+    study.admin.post("reader-studies", slides_per_group=2, readers=1, admins_read=True)
     in_study = study.admin.items("queue", purpose="study")[0]
     study.admin.post("queue", slides=[in_study["slide_id"]])
     for path, wanted in (

@@ -146,13 +146,19 @@ def test_a_reader_study_shows_kappas_for_each_group(labelled, manage):
     press(page, "Start a study")
     page.get_by_label("Slides in each group").fill("4")
     press(page, "Queue the slides")
+    expect(page.get_by_role("alert")).to_contain_text("Each slide needs 2 readers")
+    readers = [study.member(name) for name in ("reader-1", "reader-2")]
+    press(page, "Queue the slides")
     expect(page.get_by_text("Noisy: 0 of 3 read")).to_be_visible()
 
-    for name in ("reader-1", "reader-2"):
-        study.grade_queue(study.member(name))
+    for reader in readers:
+        study.grade_queue(reader)
     page.reload()
     expect(page.get_by_text("Noisy: 3 of 3 read")).to_be_visible()
-    easy = rows_of(page, "Agreement in study 1").filter(has_text="Easy")
+    pooled = rows_of(page, "Agreement in study 1").filter(has_text="Easy")
+    expect(pooled).to_contain_text(["All readers", "All readers and the label"])
+    press(page, "By reader")
+    easy = rows_of(page, "Each reader's agreement in study 1").filter(has_text="Easy")
     expect(easy).to_contain_text(["reader-1 and the label", "reader-2 and", "and reader-2"])
     expect(easy.last).to_contain_text("100%")
     assert_accessible(page)

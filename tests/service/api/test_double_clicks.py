@@ -31,7 +31,7 @@ def test_studies_and_jobs_are_started_once(flagged, folder):
     admin = study.admin
     imports = len(admin.items("jobs", kind="import"))
     for path, body in {
-        "reader-studies": {"slides_per_group": 2},
+        "reader-studies": {"slides_per_group": 2, "readers": 1, "admins_read": True},
         "spot-checks": {"slides": 2},
         "predictions": {"folder": str(folder)},
     }.items():

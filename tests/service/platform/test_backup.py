@@ -55,7 +55,7 @@ def test_a_study_moves_whole_to_the_other_database_and_goes_on(
     reviewer.answer(reviewer.next(), "low", regions=[region])
     in_review = reviewer.next("review")
     reviewer.answer(in_review, "low")
-    study.admin.post("reader-studies", slides_per_group=1)
+    study.admin.post("reader-studies", slides_per_group=1, readers=1, admins_read=True)
     back_up(database, tmp_path / "study.zip", quietly)
     assert (tmp_path / "study.zip").stat().st_mode & 0o077 == 0
 

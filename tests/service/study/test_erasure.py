@@ -48,7 +48,7 @@ def test_erasure_leaves_no_trace_but_the_record_that_it_was_done(
     reviewer.answer(assignment, "low", comment="a telling comment")
     reviewer.get(f"/assignments/{assignment['id']}/evidence")
     reviewer.rule(assignment, "confirm")
-    study.admin.post("reader-studies")
+    study.admin.post("reader-studies", readers=1, admins_read=True)
     study.admin.post("predictions", folder=str(folder), manifest="study.csv")
     assert "Wait for it" in study.admin.refusal("DELETE", "patients/1")[1]
     study.admin.call("PUT", "encoding", {"overlap": 0.5})

@@ -17,7 +17,7 @@ router = APIRouter(tags=["audit"])
 
 # Those whose subject is a user's id.
 _ABOUT_A_USER = """password.set role.changed sign-in token.created token.revoked user.changed
-user.created user.invited user.reset"""
+user.created user.invited user.reset reader.set-aside reader.restored"""
 
 
 class AuditRow(Output):

@@ -112,9 +112,9 @@ def list_queue(admin: Admin, lister: Lister, wanted: Annotated[EntryFilter, Depe
 @router.post("/projects/{name}/queue")
 def queue_re_read(session: Db, admin: Admin, body: ReRead) -> Queued:
     """Queue slides for blind reading by people who have not read them."""
-    return requests.queue_re_read(session, admin, body)
+    return requests.queue_re_read(session, admin.user, admin.project, body)
 
 
 @router.delete("/projects/{name}/queue/{entry_id}", status_code=204)
 def withdraw_from_queue(session: Db, admin: Admin, entry_id: Id) -> None:
-    next_round.withdraw_entry(session, admin, entry_id)
+    next_round.withdraw_entry(session, admin.user, admin.project, entry_id)

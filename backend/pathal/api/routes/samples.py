@@ -4,27 +4,13 @@ from sqlalchemy import select
 from pathal.api.access import Admin, Db
 from pathal.api.paging import Window
 from pathal.core.schemas import Page
-from pathal.reports.samples import SpotCheckView, StudyView, spot_check_view, study_view
-from pathal.study.models.samples import ReaderStudy, SpotCheck
-from pathal.study.samples.reader_study import start_study
-from pathal.study.samples.schemas import NewSpotCheck, NewStudy, ScoreSealedSet, SealedSet
+from pathal.reports.samples import SpotCheckView, spot_check_view
+from pathal.study.models.samples import SpotCheck
+from pathal.study.samples.schemas import NewSpotCheck, ScoreSealedSet, SealedSet
 from pathal.study.samples.sealed_set import sealed_set, start_scoring
 from pathal.study.samples.spot_check import start_spot_check
 
 router = APIRouter(prefix="/projects/{name}", tags=["studies"])
-
-
-@router.post("/reader-studies", status_code=201)
-def start_reader_study(session: Db, admin: Admin, body: NewStudy) -> StudyView:
-    """Mix easy, hard and noisy slides into the grading queue. Their readings change no label."""
-    return study_view(session, admin.project, start_study(session, admin, body))
-
-
-@router.get("/reader-studies")
-def list_reader_studies(session: Db, admin: Admin, window: Window) -> Page[StudyView]:
-    studies = select(ReaderStudy).where(ReaderStudy.project_id == admin.project.id)
-    newest_first = session.scalars(studies.order_by(ReaderStudy.id.desc())).all()
-    return window.of([study_view(session, admin.project, study) for study in newest_first])
 
 
 @router.get("/sealed-set")

@@ -30,11 +30,12 @@ from pathal.study.questions.asked import (
 )
 
 
-class BlindReading(NamedTuple):
+class FirstReading(NamedTuple):
     entry_id: int
     patient_id: int
     reader: str
     label: str
+    blind: bool
 
 
 class Pair(NamedTuple):
@@ -57,8 +58,14 @@ def readers(session: Session, project: Project) -> Readers:
 
 def first_blind_readings(
     session: Session, question: Question, entries: ColumnElement[bool]
-) -> list[BlindReading]:
-    """Each reader's first answer, in today's classes. A correction may follow a talk with others."""
+) -> list[FirstReading]:
+    return [each for each in first_readings(session, question, entries) if each.blind]
+
+
+def first_readings(
+    session: Session, question: Question, entries: ColumnElement[bool]
+) -> list[FirstReading]:
+    """Each reader's first answer, in today's classes. A correction may follow talk with others."""
     firsts = (
         select(func.min(Reading.id))
         .join(Assignment)
@@ -74,23 +81,26 @@ def first_blind_readings(
             User.name,
             GivenAnswer.class_id,
             GivenAnswer.value,
+            Reading.blind,
         )
         .join_from(Reading, Assignment)
         .join(Slide, Slide.id == Reading.slide_id)
         .join(User, User.id == Reading.user_id)
         .join(GivenAnswer, GivenAnswer.reading_id == Reading.id)
         .where(GivenAnswer.question_id == question.id)
-        .where(Reading.id.in_(firsts.correlate(None)), Reading.blind)
+        .where(Reading.id.in_(firsts.correlate(None)))
         .order_by(User.name, Reading.id)
     )
     now = question.classes_now
     return [
-        BlindReading(entry_id, patient_id, reader, now[class_id].name if class_id else value or "")
-        for entry_id, patient_id, reader, class_id, value in found
+        FirstReading(
+            entry_id, patient_id, reader, now[class_id].name if class_id else value or "", blind
+        )
+        for entry_id, patient_id, reader, class_id, value, blind in found
     ]
 
 
-def pair_up(readings: Iterable[BlindReading]) -> dict[tuple[str, str], list[Pair]]:
+def pair_up(readings: Iterable[FirstReading]) -> dict[tuple[str, str], list[Pair]]:
     by_entry = defaultdict(list)
     for reading in readings:
         by_entry[reading.entry_id].append(reading)

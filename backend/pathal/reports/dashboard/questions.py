@@ -12,7 +12,7 @@ from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.agreement import (
-    BlindReading,
+    FirstReading,
     Pair,
     agreement,
     first_blind_readings,
@@ -88,11 +88,11 @@ def _pairs(session: Session, question: Question) -> list[Pair]:
 
 
 def _first_about_each_case(
-    readings: Sequence[BlindReading], cases: dict[int, int | None]
-) -> list[BlindReading]:
+    readings: Sequence[FirstReading], cases: dict[int, int | None]
+) -> list[FirstReading]:
     """A reader's answer is carried on to the case's other slides, and must count once."""
     first_entries: dict[int | None, int] = {}
-    firsts: dict[tuple[int, str], BlindReading] = {}
+    firsts: dict[tuple[int, str], FirstReading] = {}
     for reading in readings:
         entry_id = reading.entry_id
         if case_id := cases[entry_id]:

@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 
-from sqlalchemy import select
-
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.agreement import readers
 from pathal.reports.dashboard.review_yield import review_summary
 from pathal.reports.dashboard.schemas import Agreement, Rate
 from pathal.reports.html.page import Section, Table
-from pathal.reports.samples import study_view
+from pathal.reports.reader_study import studies_of, study_view
 from pathal.reports.wording import NOTHING, counts, estimate
-from pathal.study.models.samples import ReaderStudy
 from pathal.study.questions.asked import (
     first_question,
 )
@@ -41,18 +38,22 @@ def reader_sections(session: Session, project: Project) -> Iterator[Section]:
     else:
         yield Section("Reader agreement", f"{text} No slide was read twice at random.")
 
-    studies = select(ReaderStudy).where(ReaderStudy.project_id == project.id)
-    for study in session.scalars(studies.order_by(ReaderStudy.id)).all():
-        rows = []
-        for group in study_view(session, project, study).groups:
+    for study in reversed(studies_of(session, project)):
+        rows, groups = [], study_view(session, study).groups
+        for group in groups:
             kind = f"{group.group.capitalize()} slides"
+            rows.append(_agreement(f"{kind}: All readers", group.all_readers))
+            rows.append(_agreement(f"{kind}: All readers and the label", group.all_with_label))
             for one in group.with_label:
                 rows.append(_agreement(f"{kind}: Reader {numbers[one.reader]} and the label", one))
             for two in group.between_readers:
                 rows.append(_agreement(f"{kind}: {pair(two.readers)}", two))
+        text = "Blind readings of slides that the round found easy, hard or noisy."
+        if not_blind := sum(group.not_blind for group in groups):
+            text += f" Admins, who could have looked up the label, gave {not_blind:,} of them."
         yield Section(
             f"Reader study of round {study.round.number}",
-            "Blind readings of slides that the round found easy, hard or noisy.",
+            text,
             tables=[Table(["Between", *columns], rows)],
         )
 

@@ -174,6 +174,8 @@ def _require_open_to_readings(session: Session, assignment: Assignment) -> None:
             "You deferred this slide, and it is no longer waiting: someone else has answered, or "
             "an admin has withdrawn it."
         )
+    if assignment.state == AssignmentState.SET_ASIDE:
+        raise ConflictError("An admin has set this answer aside, so it cannot be changed.")
     raise ConflictError("This review has its verdict. Change that instead.")
 
 

@@ -3,6 +3,7 @@ from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Label, func, select
+from sqlalchemy.orm import aliased
 
 from pathal.core.schemas import Search
 from pathal.platform.listing import Listing, matching, mentioning
@@ -12,10 +13,12 @@ from pathal.platform.projects import Member
 from pathal.study.labelling import queue
 from pathal.study.labelling.marks import drawn_with_reading
 from pathal.study.labelling.schemas import EntryRow, OwnHistoryRow, ReadingRow
+from pathal.study.labelling.seats import may_answer
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
     EntryState,
+    GivenAnswer,
     Outcome,
     Purpose,
     QueueEntry,
@@ -39,10 +42,12 @@ class ReadingFilter:
 def readings_table(project: Project, wanted: ReadingFilter | None = None) -> Listing[ReadingRow]:
     wanted = wanted or ReadingFilter()
     superseded = ~Reading.stands()
+    set_aside = select(GivenAnswer).filter_by(reading_id=Reading.id, with_its_reader=True)
     query = (
         select(*Reading.__table__.c, Slide.file, Patient.identifier.label("patient"))
         .add_columns(User.name.label("reader"), superseded.label("superseded"))
         .add_columns((Reading.purpose == Purpose.REVIEW).label("in_review"), drawn_with_reading())
+        .add_columns(set_aside.correlate(Reading).exists().label("set_aside"))
         .outerjoin_from(Reading, Slide)
         .outerjoin(Patient)
         .outerjoin(User, User.id == Reading.user_id)
@@ -80,17 +85,20 @@ def entries_table(project: Project, wanted: EntryFilter) -> Listing[EntryRow]:
         of_entry = Assignment.entry_id == QueueEntry.id
         return select(func.count()).where(of_entry, Assignment.state == state).label(name)
 
+    person = aliased(User)
+    named = select(person.name).where(person.id == QueueEntry.reader_id, may_answer(person.id))
     query = (
         select(*QueueEntry.__table__.c, Slide.file, Round.number.label("round"))
         .add_columns(Question.key.label("question"))
         .add_columns(assignments(AssignmentState.ANSWERED, "answers"))
         .add_columns(assignments(AssignmentState.DEFERRED, "deferrals"))
+        .add_columns(named.label("reader"))
         .outerjoin_from(QueueEntry, Slide)
         .outerjoin(Question, Question.id == QueueEntry.question_id)
         .outerjoin(Round, Round.id == QueueEntry.round_id)
         .where(QueueEntry.project_id == project.id, QueueEntry.state == wanted.state)
         .where(*matching((QueueEntry.purpose, wanted.purpose), (QueueEntry.reason, wanted.reason)))
-        .where(*mentioning(wanted.search, Slide.file))
+        .where(*mentioning(wanted.search, Slide.file, named.scalar_subquery()))
         .order_by(QueueEntry.position, QueueEntry.id)
     )
     if wanted.waiting_for:

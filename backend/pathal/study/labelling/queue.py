@@ -6,10 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import (
-    ColumnElement,
-    ScalarSelect,
     Select,
-    and_,
     case,
     exists,
     false,
@@ -17,22 +14,20 @@ from sqlalchemy import (
     or_,
     select,
 )
-from sqlalchemy.orm import aliased
 
 from pathal.core.errors import ConflictError
 from pathal.platform.columns import now
-from pathal.platform.database import Session
-from pathal.platform.models.accounts import User
-from pathal.platform.models.projects import Membership, Project, Role
+from pathal.platform.database import Session, in_parts
+from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
 from pathal.study.cohort.counting import NOT_READY
 from pathal.study.labelling.schemas import QueueStatus
+from pathal.study.labelling.seats import Seats
 from pathal.study.labelling.whole_cases import preferences
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
     EntryState,
-    GivenAnswer,
     Outcome,
     Purpose,
     QueueEntry,
@@ -117,21 +112,23 @@ def queue_length(session: Session, project: Project, *purposes: Purpose) -> int:
 def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list[Assignment]:
     """The member's present slide and the one after it, renewed or newly leased."""
     entries = open_entries(member.project, *purposes)
+    seats = Seats(member.project, purposes, member.user.id)
+    is_free = seats.is_free()
     held = session.scalars(
         entries.with_only_columns(Assignment)
         .join(QueueEntry)
         .where(Assignment.user_id == member.user.id, Assignment.state == AssignmentState.OPEN)
-        .where(or_(Assignment.lease_expires_at > now(), _has_free_seat()))
+        .where(or_(Assignment.lease_expires_at > now(), is_free))
         .order_by(Assignment.id)
         .limit(LEASED_AT_ONCE)
     )
     assignments = list(held)
     for assignment in assignments:
         assignment.lease_expires_at = lease_end(session)
-    available = entries.where(~_has_seen(member, purposes), _has_free_seat())
-    first = available.order_by(QueueEntry.position).limit(1)
+    first = entries.where(~seats.has_seen(), is_free).order_by(QueueEntry.position).limit(1)
+    given = QueueEntry.reader_id == member.user.id
+    choices = [first.where(each) for each in (given, *preferences(member))]
     # One at a time, because a slide can be in the queue twice.
-    choices = [first.where(each) for each in preferences(member)]
     while len(assignments) < LEASED_AT_ONCE and (
         entry := next(filter(None, map(session.scalar, choices)), None)
     ):
@@ -148,7 +145,8 @@ def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list
 
 
 def renew(session: Session, assignment: Assignment) -> None:
-    seat_is_free = select(_has_free_seat()).where(QueueEntry.id == assignment.entry_id)
+    seats = Seats(assignment.slide.project, [assignment.entry.purpose], assignment.user_id)
+    seat_is_free = select(seats.is_free()).where(QueueEntry.id == assignment.entry_id)
     if assignment.lease_expires_at <= now() and not session.scalar(seat_is_free):
         raise ConflictError("Another reader has this slide now. Your answer will still be kept.")
     assignment.lease_expires_at = lease_end(session)
@@ -158,47 +156,51 @@ def lease_end(session: Session) -> datetime:
     return now() + timedelta(seconds=session.settings.lease_seconds)
 
 
-def settle(session: Session, entry: QueueEntry) -> None:
+def settle(session: Session, *entries: QueueEntry) -> None:
     """An entry is done with all its answers, or once a reader leaves the slide to a reviewer."""
-    if entry.state == EntryState.WITHDRAWN:
-        return
-    referral = (
-        select(Reading.id)
-        .join(Assignment)
-        .where(Assignment.entry_id == entry.id, Reading.purpose == Purpose.GRADING)
-        .where(Reading.outcome == Outcome.SECOND_OPINION, Reading.stands())
+    referral = exists().where(
+        Reading.assignment_id == Assignment.id,
+        Reading.purpose == Purpose.GRADING,
+        Reading.outcome == Outcome.SECOND_OPINION,
+        Reading.stands(),
     )
-    done = _answers(session, entry) >= entry.answers_needed or session.scalar(referral)
-    entry.state = EntryState.DONE if done else EntryState.OPEN
+    answered = (
+        select(Assignment.entry_id, func.count(), func.count().filter(referral))
+        .filter_by(state=AssignmentState.ANSWERED)
+        .group_by(Assignment.entry_id)
+    )
+    for part in in_parts([entry for entry in entries if entry.state != EntryState.WITHDRAWN]):
+        found = session.execute(answered.where(Assignment.entry_id.in_(each.id for each in part)))
+        counts = {entry_id: (answers, referrals) for entry_id, answers, referrals in found}
+        for entry in part:
+            answers, referrals = counts.get(entry.id, (0, 0))
+            done = answers >= entry.answers_needed or referrals
+            entry.state = EntryState.DONE if done else EntryState.OPEN
 
 
 def reopen(session: Session, entry: QueueEntry) -> None:
     """Ask for one more answer at least. Those that an admin stopped waiting for are not needed."""
     still_needed = 0 if entry.state == EntryState.WITHDRAWN else entry.answers_needed
-    entry.answers_needed = max(still_needed, _answers(session, entry) + 1)
+    entry.answers_needed = max(still_needed, answers_to(session, entry) + 1)
     entry.state = EntryState.OPEN
 
 
-def _answers(session: Session, entry: QueueEntry) -> int:
+def answers_to(session: Session, entry: QueueEntry) -> int:
     answered = Assignment.entry_id == entry.id, Assignment.state == AssignmentState.ANSWERED
     return session.scalars(select(func.count()).where(*answered)).one()
 
 
 def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> QueueStatus:
     """Every open entry is counted once, from this member's side."""
-    mine = exists().where(
-        Assignment.entry_id == QueueEntry.id, Assignment.user_id == member.user.id
-    )
-    deferred = mine.where(Assignment.state == AssignmentState.DEFERRED)
-    started = mine.where(Assignment.state == AssignmentState.OPEN)
-    leased = started.where(Assignment.lease_expires_at > now())
-    eligible = or_(started, ~_has_seen(member, purposes))
-    available = or_(leased, and_(eligible, _has_free_seat()))
-    untouched = ~exists().where(Assignment.slide_id == QueueEntry.slide_id)
+    seats = Seats(member.project, purposes, member.user.id)
+    leased = seats.has(AssignmentState.OPEN, Assignment.lease_expires_at > now())
+    eligible = seats.is_eligible()
+    plain = QueueEntry.reader_id.is_(None) & (QueueEntry.purpose != Purpose.STUDY)
+    untouched = plain & ~exists().where(Assignment.slide_id == QueueEntry.slide_id)
     standing = case(
         (untouched, "available"),  # Most are, and for them the tests below are not run.
-        (deferred, "deferred_by_you"),
-        (available, "available"),
+        (seats.has(AssignmentState.DEFERRED), "deferred_by_you"),
+        (leased | (eligible & seats.is_free()), "available"),
         (eligible, "with_other_readers"),
         else_="need_another_reader",
     )
@@ -209,61 +211,3 @@ def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> Que
     found = session.execute(select(counted, func.count().label("entries")).group_by(counted))
     counts = {row.standing: row.entries for row in found}
     return QueueStatus(**{name: counts.get(name, 0) for name in QueueStatus.model_fields})
-
-
-def _has_free_seat() -> ColumnElement[bool]:
-    return _seats_taken() < QueueEntry.answers_needed
-
-
-def _seats_taken() -> ScalarSelect[int]:
-    other = aliased(Assignment)
-    leased = and_(
-        other.state == AssignmentState.OPEN, other.lease_expires_at > now(), _may_answer(other)
-    )
-    return (
-        select(func.count())
-        .where(other.entry_id == QueueEntry.id, (other.state == AssignmentState.ANSWERED) | leased)
-        .correlate(QueueEntry)
-        .scalar_subquery()
-    )
-
-
-def _may_answer(assignment: type[Assignment]) -> ColumnElement[bool]:
-    """A lease holds a slide only for someone who still has the access to answer it."""
-    has_role = exists().where(
-        Membership.project_id == QueueEntry.project_id,
-        Membership.user_id == User.id,
-        (Membership.role != Role.PATHOLOGIST) | (QueueEntry.purpose != Purpose.REVIEW),
-    )
-    return (
-        exists()
-        .where(User.id == assignment.user_id, User.active)
-        .where(User.is_admin | has_role.correlate_except(Membership))
-        .correlate_except(User)
-    )
-
-
-def _has_seen(member: Member, purposes: Sequence[Purpose]) -> ColumnElement[bool]:
-    """Nobody answers a question twice about a slide, or, unless allowed, reviews themselves."""
-    earlier, its_entry = aliased(Assignment), aliased(QueueEntry)
-    answered = earlier.state == AssignmentState.ANSWERED
-    if Purpose.REVIEW in purposes:
-        own_reading = answered & (its_entry.purpose == Purpose.GRADING)
-        barred = false() if member.project.options.allow_self_review else own_reading
-        seen = (its_entry.id == QueueEntry.id) | barred
-    else:
-        has_its_answer = exists().where(
-            Reading.assignment_id == earlier.id,
-            Reading.stands(),
-            GivenAnswer.reading_id == Reading.id,
-            GivenAnswer.question_id == QueueEntry.question_id,
-            ~GivenAnswer.set_aside,
-        )
-        said = QueueEntry.question_id.is_(None) | has_its_answer.correlate(earlier, QueueEntry)
-        seen = (answered & said) | (its_entry.state == EntryState.OPEN)
-    return (
-        exists()
-        .where(earlier.slide_id == QueueEntry.slide_id, earlier.user_id == member.user.id)
-        .where(its_entry.id == earlier.entry_id, seen)
-        .correlate(QueueEntry)
-    )

@@ -41,7 +41,7 @@ class QueueStatus(Output):
     """All four are 0 only when nothing is queued."""
 
     available: int = Field(description="Slides that the caller has, or could be given now.")
-    with_other_readers: int = Field(description="Leased to others. They come back if unanswered.")
+    with_other_readers: int = Field(description="Leased to others, or kept for them.")
     deferred_by_you: int = Field(description="Still ungraded. They can be graded from the history.")
     need_another_reader: int = Field(description="The caller has read them, so someone else must.")
 
@@ -124,6 +124,7 @@ class ReadingRow(HistoryRow):
     patient: str | None
     reader: str | None = Field(description="Null for an imported label.")
     purpose: Purpose
+    set_aside: bool = Field(description="With all of this reader's answers.")
 
 
 class ReRead(Input):
@@ -131,11 +132,16 @@ class ReRead(Input):
         min_length=1, max_length=MAX_RE_READS, description="Slide ids or file names."
     )
     readings: int = Field(default=1, ge=1, le=10)
+    reader: Line | None = Field(
+        default=None,
+        description="Who is to give one of them, also where a slide is queued already.",
+    )
 
 
 class Queued(Output):
     queued: int
     already_queued: int
+    already_read: int = Field(default=0, description="By the named reader, so left as they are.")
 
 
 class EntryRow(Output):
@@ -150,4 +156,5 @@ class EntryRow(Output):
     answers: int
     answers_needed: int
     deferrals: int
+    reader: str | None = Field(description="Whom it was given to, while they have access.")
     created_at: datetime

@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, true
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, false
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 from sqlalchemy.sql import ColumnElement
 
@@ -56,6 +56,8 @@ class QueueEntry(Base):
     round_id: Mapped[int | None] = mapped_column(ForeignKey("rounds.id"))
     # What a review is about, or what a reading is wanted for. None: a further reader's view.
     question_id: Mapped[int | None] = mapped_column(ForeignKey("questions.id"))
+    # One of its answers is kept for this person. See `labelling.seats`.
+    reader_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
     purpose: Mapped[Purpose]
     reason: Mapped[Reason]
     position: Mapped[float]  # Lowest first.
@@ -72,6 +74,7 @@ class AssignmentState(StrEnum):
     OPEN = "open"
     ANSWERED = "answered"
     DEFERRED = "deferred"
+    SET_ASIDE = "set-aside"  # Answered, but an admin has someone else take its seat.
 
 
 class Assignment(Base):
@@ -98,7 +101,7 @@ class Assignment(Base):
         return case(
             (cls.state == AssignmentState.DEFERRED, QueueEntry.state == EntryState.OPEN),
             (cls.state == AssignmentState.ANSWERED, QueueEntry.purpose != Purpose.REVIEW),
-            else_=true(),
+            else_=cls.state == AssignmentState.OPEN,
         )
 
 
@@ -133,6 +136,8 @@ class GivenAnswer(Base):
     value: Mapped[str | None]  # A number or a text.
     gleason: Mapped[str | None]
     set_aside: Mapped[bool] = mapped_column(default=False)  # By an admin: no label rests on it.
+    # It was set aside with all of its reader's, and counts again when they do.
+    with_its_reader: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class Reading(Base):

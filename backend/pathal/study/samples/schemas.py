@@ -8,6 +8,9 @@ from pathal.study.models.scores import HeldOutResult
 class NewStudy(Input, json_schema_serialization_defaults_required=True):
     slides_per_group: int = Field(default=100, ge=1, le=5000)
     readers: int = Field(default=2, ge=1, le=10, description="Blind readings of each slide.")
+    admins_read: bool = Field(
+        default=False, description="Count on admins as readers, even if they have never graded."
+    )
     seed: int = Field(default=0, ge=0)
 
 

@@ -11,6 +11,7 @@ import { pollEvery, useProjectParams } from "../shared/queries";
 import { kappaName } from "../shared/words";
 import { DataTable } from "../table/DataTable";
 import { AGREEMENT_COLUMNS } from "./agreement";
+import { Overturned } from "./Overturned";
 
 export function ReadersPage() {
   const readers = api.useQuery(
@@ -27,6 +28,7 @@ export function ReadersPage() {
             <Card title="Progress">
               <ReaderProgress progress={loaded.progress} />
             </Card>
+            <Overturned />
             <Card
               title="Agreement"
               description="Only first, blind readings of the slides drawn at random to be read twice."

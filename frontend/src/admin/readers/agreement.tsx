@@ -4,7 +4,7 @@ import { EstimateText } from "../shared/figures";
 import type { Column } from "../table/DataTable";
 
 export const AGREEMENT_COLUMNS: Column<Schemas["Agreement"]>[] = [
-  { title: "Slides", kind: "number", cell: (row) => row.pairs },
+  { title: "Pairs", kind: "number", cell: (row) => row.pairs },
   {
     title: "Same label",
     kind: "number",

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { ReaderChoice } from "../readers/ReaderChoice";
 import { FormDialog } from "../shared/forms";
 import { TextLink } from "../shared/links";
 import { refresh, useProjectParams } from "../shared/queries";
@@ -17,6 +18,7 @@ type Entry = Schemas["EntryRow"];
 
 export function QueuePage() {
   const [withdrawing, setWithdrawing] = useState<Entry>();
+  const [giving, setGiving] = useState<Entry>();
   const [{ waiting_for: waitingFor }] = useAddressState(); // The dashboard's tiles set it.
   return (
     <Page
@@ -27,7 +29,7 @@ export function QueuePage() {
       <ServerTable
         label="Queue"
         path="/api/v1/projects/{name}/queue"
-        search="File"
+        search="File or reader"
         filters={[
           {
             name: "state",
@@ -54,6 +56,16 @@ export function QueuePage() {
             cell: (row) => `${row.answers} of ${row.answers_needed}`,
           },
           { title: "Deferrals", sort: "deferrals", kind: "number", cell: (row) => row.deferrals },
+          {
+            title: "Given to",
+            sort: "reader",
+            cell: (row) =>
+              row.state === "open" ? (
+                <RowButton onClick={() => setGiving(row)}>{row.reader ?? "Anyone"}</RowButton>
+              ) : (
+                row.reader
+              ),
+          },
           { ...WHEN, title: "Queued" },
           {
             title: "Action",
@@ -73,8 +85,32 @@ export function QueuePage() {
           </Empty>
         }
       />
+      {giving && <Give entry={giving} onClose={() => setGiving(undefined)} />}
       {withdrawing && <Withdraw entry={withdrawing} onClose={() => setWithdrawing(undefined)} />}
     </Page>
+  );
+}
+
+function Give({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+  const path = { ...useProjectParams().path, entry_id: entry.id };
+  const [reader, setReader] = useState(entry.reader);
+  const give = api.useMutation("put", "/api/v1/projects/{name}/queue/{entry_id}/reader", {
+    onSuccess: () => refresh().then(onClose),
+  });
+  return (
+    <FormDialog
+      title="Give the slide to someone"
+      action="Save"
+      request={give}
+      onSubmit={() => give.mutate({ params: { path }, body: { reader } })}
+      onClose={onClose}
+    >
+      <ReaderChoice
+        value={reader}
+        onChange={setReader}
+        needs={entry.purpose === "review" ? "reviewer" : "pathologist"}
+      />
+    </FormDialog>
   );
 }
 

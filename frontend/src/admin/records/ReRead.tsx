@@ -7,6 +7,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
+import { ReaderChoice } from "../readers/ReaderChoice";
 import { Hint } from "../shared/Card";
 import { type Address, useGet } from "../shared/download";
 import { NumberField } from "../shared/fields";
@@ -24,15 +25,21 @@ interface ReReadDialogProps {
 export function ReReadDialog({ title, slides, onClose, children }: ReReadDialogProps) {
   const params = useProjectParams();
   const [readings, setReadings] = useState(1);
+  const [reader, setReader] = useState<string | null>(null);
   const queue = useMutation({
     async mutationFn() {
-      const body = { slides: await slides(), readings };
+      const body = { slides: await slides(), readings, reader };
       const { data } = await client.POST("/api/v1/projects/{name}/queue", { params, body });
       return data as Schemas["Queued"];
     },
-    onSuccess({ queued, already_queued: already }) {
-      const skipped = already > 0 ? `; ${already.toLocaleString()} already in the queue` : "";
-      notifyDone(`Queued ${counted(queued, "slide")}${skipped}.`);
+    onSuccess({ queued, already_queued: already, already_read: read }) {
+      const parts = [
+        `Queued ${counted(queued, "slide")}`,
+        already > 0 && `${already.toLocaleString()} already in the queue`,
+        already > 0 && reader && `these are now kept for ${reader}`,
+        read > 0 && `${read.toLocaleString()} left out, which ${reader} has had`,
+      ];
+      notifyDone(`${parts.filter(Boolean).join("; ")}.`);
       refresh();
       onClose();
     },
@@ -57,6 +64,7 @@ export function ReReadDialog({ title, slides, onClose, children }: ReReadDialogP
         value={readings}
         onChange={setReadings}
       />
+      <ReaderChoice value={reader} onChange={setReader} />
     </FormDialog>
   );
 }

@@ -1,3 +1,4 @@
+import { Badge } from "@mantine/core";
 import { IconMicroscope } from "@tabler/icons-react";
 import type { Schemas } from "@/api/client";
 import { formatSeconds, sentenceCase } from "@/components/format";
@@ -32,6 +33,11 @@ export function ReadingsPage() {
               <>
                 <Label label={row.label} gleason={row.gleason} otherwise={OUTCOMES[row.outcome]} />
                 <Replaced {...row} />
+                {row.set_aside && (
+                  <Badge color="gray" ml="xs">
+                    Set aside
+                  </Badge>
+                )}
               </>
             ),
           },

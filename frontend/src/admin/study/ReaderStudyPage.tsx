@@ -1,15 +1,15 @@
-import { Button, Paper, SimpleGrid } from "@mantine/core";
+import { Button, Checkbox, Paper, SimpleGrid } from "@mantine/core";
 import { useDisclosure, useSetState } from "@mantine/hooks";
 import { IconFlask, IconPlus } from "@tabler/icons-react";
 import { api, type Schemas } from "@/api/client";
 import { counted, formatTime, sentenceCase } from "@/components/format";
 import { Page } from "@/components/Page";
-import { Empty, Loaded } from "@/components/states";
+import { Empty, Loaded, notifyError } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { AGREEMENT_COLUMNS } from "../readers/agreement";
-import { Card, Hint } from "../shared/Card";
+import { Card, Hint, Note } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
-import { NumberField } from "../shared/fields";
+import { Folded, NumberField } from "../shared/fields";
 import { FormDialog } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
 import { NoModel } from "../shared/NoModel";
@@ -98,23 +98,54 @@ function StartStudy({ onClose }: { onClose: () => void }) {
         value={body.readers}
         onChange={(readers) => change({ readers })}
       />
+      <Checkbox
+        label="Admins will read too"
+        description="Those who have graded here count as readers anyway."
+        checked={body.admins_read}
+        onChange={(event) => change({ admins_read: event.currentTarget.checked })}
+      />
       <NumberField label="Seed" min={0} value={body.seed} onChange={(seed) => change({ seed })} />
     </FormDialog>
   );
 }
 
+type Compared = Schemas["Agreement"] & { between: string };
+
 function Study({ study, number }: { study: Schemas["StudyView"]; number: number }) {
   const { scheme } = useProject();
-  const rows = study.groups.flatMap(({ group, with_label, between_readers }) =>
-    [
-      ...with_label.map((row) => ({ ...row, between: `${row.reader} and the label` })),
-      ...between_readers.map((row) => ({ ...row, between: row.readers.join(" and ") })),
-    ].map((row) => ({ ...row, group })),
+  const path = { ...useProjectParams().path, study_id: study.id };
+  const stop = api.useMutation("post", "/api/v1/projects/{name}/reader-studies/{study_id}/stop", {
+    onSuccess: refresh,
+    onError: notifyError,
+  });
+  const total = (field: "waiting" | "stuck" | "not_blind") =>
+    study.groups.reduce((sum, group) => sum + group[field], 0);
+  const table = (label: string, rowsOf: (group: Schemas["GroupResult"]) => Compared[]) => (
+    <DataTable
+      label={`${label} in study ${number}`}
+      rows={study.groups.flatMap((each) =>
+        rowsOf(each)
+          .filter((row) => row.pairs > 0)
+          .map((row) => ({ ...row, group: each.group })),
+      )}
+      columns={[
+        { title: "Group", cell: (row) => <b>{sentenceCase(row.group)}</b> },
+        { title: "Between", cell: (row) => row.between },
+        ...AGREEMENT_COLUMNS,
+      ]}
+    />
   );
   return (
     <Card
       title={`Study ${number}`}
       description={`Started ${formatTime(study.created_at)} from round ${study.round}, with ${counted(study.readers, "reader")} a slide.`}
+      actions={
+        total("waiting") > 0 && (
+          <Button variant="default" size="xs" onClick={() => stop.mutate({ params: { path } })}>
+            Stop
+          </Button>
+        )
+      }
     >
       <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="xl">
         {study.groups.map(({ group, slides, finished }) => (
@@ -125,18 +156,35 @@ function Study({ study, number }: { study: Schemas["StudyView"]; number: number 
           />
         ))}
       </SimpleGrid>
-      {rows.length > 0 ? (
+      {total("stuck") > 0 && (
+        <Note>
+          Too few readers are left for {counted(total("stuck"), "slide")}. Invite someone, have an
+          admin grade, or stop the study.
+        </Note>
+      )}
+      {study.groups.some((group) => group.with_label.length > 0) ? (
         <>
-          <DataTable
-            label={`Agreement in study ${number}`}
-            rows={rows}
-            columns={[
-              { title: "Group", cell: (row) => <b>{sentenceCase(row.group)}</b> },
-              { title: "Between", cell: (row) => row.between },
-              ...AGREEMENT_COLUMNS,
-            ]}
-          />
-          <Hint>{kappaName(scheme)}. The label is the one that the round judged.</Hint>
+          {table("Agreement", (group) => [
+            { ...group.all_readers, between: "All readers" },
+            { ...group.all_with_label, between: "All readers and the label" },
+          ])}
+          <Hint>
+            {kappaName(scheme)}. The label is the one that the round judged.
+            {total("not_blind") > 0 &&
+              ` Admins, who could have looked it up, gave ${counted(total("not_blind"), "reading")}.`}
+          </Hint>
+          <Folded title="By reader">
+            {table("Each reader's agreement", (group) => [
+              ...group.with_label.map((row) => ({
+                ...row,
+                between: `${row.reader} and the label`,
+              })),
+              ...group.between_readers.map((row) => ({
+                ...row,
+                between: row.readers.join(" and "),
+              })),
+            ])}
+          </Folded>
         </>
       ) : (
         <Hint>Kappas appear here as the slides are graded.</Hint>

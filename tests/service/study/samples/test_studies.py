@@ -3,9 +3,10 @@ def test_a_reader_study_gives_kappas_by_group_and_changes_no_label(flagged):
     labels = study.admin.items("labels")
     for entry in study.admin.items("queue", purpose="grading"):
         study.admin.call("DELETE", f"queue/{entry['id']}")
+    readers = [study.member(name) for name in ("reader-1", "reader-2")]
     study.admin.post("reader-studies", slides_per_group=6, readers=2)
-    for name in ("reader-1", "reader-2"):
-        study.grade_queue(study.member(name))
+    for reader in readers:
+        study.grade_queue(reader)
 
     assert study.admin.items("labels") == labels
     assert study.admin.get("readers")["agreement"]["pairs"] == 0

@@ -1,0 +1,125 @@
+"""Who may be handed a queue entry: conditions on `QueueEntry`, which has a seat for each answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, case, exists, func, or_, select
+from sqlalchemy.orm import aliased
+
+from pathal.platform.columns import now
+from pathal.platform.models.accounts import User
+from pathal.platform.models.projects import Membership, Project, Role
+from pathal.study.models.labelling import (
+    Assignment,
+    AssignmentState,
+    EntryState,
+    Exposure,
+    GivenAnswer,
+    Purpose,
+    QueueEntry,
+    Reading,
+)
+
+UserId = int | SQLColumnExpression[int | None]
+
+_OTHER, _ITS_ENTRY = aliased(Assignment), aliased(QueueEntry)
+
+
+@dataclass(frozen=True)
+class Seats:
+    """The entries of one of a project's two queues, from one person's side."""
+
+    project: Project
+    purposes: Sequence[Purpose]
+    user_id: UserId
+
+    def has(self, state: AssignmentState, *more: ColumnElement[bool]) -> ColumnElement[bool]:
+        theirs = (Assignment.entry_id == QueueEntry.id) & (Assignment.user_id == self.user_id)
+        return exists().where(theirs, Assignment.state == state, *more).correlate_except(Assignment)
+
+    def is_eligible(self) -> ColumnElement[bool]:
+        """They could answer it, given a seat."""
+        return or_(self.has(AssignmentState.OPEN), ~self.has_seen())
+
+    def is_free(self) -> ColumnElement[bool]:
+        leased = and_(_OTHER.state == AssignmentState.OPEN, _OTHER.lease_expires_at > now())
+        sits = (_OTHER.state == AssignmentState.ANSWERED) | (leased & may_answer(_OTHER.user_id))
+        taken = select(func.count()).where(_OTHER.entry_id == QueueEntry.id, sits)
+        kept = case((self._is_kept_for_another(), 1), else_=0)
+        return taken.correlate(QueueEntry).scalar_subquery() + kept < QueueEntry.answers_needed
+
+    def has_seen(self) -> ColumnElement[bool]:
+        """Nobody reviews their own reading, unless that is allowed."""
+        if Purpose.REVIEW not in self.purposes:
+            knows = (QueueEntry.purpose == Purpose.STUDY) & was_shown(
+                self.user_id, QueueEntry.slide_id
+            )
+            return has_read(self.user_id, QueueEntry.slide_id, QueueEntry.question_id) | knows
+        seen = _ITS_ENTRY.id == QueueEntry.id
+        if not self.project.options.allow_self_review:
+            answered = _OTHER.state.in_((AssignmentState.ANSWERED, AssignmentState.SET_ASIDE))
+            seen |= answered & (_ITS_ENTRY.purpose == Purpose.GRADING)
+        return _had(self.user_id, QueueEntry.slide_id, seen)
+
+    def _is_kept_for_another(self) -> ColumnElement[bool]:
+        """Not once they sit in it, have deferred it, or cannot answer it any more."""
+        named = Seats(self.project, self.purposes, QueueEntry.reader_id)
+        lapsed = named.has(AssignmentState.OPEN, Assignment.lease_expires_at <= now())
+        return and_(
+            QueueEntry.reader_id.is_not(None),
+            QueueEntry.reader_id != self.user_id,
+            may_answer(QueueEntry.reader_id),
+            lapsed | ~named.has_seen(),
+        )
+
+
+def may_answer(user_id: UserId) -> ColumnElement[bool]:
+    """A seat is held only for someone who still has the access to answer."""
+    has_role = exists().where(
+        Membership.project_id == QueueEntry.project_id,
+        Membership.user_id == User.id,
+        Membership.accepted,
+        (Membership.role != Role.PATHOLOGIST) | (QueueEntry.purpose != Purpose.REVIEW),
+    )
+    return (
+        exists()
+        .where(User.id == user_id, User.active)
+        .where(User.is_admin | has_role.correlate_except(Membership))
+        .correlate_except(User)
+    )
+
+
+def has_read(
+    user_id: UserId,
+    slide_id: SQLColumnExpression[UUID],
+    question_id: SQLColumnExpression[int | None],
+) -> ColumnElement[bool]:
+    """Nobody answers a question twice about a slide. With no question, any answer bars them."""
+    has_its_answer = exists().where(
+        Reading.assignment_id == _OTHER.id,
+        Reading.stands(),
+        GivenAnswer.reading_id == Reading.id,
+        GivenAnswer.question_id == question_id,
+        ~GivenAnswer.set_aside,
+    )
+    said = question_id.is_(None) | has_its_answer.correlate_except(Reading, GivenAnswer)
+    answered = (_OTHER.state == AssignmentState.ANSWERED) & said
+    barred = (_OTHER.state == AssignmentState.SET_ASIDE) | (_ITS_ENTRY.state == EntryState.OPEN)
+    return _had(user_id, slide_id, answered | barred)
+
+
+def was_shown(user_id: UserId, slide_id: SQLColumnExpression[UUID]) -> ColumnElement[bool]:
+    shown = exists().where(Exposure.slide_id == slide_id, Exposure.user_id == user_id)
+    return shown.correlate_except(Exposure)
+
+
+def _had(
+    user_id: UserId, slide_id: SQLColumnExpression[UUID], how: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    return (
+        exists()
+        .where(_OTHER.slide_id == slide_id, _OTHER.user_id == user_id)
+        .where(_ITS_ENTRY.id == _OTHER.entry_id, how)
+        .correlate_except(_OTHER, _ITS_ENTRY)
+    )

@@ -1,0 +1,78 @@
+"""The people who could read a study's slides."""
+
+from collections import Counter
+from uuid import UUID
+
+from sqlalchemy import exists, func, literal, select
+
+from pathal.platform.database import Session
+from pathal.platform.models.accounts import User
+from pathal.platform.models.projects import Project, Role
+from pathal.platform.projects import Member, find_member
+from pathal.study.labelling import queue
+from pathal.study.labelling.seats import Seats, has_read, was_shown
+from pathal.study.models.labelling import (
+    Assignment,
+    AssignmentState,
+    Purpose,
+    QueueEntry,
+    Reading,
+)
+from pathal.study.models.questions import Question
+from pathal.study.models.slides import Slide
+
+
+def panel(session: Session, project: Project, *, with_admins: bool) -> list[Member]:
+    """Most admins never grade, so unasked only those count who have."""
+    has_graded = exists().where(Reading.project_id == project.id, Reading.user_id == User.id)
+    found = session.execute(select(User, has_graded).where(User.active)).all()
+    members = ((find_member(session, user, project), graded) for user, graded in found)
+    return [
+        each for each, graded in members if each and (with_admins or graded or not each.is_admin)
+    ]
+
+
+def spare_readers(session: Session, members: list[Member], question: Question) -> Counter[UUID]:
+    """For each slide, how many could read it blind, once its other entries have had theirs."""
+    readers, reviewers = Counter[UUID](), Counter[UUID]()
+    for member in members:
+        user_id = member.user.id
+        knows = has_read(user_id, Slide.id, literal(question.id)) | was_shown(user_id, Slide.id)
+        fresh = select(Slide.id).where(
+            Slide.project_id == question.project_id, Slide.has_image, ~knows
+        )
+        slide_ids = session.scalars(fresh).all()
+        readers.update(slide_ids)
+        reviewers.update(slide_ids if member.role.includes(Role.REVIEWER) else ())
+    if members:
+        for entry, seats in _unfilled(
+            session, members[0].project, AssignmentState.ANSWERED, AssignmentState.OPEN
+        ):
+            takers = reviewers if entry.purpose == Purpose.REVIEW else readers
+            readers[entry.slide_id] -= min(seats, takers[entry.slide_id])
+    return readers
+
+
+def stuck_entries(session: Session, project: Project) -> set[int]:
+    """Those of studies that need more readers than the project has left for them."""
+    entries = queue.open_entries(project, Purpose.STUDY).with_only_columns(QueueEntry.id)
+    able = Counter[int]()
+    for member in panel(session, project, with_admins=False):
+        seats = Seats(project, queue.GRADING, member.user.id)
+        can = seats.is_eligible() | seats.has(AssignmentState.DEFERRED)
+        able.update(session.scalars(entries.where(can)))
+    needs = _unfilled(session, project, AssignmentState.ANSWERED)
+    return {
+        each.id for each, seats in needs if each.purpose == Purpose.STUDY and able[each.id] < seats
+    }
+
+
+def _unfilled(
+    session: Session, project: Project, *filling: AssignmentState
+) -> list[tuple[QueueEntry, int]]:
+    """Every open entry, with its seats that no assignment in these states has."""
+    filled = select(func.count()).where(
+        Assignment.entry_id == QueueEntry.id, Assignment.state.in_(filling)
+    )
+    entries = queue.open_entries(project, *Purpose).add_columns(filled.scalar_subquery())
+    return [(entry, max(entry.answers_needed - had, 0)) for entry, had in session.execute(entries)]
