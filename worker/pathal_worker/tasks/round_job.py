@@ -1,5 +1,6 @@
 """A live round: snapshot the project, run the round, and publish all of its results at once."""
 
+import json
 import shutil
 import time
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ from pathal.study.rounds.patches import tissue_of
 from pathal.study.rounds.publishing import RoundOutcome, RoundPublisher, record_slides
 from pathal.study.rounds.scoring import score_held_out
 from pathal.study.rounds.service import require_features
-from pathal.study.rounds.snapshot import take_snapshot
+from pathal.study.rounds.snapshot import take_snapshot, with_whole_cases
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
@@ -49,6 +50,7 @@ def run(attempt: Attempt) -> None:
         project = job.project
         require_features(session, project, round_.settings)
         split_new_patients(session, project, round_.settings.seed)
+        session.refresh(project, ["feature_columns"])
     with attempt.database.one_instant() as session:
         # `auto` decides them afresh, and trains on none.
         keeps_guesses = round_.settings.strategy != "auto"
@@ -87,7 +89,10 @@ def run(attempt: Attempt) -> None:
             ]
     graded = answers(snapshot.slides, result.predictions)
     test = score_held_out(snapshot.test_slides, graded, snapshot.scheme)
-    outcome = RoundOutcome(result.decisions, note_on(result, marked), columns, result.marks_help)
+    decisions = result.decisions
+    if project.options.queue_cases_together:
+        decisions = with_whole_cases(snapshot, decisions)
+    outcome = RoundOutcome(decisions, note_on(result, marked), columns, result.marks_help)
 
     with attempt.publishing(partial(record_slides, round_.id, snapshot, outcome)) as (session, _):
         round_ = session.get_one(Round, round_.id)
@@ -115,6 +120,7 @@ def _write_files(
         "project": project.name,
         "round": str(number),
         "encoding": project.encoding.model_dump_json() if project.encoding else "null",
+        "feature_columns": json.dumps([] if project.encoding else project.feature_columns),
     }
     result.model.save(folder / MODEL_FILE, about)
     arrays = RoundArrays(

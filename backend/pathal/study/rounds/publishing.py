@@ -99,17 +99,28 @@ class RoundPublisher:
         audit_log.record(self.session, None, "round.done", self.project, job_id, number=number)
 
     def _note(self) -> str | None:
+        notes = self._unaudited(), self.result.note, self._waiting_for_images()
+        return " ".join(filter(None, notes)) or None
+
+    def _waiting_for_images(self) -> str | None:
+        chosen = self._rows(Decision.INFORMATIVE, Decision.NOISY)
+        if count := sum(not self.snapshot.slides[row].has_image for row in chosen):
+            return f"Chosen slides with no image ({count:,}) reach readers once they have one."
+        return None
+
+    def _unaudited(self) -> str | None:
         labelled = (
             select(func.count())
             .join_from(Slide, SlideLabel, SlideLabel.of(self.question))
             .where(of_patients(self.project, HELD_OUT), SlideLabel.label.is_not(None))
+            .where(~Slide.companion)
         )
         if not (self.round.settings.is_audit and (skipped := self.session.scalar(labelled))):
-            return self.result.note
+            return None
         return (
             f"The labels of held-out slides ({skipped:,}) were not audited: a model must not sway "
-            f"the labels that it is scored against. {self.result.note or ''}"
-        ).strip()
+            "the labels that it is scored against."
+        )
 
     def _unchanged(self, rows: Iterable[int]) -> list[int]:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""
@@ -196,7 +207,7 @@ class RoundPublisher:
 
     def _send_to_review(self) -> int:
         """Flags in order of doubt, with controls at random places. Returns how many controls."""
-        reviews = queue.open_entries(self.project, Purpose.REVIEW)
+        reviews = queue.open_entries(self.project, Purpose.REVIEW, with_imageless=True)
         its_reviews = reviews.filter_by(question_id=self.question.id)
         in_review = set(self.session.scalars(its_reviews.with_only_columns(QueueEntry.slide_id)))
         flagged = [row for row in self._rows(Decision.NOISY) if self._id(row) not in in_review]

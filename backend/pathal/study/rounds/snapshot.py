@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import func, select
 
 from pathal.core.labels import LabelScheme
-from pathal.core.round_settings import Standing
+from pathal.core.round_settings import Decision, Standing
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.study.labelling.mark_schemas import SlideMark
@@ -34,6 +34,8 @@ class SlideRecord:
     feature_key: str | None
     patient_id: int
     has_patient_id: bool
+    case_id: int | None
+    has_image: bool
     site: str | None
     scanner: str | None
     state: SlideState
@@ -69,8 +71,20 @@ class Snapshot:
     marks: dict[UUID, list[SlideMark]]  # Those that may train.
 
 
+def with_whole_cases(snapshot: Snapshot, decisions: dict[int, Decision]) -> dict[int, Decision]:
+    """The unread slides of a case are queued if one of them is."""
+    queued = (row for row, decision in decisions.items() if decision == Decision.INFORMATIVE)
+    cases = {snapshot.slides[row].case_id for row in queued} - {None}
+    unread = (Standing.UNLABELLED, Standing.PSEUDO_LABELLED)
+    return decisions | {
+        row: Decision.INFORMATIVE
+        for row, slide in enumerate(snapshot.slides)
+        if slide.case_id in cases and snapshot.standings[row] in unread
+    }
+
+
 def slides_in(session: Session, question: Question, split: Split) -> list[SlideRecord]:
-    """With their labels for this question."""
+    """With their labels for this question, and without companions."""
     own = Slide.__table__.c
     found = session.execute(
         select(*(own[name] for name in SlideRecord.__slots__ if name in own), *LABEL_COLUMNS)
@@ -78,6 +92,7 @@ def slides_in(session: Session, question: Question, split: Split) -> list[SlideR
         .join_from(Slide, Patient)
         .outerjoin(SlideLabel, SlideLabel.of(question))
         .where(Slide.project_id == question.project_id, Patient.split == split)
+        .where(~Slide.companion)
     )
     # Sorted here, because the two databases order text differently.
     records = [SlideRecord(**row) for row in found.mappings()]
