@@ -9,6 +9,7 @@ from pathal.core.metrics import (
     accuracy,
     bootstrap_interval,
     calibration,
+    concordance,
     confusion_matrix,
     kappa,
     score,
@@ -63,3 +64,11 @@ def test_calibration_does_not_let_opposite_errors_cancel():
     found = calibration([0.6] * 20 + [0.9] * 20, [True] * 20 + [True, False] * 10)
     assert (found.error, found.confidence, found.accuracy) == pytest.approx((0.4, 0.75, 0.75))
     assert calibration([0.9] * 19, [True] * 19) is None
+
+
+def test_concordance_is_quadratic_kappa_where_the_numbers_are_grades():
+    first, second = np.random.default_rng(0).integers(6, size=(2, 200))
+    second = np.where(second % 2, first, second)
+    expected = cohen_kappa_score(first, second, weights="quadratic")
+    assert concordance(np.column_stack([first, second]) * 2.5) == pytest.approx(expected)
+    assert concordance(np.full((3, 2), 4.0)) is None
