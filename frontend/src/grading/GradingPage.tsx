@@ -59,7 +59,13 @@ export function GradingPage() {
         ) : (
           <>
             <LostLease queue={queue} />
-            <ReadingForm form={form} drawn={drawn} action="Submit" onSubmit={submit} />
+            <ReadingForm
+              form={form}
+              drawn={drawn}
+              action="Submit"
+              task={queue.task}
+              onSubmit={submit}
+            />
           </>
         )
       }

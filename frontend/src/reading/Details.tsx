@@ -1,11 +1,12 @@
-import { Chip, Group, NumberInput, Stack, Text, Textarea, TextInput } from "@mantine/core";
-import { type ReactNode, useRef } from "react";
+import { Stack, Textarea } from "@mantine/core";
+import { useRef } from "react";
 import type { Schemas } from "@/api/client";
 import { sentenceCase } from "@/components/format";
 import { KeyCap } from "@/keys/KeyHelp";
 import { useKeys } from "@/keys/useKeys";
 import { useStore } from "@/store";
-import { type Draft, type Field, fieldFault } from "./draft";
+import type { Draft, Field } from "./draft";
+import { FurtherQuestions, Option, Row } from "./FurtherQuestions";
 import { MarkList } from "./MarkList";
 import type { SavedForm } from "./SavedForm";
 
@@ -29,14 +30,7 @@ export function Details({ form, fields }: { form: SavedForm<Draft>; fields: Fiel
   return (
     <Stack gap={8}>
       <CommentField value={draft.comment} onChange={(comment) => form.change({ comment })} />
-      {fields.map((field) => (
-        <OptionalField
-          key={field.key}
-          field={field}
-          value={draft.fields[field.key] ?? ""}
-          onChange={(value) => form.change({ fields: { ...draft.fields, [field.key]: value } })}
-        />
-      ))}
+      <FurtherQuestions form={form} fields={fields} />
       <Row title="Confidence">
         {CONFIDENCES.map((confidence) => (
           <Option
@@ -75,76 +69,5 @@ export function CommentField(props: { value: string; onChange: (comment: string)
       value={props.value}
       onChange={(event) => props.onChange(event.target.value)}
     />
-  );
-}
-
-interface OptionalFieldProps {
-  field: Field;
-  value: boolean | number | string;
-  onChange: (value: boolean | number | string) => void;
-}
-
-function OptionalField({ field, value, onChange }: OptionalFieldProps) {
-  const input = { "aria-label": field.title, size: "xs", w: 110, value: value as string };
-  return (
-    <Row title={field.title}>
-      {field.kind === "flag" &&
-        [true, false].map((flag) => (
-          <Option
-            key={String(flag)}
-            title={flag ? "Yes" : "No"}
-            on={value === flag}
-            onChange={(on) => onChange(on ? flag : "")}
-          />
-        ))}
-      {field.kind === "number" && (
-        <NumberInput<number>
-          {...input}
-          error={fieldFault(field, value)}
-          rightSection={
-            <Text size="xs" c="dimmed">
-              {field.unit}
-            </Text>
-          }
-          rightSectionWidth={36}
-          onChange={onChange}
-        />
-      )}
-      {field.kind === "text" && (
-        <TextInput
-          {...input}
-          w={160}
-          maxLength={1000}
-          onChange={(event) => onChange(event.target.value)}
-        />
-      )}
-    </Row>
-  );
-}
-
-function Row({ title, children }: { title: string; children: ReactNode }) {
-  return (
-    <Group gap={4} wrap="nowrap" role="group" aria-label={title}>
-      <Text size="xs" flex={1}>
-        {title}
-      </Text>
-      {children}
-    </Group>
-  );
-}
-
-function Option(props: { title: string; on: boolean; onChange: (on: boolean) => void }) {
-  return (
-    <Chip
-      size="xs"
-      radius="sm"
-      variant="filled"
-      icon={null}
-      checked={props.on}
-      onChange={props.onChange}
-      styles={{ label: { paddingInline: 10 } }}
-    >
-      {props.title}
-    </Chip>
   );
 }

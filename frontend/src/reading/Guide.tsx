@@ -21,7 +21,10 @@ export function Guide() {
     classes.some(({ description, examples }) => description || examples.length > 0),
   );
   const exists = project.instructions !== "" || described.length > 0;
-  useKeys("Help", exists ? [{ keys: ["h"], does: "Instructions and examples", run: open }] : []);
+  useKeys(
+    "Help",
+    exists ? [{ keys: ["/", "F1"], does: "Instructions and examples", run: open }] : [],
+  );
   if (!exists) return null;
   return (
     <>
@@ -31,7 +34,7 @@ export function Guide() {
         size="compact-xs"
         flex="none"
         leftSection={<IconBook size={16} />}
-        rightSection={<KeyCap name="h" />}
+        rightSection={<KeyCap name="/" />}
         onClick={open}
       >
         Guide
@@ -52,7 +55,7 @@ export function Guide() {
 }
 
 function CloseKey({ run }: { run: () => void }) {
-  useKeys("Help", [{ keys: ["h"], does: "Close", run }]);
+  useKeys("Help", [{ keys: ["/", "F1"], does: "Close", run }]);
   return null;
 }
 

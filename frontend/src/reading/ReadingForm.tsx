@@ -13,11 +13,14 @@ import {
   fieldsWith,
   type OtherOutcome,
   REASONS,
+  type Task,
+  unanswered,
 } from "./draft";
 import { LabelPicker, labelKeys } from "./LabelPicker";
 import type { SavedForm } from "./SavedForm";
 import { useUndoKey } from "./useDraft";
 import { useStopwatch } from "./useStopwatch";
+import { useTypingFor } from "./useTypingFor";
 import { ChoiceButton, PanelForm, Readout } from "./Workstation";
 
 const OUTCOMES: Record<OtherOutcome, { key: string; title: string; meaning: string }> = {
@@ -33,16 +36,19 @@ interface ReadingFormProps {
   action: string;
   /** A reviewer has nobody to ask for a second opinion. */
   inReview?: boolean;
+  task?: Task;
   onSubmit: (answer: Answer, summary: string) => void;
 }
 
-export function ReadingForm({ form, drawn, action, inReview, onSubmit }: ReadingFormProps) {
+export function ReadingForm(props: ReadingFormProps) {
+  const { form, drawn, action, inReview, task, onSubmit } = props;
   const project = useProject();
   const { scheme } = project;
   const draft = useStore(form);
   const choices = choicesOf(scheme);
   const choice = choiceTyped(choices, draft.typed);
-  const fields = fieldsWith(project, choice);
+  const fields = fieldsWith(project, choice, task);
+  const missing = choice && unanswered(draft, fields);
   const outcomes = (Object.keys(OUTCOMES) as OtherOutcome[]).filter(
     (outcome) => !(inReview && outcome === "second_opinion"),
   );
@@ -59,6 +65,7 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
     })),
   ]);
   useUndoKey(form);
+  useTypingFor(form, scheme);
   const stopwatch = useStopwatch(form, drawn);
 
   const answer = answerFrom(draft, choices, fields);
@@ -74,7 +81,11 @@ export function ReadingForm({ form, drawn, action, inReview, onSubmit }: Reading
   return (
     <PanelForm action={action} onSubmit={submit}>
       <Stack gap={8}>
-        <Readout {...describeDraft(scheme, draft)} complete={answer !== null} />
+        <Readout
+          {...describeDraft(scheme, draft)}
+          {...(missing && { detail: `Now: ${missing.title}` })}
+          complete={answer !== null}
+        />
         <LabelPicker typed={draft.typed} onType={type} />
       </Stack>
       <Stack gap={8}>

@@ -11,6 +11,7 @@ import { KeyCap, KeyHelp } from "@/keys/KeyHelp";
 import { dropFocus, useKeys } from "@/keys/useKeys";
 import type { Marks } from "@/viewer/marks";
 import { Viewer } from "@/viewer/Viewer";
+import { Guide } from "./Guide";
 import classes from "./Workstation.module.css";
 
 interface WorkstationProps {
@@ -62,6 +63,7 @@ export function Workstation(props: WorkstationProps) {
         {props.children(drawn.has(slideId))}
         <div className={classes.footer}>
           <div style={{ minWidth: 0 }}>{props.footer}</div>
+          <Guide />
           <KeyHelp />
         </div>
       </div>

@@ -1,15 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { client, queryClient, type Schemas } from "@/api/client";
+import { client, queryClient } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
 import { useMe, useOutbox, useProject } from "@/shell/context";
+import type { Task } from "./draft";
 import { useAway } from "./useStopwatch";
 
 export type QueueName = "queue" | "review";
 
-export interface Case
-  extends Assignment,
-    Partial<Pick<Schemas["Task"], "question" | "case_answers">> {
+export interface Case extends Assignment, Task {
   awaits_verdict?: boolean;
 }
 
@@ -54,6 +53,8 @@ export function useQueue(queue: QueueName) {
   return {
     name: queue,
     present,
+    /** As the server last described it: it may have been fetched before its case was answered. */
+    task: leased?.find(({ id }) => id === present?.id) ?? present,
     upcoming,
     lease,
     /** The server no longer counts the present slide as this reader's. */

@@ -60,6 +60,7 @@ export function ReviewPage() {
               drawn={drawn}
               action="Submit and see the evidence"
               inReview
+              task={queue.task}
               onSubmit={submitBlindGrade}
             />
           )}

@@ -122,27 +122,17 @@ def test_a_server_admin_adds_resets_and_deactivates_users(stack, open_page):
     expect(rows_of(page, "Audit log").first).to_contain_text("leaver")
 
 
-def test_settings_and_optional_fields_are_saved(new_study, manage):
+def test_settings_are_saved(new_study, manage):
     study = new_study(labels="isup")
     page = manage(study, "settings")
     page.get_by_label("Share read twice").fill("12.5")
     page.get_by_label("Launch the next round").check()
-    press(page.get_by_role("group", name="Field 2"), "Remove the field")
-    press(page, "Add a field")
-    added = page.get_by_role("group", name="Field 3")
-    added.get_by_label("Title").fill("Invasión perineural")
-    added.get_by_label("Kind").select_option("flag")
     assert_accessible(page)
     press(page, "Save the settings")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
 
     options = study.admin.get("settings")["options"]
     assert (options["double_read_share"], options["launch_next_round"]) == (0.125, True)
-    assert [(field["key"], field["kind"]) for field in options["fields"]] == [
-        ("percent_pattern_4", "number"),
-        ("tumour_length_mm", "number"),
-        ("invasion_perineural", "flag"),
-    ]
 
 
 def test_an_encoder_that_cannot_be_had_says_why_and_is_changed_back(new_study, images, manage):

@@ -16,14 +16,14 @@ RULES = {
     "outsider": """me list_tokens create_token revoke_token sign_out list_projects
         list_encoder_presets get_defaults openapi_document openapi_page change_password""",
     "pathologist": """get_project next_to_grade grading_status list_readings list_slides
-        get_example get_pyramid get_tile get_thumbnail""",
+        get_example get_pointing get_pyramid get_tile get_thumbnail""",
     "reviewer": "next_to_review review_status list_reviews",
     "admin": """get_settings change_options set_encoding cancel_encoding list_members set_member
         remove_member list_labels list_patients get_slide change_slide get_picture start_import
         get_import list_folder upload list_queue queue_re_read withdraw_from_queue launch_round
         reopen_review list_question_progress add_question change_question retire_question add_class
         reorder_classes change_class merge_class restore_class read_class_again add_example
-        remove_example
+        remove_example get_areas
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
         list_pseudo_labels list_noisy_pool get_advice get_overview get_readers get_review_summary
         list_workers get_coverage

@@ -128,7 +128,7 @@ function Instructions({ saved }: { saved: string }) {
   return (
     <Card
       title="Instructions"
-      description="Readers open these with H, together with the classes' descriptions and pictures."
+      description="Readers open these with the / key, together with the classes' descriptions and pictures."
     >
       <Form
         action="Save the instructions"

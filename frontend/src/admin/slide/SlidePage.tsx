@@ -5,10 +5,11 @@ import { useParams } from "react-router";
 import { api, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
 import { LossTrace } from "@/components/LossTrace";
-import { Label } from "@/components/labels";
+import { Label, WithScheme } from "@/components/labels";
 import { Probabilities } from "@/components/Probabilities";
 import { SlideTimeline } from "@/components/SlideTimeline";
 import { Empty, Loaded } from "@/components/states";
+import { useProject } from "@/shell/context";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
 import { DownloadButton } from "../shared/download";
@@ -88,6 +89,17 @@ function Stage({ slide }: { slide: Slide }) {
 function Panel({ slide }: { slide: Slide }) {
   const [reReading, reRead] = useDisclosure();
   const { model, training, patient } = slide;
+  const answers = useProject().fields.map(({ key, title, choices }) => {
+    const answer = slide.answers[key];
+    return [
+      title,
+      answer && (
+        <WithScheme key={key} of={choices}>
+          <Label {...answer} otherwise={answer.state} />
+        </WithScheme>
+      ),
+    ];
+  });
   return (
     <Stack component="aside" aria-label="About this slide" className={classes.panel} gap="lg">
       <Stack gap="sm">
@@ -99,6 +111,7 @@ function Panel({ slide }: { slide: Slide }) {
             "People's label": (
               <Label label={slide.label} gleason={slide.gleason} otherwise={slide.label_state} />
             ),
+            ...Object.fromEntries(answers),
             Source: slide.source && LABEL_SOURCES[slide.source],
             Patient: patient && (
               <CellLink to={`slides?patient_id=${slide.patient_id}`}>{patient}</CellLink>
