@@ -14,6 +14,7 @@ from pathal.api.browser_safety import BrowserSafety
 from pathal.api.request_log import ObserveRequests, request_histogram
 from pathal.api.routes import (
     accounts,
+    cases,
     dashboard,
     defaults,
     demo,
@@ -55,6 +56,7 @@ _FEATURES = (
     member_routes,
     defaults,
     slides,
+    cases,
     tissue,
     import_routes,
     rounds,

@@ -6,7 +6,9 @@ import typer
 from pathal.cli.common import ProjectArgument, transaction
 from pathal.cli.output import JsonFlag, report
 
-TableName = Literal["labels", "final", "readings", "pseudo-labels", "pool", "reviews"]
+TableName = Literal[
+    "labels", "final", "cases", "patients", "readings", "pseudo-labels", "pool", "reviews"
+]
 
 
 def export(
@@ -21,6 +23,7 @@ def export(
     from pathal.core.files import replacing
     from pathal.platform import audit_log
     from pathal.platform.projects import get_project
+    from pathal.reports.tables.cases import cases_table, patients_table
     from pathal.reports.tables.reviews import reviews_table
     from pathal.reports.tables.rounds import pool_table, pseudo_labels_table
     from pathal.reports.tables.slides import labels_table, slides_table
@@ -33,6 +36,8 @@ def export(
         chosen = {
             "labels": labels_table(found),
             "final": slides_table(session, found),
+            "cases": cases_table(found),
+            "patients": patients_table(found),
             "readings": readings_table(found),
             "pseudo-labels": pseudo_labels_table(found),
             "pool": pool_table(found),

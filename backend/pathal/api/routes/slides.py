@@ -6,11 +6,10 @@ from sqlalchemy import select
 
 from pathal.api.access import Admin, AdministeredSlide, Db, Reader
 from pathal.api.paging import Lister
-from pathal.core.schemas import Page, Search
+from pathal.core.schemas import Page
 from pathal.platform.models.projects import Role
 from pathal.reports.areas import AreasView, areas_view
 from pathal.reports.tables.slide_rows import (
-    PatientRow,
     SlideDetail,
     SlideReference,
     SlideRow,
@@ -20,14 +19,13 @@ from pathal.reports.tables.slides import (
     LabelRow,
     SlideFilter,
     labels_table,
-    patients_table,
     slide_ids_table,
     slides_table,
 )
 from pathal.study import slide_changes as service
 from pathal.study.labelling.marks import marks_on
 from pathal.study.models.labels import SlideLabel
-from pathal.study.models.slides import Slide, Split
+from pathal.study.models.slides import Slide
 from pathal.study.questions.asked import (
     first_question,
     questions_of,
@@ -62,13 +60,6 @@ def get_areas(session: Db, admin: Admin) -> AreasView | None:
     """How the last model's figures agree with the readers'. Null if it made no map."""
     last = last_trained_round(session, admin.project, first_question(admin.project))
     return areas_view(session, admin.project, last)
-
-
-@router.get("/projects/{name}/patients", response_model=Page[PatientRow])
-def list_patients(
-    admin: Admin, lister: Lister, search: Search = None, split: Split | None = None
-) -> Response:
-    return lister.answer(patients_table(admin.project, search, split), admin.project)
 
 
 @router.get("/slides/{slide_id}")

@@ -77,6 +77,7 @@ class Layout:
         header: Sequence[str],
         mapped: Mapping[str, str],
         ignored: Collection[str],
+        kept: Collection[str],
         questions: Titles,
     ) -> None:
         require_known(mapped, questions)
@@ -85,7 +86,7 @@ class Layout:
         self.faults: list[PathalError] = []
         self._keys = [heading_key(heading) for heading in header]
         self._ignored = set(map(heading_key, ignored))
-        taken = self._ignored | set(map(heading_key, mapped.values()))
+        taken = self._ignored | set(map(heading_key, [*mapped.values(), *kept]))
         # A question called `diagnosis` comes before the label's other names.
         for column, usual in _usual_headings(questions).items():
             free = [key for key in map(heading_key, usual) if key not in taken]

@@ -96,10 +96,10 @@ class FeatureTable:
 
     def _choose(self, earlier: Sequence[str]) -> list[int]:
         """In an order that does not depend on the table's."""
-        pattern = self._options.feature_columns
+        options, pattern = self._options, self._options.feature_columns
         if earlier and not pattern and set(map(heading_key, earlier)) <= set(self._keys):
             return [self._keys.index(heading_key(heading)) for heading in earlier]
-        barred = set(map(heading_key, [*self._known, *self._options.ignore, ""]))
+        barred = set(map(heading_key, [*self._known, *options.ignore, *options.keep, ""]))
         free = [
             at
             for at, key in enumerate(self._keys)

@@ -43,7 +43,9 @@ def open_manifest(path: Path, options: CohortOptions, setting: Setting) -> tuple
         raise PathalError(f"{path.name} is over {MAX_MANIFEST_BYTES >> 20} MiB. Split it.")
     headings = known_headings(options.columns, setting.questions)
     table = read_table(path, headings, sheet=options.sheet, encoding=options.encoding)
-    return table, Layout(table.header, options.columns, options.ignore, setting.questions)
+    return table, Layout(
+        table.header, options.columns, options.ignore, options.keep, setting.questions
+    )
 
 
 class Records:

@@ -28,6 +28,8 @@ class CohortOptions(BaseModel, frozen=True, extra="forbid"):
     """The manifest's own heading for a column, as in {"label": "Dx"}. An empty one ignores it."""
     ignore: list[str] = Field(default=[], max_length=10_000)
     """Headings of columns that are neither read nor kept."""
+    keep: list[str] = Field(default=[], max_length=10_000)
+    """Headings of columns that are only kept, even if they are usual ones."""
     feature_columns: str | None = None
     """A regular expression that the headings of a table's features must contain."""
     labels_from_folders: bool = False
