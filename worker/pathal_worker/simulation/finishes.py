@@ -13,7 +13,7 @@ from pathal.reports.html.page import Section, Table, render_page
 from pathal.sources.manifests import Problem
 from pathal_worker.learning.seeding import draw_seed, stream
 from pathal_worker.simulation.cohort import LabelledCohort
-from pathal_worker.simulation.finishing import Finish, finish
+from pathal_worker.simulation.finishing import Finish, Study
 from pathal_worker.simulation.plan import Plan
 from pathal_worker.simulation.reader import reader_labels
 from pathal_worker.simulation.replay import Fold
@@ -98,7 +98,7 @@ def simulate_goal(
 ) -> FinishResults:
     """Every run meets the same reader. Of the plan's variants only the first is used."""
     truth, scheme, variant = cohort.truth, cohort.scheme, plan.variants[0]
-    goal.errors(scheme)
+    goal.errors(scheme)  # Refuses a kind of error that does not apply, before any work.
     fold = Fold(
         scheme,
         truth,
@@ -114,8 +114,8 @@ def simulate_goal(
     for repeat in range(variant.seeds):
         seed = draw_seed(stream(plan.seed, f"repeat {repeat}"))
         own = part_of(progress, repeat / variant.seeds, (repeat + 1) / variant.seeds)
-        report = partial(_named, own, f"Run {repeat + 1} of {variant.seeds}")
-        runs.append(finish(fold, goal, variant.settings.model_copy(update={"seed": seed}), report))
+        study = Study(fold, goal, variant.settings.model_copy(update={"seed": seed}), own)
+        runs.append(study.finish(study.learn()))
     return FinishResults(
         goal=goal,
         slides=len(truth),
@@ -126,10 +126,6 @@ def simulate_goal(
         notes=cohort.notes,
         problems=cohort.problems,
     )
-
-
-def _named(progress: Progress, stage: str, _: str, share: float) -> None:
-    progress(stage, share)
 
 
 def _way(run: Finish) -> Table:

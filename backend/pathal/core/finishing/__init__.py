@@ -7,7 +7,7 @@ are still to be read, and whether the goal is met. `class_shares` describes the 
 
 from pathal.core.finishing.attempt import Assessment, Attempt, Design, Outcome, assess, outcomes_of
 from pathal.core.finishing.forecast import Forecast, forecast_check
-from pathal.core.finishing.goal import CONFIDENCE, UNREAD, ErrorKind, Goal, Knowledge
+from pathal.core.finishing.goal import CONFIDENCE, UNREAD, ErrorKind, Goal, Knowledge, least_batch
 from pathal.core.finishing.planner import Plan, freeze, is_worth_retrying, plan
 from pathal.core.finishing.shares import ClassShare, class_shares
 
@@ -29,6 +29,7 @@ __all__ = [
     "forecast_check",
     "freeze",
     "is_worth_retrying",
+    "least_batch",
     "outcomes_of",
     "plan",
 ]

@@ -6,14 +6,19 @@ from scipy.special import ndtri
 
 from pathal.core.finishing.attempt import Assessment, Attempt
 from pathal.core.finishing.doubt import Doubts
-from pathal.core.finishing.goal import Doubles, Knowledge
-from pathal.core.finishing.sizing import Samples
+from pathal.core.finishing.goal import Doubles, Knowledge, least_batch
+from pathal.core.finishing.sizing import Samples, labels_before
 
 QUANTILES = (0.1, 0.5, 0.9)
-FUTURES = ndtri((np.arange(15) + 0.5) / 15)
+# A Fibonacci lattice: evenly spread quantiles of three things that are not known.
+FUTURES = (np.outer([1, 21, 15], np.arange(34)) % 34 + 0.5) / 34
+# These were fitted to simulated goals. The model's errors fall with this power of its labels.
 LEARNING = 0.3
-SPREAD = 0.25
-SPREAD_BY_LEARNING = 0.2
+ERRORS_SPREAD = 0.5  # The deviation of their logarithm from what it expects.
+# Hard slides say little of how often readers slip on easy ones. This is the same for that share,
+# whose median is taken as a part of the model's estimate, and never as none.
+SLIP_SPREAD, SLIP_PART, LEAST_SLIP = 2.0, 0.27, 0.001
+MOST_SLIP = 0.25
 # Before its sample, the model's own estimate of its errors counts as much as this many seen ones.
 PRIOR_ERRORS = 6
 DRAWS = 400
@@ -33,16 +38,24 @@ class Forecast(BaseModel, frozen=True):
 
 
 def forecast_learning(known: Knowledge, doubts: Doubts, samples: Samples) -> Forecast:
-    """The cost of the cheapest sample, over futures in which the model has more or fewer errors."""
-    unread = len(known.unread)
-    read = len(known.label) - unread
-    growth = np.log1p(samples.cheapest(doubts.chance)[1].mean() / max(1, read))
-    factors = np.exp(-LEARNING * growth + (SPREAD + SPREAD_BY_LEARNING * growth) * FUTURES)
+    """The cost of the cheapest sample, over futures with more or fewer errors.
+
+    They differ in how many the model makes once it has learnt from the doubtful slides, how many
+    readers make, and where in a batch the learning ends.
+    """
+    read, unpredicted = known.readings, len(known.unread) - samples.population
+    growth = 1 + samples.cheapest(doubts.chance)[1].mean() / max(1, read)
+    factors = growth**-LEARNING * np.exp(ERRORS_SPREAD * ndtri(FUTURES[0]))
+    slips = (SLIP_PART * known.misreading + LEAST_SLIP) * np.exp(SLIP_SPREAD * ndtri(FUTURES[1]))
+    slips = np.maximum(slips.clip(max=MOST_SLIP), known.least_misreading)
+    ends = least_batch(len(known.label)) * (2 * FUTURES[2] - 1)
     counts = []
-    for factor in factors:
-        best, rest = samples.cheapest(doubts.floor + factor * (doubts.chance - doubts.floor))
-        counts.append(unread - samples.population + samples.size[best] + rest)
-    return Forecast.of(np.concatenate(counts))
+    for factor, slip, end in zip(factors, slips, ends, strict=True):
+        best, rest = samples.cheapest(factor * doubts.own + slip * doubts.by_slip.clip(min=0))
+        size = samples.size[best]
+        counts.append(size + rest.clip(min=labels_before(size) - read) + end)
+    most = samples.population - samples.free
+    return Forecast.of(unpredicted + np.concatenate(counts).clip(0, most))
 
 
 def errors_so_far(attempt: Attempt, assessment: Assessment) -> tuple[int, float]:

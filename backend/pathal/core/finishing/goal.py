@@ -13,6 +13,8 @@ from pathal.core.labels import BENIGN_NAMES, LabelScheme
 
 CONFIDENCE = 0.95
 UNREAD = -1
+BATCH_SHARE = 0.02
+MIN_BATCH = 16
 
 ErrorKind = Literal["any", "far", "missed"]
 Integers = NDArray[np.int64]
@@ -55,6 +57,11 @@ class Goal(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         return math.floor(self.max_error * total + 1e-9)
 
 
+def least_batch(total: int) -> int:
+    """The first batch, and the smallest, for a cohort of this size."""
+    return max(MIN_BATCH, round(BATCH_SHARE * total))
+
+
 def negative_class(scheme: LabelScheme) -> int:
     """The lowest grade, or the class that is named as negative. Every other one is positive."""
     names = BENIGN_NAMES | {"normal"}
@@ -81,6 +88,15 @@ class Knowledge:
     patient: Integers | None = None  # Any key.
     misreading: float = 0  # How often a reading is not the true class, as the model estimates it.
     disagreement: float = 0  # How often two blind readings of a slide differ, where that is known.
+
+    @property
+    def least_misreading(self) -> float:
+        """Of two readings that differ, one at least is not the true class."""
+        return self.disagreement / 2
+
+    @property
+    def readings(self) -> int:
+        return int((self.label != UNREAD).sum())
 
     @property
     def unread(self) -> Integers:

@@ -17,13 +17,13 @@ from pathal.core.finishing.forecast import (
     forecast_check,
     forecast_learning,
 )
-from pathal.core.finishing.goal import Doubles, Goal, Integers, Knowledge
-from pathal.core.finishing.sizing import samples_for
+from pathal.core.finishing.goal import MIN_BATCH, Doubles, Goal, Integers, Knowledge, least_batch
+from pathal.core.finishing.sizing import labels_before, samples_for
 
-BATCH_SHARE = 0.02
-MIN_BATCH = 16
 # While much is left, a batch may add this share to the labels: the model changes slowly by then.
 GROWTH = 1 / 3
+# It is frozen once the slides left to read would add less than this share to its labels.
+LITTLE_TO_LEARN = 0.3
 NEARLY_ALL = 0.85
 OFFERS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 # A second attempt has to promise to need at most this share of the readings that are left.
@@ -45,15 +45,17 @@ def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
     total, unread = len(known.label), len(known.unread)
     doubts = doubts_of(goal, known)
     if known.predicted is None:
-        batch = min(unread, _batch(total, total - unread, unread))
+        batch = min(unread, _batch(known, unread))
         return Plan(batch, doubts.rows, 0, Forecast(low=batch, likely=unread, high=unread))
     samples = samples_for(goal, known, doubts, number)
     best, rest = samples.cheapest(doubts.chance)
     left = forecast_learning(known, doubts, samples)
     is_out_of_reach = unread > MIN_BATCH and unread - left.low < (1 - NEARLY_ALL) * total
     to_read = float(np.median(rest))
+    is_ready = to_read <= max(least_batch(total), LITTLE_TO_LEARN * known.readings)
+    is_ready &= known.readings >= labels_before(samples.size[best])
     return Plan(
-        batch=_batch(total, total - unread, to_read) if to_read > least_batch(total) else 0,
+        batch=0 if is_ready else min(samples.population, _batch(known, to_read)),
         doubtful=doubts.rows[::-1],
         sample=int(samples.size[best]),
         readings_left=left,
@@ -96,12 +98,8 @@ def is_worth_retrying(
     return again + MIN_BATCH < RETRY_SHARE * forecast_check(attempt, assessment).likely
 
 
-def least_batch(total: int) -> int:
-    return max(MIN_BATCH, round(BATCH_SHARE * total))
-
-
-def _batch(total: int, read: int, to_read: float) -> int:
-    return max(least_batch(total), round(GROWTH * min(read, to_read)))
+def _batch(known: Knowledge, to_read: float) -> int:
+    return max(least_batch(len(known.label)), round(GROWTH * min(known.readings, to_read)))
 
 
 def _cost(goal: Goal, known: Knowledge, doubts: Doubts, chance: Doubles, number: int) -> float:

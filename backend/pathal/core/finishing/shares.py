@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from pathal.core.finishing import bound
 from pathal.core.finishing.attempt import Assessment, Attempt
-from pathal.core.finishing.goal import CONFIDENCE, UNREAD, Flags, Integers
+from pathal.core.finishing.goal import CONFIDENCE, UNREAD, Doubles, Flags, Integers
 from pathal.core.labels import LabelScheme
 
 
@@ -30,23 +30,32 @@ def class_shares(
     """For a goal that is met."""
     design, total = attempt.design, max(1, len(label))
     # The error at which the walk stopped counts too. Without it the estimate would be too low.
-    reach = assessment.reach + 1
-    reading = attempt.at_places(label)[:reach]
-    is_seen = attempt.drawn[:reach] & (reading != UNREAD)
-    said, read = attempt.label[:reach][is_seen], reading[is_seen]
+    places = slice(assessment.reach + 1)
+    said, read, drawn = (
+        attempt.label[places],
+        attempt.at_places(label)[places],
+        attempt.drawn[places],
+    )
     accepted = assessment.final[assessment.accepted]
 
-    def unseen(found: Flags, most: int) -> tuple[float, float, float]:
-        sizes = (design.population, design.sample, int(found.sum()), (1 - CONFIDENCE) / 2)
-        likely = min(most, found.sum() * len(accepted) / max(1, len(said)))
-        below = max(0, likely - bound.fewest_unseen(*sizes))
-        return likely, below, max(0, min(most, bound.most_unseen(*sizes)) - likely)
+    def unseen(is_found: Flags, most: int) -> Doubles:
+        """Among the accepted slides: the likely count, and how far its limits lie below and above.
+
+        The sample speaks of all that were not drawn, of which some have been read since.
+        """
+        seen, beside = int((is_found & drawn).sum()), int((is_found & ~drawn).sum())
+        sizes = (design.population, design.sample, seen, (1 - CONFIDENCE) / 2)
+        likely = seen * (design.population - design.sample) / max(1, design.sample)
+        outside = np.array([bound.fewest_unseen(*sizes), likely, bound.most_unseen(*sizes)])
+        low, likely, high = np.sort(outside - beside).clip(0, most)
+        return np.array([likely, likely - low, high - likely])
 
     shares = []
     for index, name in enumerate(scheme.classes):
         own, labelled = int((accepted == index).sum()), int((assessment.final == index).sum())
         gain, gain_less, gain_more = unseen((said != index) & (read == index), len(accepted) - own)
-        loss, loss_less, loss_more = unseen((said == index) & (read != index), own)
+        is_lost = (said == index) & (read != index) & (read != UNREAD)
+        loss, loss_less, loss_more = unseen(is_lost, own)
         count = labelled + gain - loss
         low, high = count - np.hypot(gain_less, loss_more), count + np.hypot(gain_more, loss_less)
         shares.append(

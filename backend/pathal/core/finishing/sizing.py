@@ -21,6 +21,7 @@ TOLERANCES = (0, 1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 28, 37, 50, 70, 100, 150, 250,
 KEPT = 0.99
 # The lower limit for the positives lies 2.4 deviations below their estimate, which has one more.
 POSITIVES_MARGIN = 3.4
+SEASONED_LABELS = 200
 LUCK = (np.arange(20) + 0.5) / 20
 
 
@@ -31,7 +32,8 @@ class Samples:
     size: Integers
     tolerance: Integers
     population: int
-    least_reach: int
+    free: int  # So many labels can be accepted whatever the model: they may all be errors.
+    least_reach: int  # Those, and this model's that cannot be errors.
 
     @cached_property
     def _stops(self) -> Doubles:
@@ -54,20 +56,25 @@ class Samples:
         return best, rest[best]
 
 
+def labels_before(sample: int) -> int:
+    """A young model misjudges itself, so no sample is staked on fewer labels than it would cost."""
+    return int(min(sample, SEASONED_LABELS))
+
+
 def samples_for(goal: Goal, known: Knowledge, doubts: Doubts, number: int) -> Samples:
     """For the attempt of this number."""
     population, risk = len(doubts.rows), bound.risk_of_attempt(number)
     if goal.error != "missed":
         allowed = goal.allowed(KEPT * len(known.label))
-        least_reach = min(population, goal.allowed(len(known.label)))
+        free, safe = goal.allowed(len(known.label)), 0
         options = [(_size(population, k, allowed, risk), k) for k in TOLERANCES]
     else:
         is_positive = (known.label != UNREAD) & (known.label != negative_class(known.scheme))
         read, risk = int(is_positive.sum()), risk * (1 - POSITIVES_SHARE)
-        least_reach = min(population, goal.allowed(read) + int((doubts.chance == 0).sum()))
+        free, safe = goal.allowed(read), int((doubts.chance == 0).sum())
         options = [(_size_for_missed(goal, read, doubts, k, risk), k) for k in TOLERANCES]
     size, tolerance = np.array([(0, -1), *(each for each in options if each[0])]).T
-    return Samples(size, tolerance, population, least_reach)
+    return Samples(size, tolerance, population, min(population, free), min(population, free + safe))
 
 
 @lru_cache(maxsize=4096)
