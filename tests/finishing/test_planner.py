@@ -83,7 +83,7 @@ def test_it_learns_while_the_model_doubts_and_then_freezes():
 
 
 def test_a_checks_forecast_holds_its_count_four_times_in_five():
-    known, _ = cohort(sharpness=0.1)
+    known, _ = cohort(sharpness=0.1, read=30)  # After one batch, probabilities are taken as given.
     rng, held = np.random.default_rng(1), []
     for seed in range(60):
         answers = (rng.random(1500) < known.probabilities[:, 1]).astype(int)
