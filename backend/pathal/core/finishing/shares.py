@@ -2,7 +2,7 @@
 
 Reading the accepted slides would move some into a class and some out of it. The sample estimates
 both counts, each with exact limits. The limits of their difference come from adding the distances
-to those in squares (Zou and Donner's MOVER). So, unlike the bound, this interval is approximate.
+to those in squares. So, unlike the bound, this interval is approximate.
 """
 
 import numpy as np
