@@ -3,6 +3,7 @@ import pytest
 import shapely
 
 from pathal.core.areas.class_map import ClassMap, as_levels
+from pathal.core.areas.closeness import closeness
 from pathal.core.areas.measuring import NO_PLACES, NO_SCALE, NOT_CORES, Tissue, measure
 from pathal.core.labels import LabelScheme
 
@@ -92,3 +93,11 @@ def test_outlines_are_valid_and_enclose_the_areas_that_were_measured(seed):
         outline = shapely.MultiPolygon(cells.outline(at))
         assert outline.is_valid
         assert outline.area / 1e6 == pytest.approx(own.mm2, abs=1e-3)
+
+
+def test_closeness_punishes_a_shift_that_a_correlation_would_miss():
+    readers = np.arange(5.0)
+    shifted = closeness(readers + 2, readers)
+    assert (shifted.mean_difference, shifted.low, shifted.concordance) == (2, 2, 0.5)
+    assert closeness(readers, readers).concordance == 1
+    assert closeness(readers[:4], readers[:4]) is None

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from pathal.core.areas.class_map import as_boxes, as_levels
+from pathal.core.areas.measuring import Tissue, measure
 from pathal.core.encoders.correction import Correction
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress, part_of
-from pathal.core.slide_facts import ExternalFeatures, SlideFacts, SlideRequest
+from pathal.core.slide_facts import ExternalFeatures, Patch, SlideFacts, SlideRequest
 from pathal.sources.manifests import Cohort, Entry, Setting, read_cohort
 from pathal.sources.manifests.columns import LABEL_COLUMNS
 from pathal.sources.manifests.parsing import base_folder
@@ -43,6 +45,13 @@ class Candidate:
     problem: str | None = None
     feature_key: str | None = None
     facts: SlideFacts | None = None  # None with imported features.
+    own_patches: Sequence[Patch] = ()  # Where those say that they lie.
+
+    @property
+    def tissue(self) -> Tissue:
+        if (facts := self.facts) is None:
+            return Tissue(as_boxes(self.own_patches), self.entry.mpp)
+        return Tissue(as_boxes(facts.patches), facts.mpp, facts.tissue_mm2, facts.tissue_share)
 
     @property
     def encoded(self) -> EncodedSlide:
@@ -162,7 +171,9 @@ class Predictor:
     def _with_own_features(self, entry: Entry) -> Candidate:
         if (features := self._features.get(entry.features)) is None:
             return Candidate(entry, entry.features_problem)
-        return Candidate(entry, features.problem, features.feature_key)
+        return Candidate(
+            entry, features.problem, features.feature_key, own_patches=features.patches
+        )
 
     def _run_model(self, candidates: Sequence[Candidate]) -> list[PredictedSlide]:
         if not candidates:
@@ -176,12 +187,17 @@ class Predictor:
                 return [_row(replace(candidates[0], problem=str(error)))]
             return [row for candidate in candidates for row in self._run_model([candidate])]
         rounded = answers.probabilities.astype(float).round(6).tolist()
+        areas = (
+            measure(as_levels(own), candidate.tissue, model.scheme)
+            for own, candidate in zip(answers.patch_probabilities or (), candidates, strict=False)
+        )
         return [
             _row(
                 candidate,
                 model_label=classes[label],
                 model_confidence=probabilities[label],
                 probabilities=dict(zip(classes, probabilities, strict=True)),
+                model_areas=next(areas, None),
             )
             for candidate, label, probabilities in zip(
                 candidates, answers.label, rounded, strict=True

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pathal.cli.steps import import_and_encode, run_round
+from pathal.core.areas.schemas import FIGURES
 from pathal.core.encoders.spec import EncodingSpec
-from pathal.core.labels import LabelScheme
+from pathal.core.labels import GRADE_GROUPS, LabelScheme
 from pathal.core.progress import Progress, part_of
 from pathal.core.project_options import ProjectOptions
 from pathal.core.round_settings import RoundSettings
@@ -17,11 +18,9 @@ from pathal.platform.models.projects import Role
 from pathal.platform.projects import Member, get_project, set_role
 from pathal.study.imports.schemas import ImportRequest
 from pathal.study.labelling import queue
+from pathal.study.labelling.mark_schemas import NewMark
 from pathal.study.labelling.schemas import Answer
 from pathal.study.projects import create_project
-from pathal.study.questions.asked import (
-    first_question,
-)
 from pathal.study.rounds import next_round
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
@@ -40,7 +39,7 @@ _SCALE = ("benign", "3+3", "3+4", "4+3", "4+4", "5+5")
 def build_demo_project(database: Database, folder: Path, progress: Progress) -> None:
     rng = random.Random(0)
     biopsies = write_biopsies(
-        folder, patients=PATIENTS, seed=0, progress=part_of(progress, 0, 0.25)
+        folder, patients=PATIENTS, seed=0, small_foci=True, progress=part_of(progress, 0, 0.25)
     )
     scheme = LabelScheme.from_text("isup")
     with database.transaction() as session:
@@ -71,9 +70,14 @@ def _write_manifest(
     test_patients = set(sorted({biopsy.patient for biopsy in biopsies})[: len(_SCALE)])
     training = [biopsy for biopsy in biopsies if biopsy.patient not in test_patients]
     labels = {biopsy.file: biopsy.gleason for biopsy in biopsies if biopsy not in training}
-    for index, biopsy in enumerate(rng.sample(training, _IMPORTED_LABELS)):
+    # For the reviewer to see a focus light up, and a benign core stay dark.
+    missed = next(each for each in training if each.is_small_focus and each.gleason == "4+4")
+    overcalled = next(each for each in training if each.gleason == "benign")
+    others = [each for each in training if each not in (missed, overcalled)]
+    for index, biopsy in enumerate([overcalled, *rng.sample(others, _IMPORTED_LABELS - 2)], 1):
         far_off = _SCALE[(scheme.parse(biopsy.gleason).index + 3) % len(_SCALE)]
         labels[biopsy.file] = far_off if index < _WRONG_LABELS else biopsy.gleason
+    labels[missed.file] = "benign"
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["file", "patient", "site", "split", "label"])
@@ -92,7 +96,19 @@ def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: rand
         while any(leased := [queue.lease(session, reader, queue.GRADING) for reader in readers]):
             for reader, assignments in zip(readers, leased, strict=True):
                 for assignment in assignments:
-                    label = truth[assignment.slide.file].gleason
-                    if rng.random() < 0.1:
-                        label = _SCALE[abs(first_question(project).scheme.parse(label).index - 1)]
-                    next_round.record_answer(session, reader, assignment, Answer(label=label))
+                    answer = _answer(truth[assignment.slide.file], slips=rng.random() < 0.1)
+                    next_round.record_answer(session, reader, assignment, answer)
+
+
+def _answer(biopsy: SyntheticBiopsy, *, slips: bool) -> Answer:
+    """With a click on each pattern, and the figures of a report."""
+    if slips:
+        return Answer(label=_SCALE[abs(GRADE_GROUPS.get(biopsy.gleason, 0) - 1)])
+    return Answer(
+        label=biopsy.gleason,
+        marks=[
+            NewMark(points=[place], label=f"pattern {pattern}")
+            for pattern, place in biopsy.places_level0.items()
+        ],
+        fields={figure: float(getattr(biopsy, figure)) for figure in FIGURES},
+    )

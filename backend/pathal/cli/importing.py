@@ -26,6 +26,10 @@ def import_slides(
         Path | None,
         typer.Option(help="Use the lab's own: a folder of TRIDENT or CLAM files, or a table."),
     ] = None,
+    marks: Annotated[
+        Path | None,
+        typer.Option(help="A folder with NAME.geojson (QuPath) or NAME.xml (ASAP) for slides."),
+    ] = None,
     column: cohort.ColumnOption = None,
     ignore_column: cohort.IgnoreColumnOption = None,
     feature_columns: cohort.FeatureColumnsOption = None,
@@ -42,6 +46,7 @@ def import_slides(
         folder=str(folder.absolute()),
         manifest=str(manifest.absolute()) if manifest else None,
         features=str(features.absolute()) if features else None,
+        marks=str(marks.absolute()) if marks else None,
         options=cohort.cohort_options(
             column,
             labels_from_folders,
@@ -109,6 +114,7 @@ def _consequences(result: "ImportReport") -> Iterator[str]:
         what = f"{change.field} '{change.name}'" if change.name else change.field
         yield f"{change.file}: The {what} goes from {before} to {after}."
     for title, count in {
+        "Slides with marks": result.marked,
         "Cases": result.cases,
         "Companions, which readers open beside their case's slides": result.companions,
         "With features and no image, so not shown to readers yet": result.without_image,

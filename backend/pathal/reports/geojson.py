@@ -165,7 +165,7 @@ class Overlays:
         ):
             name, colour = class_name(scheme, grade), _colour(scheme.classes, grade)
         return _feature(
-            shapely.geometry.mapping(mark.shape()),
+            mark.shape().__geo_interface__,
             objectType="annotation",
             classification={"name": name, "color": colour},
             name=": ".join(filter(None, (mark.by or "Imported", mark.note))),

@@ -1,6 +1,5 @@
-"""Predictions as a file, with a column for each class's probability."""
+"""Predictions as a file, with columns for each class's probability and area."""
 
-from collections.abc import Iterable
 from typing import IO, Any
 
 from pydantic import create_model
@@ -13,13 +12,20 @@ def write_predictions(result: PredictionResult, file_format: Format, file: IO[by
     columns: dict[str, Any] = {
         name: field.annotation
         for name, field in PredictedSlide.model_fields.items()
-        if name != "probabilities"
+        if name not in ("probabilities", "model_areas")
     }
-    columns |= _spread((name, (float | None, None)) for name in result.summary.labels)
+    columns |= {f"p_{name}": (float | None, None) for name in result.summary.labels}
+    measured = (slide.model_areas for slide in result.slides if slide.model_areas)
+    if fullest := max(measured, key=lambda areas: len(areas.classes), default=None):
+        columns |= dict.fromkeys(fullest.as_columns(), (float | str | None, None))
     shape = create_model("PredictionRow", **columns)
-    rows = (shape(**dict(slide), **_spread(slide.probabilities.items())) for slide in result.slides)
-    write_table(shape, rows, file_format, file)
+    write_table(shape, (shape(**_spread(slide)) for slide in result.slides), file_format, file)
 
 
-def _spread(by_class: Iterable[tuple[str, object]]) -> dict[str, object]:
-    return {f"p_{name}": value for name, value in by_class}
+def _spread(slide: PredictedSlide) -> dict[str, object]:
+    probabilities = {f"p_{name}": value for name, value in slide.probabilities.items()}
+    return {
+        **dict(slide),
+        **probabilities,
+        **(slide.model_areas.as_columns() if slide.model_areas else {}),
+    }

@@ -29,6 +29,7 @@ import { ReadingsPage } from "./records/ReadingsPage";
 import { ReviewsPage } from "./records/ReviewsPage";
 import { SlidesPage } from "./records/SlidesPage";
 import { WorkersPage } from "./records/WorkersPage";
+import { AreasPage } from "./results/AreasPage";
 import { ResultsPage } from "./results/ResultsPage";
 import { RoundsPage } from "./rounds/RoundsPage";
 import { SealedSetPage } from "./sealed/SealedSetPage";
@@ -109,6 +110,7 @@ export const SECTIONS: Section[] = [
     icon: IconFileExport,
     tabs: [
       { path: "results", title: "Results", Screen: ResultsPage },
+      { path: "areas", title: "Areas", Screen: AreasPage },
       { path: "predictions", title: "Predictions", Screen: PredictionsPage },
     ],
   },

@@ -1,7 +1,9 @@
+import { useMemo } from "react";
 import { Navigate, useLocation, useNavigate } from "react-router";
 import type { Schemas } from "@/api/client";
 import { Workstation } from "@/reading/Workstation";
-import { marksOf, useEvidence } from "@/review/evidence";
+import { useEvidence } from "@/review/evidence";
+import { useVerdictMarks } from "@/review/useVerdictMarks";
 import { VerdictForm } from "@/review/VerdictForm";
 import { Cancel } from "./Cancel";
 
@@ -17,20 +19,22 @@ export function ChangeVerdictPage() {
 
 function Change({ given }: { given: GivenVerdict }) {
   const navigate = useNavigate();
-  const assignment = { id: given.assignment_id, slide_id: given.slide_id };
+  const assignment = useMemo(() => ({ id: given.assignment_id, slide_id: given.slide_id }), [given]);
   const evidence = useEvidence(assignment);
+  const { form, marks } = useVerdictMarks(assignment, evidence.data, given.id);
   return (
     <Workstation
       title="Change your verdict"
       footer={<Cancel />}
       slideId={given.slide_id}
-      marks={marksOf(evidence.data)}
+      marks={marks}
       wide
     >
       {() => (
         <VerdictForm
           assignment={assignment}
           evidence={evidence}
+          marks={form}
           earlier={given}
           onDone={() => navigate(-1)}
         />

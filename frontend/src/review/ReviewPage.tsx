@@ -11,7 +11,8 @@ import { Workstation } from "@/reading/Workstation";
 import { useOutbox, useProject } from "@/shell/context";
 import { projectPath } from "@/shell/roles";
 import { useStore } from "@/store";
-import { marksOf, useEvidence } from "./evidence";
+import { useEvidence } from "./evidence";
+import { useVerdictMarks } from "./useVerdictMarks";
 import { VerdictForm } from "./VerdictForm";
 
 /** Each slide is graded blind first. Only then does the server give the evidence. */
@@ -25,6 +26,7 @@ export function ReviewPage() {
   const gradedBlind =
     present && (present.awaits_verdict || letters.some((letter) => isFor(letter, present)));
   const evidence = useEvidence(gradedBlind ? present : undefined);
+  const verdict = useVerdictMarks(present, evidence.data);
   const footer = <LastReview queue={queue} />;
   if (!present) return <NoSlide queue={queue} footer={footer} />;
 
@@ -41,7 +43,7 @@ export function ReviewPage() {
       footer={footer}
       slideId={present.slide_id}
       upcomingSlideId={queue.upcoming?.slide_id}
-      marks={gradedBlind ? marksOf(evidence.data) : marks}
+      marks={gradedBlind ? verdict.marks : marks}
       wide
     >
       {(drawn) => (
@@ -52,6 +54,7 @@ export function ReviewPage() {
               key={present.id}
               assignment={assignment}
               evidence={evidence}
+              marks={verdict.form}
               onDone={queue.moveOn}
             />
           ) : (

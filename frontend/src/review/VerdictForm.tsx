@@ -8,6 +8,7 @@ import type { Assignment } from "@/outbox/Outbox";
 import { answerText, choicesOf, choiceTyped, codeOf } from "@/reading/choices";
 import { CommentField } from "@/reading/Details";
 import { LabelPicker, labelKeys } from "@/reading/LabelPicker";
+import { MarkList } from "@/reading/MarkList";
 import { SavedForm } from "@/reading/SavedForm";
 import { formKey, useAbandonOnLeaving, useUndoKey } from "@/reading/useDraft";
 import { useTypingFor } from "@/reading/useTypingFor";
@@ -17,6 +18,7 @@ import { useStore } from "@/store";
 import { answerIn, FIRST_KEY } from "./answers";
 import { EvidencePanel } from "./EvidencePanel";
 import { type Evidence, standingReadings, type useEvidence } from "./evidence";
+import type { VerdictMarks } from "./useVerdictMarks";
 
 /** Nothing is chosen at first, so a second Enter after the blind grade rules on nothing. */
 interface Ruling {
@@ -30,6 +32,7 @@ interface Ruling {
 interface VerdictFormProps {
   assignment: Assignment;
   evidence: ReturnType<typeof useEvidence>;
+  marks: VerdictMarks;
   /** The verdict that this one replaces. */
   earlier?: { id: number; comment: string | null };
   onDone: () => void;
@@ -89,7 +92,9 @@ function Verdict(
   const decided = decide(question, scheme, ruling, evidence);
   function submit({ summary, given }: NonNullable<typeof decided>) {
     const comment = ruling.comment.trim() || null;
-    const body = { ...given, comment, judged: evidence.judged, supersedes: earlier?.id };
+    const { marks } = props.marks.get();
+    props.marks.discard();
+    const body = { ...given, comment, marks, judged: evidence.judged, supersedes: earlier?.id };
     outbox.post({ kind: "verdict", project, assignment, body, summary });
     props.onDone();
   }
@@ -129,6 +134,7 @@ function Verdict(
           Exclude
         </ChoiceButton>
       </SimpleGrid>
+      <MarkList form={props.marks} />
       <CommentField value={ruling.comment} onChange={(comment) => form.change({ comment })} />
     </Stack>
   );

@@ -2,7 +2,6 @@ import { skipToken, useQuery } from "@tanstack/react-query";
 import { client, type Schemas } from "@/api/client";
 import type { Assignment } from "@/outbox/Outbox";
 import { useOutbox } from "@/shell/context";
-import type { Marks } from "@/viewer/marks";
 
 export type Evidence = Schemas["Evidence"];
 
@@ -29,8 +28,4 @@ export function standingReadings(evidence: Evidence): Schemas["NamedReading"][] 
   return evidence.readings.filter(
     (reading) => !reading.superseded && reading.outcome !== "withdrawn",
   );
-}
-
-export function marksOf(evidence: Evidence | undefined): Marks {
-  return { model: evidence?.model, fixed: evidence?.marks };
 }

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from pathal.core.progress import part_of
 from pathal.platform.jobs.attempt import Attempt
@@ -12,6 +13,7 @@ from pathal.study.cohort.state import look_again
 from pathal.study.erasure.service import keep_out
 from pathal.study.imports import applying
 from pathal.study.imports.inventory import Inventory, take_inventory
+from pathal.study.imports.marks import ImportedMarks
 from pathal.study.imports.own_features import OwnFeatures, usual_dimension
 from pathal.study.imports.schemas import ImportOrder
 from pathal_worker.encoding.external import import_features
@@ -28,17 +30,21 @@ def run(attempt: Attempt) -> None:
         )
         damaged = [] if order.dry_run else damage.mendable(session, job.project)
         usual = usual_dimension(session, job.project)
+        marks = None
+        if order.marks:
+            folder, progress = Path(order.folder, order.marks), part_of(attempt.progress, 0.5, 0.5)
+            marks = ImportedMarks(job.project, folder, found, allowed, progress)
     features = _read_features(attempt, order, found, usual)
     attempt.progress("Registering", 0.9)
     if order.dry_run:
         with attempt.looking() as (session, job):
-            shown = applying.preview(session, job, found, features)
+            shown = applying.preview(session, job, found, features, marks)
         with attempt.publishing() as (_, job):
             job.result = shown.model_dump(mode="json")
         return
     with _without_garbage_collection(), attempt.publishing() as (session, job):
         look_again(session, damaged)
-        job.result = applying.apply(session, job, found, features).model_dump(mode="json")
+        job.result = applying.apply(session, job, found, features, marks).model_dump(mode="json")
         keep_out(session, job, found.to_erase, found.erased_files)
 
 

@@ -7,7 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 CELLS_PER_SIDE = 4
 LEVELS = 255  # A stored probability is a byte.
 
+Boxes = NDArray[np.int32]  # [patches, x y and side], in full-resolution pixels
 Levels = NDArray[np.uint8]  # [patches, patch classes]
+
+
+def as_boxes(patches: ArrayLike) -> Boxes:
+    return np.array(patches, np.int32).reshape(-1, 3)
 
 
 def as_levels(probabilities: ArrayLike) -> Levels:

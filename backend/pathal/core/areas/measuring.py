@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pathal.core.areas.class_map import ClassMap, Levels, likeliest
+from pathal.core.areas.class_map import Boxes, ClassMap, Levels, likeliest
 from pathal.core.areas.cores import tumour_length
 from pathal.core.areas.schemas import Areas, ClassArea
 from pathal.core.labels import LabelScheme
@@ -22,7 +21,7 @@ NOT_CORES = "The tissue is not shaped like needle cores, so there is no length."
 class Tissue:
     """What is known of a slide. With a lab's own features, the tissue was never surveyed."""
 
-    boxes_level0: NDArray[np.int32]  # x, y and side for each patch, or none at all
+    boxes_level0: Boxes  # One for each patch, or none at all.
     mpp: float | None
     area_mm2: float | None = None
     share_under_patches: float | None = None

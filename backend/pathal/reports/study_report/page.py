@@ -6,6 +6,7 @@ from pathal.platform.models.projects import Project
 from pathal.reports.about_model import sealed_score, settings_tables, training_data
 from pathal.reports.html.page import Section, Table, render_page
 from pathal.reports.study_report.accuracy import accuracy_sections
+from pathal.reports.study_report.areas import area_sections
 from pathal.reports.study_report.cohort import cohort_sections
 from pathal.reports.study_report.figures import learning_curves
 from pathal.reports.study_report.people import reader_sections, review_section
@@ -32,6 +33,7 @@ def _sections(session: Session, project: Project, round_: Round | None) -> Itera
     if round_:
         yield training_data(session, round_)
         yield from accuracy_sections(session, round_)
+        yield from area_sections(session, round_)
     yield from sealed_score(session, project)
     yield from reader_sections(session, project)
     yield from question_sections(session, project)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, create_model
-from sqlalchemy import ColumnElement, Double, SQLColumnExpression, case, cast, func, null
+from sqlalchemy import ColumnElement, Double, Label, SQLColumnExpression, case, cast, func, null
 from sqlalchemy.orm import aliased
 
 from pathal.platform.listing import Listing
@@ -49,11 +49,18 @@ def with_answers(
     return Listing(table.name, _widened(table.row, tuple(added.items())), query) if added else table
 
 
+def with_columns(table: Listing[Row], columns: Sequence[Label[Any]]) -> Listing[Row]:
+    kinds: tuple[tuple[str, type], ...] = tuple(
+        (column.name, column.type.python_type) for column in columns
+    )
+    return Listing(table.name, _widened(table.row, kinds), table.query.add_columns(*columns))
+
+
 @lru_cache(maxsize=64)
 def _widened(row: type[Row], columns: tuple[tuple[str, type], ...]) -> type[Row]:
     """By aliases, because a key such as `copy` could not be an attribute."""
     fields: dict[str, Any] = {
         f"answer_{place}": (kind | None, Field(alias=name))
-        for place, (name, kind) in enumerate(columns)
+        for place, (name, kind) in enumerate(columns, len(row.model_fields))
     }
     return create_model(row.__name__, __base__=row, **fields)

@@ -8,7 +8,8 @@ from pathal.core.schemas import Id, Line, Output, Search
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing, matching, mentioning
 from pathal.platform.models.projects import Project
-from pathal.reports.tables.answer_columns import grade_now, with_answers
+from pathal.reports.areas import area_columns, has_areas
+from pathal.reports.tables.answer_columns import grade_now, with_answers, with_columns
 from pathal.reports.tables.slide_rows import PatientRow, SlideReference, SlideRow
 from pathal.study.models.labels import (
     LABEL_STATE,
@@ -90,7 +91,10 @@ def slides_table(
     models = {
         each: last_trained_round(session, project, each) for each in further if each.scheme_kind
     }
-    return with_answers(Listing("slides", SlideRow, query), further, models)
+    table = Listing("slides", SlideRow, query)
+    if last and has_areas(session, last):
+        table = with_columns(table, list(area_columns(last)))
+    return with_answers(table, further, models)
 
 
 def slide_ids_table(project: Project) -> Listing[SlideReference]:

@@ -1,7 +1,8 @@
 """Points and outlines on a slide, from QuPath's GeoJSON or ASAP's XML."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,7 +14,8 @@ from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
 from pathal.core.errors import PathalError
-from pathal.sources.manifests.files import FileFinder
+from pathal.core.progress import Progress, no_progress
+from pathal.sources.manifests.matching import match_to_slides
 
 MAX_BYTES = 2**28
 
@@ -24,26 +26,61 @@ class Mark:
 
     geometry: shapely.Geometry
     name: str | None
+    from_file_corner: bool = False  # As ASAP counts. QuPath starts at the slide's bounds.
+
+
+@dataclass
+class FoundMarks:
+    """Both mappings are by a slide's file. A file that holds no marks gives an empty list."""
+
+    marks: dict[str, list[Mark]] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 class MarkFiles:
     """A folder with NAME.geojson or NAME.xml for some slides, matched by name as features are."""
 
-    def __init__(self, folder: Path) -> None:
-        self.by_name: dict[str, list[Path]] = {}
+    def __init__(self, folder: Path, may_read: Callable[[Path], bool] = lambda _: True) -> None:
+        self._by_name: dict[str, list[Path]] = {}
         for path in sorted(folder.rglob("*")):
-            if path.suffix.lower() in _READERS and not path.name.startswith("."):
+            if path.suffix.lower() in _READERS and not path.name.startswith(".") and may_read(path):
                 name = path.relative_to(folder).with_suffix("").as_posix()
-                self.by_name.setdefault(name, []).append(path)
-        if not self.by_name:
+                self._by_name.setdefault(name, []).append(path)
+        if not self._by_name:
             raise PathalError(f"{folder} is not a folder with .geojson or .xml files of marks.")
-        self._finder = FileFinder(folder, self.by_name)
 
-    def name_for(self, slide_file: str) -> str | None:
-        try:
-            return self._finder.find(slide_file)
-        except PathalError:
-            return None
+    def read(
+        self,
+        slides: Iterable[str],
+        is_known: Callable[[str | None], object],
+        classes: Sequence[str],
+        progress: Progress = no_progress,
+    ) -> FoundMarks:
+        """Without the marks whose class is not known. `classes` are to tell the user of."""
+        matching = match_to_slides(self._by_name, slides, "marks")
+        found, unknown = FoundMarks(problems=matching.problems), dict[str | None, None]()
+        is_known = cache(is_known)
+        for done, (slide, name) in enumerate(matching.names.items()):
+            progress("Reading the marks", done / len(matching.names))
+            try:
+                marks = [mark for path in self._by_name[name] for mark in read_marks(path)]
+            except PathalError as error:
+                found.problems[slide] = str(error)
+                continue
+            unknown |= {mark.name: None for mark in marks if not is_known(mark.name)}
+            if (known := [mark for mark in marks if is_known(mark.name)]) or not marks:
+                found.marks[slide] = known
+        if matching.spare:
+            found.notes.append(
+                f"Files of marks that fit none of the slides: {len(matching.spare):,}."
+            )
+        if some := ", ".join(map(repr, list(unknown)[:5])):
+            found.notes.append(
+                f"Marks of an unknown class are left out: {some}. "
+                f"The classes are {', '.join(classes)}."
+            )
+        return found
 
 
 def read_marks(path: Path) -> list[Mark]:
@@ -54,7 +91,7 @@ def read_marks(path: Path) -> list[Mark]:
         marks = [mark for mark in read(path.read_bytes()) if not shapely.is_empty(mark.geometry)]
         if not np.isfinite(shapely.get_coordinates([mark.geometry for mark in marks])).all():
             raise ValueError("a coordinate is not a finite number")
-        return [Mark(shapely.make_valid(mark.geometry), mark.name) for mark in marks]
+        return [replace(mark, geometry=shapely.make_valid(mark.geometry)) for mark in marks]
     except (
         OSError,
         ValueError,
@@ -96,7 +133,8 @@ def _from_asap(content: bytes) -> Iterator[Mark]:
         is_outline = len(places) > 2 and annotation.get("Type") not in ("Dot", "PointSet")
         geometry = shapely.Polygon(places) if is_outline else shapely.MultiPoint(places)
         group = annotation.get("PartOfGroup", "None")
-        yield Mark(geometry, None if group == "None" else group)
+        yield Mark(geometry, None if group == "None" else group, from_file_corner=True)
 
 
 _READERS = {".geojson": (_from_geojson, "GeoJSON"), ".xml": (_from_asap, "ASAP's XML")}
+MARK_SUFFIXES = tuple(_READERS)

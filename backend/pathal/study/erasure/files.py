@@ -9,6 +9,7 @@ from pathal.platform.database import Session, in_parts
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import SlideFile, bare_name
 from pathal.sources.imaging.formats import find_slides
+from pathal.sources.manifests.marks import MARK_SUFFIXES
 from pathal.study.cohort.erased import Erasures
 from pathal.study.cohort.folders import own_folders
 from pathal.study.cohort.uploads import delete_upload
@@ -16,18 +17,20 @@ from pathal.study.models.slides import Slide
 
 
 def uploads_of_the_erased(session: Session, project: Project) -> list[Path]:
-    """Copies under other names, and files of their features."""
+    """Copies under other names, and files of their features and marks."""
     if not (erasures := Erasures(session, project)):
         return []
     kept = set(map(bare_name, session.scalars(select(Slide.file).filter_by(project=project))))
     theirs = []
     for folder in filter(Path.is_dir, own_folders(session.settings, project)):
         theirs += [path for path in find_slides(folder) if erasures.has_file(SlideFile(path))]
-        features = (path for path in folder.rglob("*") if path.suffix.lower() in HDF5_SUFFIXES)
+        suffixes = (*HDF5_SUFFIXES, *MARK_SUFFIXES)
+        about_slides = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes)
         theirs += [
             path
-            for path in features
-            if erasures.has_name(folder, path.name) and bare_name(path.name) not in kept
+            for path in about_slides
+            if any(erasures.has_name(folder, name) for name in (path.name, path.stem))
+            and kept.isdisjoint(map(bare_name, (path.name, path.stem)))
         ]
     return theirs
 

@@ -6,40 +6,55 @@ from pathal.platform.database import Session
 from pathal.platform.models.jobs import Job
 from pathal.study.cohort.encoding import schedule_encoding
 from pathal.study.imports.inventory import Inventory
+from pathal.study.imports.marks import ImportedMarks
 from pathal.study.imports.own_features import OwnFeatures
 from pathal.study.imports.planning import ImportPlan
 from pathal.study.imports.schemas import ImportOrder, ImportRecord
 
 
 def preview(
-    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+    session: Session,
+    job: Job,
+    found: Inventory,
+    features: OwnFeatures | None,
+    marks: ImportedMarks | None,
 ) -> ImportRecord:
-    return _plan(session, job, found, features)[1]
+    return _plan(session, job, found, features, marks)[1]
 
 
 def apply(
-    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+    session: Session,
+    job: Job,
+    found: Inventory,
+    features: OwnFeatures | None,
+    marks: ImportedMarks | None,
 ) -> ImportRecord:
     """Under the project's lock."""
-    plan, record = _plan(session, job, found, features)
+    plan, record = _plan(session, job, found, features, marks)
     _require_as_shown(session, ImportOrder.model_validate(job.payload), record)
     plan.register.write()
     if features:
         features.attach(session, job.project)
+    if marks:
+        marks.attach(session, job, {entry.file: slide.id for entry, slide in plan.listed})
     schedule_encoding(session, job.user, job.project)
     audit_log.record(session, job.user, "import", job.project, job.id, new=record.new)
     return record
 
 
 def _plan(
-    session: Session, job: Job, found: Inventory, features: OwnFeatures | None
+    session: Session,
+    job: Job,
+    found: Inventory,
+    features: OwnFeatures | None,
+    marks: ImportedMarks | None,
 ) -> tuple[ImportPlan, ImportRecord]:
     plan = ImportPlan(session, job.project, ImportOrder.model_validate(job.payload), found)
-    if features is None:
-        return plan, plan.report()
-    features.add_to(session, job.project, plan)
-    record = plan.report(features.keys)
-    record.replaced_encoding = job.project.encoding
+    if features:
+        features.add_to(session, job.project, plan)
+    record = plan.report(features and features.keys, marks and marks.digest)
+    record.replaced_encoding = job.project.encoding if features else None
+    record.marked = marks.slides if marks else 0
     return plan, record
 
 

@@ -20,6 +20,9 @@ class ImportRequest(Input):
     features: Line | None = Field(
         default=None, description="The lab's own features, used in place of an encoder."
     )
+    marks: Line | None = Field(
+        default=None, description="A folder with NAME.geojson or NAME.xml for some of the slides."
+    )
     options: CohortOptions = Field(default_factory=CohortOptions)
     relink: bool = Field(default=False, description="Only look for slides that have moved here.")
     dry_run: bool = False
@@ -56,6 +59,7 @@ class ImportReport(Output):
     erased: int = Field(
         default=0, description="Of the project's slides, those that it gives to an erased patient."
     )
+    marked: int = Field(default=0, description="Slides for which it has marks.")
     cases: int = 0
     companions: int = 0
     without_image: int = Field(default=0, description="Slides that have only features.")

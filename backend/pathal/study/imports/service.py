@@ -20,6 +20,7 @@ from pathal.study import removal
 from pathal.study.cohort.encoding import schedule_encoding, set_encoding
 from pathal.study.cohort.folders import require_allowed
 from pathal.study.imports.inventory import setting_of
+from pathal.study.imports.marks import take_marks_back
 from pathal.study.imports.register import Register
 from pathal.study.imports.schemas import (
     ImportOrder,
@@ -42,11 +43,11 @@ def start_import(
 ) -> Job:
     """An admin is kept to the allowed folders. The command line, which has no actor, is not."""
     if actor is not None:
-        for path in (".", request.manifest, request.features):
+        for path in (".", request.manifest, request.features, request.marks):
             require_allowed(session.settings, project, Path(request.folder, path or "."))
     require_known(request.options.columns, setting_of(project).questions)
     awaits_images = exists().where(Slide.project == project, ~Slide.has_image)
-    has_purpose = request.features or request.relink or request.manifest
+    has_purpose = request.features or request.relink or request.manifest or request.marks
     if project.encoding is None and not (has_purpose or session.scalar(select(awaits_images))):
         raise ConflictError(
             "This project uses the lab's own features. Give those of the new slides too, "
@@ -94,6 +95,7 @@ def undo(session: Session, actor: User | None, job: Job) -> None:
         evidence = removal.Leftovers(rows_by_round=leftovers.rows_by_round)
         removal.delete_leftovers(session, actor, project, evidence)
     _take_changes_back(session, job, record)
+    take_marks_back(session, job)
     if record.replaced_encoding and project.encoding is None:
         set_encoding(session, actor, project, record.replaced_encoding)
     schedule_encoding(session, actor, project)

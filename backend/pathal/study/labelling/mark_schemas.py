@@ -3,6 +3,7 @@ from typing import Literal
 import numpy as np
 import shapely
 from pydantic import Field, field_validator
+from shapely.geometry.base import BaseGeometry
 
 from pathal.core.schemas import Input, Line, Output
 from pathal.study.models.marks import Drawn, Ring
@@ -50,7 +51,7 @@ class SlideMark(Output):
     source_id: int = Field(description="The reading's, the verdict's or the import's.")
     by: str | None = Field(description="Null for an import.")
 
-    def shape(self) -> shapely.Geometry:
+    def shape(self) -> BaseGeometry:
         """All that a lasso encloses. QuPath refuses a whole file for one that crosses itself."""
         shell, *holes = (
             (np.clip(ring, -_FARTHEST, _FARTHEST) / _GRID).round() * _GRID

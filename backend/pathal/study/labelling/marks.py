@@ -85,6 +85,8 @@ def standing_marks(
     )
     marks = defaultdict(list)
     for mark, origin, by in found:
+        if not mark.drawn.points:
+            continue
         corner = origin if mark.from_file_corner else (0, 0)
         question, drawn = questions[mark.question_id], mark.drawn
         marks[mark.slide_id].append(

@@ -27,7 +27,8 @@ class Drawn(Input):
 class Mark(Base):
     """Append-only. It stands for as long as the reading, verdict or import that it came with.
 
-    `drawn` has its words at the time. What it means today follows from the other columns.
+    `drawn` has its words at the time. What it means today follows from the other columns. One
+    with no points stands for an imported file with no marks, which takes the earlier ones away.
     """
 
     __tablename__ = "marks"

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pathal.core.areas.schemas import Areas
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.schemas import Id, Input, Line, Output
@@ -57,6 +58,7 @@ class PredictedSlide(Output):
     warnings: str | None = Field(default=None, description="Quality findings that did not block.")
     row: int | None = Field(default=None, description="In the manifest.")
     probabilities: dict[str, float] = Field(default_factory=dict)
+    model_areas: Areas | None = Field(default=None, description="From a model that makes a map.")
 
 
 class PredictionSummary(Output):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-import numpy as np
 from sqlalchemy import select
 
+from pathal.core.areas.class_map import as_boxes
 from pathal.core.areas.measuring import Tissue
 from pathal.platform.database import Session, in_parts
 from pathal.study.models.slides import Slide
@@ -18,7 +18,7 @@ def tissue_of(session: Session, slides: Iterable[SlideRecord]) -> dict[UUID, Tis
     facts = Slide.patches, Slide.mpp, Slide.tissue_mm2, Slide.tissue_share
     query = select(Slide.id, Slide.feature_key, *facts).execution_options(yield_per=20)
     return {
-        slide_id: Tissue(np.array(patches, np.int32).reshape(-1, 3), *rest)
+        slide_id: Tissue(as_boxes(patches), *rest)
         for part in in_parts(list(keys))
         for slide_id, key, patches, *rest in session.execute(query.where(Slide.id.in_(part)))
         if key == keys[slide_id]

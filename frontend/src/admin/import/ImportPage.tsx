@@ -1,4 +1,4 @@
-import { Checkbox } from "@mantine/core";
+import { Checkbox, TextInput } from "@mantine/core";
 import { useRef, useState } from "react";
 import { api } from "@/api/client";
 import { Page } from "@/components/Page";
@@ -40,10 +40,11 @@ function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
   const params = useProjectParams();
   const source = useSlideSource();
   const [relink, setRelink] = useState(false);
+  const [marks, setMarks] = useState("");
   const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
     onSuccess: ({ id }) => onStarted(id),
   });
-  const wanted = relink ? source.folder && { folder: source.folder, relink } : source.request;
+  const wanted = relink ? source.folder && { folder: source.folder, relink } : source.request && { ...source.request, marks: marks.trim() || null };
 
   return (
     <Form
@@ -68,6 +69,15 @@ function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
           <NameOptions options={source.options} onChange={source.changeOptions} />
           <Folded title="Features that the lab already has">
             <FeaturesField source={source} />
+          </Folded>
+          <Folded title="Marks from QuPath or ASAP">
+            <TextInput
+              label="Folder of marks"
+              description="It has NAME.geojson or NAME.xml for some of the slides. The model learns from them."
+              placeholder="Within the open folder, or a full path"
+              value={marks}
+              onChange={(event) => setMarks(event.currentTarget.value)}
+            />
           </Folded>
         </Card>
       )}

@@ -132,6 +132,7 @@ function Contents(report: Report) {
         {report.relinked > 0 && <Figure name="Relinked" value={report.relinked} />}
         <Figure name="Patients" value={report.patients} />
         <Figure name="Labels" value={report.labels} />
+        {report.marked > 0 && <Figure name="With marks" value={report.marked} />}
         <Figure name="Problems" value={report.problems.length} />
       </Group>
       {report.erased > 0 && (

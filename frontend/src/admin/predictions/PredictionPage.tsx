@@ -1,6 +1,7 @@
 import { Group } from "@mantine/core";
 import { useParams } from "react-router";
 import { api, type Schemas } from "@/api/client";
+import { describeAreas } from "@/components/areas";
 import { formatPercent } from "@/components/format";
 import { className, Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
@@ -77,6 +78,7 @@ function PredictedSlides() {
           kind: "number",
           cell: ({ model_confidence: share }) => share && formatPercent(share),
         },
+        { title: "Model's areas", kind: "prose", cell: (row) => describeAreas(row.model_areas) },
         { title: "Problem or warning", kind: "prose", cell: (row) => row.problem ?? row.warnings },
       ]}
       empty={<Empty title="No slide was found" />}

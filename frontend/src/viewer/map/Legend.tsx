@@ -1,6 +1,7 @@
 import { UnstyledButton } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
+import { describeTumour } from "@/components/areas";
 import { formatArea, formatShare } from "@/components/format";
 import { colourOf, FULL_OPACITY } from "./field";
 import classes from "./map.module.css";
@@ -15,6 +16,7 @@ interface LegendProps {
 
 export function Legend({ model, only, onOnly, children }: LegendProps) {
   const { map, areas } = model;
+  const tumour = areas && describeTumour(areas);
   return (
     <figure className={classes.legend} aria-label="Legend">
       <b>
@@ -53,7 +55,8 @@ export function Legend({ model, only, onOnly, children }: LegendProps) {
           {Boolean(areas?.classes.length) && <span className={classes.both}>of the tissue</span>}
         </div>
       </div>
-      {areas && <Figures areas={areas} />}
+      {tumour && <div>{tumour}</div>}
+      {areas?.withheld && <div data-dimmed>{areas.withheld}</div>}
       {children}
     </figure>
   );
@@ -63,18 +66,4 @@ function Ramp({ index, faded }: { index: number; faded?: boolean }) {
   const colour = colourOf(index).join(" ");
   const background = `linear-gradient(90deg, rgb(${colour} / 0), rgb(${colour} / ${FULL_OPACITY}))`;
   return <span className={classes.ramp} style={faded ? undefined : { background }} />;
-}
-
-function Figures({ areas }: { areas: Schemas["Areas"] }) {
-  const { tumour_length_mm: length, percent_pattern_4: pattern4, withheld } = areas;
-  const figures = [
-    length !== null && `Tumour length ${length.toFixed(1)} mm`,
-    pattern4 !== null && `Pattern 4 is ${pattern4.toFixed(0)}% of the tumour`,
-  ].filter(Boolean);
-  return (
-    <>
-      {figures.length > 0 && <div>{figures.join(". ")}.</div>}
-      {withheld && <div data-dimmed>{withheld}</div>}
-    </>
-  );
 }

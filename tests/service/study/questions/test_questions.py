@@ -12,7 +12,9 @@ STAGE = {"key": "stage", "title": "Stage", "kind": "class", "labels": "T1,T2", "
 
 
 def answers(study, about):
-    return {key: each["label"] or each["state"] for key, each in study.slide(about)["answers"].items()}
+    return {
+        key: each["label"] or each["state"] for key, each in study.slide(about)["answers"].items()
+    }
 
 
 def progress(study):
@@ -35,7 +37,9 @@ def test_each_question_has_its_own_dispute_verdict_agreement_and_column(queued):
     for _ in range(2):
         review = reviewer.next("review")
         key, path = review["question"], f"/assignments/{review['id']}"
-        assert "needs an answer" in reviewer.refusal("POST", f"{path}/reading", {"label": "high"})[1]
+        assert (
+            "needs an answer" in reviewer.refusal("POST", f"{path}/reading", {"label": "high"})[1]
+        )
         reviewer.answer(review, "high", fields={"necrosis": True, "size": 12})
         assert reviewer.get(f"{path}/evidence")["question"] == key
         reviewer.rule(review, "correct", label={"necrosis": "Yes", "size": "12.0"}[key])
