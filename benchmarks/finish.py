@@ -26,6 +26,7 @@ from pathal_worker.simulation.finishing import Finish, Study
 GOALS = {"colorectal": 0.02, "breast": 0.05, "foci": 0.02}
 PARTS = (*GOALS, "small")
 SETS_OF_BAGS = 7  # Of 700 each: about as many slides as colorectal has.
+WORTH_FINISHING = 0.75  # A goal that needs a smaller share read was not out of reach.
 TENTHS = np.arange(1, 10) / 10
 PROMISES = ("Forecast held", "While learning", "Shares held", "Over the goal")
 
@@ -124,6 +125,11 @@ def _figures(name: str, runs: Sequence[tuple[Case, Finish]]) -> Figures:
         for (fold, _), run in runs
         for index, share in enumerate(run.shares)
     ]
+    warned = [
+        run.readings / len(fold.answers)
+        for (fold, _), run in runs
+        if any(each.is_out_of_reach for each in run.moments)
+    ]
     figures = {
         "runs": len(runs),
         "readings": np.mean([run.readings / len(fold.answers) for (fold, _), run in runs]),
@@ -131,6 +137,8 @@ def _figures(name: str, runs: Sequence[tuple[Case, Finish]]) -> Figures:
         "violations": sum(run.error > goal.max_error for (_, goal), run in runs),
         "violations_by_chance": int(binom.ppf(0.975, len(runs), 1 - CONFIDENCE)),
         "second_attempts": sum(len(run.samples) > 1 for _, run in runs),
+        "out_of_reach": len(warned),
+        "out_of_reach_wrongly": sum(share < WORTH_FINISHING for share in warned),
         "forecast": forecasts[:, 0].mean(),
         "forecast_while_learning": forecasts[is_learning, 0].mean(),
         "forecast_width": np.median(forecasts[:, 1]),

@@ -104,6 +104,13 @@ def test_readers_who_disagree_put_a_goal_out_of_reach_and_a_wider_one_is_offered
     assert wider.readings_left.likely <= len(known.unread) / 2
 
 
+def test_neither_a_young_model_nor_a_cohort_that_is_mostly_read_is_called_out_of_reach():
+    assert not plan(GOAL, cohort(sharpness=50, read=30)[0]).is_out_of_reach
+    assert plan(GOAL, cohort(sharpness=50, read=200)[0]).is_out_of_reach
+    assert plan(GOAL, replace(cohort(read=30)[0], disagreement=0.5)).is_out_of_reach
+    assert not plan(GOAL, cohort(read=1300)[0]).is_out_of_reach
+
+
 def test_a_patient_on_whom_the_model_failed_is_doubted():
     patient, probabilities = np.arange(400) // 20, np.tile([0.9, 0.1], (400, 1))
     label = np.where(np.arange(400) % 20 < 10, 0, UNREAD)

@@ -27,7 +27,7 @@ def test_a_goal_is_played_to_its_end_and_the_same_seed_plays_it_alike(files, tmp
 def test_a_noisy_reader_is_the_reference_and_a_hopeless_goal_is_called_so(files):
     printed = run(files, "--max-error 0.01 --noise 0.3")
     assert "took 99.2% of the 120 slides" in printed
-    assert "After 16 readings, the first run called it out of reach" in printed
+    assert "After 32 readings, the first run called it out of reach" in printed
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from pathal.core.errors import PathalError
-from pathal.core.labels import BENIGN_NAMES, LabelScheme
+from pathal.core.labels import LabelScheme
+from pathal.core.patch_classes import NEGATIVE_NAMES
 
 CONFIDENCE = 0.95
 UNREAD = -1
@@ -64,12 +65,11 @@ def least_batch(total: int) -> int:
 
 def negative_class(scheme: LabelScheme) -> int:
     """The lowest grade, or the class that is named as negative. Every other one is positive."""
-    names = BENIGN_NAMES | {"normal"}
     for index, name in enumerate(scheme.classes):
-        if scheme.ordered or name.casefold() in names:
+        if scheme.ordered or name.casefold() in NEGATIVE_NAMES:
             return index
     raise PathalError(
-        f"The error `missed` needs ordered grades, or a class named {' or '.join(sorted(names))}."
+        "The error `missed` needs ordered grades, or a class named benign, negative or normal."
     )
 
 

@@ -18,13 +18,15 @@ from pathal.core.finishing.forecast import (
     forecast_learning,
 )
 from pathal.core.finishing.goal import MIN_BATCH, Doubles, Goal, Integers, Knowledge, least_batch
-from pathal.core.finishing.sizing import labels_before, samples_for
+from pathal.core.finishing.sizing import Samples, labels_before, samples_for
 
 # While much is left, a batch may add this share to the labels: the model changes slowly by then.
 GROWTH = 1 / 3
 # It is frozen once the slides left to read would add less than this share to its labels.
 LITTLE_TO_LEARN = 0.3
 NEARLY_ALL = 0.85
+# With fewer labels, and under a quarter of the cohort's, a poor model is no sign of a hopeless one.
+TELLING_LABELS = 64
 OFFERS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 # A second attempt has to promise to need at most this share of the readings that are left.
 RETRY_SHARE = 0.7
@@ -50,7 +52,7 @@ def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
     samples = samples_for(goal, known, doubts, number)
     best, rest = samples.cheapest(doubts.chance)
     left = forecast_learning(known, doubts, samples)
-    is_out_of_reach = unread > MIN_BATCH and unread - left.low < (1 - NEARLY_ALL) * total
+    is_out_of_reach = _is_out_of_reach(known, doubts, samples, left)
     to_read = float(np.median(rest))
     is_ready = to_read <= max(least_batch(total), LITTLE_TO_LEARN * known.readings)
     is_ready &= known.readings >= labels_before(samples.size[best])
@@ -94,17 +96,25 @@ def is_worth_retrying(
         return False
     doubts, (seen, expected) = doubts_of(goal, known), errors_so_far(attempt, assessment)
     chance = doubts.chance * max(1, (seen + 1) / (expected + 1))
-    again = _cost(goal, known, doubts, chance, attempt.design.number + 1)
+    again = _readings(known, samples_for(goal, known, doubts, attempt.design.number + 1), chance)
     return again + MIN_BATCH < RETRY_SHARE * forecast_check(attempt, assessment).likely
+
+
+def _is_out_of_reach(known: Knowledge, doubts: Doubts, samples: Samples, left: Forecast) -> bool:
+    total, unread = len(known.label), len(known.unread)
+    fewest = float(left.low)
+    if known.readings < min(TELLING_LABELS, total / 4):
+        readers_alone = known.least_misreading * doubts.by_slip.clip(min=0)
+        fewest = _readings(known, samples, readers_alone)
+    return unread > MIN_BATCH and unread - fewest < min((1 - NEARLY_ALL) * total, unread / 2)
 
 
 def _batch(known: Knowledge, to_read: float) -> int:
     return max(least_batch(len(known.label)), round(GROWTH * min(known.readings, to_read)))
 
 
-def _cost(goal: Goal, known: Knowledge, doubts: Doubts, chance: Doubles, number: int) -> float:
-    """The readings that are expected if the model is frozen now."""
-    samples = samples_for(goal, known, doubts, number)
+def _readings(known: Knowledge, samples: Samples, chance: Doubles) -> float:
+    """Those that are expected if the model is frozen now."""
     best, rest = samples.cheapest(chance)
     return float(len(known.unread) - samples.population + samples.size[best] + rest.mean())
 
@@ -112,6 +122,7 @@ def _cost(goal: Goal, known: Knowledge, doubts: Doubts, chance: Doubles, number:
 def _offer(goal: Goal, known: Knowledge, doubts: Doubts, number: int) -> float | None:
     for max_error in (each for each in OFFERS if each > goal.max_error):
         wider = goal.model_copy(update={"max_error": max_error})
-        if _cost(wider, known, doubts, doubts.chance, number) <= len(known.unread) / 2:
+        samples = samples_for(wider, known, doubts, number)
+        if _readings(known, samples, doubts.chance) <= len(known.unread) / 2:
             return max_error
     return None
