@@ -72,6 +72,13 @@ def test_cores_and_fragments_add_up_and_a_benign_core_has_no_length():
     assert (benign.tumour_length_mm, benign.percent_pattern_4, benign.withheld) == (0, None, None)
 
 
+def test_a_patch_of_half_the_side_counts_for_a_quarter_of_the_area_and_half_the_length():
+    boxes = np.vstack([grid(10, 1), [(10 * SIDE, 0, SIDE // 2)]])
+    areas = measure(sure_of([0] * 9 + [1, 1]), Tissue(boxes, 1), ISUP)
+    assert areas.classes[1].mm2 == pytest.approx(1.25 * 0.256**2, abs=1e-4)
+    assert areas.tumour_length_mm == pytest.approx(1.5 * 0.256, abs=0.01)
+
+
 def test_a_figure_that_would_mislead_is_withheld_with_the_reason():
     levels, boxes = sure_of([0, 1, 1, 1]), grid(4, 1)
     for tissue, reason in ((Tissue(boxes, None), NO_SCALE), (Tissue(boxes[:0], 1), NO_PLACES)):

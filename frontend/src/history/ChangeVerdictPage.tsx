@@ -19,7 +19,10 @@ export function ChangeVerdictPage() {
 
 function Change({ given }: { given: GivenVerdict }) {
   const navigate = useNavigate();
-  const assignment = useMemo(() => ({ id: given.assignment_id, slide_id: given.slide_id }), [given]);
+  const assignment = useMemo(
+    () => ({ id: given.assignment_id, slide_id: given.slide_id }),
+    [given],
+  );
   const evidence = useEvidence(assignment);
   const { form, marks } = useVerdictMarks(assignment, evidence.data, given.id);
   return (

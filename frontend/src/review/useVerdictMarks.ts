@@ -22,7 +22,13 @@ export function useVerdictMarks(
       source === "verdict" && source_id === earlierId;
     const marks = (evidence?.marks ?? [])
       .filter(isOwn)
-      .map(({ points, label, question, wrong, note }) => ({ points, label, question, wrong, note }));
+      .map(({ points, label, question, wrong, note }) => ({
+        points,
+        label,
+        question,
+        wrong,
+        note,
+      }));
     return {
       form: new SavedForm<{ marks: Mark[] }>(formKey("verdict-marks", assignment), { marks }),
       fixed: evidence?.marks.filter((mark) => !isOwn(mark)),
@@ -31,6 +37,10 @@ export function useVerdictMarks(
   useAbandonOnLeaving(earlierId && evidence ? form : undefined);
   useStore(form);
   const model = evidence?.model;
-  const marks: Marks = { model, fixed, own: evidence && marksIn(form, { question: model?.question }) };
+  const marks: Marks = {
+    model,
+    fixed,
+    own: evidence && marksIn(form, { question: model?.question }),
+  };
   return { form, marks };
 }

@@ -29,18 +29,19 @@ class ClassMap:
     """Cells of a quarter of a patch's side. Each has the mean of the patches that cover it."""
 
     def __init__(self, boxes_level0: ArrayLike, levels: Levels) -> None:
-        """A box is x, y and side. A slide's are all of one size."""
+        """A box is x, y and side. The first is whole, and others may be smaller."""
         boxes = np.asarray(boxes_level0, float)
         self.cell_level0 = float(boxes[0, 2]) / CELLS_PER_SIDE
         self._corner_level0 = boxes[:, :2].min(axis=0)
         x, y = np.rint((boxes[:, :2] - self._corner_level0) / self.cell_level0).astype(int).T
         # Cells are numbered row by row, with a gap that keeps a row's end from the next's start.
         self._stride = int(x.max()) + CELLS_PER_SIDE + 1
-        steps = np.arange(CELLS_PER_SIDE)
-        square = np.add.outer(steps * self._stride, steps).ravel()
-        covered = np.add.outer(y * self._stride + x, square).ravel()
+        down, across = np.indices((CELLS_PER_SIDE, CELLS_PER_SIDE)).reshape(2, -1)
+        own_cells = np.rint(boxes[:, 2] / self.cell_level0).clip(min=1)
+        patch, within = np.nonzero(np.maximum(down, across) < own_cells[:, None])
+        covered = (y[patch] + down[within]) * self._stride + x[patch] + across[within]
         self._cells, cell, depth = np.unique(covered, return_inverse=True, return_counts=True)
-        sums = [np.bincount(cell, own.repeat(len(square))) for own in levels.T]
+        sums = [np.bincount(cell, own[patch]) for own in levels.T]
         self.classes = likeliest((np.array(sums) / depth).T)
 
     def outline(self, patch_class: int) -> list[shapely.Polygon]:

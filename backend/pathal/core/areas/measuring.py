@@ -40,9 +40,7 @@ def measure(levels: Levels, tissue: Tissue, scheme: LabelScheme) -> Areas:
         surveyed_mm2 = tissue.area_mm2 and covered and tissue.area_mm2 * covered
         total_mm2 = surveyed_mm2 or counts.sum() * (cells.cell_level0 * tissue.mpp / 1000) ** 2
         if names[0].casefold() in HEALTHY_NAMES:
-            side = float(boxes[0, 2])
-            is_tumour = likeliest(levels) > 0
-            length = tumour_length(boxes[:, :2] / side, is_tumour, side * tissue.mpp / 1000)
+            length = tumour_length(boxes, likeliest(levels) > 0, tissue.mpp)
             areas.tumour_length_mm = length and round(length, 2)
             areas.withheld = NOT_CORES if length is None else None
     else:

@@ -44,7 +44,9 @@ function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
   const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
     onSuccess: ({ id }) => onStarted(id),
   });
-  const wanted = relink ? source.folder && { folder: source.folder, relink } : source.request && { ...source.request, marks: marks.trim() || null };
+  const wanted = relink
+    ? source.folder && { folder: source.folder, relink }
+    : source.request && { ...source.request, marks: marks.trim() || null };
 
   return (
     <Form

@@ -16,11 +16,16 @@ type Agreement = Schemas["FigureAgreement"];
 
 const FIGURES: Record<string, { title: string; format: (value: number) => string }> = {
   tumour_length_mm: { title: "Tumour length", format: (value) => `${value.toFixed(1)} mm` },
-  percent_pattern_4: { title: "Pattern 4 of the tumour", format: (value) => `${value.toFixed(0)}%` },
+  percent_pattern_4: {
+    title: "Pattern 4 of the tumour",
+    format: (value) => `${value.toFixed(0)}%`,
+  },
 };
 
 export function AreasPage() {
-  const areas = api.useQuery("get", "/api/v1/projects/{name}/areas", { params: useProjectParams() });
+  const areas = api.useQuery("get", "/api/v1/projects/{name}/areas", {
+    params: useProjectParams(),
+  });
   return (
     <Page
       title="Areas"
@@ -35,7 +40,8 @@ export function AreasPage() {
             </>
           ) : (
             <Empty title="No map yet" icon={IconChartArea}>
-              A round of the strategy “auto” maps whole slides, where their patches decide the label.
+              A round of the strategy “auto” maps whole slides, where their patches decide the
+              label.
             </Empty>
           )
         }
