@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --n
 COMPOSITES := benchmarks/out/composites
 ONLY_ON_A_GPU = $(shell nvidia-smi >/dev/null 2>&1 && echo finetune)
 
-.PHONY: demo setup test test-all lint client pins faults bench
+.PHONY: demo setup test test-all test-firefox lint client pins faults bench
 
 demo: setup  ## Serve a ready project of synthetic biopsies
 	$(BIN)/pathal demo $(if $(PORT),--port $(PORT))
@@ -23,6 +23,12 @@ test: setup lint  ## The usual checks, on throwaway PostgreSQL, Redis and Chromi
 test-all: setup  ## The long tests too, and each of the service's on both databases
 	scripts/test-programs.sh
 	$(PYTEST)
+
+# Playwright 1.65 and 1.66 send a command that Firefox, up to 157 at least, does not know.
+test-firefox: setup  ## The reader's and reviewer's browser tests, in Firefox
+	scripts/test-programs.sh --firefox
+	$(BIN)/pip install --quiet --upgrade --target .venv/for-firefox playwright==1.63.0
+	PYTHONPATH=.venv/for-firefox $(BIN)/pytest --firefox tests/browser/workstation
 
 faults: setup  ## Kill processes 100 times while 20 readers grade, in each way of running
 	scripts/test-programs.sh

@@ -20,6 +20,7 @@ find "$downloads/archives" -name '*.deb' -exec dpkg --extract {} "$root/files" \
 for program in "$root"/files/usr/lib/postgresql/*/bin/initdb \
     "$root"/files/usr/lib/postgresql/*/bin/postgres \
     "$root/files/usr/lib/chromium/chromium-headless-shell" \
+    "$root/files/usr/lib/firefox-esr/firefox-esr" \
     "$root/files/usr/bin/redis-server" "$root/files/usr/bin/curl" "$root/files/usr/bin/jq" \
     "$root/files/usr/bin/pgrep" "$root/files/bin/ps" "$root/files/usr/bin/ps"; do
     [ -x "$program" ] || continue

@@ -28,6 +28,7 @@ def pytest_addoption(parser):
         action="store_true",
         help="Tests take turns between SQLite and PostgreSQL, unless marked on_both_databases.",
     )
+    parser.addoption("--firefox", action="store_true", help="See `make test-firefox`.")
 
 
 @pytest.fixture(scope="session", autouse=True)

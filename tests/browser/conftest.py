@@ -61,14 +61,21 @@ def new_study(stack):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    assert programs.chromium(), "Chromium is not installed. `make test` installs it."
+def browser(pytestconfig):
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(
-            executable_path=programs.chromium(), args=programs.QUIET_CHROMIUM
-        )
-        yield chromium
-        chromium.close()
+        if pytestconfig.getoption("--firefox"):
+            assert programs.firefox(), "Firefox is not installed. `make test-firefox` installs it."
+            # This channel speaks WebDriver BiDi, and so drives a Firefox that is not Playwright's.
+            launched = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=programs.firefox()
+            )
+        else:
+            assert programs.chromium(), "Chromium is not installed. `make test` installs it."
+            launched = playwright.chromium.launch(
+                executable_path=programs.chromium(), args=programs.QUIET_CHROMIUM
+            )
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

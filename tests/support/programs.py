@@ -13,6 +13,7 @@ BROWSERS = (
     "google-chrome",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
+FIREFOXES = ("firefox-esr", "firefox", "/Applications/Firefox.app/Contents/MacOS/firefox")
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -42,9 +43,13 @@ def chromium():
     return next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
+def firefox():
+    return next(filter(None, map(shutil.which, FIREFOXES)), None)
+
+
 if __name__ == "__main__":
     finders = {"postgresql": postgres_folder, "redis-server": redis_server}
-    finders[BROWSERS[0]] = chromium
+    finders |= {FIREFOXES[0]: firefox} if "--firefox" in sys.argv else {BROWSERS[0]: chromium}
     finders |= {name: partial(shutil.which, name) for name in ("curl", "jq")}
     finders["procps"] = partial(shutil.which, "pgrep")
     print(*(package for package, find in finders.items() if not find()))
