@@ -61,7 +61,7 @@ def change_slide(session: Session, admin: Member, slide: Slide, change: SlideCha
     if file:
         _replace_file(session, admin, slide, file)
     slide.stale = True
-    schedule_encoding(session, admin.user, admin.project)
+    schedule_encoding(session, admin.user, admin.project, [slide.id])
     if slide.override == Override.EXCLUDE:
         mark(slide, EXCLUDED_BY_ADMIN)
     changed = change.model_dump(exclude_unset=True, exclude={"path"})

@@ -15,7 +15,7 @@ def mend_slides(attempt: Attempt) -> None:
         return
     with attempt.writing() as (session, job):
         found.record(session)
-        schedule_encoding(session, None, job.project)
+        schedule_encoding(session, None, job.project, found.damaged)
         check = SlideCheck(session, job.project, found.damaged[:MENDED_AT_ONCE])
     outcomes = encode(attempt, check, part_of(attempt.progress, 0, 0.02))
     with attempt.writing() as (session, job):

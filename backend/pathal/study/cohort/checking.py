@@ -68,7 +68,7 @@ def notice_change(session: Session, slide: Slide) -> None:
     if misread or file_signature(slide.location) not in ("", slide.signature):
         lock(session, slide.project)
         slide.stale = True
-        schedule_encoding(session, None, slide.project)
+        schedule_encoding(session, None, slide.project, [slide.id])
     elif misread is False:
         slide.misread = False  # So that the next view does not open the file to ask.
 

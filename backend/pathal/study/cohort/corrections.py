@@ -49,7 +49,7 @@ def correct_tissue(session: Session, admin: Member, slide: Slide, change: Correc
     else:
         slide.correction = None
     slide.stale = True
-    schedule_encoding(session, admin.user, admin.project)
+    schedule_encoding(session, admin.user, admin.project, [slide.id])
     added = sum(stroke.adds for stroke in change.strokes)
     counts = {"adding": added, "leaving_out": len(change.strokes) - added}
     audit_log.record(session, admin.user, "slide.corrected", admin.project, slide.id, **counts)

@@ -1,6 +1,6 @@
 """Asking workers to check and encode slides. Callers hold the project's lock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from uuid import UUID
 
@@ -10,7 +10,7 @@ from pathal.core.encoders.choosing import choose_encoding
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import ConflictError
 from pathal.platform import audit_log
-from pathal.platform.database import Session
+from pathal.platform.database import Session, in_parts
 from pathal.platform.jobs import service as jobs
 from pathal.platform.models.accounts import User
 from pathal.platform.models.jobs import JobKind
@@ -27,8 +27,10 @@ _WHOLE_SLIDE_COST = 25
 _BYTES_PER_COST = 40_000
 
 
-def schedule_encoding(session: Session, actor: User | None, project: Project) -> None:
-    """Queue every stale slide that no job has yet.
+def schedule_encoding(
+    session: Session, actor: User | None, project: Project, only: Sequence[UUID] | None = None
+) -> None:
+    """Queue every stale slide that no job has yet. `only` leaves the others stopped, if they are.
 
     Patients come in a random order, so that those who are ready at any time are a fair sample of
     the cohort, for a round to queue from and to hold out of.
@@ -43,7 +45,8 @@ def schedule_encoding(session: Session, actor: User | None, project: Project) ->
         .join(Patient)
         .where(Slide.project == project, Slide.stale)
     )
-    found = [row for row in session.execute(stale) if str(row.id) not in taken]
+    parts = [stale] if only is None else [stale.where(Slide.id.in_(ids)) for ids in in_parts(only)]
+    found = [row for part in parts for row in session.execute(part) if str(row.id) not in taken]
     found.sort(key=lambda row: (sha256((row.identifier or row.file).encode()).digest(), row.file))
     enqueue_encoding(session, actor, project, [(row.id, row.size_bytes) for row in found])
 

@@ -4,6 +4,7 @@ import pytest
 
 from pathal.cli.checks import examine
 from pathal.core.errors import PathalError
+from pathal_worker.tasks.workers import do_next_job
 from tests.support.commands import on_sqlite_only, run_plain_command
 from tests.support.images import write_cohort, write_features
 
@@ -68,3 +69,19 @@ def test_slides_that_were_away_when_the_encoder_changed_are_encoded_once_back(
     (folder / "away").rename(folder / "share")
     assert doctors_remedy(settings)
     assert "3 of 3 slides" in run_plain_command(settings, "project", "encode", "study")
+
+
+def test_a_changed_slide_and_a_round_take_up_no_encoding_that_was_stopped(
+    lab, folder, features_folder
+):
+    study = lab.project(test_share=0)
+    study.import_rows(folder, write_cohort(folder, 12), labelled=12)
+    write_cohort(folder, 3, first=12)
+    study.admin.post("imports", folder=str(folder))
+    do_next_job(lab.database)
+    study.admin.post("encoding/cancel")
+    study.admin.call("PATCH", f"/slides/{next(iter(study.slides(state='ready')))}", {"mpp": 1})
+    study.wait_for_encoding()
+    damage(features_folder)
+    assert study.run_round()["metrics"]["training_slides"] == 12
+    assert study.admin.get("overview")["waiting_for_encoding"] == 3
