@@ -66,7 +66,7 @@ def main(arguments: Sequence[str]) -> dict[str, Any]:
             started = time.process_time()
             own = survey_slide(SlideRequest(path), SPEC, "").facts.patches
             seconds += time.process_time() - started
-            found = {"pathal": [(y, x) for x, y, _ in own]} | _lazyslide(path)
+            found = {"pathal": [(y, x, side) for x, y, side in own]} | _lazyslide(path)
             if options.histolab:
                 found |= _histolab(options.histolab, path)
             names.append(slide.name)
@@ -128,11 +128,13 @@ def _scores(slide: MarkedSlide, found: dict[str, Any]) -> Iterator[tuple[str, di
     clean = slide.tissue & ~ndimage.maximum_filter(slide.artefact, 2 * round(MARGIN_UM / MPP) + 1)
     not_glass = slide.tissue | slide.maybe
     for method, listed in found.items():
-        corners: Points = np.array(listed, dtype=np.float64).reshape(-1, 2)
-        on_artefact = patch_means(slide.artefact, corners, SIDE_PX) > MAX_ARTEFACT_SHARE
-        on_glass = (patch_means(not_glass, corners, SIDE_PX) == 0) & ~on_artefact
+        # The peers' patches are all of one size.
+        boxes: Points = np.array([(*each, SIDE_PX)[:3] for each in listed], float).reshape(-1, 3)
+        corners, sides = boxes[:, :2], boxes[:, 2:]
+        on_artefact = patch_means(slide.artefact, corners, sides) > MAX_ARTEFACT_SHARE
+        on_glass = (patch_means(not_glass, corners, sides) == 0) & ~on_artefact
         score = {
-            "missed": (clean & ~footprint(clean.shape, corners, SIDE_PX)).sum() / clean.sum(),
+            "missed": (clean & ~footprint(clean.shape, corners, sides)).sum() / clean.sum(),
             "on_artefacts": on_artefact.sum() / max(len(corners), 1),
             "on_glass": on_glass.sum() / max(len(corners), 1),
         }

@@ -99,7 +99,7 @@ def test_rows_follow_the_patches_even_when_they_take_several_reads(
     (outcome,) = process([section], store, **SMALL_PATCHES)
     patches, features = outcome.facts.patches, store.read(outcome.feature_key)
     assert len(features) == len(patches) > 120
-    pixels = read_patches(section, patches[::-13], 96)
+    pixels = read_patches(section, patches[::-13], 96, patches[0][2])
     assert np.array_equal(features[::-13], warm_encoder("efficientnet-b0").encode(pixels))
 
 

@@ -7,6 +7,7 @@ from scipy import ndimage
 from pathal.core.encoders.correction import Stroke
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.slide_facts import SlideRequest
+from pathal_worker.tissue.pixels import read_patches
 from pathal_worker.tissue.squares import footprint, patch_means
 from pathal_worker.tissue.survey import survey_slide
 from tests.sources.imaging.synthetic_files import write_pyramid
@@ -46,7 +47,7 @@ class Seen:
         self.facts = facts
         self.codes = {finding.code for finding in facts.findings}
         self.corners = np.array([(y, x) for x, y, _ in facts.patches], dtype=float).reshape(-1, 2)
-        self.side = facts.patches[0][2] if facts.patches else 1
+        self.side = np.array([side for *_, side in facts.patches]).reshape(-1, 1)
 
     def covers(self, mask):
         return (footprint(mask.shape, self.corners, self.side) & mask).sum() / mask.sum()
@@ -193,11 +194,12 @@ def test_a_sparse_smear_is_covered_and_as_much_dust_is_not(look, dye, wanted):
 
 
 @pytest.mark.parametrize("glass", [GLASS, (238, 226, 184)], ids=["clear", "yellowed"])
-def test_each_core_of_a_microarray_gets_one_patch_on_its_centre(look, glass):
+def test_each_core_of_a_microarray_gets_a_patch_on_its_centre_and_is_covered(look, glass):
     centres = [(x, y) for y in range(170, 900, 225) for x in range(170, 1400, 225)]
     seen = look(stained(discs(centres, 75), H_AND_E), glass)
-    assert len(seen.corners) == len(centres)
-    apart = np.linalg.norm(seen.corners[:, None, ::-1] + seen.side / 2 - centres, axis=2)
+    seen.assert_only(discs(centres, 75))
+    assert len(seen.corners) <= 3 * len(centres)
+    apart = np.linalg.norm((seen.corners + seen.side / 2)[:, None, ::-1] - centres, axis=2)
     assert apart.min(axis=0).max() < 6
 
 
@@ -207,3 +209,26 @@ def test_what_is_too_even_to_call_tissue_still_counts_against_the_coverage(look)
     seen.assert_only(CORE)
     assert seen.codes == {"low-coverage"}
     assert seen.facts.left_out["unsure"] > 0.5
+
+
+def test_a_ring_too_tight_for_a_patch_has_halves_within_it_at_the_same_scale(look, tmp_path):
+    mark = ring((700, 500), 195, 100)
+    seen = look(stained(SECTION, H_AND_E) + inked(mark, PENS["black"]))
+    seen.assert_only(SECTION, mark)
+    assert seen.covers(discs([(700, 500)], 50)) > 0.8
+    whole, half = seen.facts.patches[0], seen.facts.patches[-1]
+    assert (whole[2], half[2]) == (128, 64)
+    _, mirrored, around = read_patches(tmp_path / "a.tif", [whole, half, (*half[:2], 128)], 128)
+    assert np.abs(mirrored[:64, :64] - around[:64, :64].astype(int)).mean() < 1
+    assert np.array_equal(mirrored, mirrored[::-1, ::-1])
+
+
+def test_eosin_beside_a_black_stroke_is_not_the_red_pen_from_elsewhere(look):
+    pink, red = (
+        discs([(850, 450)], 110) & (noise(24) > 0.3),
+        shape("line", [(250, 60), (250, 960)], 1, 110),
+    )
+    density = stained(SECTION, H_AND_E) + stained(pink, (0, 0.15, 0.12))
+    seen = look(density + inked(STROKE, PENS["black"]) + inked(red, PENS["red"]))
+    seen.assert_only(SECTION, STROKE | red)
+    assert seen.covers(pink & ~ndimage.maximum_filter(STROKE, 81)) > 0.9

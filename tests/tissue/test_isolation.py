@@ -23,7 +23,7 @@ def endless(tmp_path):
 
 
 def read(reader, path):
-    return reader.read(path, [(0, 0, 40)], 40)[0]
+    return reader.read(path, [(0, 0, 40)], 40, 40)[0]
 
 
 def test_a_file_that_hangs_costs_only_itself(good, endless):

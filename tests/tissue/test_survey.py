@@ -266,4 +266,6 @@ def test_any_pixels_at_any_scale_are_accounted_for(size, mpp, blot, seed):
         selection = select_patches(found, look.colour, EncodingSpec())
     whole = selection.tissue_share + sum(selection.left_out.values())
     assert whole == pytest.approx(float((found.tissue | found.maybe).any()))
-    assert not patch_means(found.ink | found.edges, selection.chosen, selection.side).any()
+    assert not patch_means(
+        found.ink | found.edges, selection.chosen, selection.sides[:, None]
+    ).any()

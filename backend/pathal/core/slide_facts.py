@@ -8,9 +8,11 @@ from typing import Literal, Self
 from pathal.core.encoders.correction import Correction
 
 # Raise it when the same file and request would give other patches.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
-Patch = tuple[int, int, int]  # x_level0, y_level0, size_level0; may reach past the slide's edge
+# x_level0, y_level0, size_level0. It may reach past the slide's edge. A slide's first patch is a
+# whole one; its last, between strokes of ink, may have half the side.
+Patch = tuple[int, int, int]
 # Why something that might be tissue has no patch: it lies under or beside pen ink, or a
 # coverslip's edge or a bubble's rim; it is too faint or small to be sure of; or it is tissue that
 # the layout or `max_patches` passed over.

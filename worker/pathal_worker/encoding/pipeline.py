@@ -141,9 +141,10 @@ def _read(side_px: int, reader: IsolatedReader, part: _Part) -> _Part:
     slide = part.slide
     if isinstance(slide, SlideOutcome) or slide.error or part.pixels is not None:
         return part
-    patches = [slide.survey.facts.patches[row] for row in part.rows]
+    every = slide.survey.facts.patches
+    patches = [every[row] for row in part.rows]
     try:
-        pixels = reader.read(slide.request.path, patches, side_px) if patches else None
+        pixels = reader.read(slide.request.path, patches, side_px, every[0][2]) if patches else None
     except UnreadableSlideError as error:
         slide.error, pixels = error, None
     return replace(part, pixels=pixels)

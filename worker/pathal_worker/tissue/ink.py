@@ -18,7 +18,9 @@ from pathal_worker.tissue.masks import (
     Mask,
     closed,
     label,
+    narrow,
     opened,
+    pieces_over,
     pieces_touching,
     smooth,
     widen,
@@ -38,6 +40,8 @@ MAX_PENS = 12
 OVERLAP_UM = 650
 MIN_OVERLAP_DENSITY = 0.16
 _MARGIN_CELLS = 5
+_BLUR_CELLS = 3
+_BLUR_CELLS = 3
 
 
 def find_marks(look: Appearance, lines: Mask) -> tuple[Mask, Mask]:
@@ -45,6 +49,7 @@ def find_marks(look: Appearance, lines: Mask) -> tuple[Mask, Mask]:
     search = _Search(look, lines)
     search.take_marks()
     search.follow_pens()
+    search.fit_outlines()
     # A cell more, for the pale rim that a stroke has.
     ink = widen(closed(search.ink, 3), 1)
     return ink, (lines | search.bands) & ~ink
@@ -69,21 +74,38 @@ class _Search:
                 self._take(assessment)
 
     def follow_pens(self) -> None:
-        if not self._pens:
-            return
-        pale, full = np.zeros_like(self.ink), np.zeros_like(self.ink)
-        reach = self._look.cells(OVERLAP_UM)
-        clean = ~widen(self.ink, reach) & (self._look.blurred[1] > self._stains.strength / 4)
         for pen in self._pens[:MAX_PENS]:
-            amount = smooth(np.tensordot(self._stains.filter_for(pen), self._look.blurred, 1), 3)
-            present = amount > np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3)
-            self._take_rest(Region(np.s_[0:, 0:], present))
-            pale |= present
+            self._take_rest(Region(np.s_[0:, 0:], self._amount(pen)[1] > _least(pen)))
+
+    def fit_outlines(self) -> None:
+        """Take in the strokes' pale rims and crossings, and give back what only the blur took."""
+        if not (pens := self._pens[:MAX_PENS]):
+            return
+        grown, touched = self.ink.copy(), np.zeros_like(self.ink)
+        near = widen(self.ink, self._look.cells(OVERLAP_UM))
+        clean = ~near & (self._look.blurred[1] > self._stains.strength / 4)
+        likest = np.full(self.ink.shape, -1, dtype=np.int8)
+        likest[near] = self._stains.likest(pens, self._look.blurred[:, near])
+        for number, pen in enumerate(pens):
+            own, amount = self._amount(pen)
+            touched |= own > _least(pen) / 2
             in_tissue = float(np.quantile(amount[clean], 0.9)) if clean.any() else 0.0
-            full |= amount > max(MIN_OVERLAP_DENSITY, 1.3 * in_tissue)
-        # Where two pens cross, the colour is neither's, and the outline is all other ink.
-        self.ink |= pieces_touching(self.ink, opened(full, 1) & widen(self.ink, reach))
-        self.ink |= pale & widen(self.ink, 3)
+            enough = max(MIN_OVERLAP_DENSITY, 1.3 * in_tissue)
+            full = opened(amount > enough, 1) & near
+            # Only from the pen's own strokes: what is red beside a black one is eosin or blood.
+            strokes = opened((likest == number) & self.ink, 1)
+            # And from strong scraps beside any stroke, which were too small to be judged.
+            strong = (amount > 2 * enough) & (likest == number) & ~self.ink
+            strong &= ~pieces_over(self._look.area_cells(MIN_MARK_MM2), strong)
+            strokes |= pieces_touching(widen(self.ink, _BLUR_CELLS), strong)
+            strokes |= pieces_touching(widen(strokes, _BLUR_CELLS), full)
+            grown |= strokes | (amount > _least(pen)) & widen(strokes, _BLUR_CELLS)
+        self.ink = grown & (touched | narrow(grown, _BLUR_CELLS))
+
+    def _amount(self, pen: Field) -> tuple[Field, Field]:
+        """Of its colour in each cell, as it is and blurred."""
+        own = np.tensordot(self._stains.filter_for(pen), self._look.density, 1)
+        return own, smooth(smooth(own, 3), 3)
 
     def _suspects(self) -> Iterator[Region]:
         blurred = self._look.blurred
@@ -138,3 +160,8 @@ class _Search:
             self.ink[box] |= cells
             if not known:
                 self._pens.append(assessment.dye)
+
+
+def _least(pen: Field) -> float:
+    """The amount of it that counts as being there."""
+    return float(np.clip(0.4 * np.linalg.norm(pen), 0.1, 0.3))

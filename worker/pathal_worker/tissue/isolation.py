@@ -71,8 +71,8 @@ class IsolatedReader:
         assert answer.facts is not None
         return Survey(answer.facts, pixels, picture or None)
 
-    def read(self, path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:
-        return self._ask(path, patches=patches, size_px=size_px)[1]
+    def read(self, path: Path, patches: Sequence[Patch], size_px: int, whole_side: int) -> Pixels:
+        return self._ask(path, patches=patches, size_px=size_px, whole_side=whole_side)[1]
 
     def _ask(self, path: Path, **job: object) -> tuple[_Answer, Pixels, bytes]:
         # Taken while in use: after any interruption a half-read answer goes with the child.
@@ -162,7 +162,7 @@ def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
     path = Path(job["path"])
     try:
         if "patches" in job:
-            pixels = read_patches(path, job["patches"], job["size_px"])
+            pixels = read_patches(path, job["patches"], job["size_px"], job["whole_side"])
             return _Answer(shape=pixels.shape), pixels.tobytes(), b""
         request = _REQUEST.validate_python(job["request"])
         spec = EncodingSpec(**job["spec"]) if job["spec"] else None

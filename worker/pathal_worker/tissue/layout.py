@@ -1,29 +1,34 @@
 """Laying square patches over a tissue mask, clear of ink and edges.
 
 A core's patches follow its mid-line, a small piece gets one on its centre, and other tissue gets
-a grid. What these miss is then covered patch by patch. Everything here is in the mask's cells, and
-a point is (row, column).
+a grid. What these miss is then covered patch by patch, and last by patches of half the side, which
+fit between strokes. Everything here is in the mask's cells, and a point is (row, column).
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from pathal_worker.tissue.cores import along_core, spread
-from pathal_worker.tissue.masks import Mask, label
-from pathal_worker.tissue.squares import Points, patch_means, stamp, window_sums
+from pathal_worker.tissue.masks import Mask, label, widen
+from pathal_worker.tissue.squares import Points, footprint, patch_means, stamp, window_sums
 
-# Shares of a patch. One with the first is always worth its cost; one with the second only until
-# the wanted share of the tissue is covered.
-AMPLE_SHARE = 0.1
-SCANT_SHARE = 0.03
 WANTED_COVERAGE = 0.97
 # A cell of the grid with less is better covered together with its neighbour.
 MIN_GRID_SHARE = 0.25
 MAX_SMALL_PIECE_PATCHES = 2.1  # across
-# A 0.6 mm core has 87% under one patch of 512 µm. The rest would take four more, nearly all glass.
-WHOLE_PIECE_SHARE = 0.77
+
+
+class _Worth(NamedTuple):
+    """Shares of a patch that must be new tissue."""
+
+    ample: float  # always worth its cost
+    scant: float  # only until the wanted share of the tissue is covered
+
+
+_WHOLE, _HALF = _Worth(0.1, 0.03), _Worth(0.5, 0.1)
 
 
 def lay_patches(tissue: Mask, barred: Mask, cell_um: float, side: float, step: float) -> Points:
@@ -43,10 +48,16 @@ def lay_patches(tissue: Mask, barred: Mask, cell_um: float, side: float, step: f
         laid += (box[0].start, box[1].start)
         laid = laid[patch_means(barred, laid, side) == 0]
         stamp(wanted, laid, side, value=False)
-        if small and (piece & wanted[box]).sum() <= (1 - WHOLE_PIECE_SHARE) * areas[number]:
-            wanted[box] &= ~piece
         corners.append(laid)
-    return np.concatenate([*corners, _over_the_rest(wanted, tissue, barred, side)])
+    return np.concatenate([*corners, _over_the_rest(wanted, tissue, barred, side, _WHOLE)])
+
+
+def lay_halves(tissue: Mask, barred: Mask, laid: Points, side: float) -> Points:
+    """The corners of patches of half the side, for pockets: pathologists ring what matters most."""
+    if not len(laid) or not barred.any():
+        return np.empty((0, 2))
+    wanted = tissue & widen(barred, math.ceil(side)) & ~footprint(tissue.shape, laid, side)
+    return _over_the_rest(wanted, tissue, barred, side / 2, _HALF)
 
 
 def _on_centre(piece: Mask, side: float) -> Points:
@@ -66,7 +77,7 @@ def _over_large(piece: Mask, cell_um: float, side: float, step: float) -> Points
     return np.asarray(grid[patch_means(piece, grid, side) >= MIN_GRID_SHARE])
 
 
-def _over_the_rest(wanted: Mask, tissue: Mask, barred: Mask, side: float) -> Points:
+def _over_the_rest(wanted: Mask, tissue: Mask, barred: Mask, side: float, worth: _Worth) -> Points:
     """Greedy cover: each patch goes where it adds the most, which may overlap earlier ones."""
     size = math.ceil(side)
     wanted, tissue, barred = (np.pad(mask, size) for mask in (wanted, tissue, barred))
@@ -80,7 +91,7 @@ def _over_the_rest(wanted: Mask, tissue: Mask, barred: Mask, side: float) -> Poi
     corners: list[tuple[int, int]] = []
     while True:
         row = int(best_in_row.argmax())
-        share = SCANT_SHARE if missing > allowance else AMPLE_SHARE
+        share = worth.scant if missing > allowance else worth.ample
         if best_in_row[row] < max(1, share * size**2):
             return np.array(corners, dtype=np.float64).reshape(-1, 2) - size
         column = int(gains[row].argmax())

@@ -42,8 +42,9 @@ def draw_selection(
             opacity = Image.fromarray(inside * np.uint8(tint) + outline * np.uint8(255))
             picture.paste(colour, (0, 0), opacity)
     draw = ImageDraw.Draw(picture)
-    side = selection.side * cell_px
-    for top, left in (selection.chosen * cell_px).tolist():
+    for (top, left), side in zip(
+        selection.chosen * cell_px, selection.sides * cell_px, strict=True
+    ):
         box = (left, top, left + side, top + side)
         draw.rectangle(box, outline=PATCH_COLOUR, width=2 if side > 20 else 1)
     return picture

@@ -11,10 +11,12 @@ from pathal.sources.imaging.patchwork import open_for_patches
 from pathal.sources.imaging.slide import Pixels, Slide
 
 
-def read_patches(path: Path, patches: Sequence[Patch], size_px: int) -> Pixels:
-    """[n, size_px, size_px, 3], in sRGB."""
+def read_patches(
+    path: Path, patches: Sequence[Patch], size_px: int, whole_side: int | None = None
+) -> Pixels:
+    """[n, size_px, size_px, 3], in sRGB. Give `whole_side` unless the slide's first patch leads."""
     with explaining_failures(path):
-        return cut_patches(open_for_patches(path), patches, size_px)
+        return cut_patches(open_for_patches(path), patches, size_px, whole_side)
 
 
 def whole_image_patch(slide: Slide) -> Patch:
@@ -22,12 +24,17 @@ def whole_image_patch(slide: Slide) -> Patch:
     return 0, 0, max(slide.width, slide.height)
 
 
-def cut_patches(slide: Slide, patches: Sequence[Patch], size_px: int) -> Pixels:
+def cut_patches(
+    slide: Slide, patches: Sequence[Patch], size_px: int, whole_side: int | None = None
+) -> Pixels:
+    """A smaller patch keeps the scale of a whole one, and is mirrored to fill it."""
     pixels = np.empty((len(patches), size_px, size_px, 3), dtype=np.uint8)
     # In reading order, so that neighbours find the tiles that they share still cached.
     for index in sorted(range(len(patches)), key=lambda index: patches[index][1]):
         x, y, side = patches[index]
         whole = (x, y, side) == whole_image_patch(slide)
         box = (0, 0, slide.width, slide.height) if whole else (x, y, x + side, y + side)
-        pixels[index] = np.asarray(slide.read(box, (size_px, size_px)))
+        own_px = max(1, round(size_px * side / (whole_side or patches[0][2])))
+        own = np.asarray(slide.read(box, (own_px, own_px)))
+        pixels[index] = np.pad(own, [(0, size_px - own_px)] * 2 + [(0, 0)], "symmetric")
     return pixels

@@ -9,7 +9,7 @@ from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.slide_facts import Reason
 from pathal_worker.tissue.finding import TissueMap
-from pathal_worker.tissue.layout import lay_patches
+from pathal_worker.tissue.layout import lay_halves, lay_patches
 from pathal_worker.tissue.masks import Field, Mask, widen
 from pathal_worker.tissue.squares import Points, footprint, patch_means
 
@@ -18,10 +18,11 @@ MAX_CANDIDATES = 500_000
 
 @dataclass(frozen=True)
 class Selection:
-    """Corners are (row, column) in the map's cells, as is `side`."""
+    """In the map's cells. Corners are (row, column)."""
 
-    side: float
-    chosen: Points  # highest blue ratio first, so that the first 36 are the paper's choice
+    # Whole ones before halves, and the bluest first, so that the first 36 are the paper's choice.
+    chosen: Points
+    sides: Points
     # Shares of all that might be tissue, which add up to 1 if there is any.
     tissue_share: float
     left_out: dict[Reason, float]
@@ -33,7 +34,9 @@ class Selection:
 
     def emptied(self) -> "Selection":
         unsampled = self.left_out.get("unsampled", 0) + self.tissue_share
-        return Selection(self.side, self.chosen[:0], 0.0, self.left_out | {"unsampled": unsampled})
+        return Selection(
+            self.chosen[:0], self.sides[:0], 0.0, self.left_out | {"unsampled": unsampled}
+        )
 
 
 def select_patches(found: TissueMap, colour: Field, spec: EncodingSpec) -> Selection:
@@ -44,10 +47,19 @@ def select_patches(found: TissueMap, colour: Field, spec: EncodingSpec) -> Selec
             f"The tissue would make over {MAX_CANDIDATES:,} patches of {spec.patch_size_um:g} µm. "
             "Check the slide's scale, or choose larger patches or less overlap."
         )
-    laid = lay_patches(found.tissue, found.ink | found.edges, found.cell_um, side, step)
-    blueness = patch_means(blue_ratio(colour) * found.tissue, laid, side)
-    chosen = laid[np.argsort(-blueness, kind="stable")[: spec.max_patches]]
-    return Selection(side, chosen, *_account(found, laid, chosen, side))
+    barred, blueness = found.ink | found.edges, blue_ratio(colour) * found.tissue
+
+    def bluest_first(corners: Points, side: float) -> Points:
+        return corners[np.argsort(-patch_means(blueness, corners, side), kind="stable")]
+
+    whole = bluest_first(lay_patches(found.tissue, barred, found.cell_um, side, step), side)
+    halves = bluest_first(lay_halves(found.tissue, barred, whole, side), side / 2)
+    laid = np.vstack([whole, halves])
+    sides = np.repeat([side, side / 2], [len(whole), len(halves)])
+    kept = np.s_[: spec.max_patches]
+    reached = footprint(barred.shape, laid, sides[:, None])
+    seen = footprint(barred.shape, laid[kept], sides[kept, None])
+    return Selection(laid[kept], sides[kept], *_account(found, reached, seen, side))
 
 
 def blue_ratio(colour: Field) -> Field:
@@ -57,14 +69,13 @@ def blue_ratio(colour: Field) -> Field:
 
 
 def _account(
-    found: TissueMap, laid: Points, chosen: Points, side: float
+    found: TissueMap, reached: Mask, seen: Mask, side: float
 ) -> tuple[float, dict[Reason, float]]:
     possible = found.tissue | found.maybe
     total = max(int(possible.sum()), 1)
-    unseen = possible & ~footprint(possible.shape, chosen, side)
+    unseen = possible & ~seen
     seen_share = float(possible.sum() - unseen.sum()) / total
-    never = ~footprint(possible.shape, laid, side)
-    reach = math.ceil(side)
+    never, reach = ~reached, math.ceil(side)
     causes: dict[Reason, Mask] = {
         "ink": never & widen(found.ink, reach),
         "edge": never & widen(found.edges, reach),

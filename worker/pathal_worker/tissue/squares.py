@@ -1,4 +1,7 @@
-"""What lies under square patches. Corners are (row, column) in cells, and may be fractions."""
+"""What lies under square patches. Corners are (row, column) in cells, and may be fractions.
+
+`side` is one number, or a column with a row for each corner.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +11,10 @@ from pathal_worker.tissue.masks import Field, Mask
 Points = NDArray[np.float64]
 
 
-def patch_means(values: Mask | Field, corners: Points, side: float) -> Points:
+def patch_means(values: Mask | Field, corners: Points, side: float | Points) -> Points:
     """The mean under each patch, with zero for what lies past the edge."""
     sums = [values[window].sum(dtype=np.float64) for window in _windows(corners, side)]
-    return np.array(sums, dtype=np.float64) / max(1, round(side)) ** 2
+    return np.asarray(np.array(sums) / np.maximum(1, np.round(side)).ravel() ** 2)
 
 
 def window_sums(mask: Mask, size: int) -> Field:
@@ -22,18 +25,18 @@ def window_sums(mask: Mask, size: int) -> Field:
     return np.asarray(bands[:, size:] - bands[:, :-size], dtype=np.float32)
 
 
-def footprint(shape: tuple[int, ...], corners: Points, side: float) -> Mask:
+def footprint(shape: tuple[int, ...], corners: Points, side: float | Points) -> Mask:
     covered = np.zeros(shape, dtype=bool)
     stamp(covered, corners, side, value=True)
     return covered
 
 
-def stamp(mask: Mask, corners: Points, side: float, *, value: bool) -> None:
+def stamp(mask: Mask, corners: Points, side: float | Points, *, value: bool) -> None:
     for window in _windows(corners, side):
         mask[window] = value
 
 
-def _windows(corners: Points, side: float) -> list[tuple[slice, slice]]:
+def _windows(corners: Points, side: float | Points) -> list[tuple[slice, slice]]:
     starts = np.floor(corners + 0.5).astype(int)
     stops = np.maximum(np.floor(corners + side + 0.5).astype(int), starts + 1)
     bounds = np.maximum(np.hstack([starts, stops]), 0).tolist()

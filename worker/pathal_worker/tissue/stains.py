@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pathal_worker.tissue.appearance import Appearance
 from pathal_worker.tissue.masks import Field, narrow
@@ -29,6 +30,11 @@ class Stains:
         """
         hue = dye / np.linalg.norm(dye)
         return np.asarray(self.whitening @ hue / self.strangeness(hue), dtype=np.float32)
+
+    def likest(self, dyes: list[Field], densities: Field) -> NDArray[np.intp]:
+        """For each column of `densities`, the dye that best explains what the stains do not."""
+        filters = [self.whitening @ dye / np.sqrt(self.strangeness(dye)) for dye in dyes]
+        return np.asarray((np.array(filters, np.float32) @ densities).argmax(axis=0))
 
     def strangeness(self, hue: Field) -> float:
         """About 1 for the stains' own hue, and hundreds for one that they cannot be mixed to."""

@@ -122,10 +122,9 @@ def _survey_whole_slide(
     elif not len(selection.chosen):
         selection = select_patches(_everything(found, removed), look.colour, spec)
 
-    side_level0 = max(1, round(spec.patch_size_um / mpp))
+    boxes = np.column_stack([selection.chosen, selection.sides]) * cell_level0
     patches: list[Patch] = [
-        (round(column * cell_level0), round(row * cell_level0), side_level0)
-        for row, column in selection.chosen.tolist()
+        (round(x), round(y), max(1, round(side))) for y, x, side in boxes.tolist()
     ]
     if not _is_blocked(findings):
         # The bluer half: fat and scraps have too little detail to judge the focus by.
