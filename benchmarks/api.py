@@ -57,7 +57,7 @@ def main(arguments: list[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def _stack(*, one_machine: bool) -> Iterator[Any]:
+def started_stack(*, one_machine: bool) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
         services = {}
         if not one_machine:
@@ -67,7 +67,7 @@ def _stack(*, one_machine: bool) -> Iterator[Any]:
 
 
 def _measure(slides: int, options: argparse.Namespace) -> dict[str, float]:
-    with _stack(one_machine=options.one_machine) as stack:
+    with started_stack(one_machine=options.one_machine) as stack:
         # Several readings a slide, so that the small project's queue lasts.
         study = stack.project(readings_per_slide=3)
         _fill(stack.database, slides)

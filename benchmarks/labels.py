@@ -1,7 +1,7 @@
 """The readings that `auto` needs, against `pathal`, random sampling and scikit-activeml."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,10 @@ from benchmarks._curves import TENTHS, Case, batches_of
 from pathal.core import metrics
 from pathal.core.round_settings import Decision, RoundSettings, Standing, StrategyName
 from pathal.core.settings import Settings
-from pathal.reports.dashboard.advice import MIN_POINTS, WORTHWHILE_GAIN, advise
 from pathal.reports.html.page import Table
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import CohortState
-from pathal_worker.simulation.records import Step
 from pathal_worker.simulation.results import MATCH_TOLERANCE
 
 NOISES = (0, 0.15)
@@ -101,39 +99,12 @@ def calibration_errors(case: Case) -> Figures:
     return {"auto": auto, "plain head": plain}
 
 
-def advice_checks(case: Case) -> Figures:
-    """Intervals are held to the run's own next score, and verdicts to the mean of all runs."""
-    covered, stopped_early = [], []
-    for strategy in ("auto", "pathal", "random"):
-        changes = np.diff(case.curves(strategy, HALF))
-        gains = changes.mean(axis=0)
-        for run, change in zip(case.steps(strategy, HALF), changes, strict=True):
-            history = list(_history(case, run[1:-1]))
-            for known in range(MIN_POINTS, len(HALF)):
-                if advice := advise(history[:known], run[1].readings):
-                    covered.append(advice.low <= change[known - 1] <= advice.high)
-                    if advice.verdict == "stop":
-                        stopped_early.append(bool(gains[known - 1] > WORTHWHILE_GAIN))
-    counts = {"given": len(covered), "covered": int(sum(covered))}
-    return counts | {"said stop": len(stopped_early), "stopped too early": sum(stopped_early)}
-
-
-def _history(case: Case, steps: list[Step]) -> Iterator[tuple[int, metrics.Score]]:
-    """The simulator keeps only confusion matrices, so here each slide is its own patient."""
-    for step in steps:
-        counts = np.array(step.confusion)
-        truth, guess = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
-        if score := metrics.score(truth, guess, np.arange(len(truth)), case.cohort.scheme):
-            yield step.readings, score
-
-
 TABLES: dict[str, Callable[[Case], Figures]] = {
     "Share of the labels that matches full supervision": readings_needed,
     "Lead over random": against_random,
     "Mean score from 10% to 50% of the labels": areas,
     "Pseudo-labels": pseudo_labels,
     "Calibration error": calibration_errors,
-    "Advice on stopping": advice_checks,
 }
 
 

@@ -20,6 +20,7 @@ from pathal.api.routes import (
     demo,
     erasure,
     exports,
+    goals,
     grading,
     jobs,
     operations,
@@ -43,6 +44,7 @@ from pathal.platform.database import Database
 from pathal.platform.jobs.periodic import every
 from pathal.platform.jobs.service import sweep
 from pathal.sources.imaging.tiles import TileServer
+from pathal.study.goals.service import advance_goals
 
 API = "/api/v1"
 
@@ -60,6 +62,7 @@ _FEATURES = (
     tissue,
     import_routes,
     rounds,
+    goals,
     dashboard,
     readers,
     studies,
@@ -122,5 +125,6 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
 @asynccontextmanager
 async def _sweeping(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
-    with every(database.settings.heartbeat_seconds, database, sweep):
+    seconds = database.settings.heartbeat_seconds
+    with every(seconds, database, sweep), every(seconds, database, advance_goals):
         yield

@@ -13,6 +13,7 @@ from pathal.cli import (
     demo,
     doctor,
     export,
+    goal,
     importing,
     inspect,
     operations,
@@ -47,6 +48,7 @@ app.command("import")(importing.import_slides)
 app.command()(importing.relink)
 app.command()(importing.undo_import)
 app.command()(inspect.inspect)
+app.command()(goal.goal)
 app.command("round")(rounds.launch_round)
 app.command()(status.status)
 app.command()(status.cancel)

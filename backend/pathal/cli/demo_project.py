@@ -21,7 +21,7 @@ from pathal.study.labelling import queue
 from pathal.study.labelling.mark_schemas import NewMark
 from pathal.study.labelling.schemas import Answer
 from pathal.study.projects import create_project
-from pathal.study.rounds import next_round
+from pathal.study.readers_work import record_answer
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
 
 PROJECT = "synthetic-biopsies"
@@ -97,7 +97,7 @@ def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: rand
             for reader, assignments in zip(readers, leased, strict=True):
                 for assignment in assignments:
                     answer = _answer(truth[assignment.slide.file], slips=rng.random() < 0.1)
-                    next_round.record_answer(session, reader, assignment, answer)
+                    record_answer(session, reader, assignment, answer)
 
 
 def _answer(biopsy: SyntheticBiopsy, *, slips: bool) -> Answer:

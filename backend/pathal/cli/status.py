@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathal.cli.common import ProjectArgument, transaction
+from pathal.cli.goal import describe_goal
 from pathal.cli.output import JsonFlag, report
 
 if TYPE_CHECKING:
@@ -24,9 +25,11 @@ def status(
     from pathal.platform.models.projects import Project
     from pathal.platform.projects import get_project
     from pathal.reports.dashboard.status import status_of
+    from pathal.study.goals.service import advance_goals
 
     with transaction() as session:
         sweep(session)  # So that the job of a process that has died is not shown as running.
+        advance_goals(session)
         session.see_one_instant()
         every_project = select(Project).order_by(Project.name)
         asked = [get_project(session, project)] if project else session.scalars(every_project).all()
@@ -50,6 +53,7 @@ def _describe(status: "Status") -> str:
         ),
         *(f"{count:,} {kind} queued" for kind, count in queued.items()),
     ]
+    goal = f"  {describe_goal(status.goal)}\n" if status.goal else ""
     return (
         f"{status.name}\n"
         f"  Slides: {slides}. Patients: {status.patients:,}.\n"
@@ -58,6 +62,7 @@ def _describe(status: "Status") -> str:
         f"To grade: {status.queued_for_grading:,}. To review: {status.queued_for_review:,}. "
         f"Rounds: {status.rounds:,}.\n"
         f"  Jobs: {', '.join(jobs) or 'none'}. Workers: {status.live_workers:,}.\n"
+        f"{goal}"
         f"  Next: {status.next_step}"
     )
 

@@ -15,7 +15,7 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.jobs import Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import digest_of
-from pathal.study.cohort.encoding import enqueue_encoding
+from pathal.study.cohort.encoding import cancel_goals_round, enqueue_encoding
 from pathal.study.cohort.folders import is_upload
 from pathal.study.labelling import current_label
 from pathal.study.models.rounds import Round, RoundSlide
@@ -33,6 +33,8 @@ class Leftovers(BaseModel):
 
 
 def require_none_running(session: Session, project: Project, *kinds: JobKind) -> None:
+    if JobKind.ROUND in kinds:
+        cancel_goals_round(session, project)
     for job in jobs.unfinished(session, project):
         if job.kind in kinds:
             raise ConflictError(
@@ -125,6 +127,6 @@ def _delete(session: Session, table: Table, wanted: ColumnElement[Any]) -> None:
     """With the rows that point to them, and so on, so that no new table can be forgotten."""
     for other in Base.metadata.tables.values():
         for key in other.foreign_keys:
-            if other is not table and key.column.table is table:
+            if other is not table and key.column.table is table and key.ondelete != "SET NULL":
                 _delete(session, other, key.parent.in_(select(key.column).where(wanted)))
     session.execute(delete(table).where(wanted))

@@ -24,7 +24,7 @@ from pathal.study.models.labelling import (
     Reading,
 )
 from pathal.study.questions.asked import questions_of
-from pathal.study.rounds.next_round import launch_if_queue_is_finished
+from pathal.study.readers_work import when_closed
 
 
 class SetAside(Output):
@@ -71,7 +71,7 @@ def restore(session: Session, actor: User | None, project: Project, reader: User
     queue.settle(session, *waiting)
     current_label.refresh(session, project, (each.slide_id for each in assignments))
     if of_a_round := next((entry for entry in waiting if entry.round_id), None):
-        launch_if_queue_is_finished(session, project, of_a_round)
+        when_closed(session, project, of_a_round)
     done = Restored(readings=len(assignments))
     if assignments:
         audit_log.record(session, actor, "reader.restored", project, reader.id, **dict(done))

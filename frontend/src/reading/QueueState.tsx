@@ -81,10 +81,7 @@ function Reasons({ queue, status }: { queue: Queue; status: Schemas["QueueStatus
     [status.available, "just queued, and on the way to you"],
     [status.with_other_readers, "with someone else, and back here if left unanswered"],
     [status.deferred_by_you, "deferred by you, and still without an answer"],
-    [
-      status.need_another_reader,
-      `read by you, and waiting for another ${review ? "reviewer" : "reader"}`,
-    ],
+    [status.need_another_reader, `waiting for another ${review ? "reviewer" : "reader"} than you`],
   ] as const;
   const present = reasons.filter(([count]) => count > 0);
 
@@ -93,7 +90,7 @@ function Reasons({ queue, status }: { queue: Queue; status: Schemas["QueueStatus
       <Empty title={review ? "Nothing to review" : "Nothing to grade"} icon={IconChecks}>
         {review
           ? "No label is flagged or disputed. New ones appear here by themselves."
-          : "No slide is queued. When an admin launches a round, its slides appear here by themselves."}
+          : "No slide is queued. New ones appear here by themselves."}
       </Empty>
     );
   }

@@ -34,7 +34,7 @@ def test_a_project_is_created_and_its_empty_screens_say_what_to_do(stack, open_p
     assert (settings["options"]["test_share"], settings["options"]["sealed_share"]) == (0.15, 0.07)
     assert (settings["encoding"]["encoder"], settings["encoding"]["patch_mpp"]) == ("uni", 0.5)
     empty = {
-        "Dashboard": "This project has no slides yet",
+        "Dashboard": "Next. Import slides.",
         "Rounds → Map": "No model yet",
         "People → Readers": "Nobody has read a slide yet",
         "Checks → Sealed set": "No slides are sealed",

@@ -96,15 +96,10 @@ def test_the_dashboard_gives_the_score_with_all_that_it_leaves_out(trained, mana
     expect(card).to_contain_text("Scored on 15 of 18 test slides: 3 unread")
 
 
-def test_the_dashboard_advises_when_to_stop_after_three_rounds(labelled, manage):
-    study = labelled(20, test_share=0.4)
-    reader = study.member("reader-1")
-    for _ in range(3):
-        study.run_round(informative=5, noisy=0)
-        study.grade_queue(reader)
+def test_the_dashboard_gives_the_calibration_error(labelled, manage):
+    study = labelled(60, test_share=0.4)
     calibration = study.run_round(informative=5)["metrics"]["test"]["calibration"]
     card = manage(study, "dashboard").get_by_role("region", name="Test score")
-    expect(card).to_contain_text(study.admin.get("advice")["sentence"])
     expect(card).to_contain_text(f"Calibration error{calibration['error']:.3f}")
 
 

@@ -25,8 +25,9 @@ RULES = {
         reorder_classes change_class merge_class restore_class read_class_again add_example
         remove_example get_areas
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
-        list_pseudo_labels list_noisy_pool get_advice get_overview get_readers get_review_summary
+        list_pseudo_labels list_noisy_pool get_outlook get_overview get_readers get_review_summary
         list_workers get_coverage
+        set_goal get_goal end_goal
         list_tissue get_correction set_correction start_checking_the_model list_spot_checks
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job
         cancel_job retry_job list_project_events erase_patient download_report download_model

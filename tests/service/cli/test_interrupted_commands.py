@@ -161,7 +161,7 @@ def test_status_gives_the_counts_and_the_next_step(lab, settings, folder):
     study.admin.post("imports", folder=str(folder))
     assert "pathal serve" in step()
     study.import_rows(folder, write_cohort(folder, 6))
-    assert "pathal round study" in step()
+    assert "pathal goal study" in step()
     study.run_round(informative=6)
     assert "6 slides" in step()
     study.grade_queue(study.member("reader-1"))

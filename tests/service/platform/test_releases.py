@@ -21,6 +21,7 @@ pytestmark = pytest.mark.on_both_databases
 
 RELEASES = Path(__file__).parents[1] / "releases"
 BACKUPS = sorted(RELEASES.glob("*.zip"))
+BECAME_SAMPLES = ("spot_checks", "spot_check_slides")
 
 
 @pytest.fixture
@@ -33,13 +34,19 @@ def features_folder(tmp_path):
 def test_a_study_from_a_release_opens_and_goes_on(backup, database, open_lab):
     restore(database, backup, lambda *_: None)
     with zipfile.ZipFile(backup) as archive, database.engine.connect() as connection:
-        for name, count in json.loads(archive.read("backup.json"))["rows"].items():
+        rows = json.loads(archive.read("backup.json"))["rows"]
+        for name, count in rows.items():
+            if name in BECAME_SAMPLES:
+                continue
             table = Base.metadata.tables[name]
             # Every value is read. A slide whose patient was not recorded gets one of its own.
             gained = (backup.stem, name) == ("0.1.0", "patients")
             assert len(connection.execute(select(table)).all()) == count + gained
 
     study = Study(open_lab(database), "study")
+    checks = study.admin.items("spot-checks")
+    drawn = sum(each["unanswered"] + each["errors"]["of"] for each in checks)
+    assert [len(checks), drawn] == [rows[name] for name in BECAME_SAMPLES]
     review = next(each for each in study.admin.items("reviews") if each["label"])
     reviewed = study.slide(review)
     assert (reviewed["label"], reviewed["source"]) == (review["label"], "review")

@@ -8,7 +8,7 @@ from pathal.core.errors import NotSignedInError
 from pathal.core.schemas import Id, Page
 from pathal.platform.models.projects import Role
 from pathal.platform.projects import lock
-from pathal.study.labelling import answers as service
+from pathal.study import readers_work
 from pathal.study.labelling import queue, requests
 from pathal.study.labelling.listings import (
     EntryFilter,
@@ -30,7 +30,6 @@ from pathal.study.labelling.schemas import (
     ReadingRow,
     ReRead,
 )
-from pathal.study.rounds import next_round
 from pathal.study.rounds.pointing import Pointing, pointing
 from pathal.study.rounds.review_evidence import opinion_after_answer
 
@@ -53,7 +52,7 @@ router = APIRouter(tags=["grading"], dependencies=FROM_ITS_AUTHOR)
 @router.post("/projects/{name}/queue/next", response_model=NextSlide, responses=MAY_BE_EMPTY)
 def next_to_grade(session: Db, reader: Reader) -> NextSlide | Response:
     """The caller's open assignment, or a new one, and the one after it to fetch ahead."""
-    return service.next_slide(session, reader, queue.GRADING) or Response(status_code=204)
+    return readers_work.next_slide(session, reader, queue.GRADING) or Response(status_code=204)
 
 
 @router.get("/projects/{name}/queue/status")
@@ -80,7 +79,7 @@ def answer(session: Db, own: OwnAssignment, body: Answer) -> OwnReading:
 
     The outcome `withdrawn` undoes that reading, and makes the slide the caller's next again.
     """
-    reading = next_round.record_answer(session, own.member, own.assignment, body)
+    reading = readers_work.record_answer(session, own.member, own.assignment, body)
     return OwnReading.model_validate(reading)
 
 
@@ -117,4 +116,4 @@ def queue_re_read(session: Db, admin: Admin, body: ReRead) -> Queued:
 
 @router.delete("/projects/{name}/queue/{entry_id}", status_code=204)
 def withdraw_from_queue(session: Db, admin: Admin, entry_id: Id) -> None:
-    next_round.withdraw_entry(session, admin.user, admin.project, entry_id)
+    readers_work.withdraw_entry(session, admin.user, admin.project, entry_id)

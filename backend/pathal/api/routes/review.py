@@ -11,7 +11,6 @@ from pathal.platform.models.projects import Role
 from pathal.reports.tables.reviews import ReviewFilter, reviews_table
 from pathal.study.labelling import queue
 from pathal.study.labelling import verdicts as service
-from pathal.study.labelling.answers import next_slide
 from pathal.study.labelling.review_schemas import (
     Evidence,
     NewVerdict,
@@ -21,6 +20,7 @@ from pathal.study.labelling.review_schemas import (
 )
 from pathal.study.labelling.schemas import NextSlide, QueueStatus
 from pathal.study.models.reviews import Review
+from pathal.study.readers_work import next_slide
 from pathal.study.rounds.review_evidence import gather_evidence
 
 router = APIRouter(tags=["review"], dependencies=FROM_ITS_AUTHOR)

@@ -1,11 +1,9 @@
 from fastapi import APIRouter
-from sqlalchemy import select
 
 from pathal.api.access import Admin, Db
 from pathal.api.paging import Window
 from pathal.core.schemas import Page
-from pathal.reports.samples import SpotCheckView, spot_check_view
-from pathal.study.models.samples import SpotCheck
+from pathal.reports.spot_checks import SpotCheckView, spot_check_view, spot_checks
 from pathal.study.samples.schemas import NewSpotCheck, ScoreSealedSet, SealedSet
 from pathal.study.samples.sealed_set import sealed_set, start_scoring
 from pathal.study.samples.spot_check import start_spot_check
@@ -32,6 +30,4 @@ def start_checking_the_model(session: Db, admin: Admin, body: NewSpotCheck) -> S
 
 @router.get("/spot-checks")
 def list_spot_checks(session: Db, admin: Admin, window: Window) -> Page[SpotCheckView]:
-    checks = select(SpotCheck).where(SpotCheck.project_id == admin.project.id)
-    newest_first = session.scalars(checks.order_by(SpotCheck.id.desc())).all()
-    return window.of([spot_check_view(session, check) for check in newest_first])
+    return window.of(spot_checks(session, admin.project))

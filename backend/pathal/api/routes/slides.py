@@ -9,6 +9,7 @@ from pathal.api.paging import Lister
 from pathal.core.schemas import Page
 from pathal.platform.models.projects import Role
 from pathal.reports.areas import AreasView, areas_view
+from pathal.reports.tables.final import Finisher
 from pathal.reports.tables.slide_rows import (
     SlideDetail,
     SlideReference,
@@ -23,6 +24,7 @@ from pathal.reports.tables.slides import (
     slides_table,
 )
 from pathal.study import slide_changes as service
+from pathal.study.goals.service import catch_up
 from pathal.study.labelling.marks import marks_on
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.slides import Slide
@@ -40,13 +42,18 @@ router = APIRouter(tags=["slides"])
 
 @router.get("/projects/{name}/slides", response_model=Page[SlideRow] | Page[SlideReference])
 def list_slides(
-    session: Db, reader: Reader, lister: Lister, wanted: Annotated[SlideFilter, Depends()]
+    session: Db,
+    reader: Reader,
+    lister: Lister,
+    wanted: Annotated[SlideFilter, Depends()],
+    finisher: Annotated[Finisher, Depends()],
 ) -> Response:
     """Admins get the final table, and can filter it. Others get only ids."""
     if not reader.is_admin and wanted == SlideFilter():
         return lister.answer(slide_ids_table(reader.project), reader.project)
     reader.require(Role.ADMIN)
-    return lister.answer(slides_table(session, reader.project, wanted), reader.project)
+    catch_up(session, reader.project, wholly=lister.download is not None)
+    return lister.answer(slides_table(session, reader.project, wanted, finisher), reader.project)
 
 
 @router.get("/projects/{name}/labels", response_model=Page[LabelRow])

@@ -2,26 +2,19 @@
 
 import math
 from collections import Counter
-from functools import partial
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.schemas import Rate, ReviewSummary, ReviewYield
 from pathal.reports.tables.reviews import ReviewFilter, reviews_table
-from pathal.study.cohort.counting import outside_training, slide_count
-from pathal.study.models.labelling import QueueEntry, Reason
-from pathal.study.models.labels import (
-    LabelState,
-    SlideLabel,
-)
+from pathal.study.labelling.queue import open_entries
+from pathal.study.models.draws import Sample, SampleKind
+from pathal.study.models.labelling import Assignment, Purpose, QueueEntry, Reason
 from pathal.study.models.questions import Question
-from pathal.study.models.reviews import Verdict
-from pathal.study.models.slides import Patient, Slide, Split
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.models.reviews import Review, Verdict
+from pathal.study.questions.asked import first_question
 
 _Z_95 = 1.96
 
@@ -41,34 +34,53 @@ def review_summary(session: Session, project: Project) -> ReviewSummary:
             reviewed=judged + excluded, corrected=corrected, excluded=excluded, rate=rate
         )
 
-    flagged, controls = of(Reason.FLAGGED), of(Reason.CONTROL)
-    sizes = _stratum_sizes(session, project, question)
     return ReviewSummary(
-        flagged=flagged,
-        controls=controls,
+        flagged=of(Reason.FLAGGED),
+        controls=of(Reason.CONTROL),
         disputes_settled=of(Reason.DISPUTED).reviewed,
-        error_rate=combine(list(zip(sizes, (flagged.rate, controls.rate), strict=True))),
+        error_rate=_error_rate(session, project, question),
     )
 
 
-def _stratum_sizes(session: Session, project: Project, question: Question) -> tuple[int, int]:
-    """Training labels that were flagged, and the rest. A dispute had no label to be wrong."""
+def _error_rate(session: Session, project: Project, question: Question) -> Rate | None:
+    """Each round's controls stand for the labels that it drew them from. The rest are counted.
 
-    def queued_as(reason: Reason) -> ColumnElement[bool]:
-        entries = select(QueueEntry.slide_id).where(QueueEntry.question_id == question.id)
-        return Slide.id.in_(entries.where(QueueEntry.reason == reason))
-
-    has_label = SlideLabel.of(question) & (SlideLabel.state == LabelState.LABELLED)
-    labelled = partial(slide_count, project, has_label)
-    trained_on = Slide.patient.has(Patient.split == Split.TRAIN)
-    undisputed = (
-        labelled()
-        - labelled(outside_training(project))
-        - labelled(trained_on, queued_as(Reason.DISPUTED))
+    Flags are reviewed worst first, so those with a verdict say nothing of those without. A round
+    therefore counts only once no flag up to it is waiting. Rounds weigh as their controls do.
+    """
+    judged = session.execute(
+        select(QueueEntry.id, QueueEntry.round_id, QueueEntry.reason, Review.verdict)
+        .join_from(Review, Assignment)
+        .join(QueueEntry)
+        .where(Review.question_id == question.id, ~Review.set_aside)
+        .where(QueueEntry.reason.in_((Reason.FLAGGED, Reason.CONTROL)))
+        .order_by(Review.id)
     )
-    flagged = labelled(trained_on, queued_as(Reason.FLAGGED), ~queued_as(Reason.DISPUTED))
-    labels, in_pool = session.execute(select(undisputed, flagged)).one()
-    return in_pool, labels - in_pool
+    last = {each.id: each for each in judged}
+    verdicts = [each for each in last.values() if each.verdict != Verdict.EXCLUDE]
+    flags = open_entries(project, Purpose.REVIEW).filter_by(question_id=question.id)
+    waiting = session.scalars(flags.filter_by(reason=Reason.FLAGGED))
+    held_up = {each.round_id for each in waiting if each.round_id and each.id not in last}
+
+    known_share = unknown_share = 0.0
+    wrong = controls = 0
+    samples = select(Sample).filter_by(project_id=project.id, kind=SampleKind.CONTROL)
+    for sample in session.scalars(samples):
+        if any(round_id <= sample.round_id for round_id in held_up):
+            continue
+        own, known = list[bool](), list[bool]()
+        for each in verdicts:
+            if each.round_id <= sample.round_id:
+                is_own = (each.round_id, each.reason) == (sample.round_id, Reason.CONTROL)
+                (own if is_own else known).append(each.verdict == Verdict.CORRECT)
+        labels = sample.population + len(known)
+        known_share += len(own) * sum(known) / labels
+        unknown_share += len(own) * sample.population / labels
+        wrong, controls = wrong + sum(own), controls + len(own)
+    if not controls:
+        return None
+    rate = wilson_rate(wrong, controls)
+    return Rate(**{end: (known_share + unknown_share * share) / controls for end, share in rate})
 
 
 def wilson_rate(hits: int, trials: int) -> Rate:
@@ -76,18 +88,3 @@ def wilson_rate(hits: int, trials: int) -> Rate:
     centre = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
     margin = _Z_95 * math.sqrt(hits * (1 - share) + _Z_95**2 / 4) / (trials + _Z_95**2)
     return Rate(value=share, low=max(0, centre - margin), high=min(1, centre + margin))
-
-
-def combine(strata: list[tuple[int, Rate | None]]) -> Rate | None:
-    """The rate over strata of known size, with Zou and Donner's interval for a sum.
-
-    None until every stratum that has slides has a verdict.
-    """
-    total = sum(size for size, _ in strata)
-    known = [(size / total, rate) for size, rate in strata if size and rate]
-    if not known or len(known) < sum(size > 0 for size, _ in strata):
-        return None
-    value = sum(weight * rate.value for weight, rate in known)
-    below = math.hypot(*(weight * (rate.value - rate.low) for weight, rate in known))
-    above = math.hypot(*(weight * (rate.high - rate.value) for weight, rate in known))
-    return Rate(value=value, low=value - below, high=value + above)

@@ -88,5 +88,6 @@ class ReviewSummary(Output):
     controls: ReviewYield
     disputes_settled: int
     error_rate: Rate | None = Field(
-        description="The estimated share of training labels that were wrong before review."
+        description="The estimated share of training labels that were wrong before review. Null "
+        "until a round's flags, and some of its controls, have verdicts."
     )

@@ -4,14 +4,17 @@ from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.about_model import sealed_score, settings_tables, training_data
+from pathal.reports.goal import goal_view
 from pathal.reports.html.page import Section, Table, render_page
 from pathal.reports.study_report.accuracy import accuracy_sections
 from pathal.reports.study_report.areas import area_sections
 from pathal.reports.study_report.cohort import cohort_sections
 from pathal.reports.study_report.figures import learning_curves
+from pathal.reports.study_report.final_labels import goal_sections, spot_check_sections
 from pathal.reports.study_report.people import reader_sections, review_section
 from pathal.reports.study_report.questions import question_sections
 from pathal.reports.wording import NOTHING, counts, estimate, facts
+from pathal.study.goals.service import present_goal
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.service import comparable_rounds
 
@@ -21,12 +24,16 @@ def study_report(session: Session, project: Project, round_: Round | None) -> st
     headline = "No round has trained a model yet."
     if round_ and round_.metrics:
         headline = f"Round {round_.number}: {round_.metrics.test.describe()}"
+    if (goal := present_goal(session, project)) and (sentence := goal_view(session, goal).sentence):
+        headline = f"{sentence} {headline}"
     lead = f"Written on {now():%Y-%m-%d}. {headline}"
     sections = list(_sections(session, project, round_))
     return render_page(f"Study report: {project.name}", lead, sections)
 
 
 def _sections(session: Session, project: Project, round_: Round | None) -> Iterator[Section]:
+    if goal := present_goal(session, project):
+        yield from goal_sections(session, goal)
     yield from cohort_sections(session, project)
     if done := comparable_rounds(session, project, round_):
         yield _rounds(done)
@@ -35,6 +42,7 @@ def _sections(session: Session, project: Project, round_: Round | None) -> Itera
         yield from accuracy_sections(session, round_)
         yield from area_sections(session, round_)
     yield from sealed_score(session, project)
+    yield from spot_check_sections(session, project)
     yield from reader_sections(session, project)
     yield from question_sections(session, project)
     yield review_section(session, project)

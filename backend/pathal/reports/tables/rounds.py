@@ -8,6 +8,7 @@ from pathal.core.schemas import Id, Line, Search
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing, matching, mentioning
 from pathal.platform.models.projects import Project
+from pathal.study.models.goals import ProjectGoal
 from pathal.study.models.questions import Question
 from pathal.study.models.rounds import WHEN_FLAGGED, PoolEntry, PseudoLabel, Round, RoundSlide
 from pathal.study.models.slides import Patient, Slide
@@ -78,7 +79,8 @@ WHOLE_LOG = LogFilter(history=True)
 def pseudo_labels_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Listing[PseudoLabelRow]:
     query = (
         _with_slides(PseudoLabel, wanted.search)
-        .add_columns(PseudoLabel.label.label("pseudo_label"))
+        .add_columns(PseudoLabel.label.label("pseudo_label"), ProjectGoal.number.label("goal"))
+        .outerjoin_from(PseudoLabel, ProjectGoal, ProjectGoal.id == PseudoLabel.goal_id)
         .where(PseudoLabel.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PseudoLabel.label, wanted.label)))
         .where(or_(PseudoLabel.ended_at.is_(None), literal(wanted.history)))

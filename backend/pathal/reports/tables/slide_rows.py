@@ -1,3 +1,4 @@
+from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -39,6 +40,10 @@ class SlideRow(Output):
     problem: str | None
     findings: list[QualityFinding]
     id: UUID
+    final_label: str | None = Field(
+        description="A person's; else the one that a goal accepted or, with no goal, the model's."
+    )
+    final_source: LabelSource | Literal["model"] | None
 
 
 class StandingAnswer(Output):

@@ -10,6 +10,7 @@ from pathal.platform.listing import Listing, matching, mentioning
 from pathal.platform.models.projects import Project
 from pathal.reports.areas import area_columns, has_areas
 from pathal.reports.tables.answer_columns import grade_now, with_answers, with_columns
+from pathal.reports.tables.final import Finisher
 from pathal.reports.tables.slide_rows import PatientRow, SlideReference, SlideRow
 from pathal.study.models.labels import (
     LABEL_STATE,
@@ -56,11 +57,14 @@ _PEOPLES_COLUMNS = (
 
 
 def slides_table(
-    session: Session, project: Project, wanted: SlideFilter | None = None
+    session: Session,
+    project: Project,
+    wanted: SlideFilter | None = None,
+    finisher: Finisher | None = None,
 ) -> Listing[SlideRow]:
-    wanted = wanted or SlideFilter()
+    wanted, finisher = wanted or SlideFilter(), finisher or Finisher()
     first, *further = questions_of(project)
-    last = last_trained_round(session, project, first)
+    last = finisher.model(session, project)
     of_last_round = and_(RoundSlide.slide_id == Slide.id, RoundSlide.round_id == (last and last.id))
     model_label = grade_now(last, RoundSlide.prediction)
     filters = matching(
@@ -81,6 +85,7 @@ def slides_table(
         .add_columns(model_label.label("model_label"), RoundSlide.complexity)
         .add_columns(RoundSlide.confidence.label("model_confidence"))
         .add_columns(literal(last and last.number).label("model_round"))
+        .add_columns(*finisher.columns(session, project, last))
         .outerjoin_from(Slide, Patient)
         .outerjoin(SlideLabel, SlideLabel.of(first))
         .outerjoin(RoundSlide, of_last_round)

@@ -13,12 +13,13 @@ from pathal.platform import audit_log
 from pathal.platform.database import Session, in_parts
 from pathal.platform.jobs import service as jobs
 from pathal.platform.models.accounts import User
-from pathal.platform.models.jobs import JobKind
+from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort import damage
 from pathal.study.cohort.coverage import renew_outdated
 from pathal.study.cohort.state import look_again
+from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Patient, Slide
 
 # A chunk's slides become ready together: ten whole slides, or up to 250 small images.
@@ -112,7 +113,15 @@ def stop_encoding(session: Session, actor: User | None, project: Project) -> Non
     jobs.cancel_all(session, actor, jobs.unfinished(session, project, JobKind.ENCODE))
 
 
+def cancel_goals_round(session: Session, project: Project) -> None:
+    """A goal trains so often that an admin would seldom find a gap. It starts again by itself."""
+    goals_rounds = select(Round.job_id).where(Round.goal_id.is_not(None))
+    own = select(Job).where(Job.project == project, Job.state.in_(UNFINISHED))
+    jobs.cancel_all(session, None, session.scalars(own.where(Job.id.in_(goals_rounds))).all())
+
+
 def require_no_round(session: Session, project: Project) -> None:
+    cancel_goals_round(session, project)
     if jobs.unfinished(session, project, JobKind.ROUND):
         raise ConflictError(
             "A round is under way. Wait for it, or cancel it.",

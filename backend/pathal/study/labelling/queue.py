@@ -196,6 +196,7 @@ def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> Que
     leased = seats.has(AssignmentState.OPEN, Assignment.lease_expires_at > now())
     eligible = seats.is_eligible()
     plain = QueueEntry.reader_id.is_(None) & (QueueEntry.purpose != Purpose.STUDY)
+    plain &= QueueEntry.reason != Reason.SAMPLE
     untouched = plain & ~exists().where(Assignment.slide_id == QueueEntry.slide_id)
     standing = case(
         (untouched, "available"),  # Most are, and for them the tests below are not run.

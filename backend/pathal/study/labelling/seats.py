@@ -19,6 +19,7 @@ from pathal.study.models.labelling import (
     Purpose,
     QueueEntry,
     Reading,
+    Reason,
 )
 
 UserId = int | SQLColumnExpression[int | None]
@@ -52,9 +53,11 @@ class Seats:
     def has_seen(self) -> ColumnElement[bool]:
         """Nobody reviews their own reading, unless that is allowed."""
         if Purpose.REVIEW not in self.purposes:
-            knows = (QueueEntry.purpose == Purpose.STUDY) & was_shown(
-                self.user_id, QueueEntry.slide_id
-            )
+            is_sampled = QueueEntry.reason == Reason.SAMPLE
+            must_be_blind = is_sampled | (QueueEntry.purpose == Purpose.STUDY)
+            knows = must_be_blind & was_shown(self.user_id, QueueEntry.slide_id)
+            # An admin can look up the model's label, so their answer would spoil a goal's sample.
+            knows |= is_sampled & _is_admin(self.user_id)
             return has_read(self.user_id, QueueEntry.slide_id, QueueEntry.question_id) | knows
         seen = _ITS_ENTRY.id == QueueEntry.id
         if not self.project.options.allow_self_review:
@@ -88,6 +91,16 @@ def may_answer(user_id: UserId) -> ColumnElement[bool]:
         .where(User.is_admin | has_role.correlate_except(Membership))
         .correlate_except(User)
     )
+
+
+def _is_admin(user_id: UserId) -> ColumnElement[bool]:
+    of_project = exists().where(
+        Membership.project_id == QueueEntry.project_id,
+        Membership.user_id == User.id,
+        Membership.role == Role.ADMIN,
+    )
+    is_admin = User.is_admin | of_project.correlate_except(Membership)
+    return exists().where(User.id == user_id, is_admin).correlate_except(User)
 
 
 def has_read(

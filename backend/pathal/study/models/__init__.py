@@ -2,7 +2,9 @@
 
 import pathal.platform.models  # noqa: F401
 from pathal.study.models import (
+    draws,
     erased,
+    goals,
     labelling,
     labels,
     marks,
@@ -15,7 +17,9 @@ from pathal.study.models import (
 )
 
 __all__ = [
+    "draws",
     "erased",
+    "goals",
     "labelling",
     "labels",
     "marks",

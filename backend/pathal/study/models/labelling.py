@@ -26,6 +26,9 @@ class Reason(StrEnum):
     HELD_OUT = "held-out"
     RE_READ = "re-read"
     SPOT_CHECK = "spot-check"
+    DOUBTFUL = "doubtful"  # These three are a goal's.
+    SAMPLE = "sample"
+    SPARE = "spare"
     FLAGGED = "flagged"
     DISPUTED = "disputed"
     CONTROL = "control"

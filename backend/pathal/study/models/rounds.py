@@ -30,6 +30,7 @@ class Round(Base):
     project_id: Mapped[ProjectKey]
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), unique=True)
     number: Mapped[int]
+    goal_id: Mapped[int | None] = mapped_column(ForeignKey("goals.id"))  # Which launched it.
     settings: Mapped[RoundSettings] = mapped_column(Document(RoundSettings))
     question_id: Mapped[QuestionKey]
     # The question's classes when it ran. Its model, evidence and rows use these names for good.
@@ -113,6 +114,8 @@ class PseudoLabel(Base):
     label: Mapped[str]
     confidence: Mapped[float]
     from_pool: Mapped[bool]
+    # The goal that accepted it as a final label. No round trains on such a one, or ends it.
+    goal_id: Mapped[int | None] = mapped_column(ForeignKey("goals.id"))
     created_at: Mapped[CreatedAt]
     ended_at: Mapped[datetime | None]
 

@@ -48,24 +48,3 @@ class SealedScore(Base):
 
     round: Mapped[Round] = relationship()
     job: Mapped[Job] = relationship()
-
-
-class SpotCheck(Base):
-    __tablename__ = "spot_checks"
-
-    id: Mapped[Key]
-    project_id: Mapped[ProjectKey]
-    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"))
-    model_graded: Mapped[int]  # How many slides the sample was drawn from.
-    benign: Mapped[str | None]
-    created_at: Mapped[CreatedAt]
-
-    round: Mapped[Round] = relationship()
-
-
-class SpotCheckSlide(Base):
-    __tablename__ = "spot_check_slides"
-
-    entry_id: Mapped[int] = mapped_column(ForeignKey("queue_entries.id"), primary_key=True)
-    check_id: Mapped[int] = mapped_column(ForeignKey("spot_checks.id"), index=True)
-    prediction: Mapped[str]

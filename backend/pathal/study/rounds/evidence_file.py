@@ -102,6 +102,10 @@ class EvidenceFile:
     def probabilities(self, row: int) -> list[float]:
         return self._row("probabilities", row)
 
+    def all_probabilities(self) -> Floats:
+        probabilities: Floats = self._file.get_tensor("probabilities")
+        return probabilities
+
     def loss_traces(self, row: int) -> tuple[list[float], list[float]]:
         """The slide's own, and the mean of all. Both are empty if the round ran no O2U."""
         typical = self._file.get_tensor("typical_loss_trace").tolist()

@@ -1,14 +1,11 @@
 """Starting the next round when the last one's queue is finished, if the project asks for that."""
 
-from functools import partial
-
 from sqlalchemy import exists, select
 
 from pathal.core.errors import PathalError
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.study.labelling import answers, requests
 from pathal.study.labelling.queue import open_entries
 from pathal.study.models.labelling import Purpose, QueueEntry
 from pathal.study.rounds.service import launch, newest_first
@@ -28,7 +25,3 @@ def launch_if_queue_is_finished(session: Session, project: Project, entry: Queue
         launch(session, None, project, settings)
     except PathalError as error:  # The reader's answer must be kept all the same.
         audit_log.record(session, None, "round.not-launched", project, cause=str(error))
-
-
-record_answer = partial(answers.record_answer, when_closed=launch_if_queue_is_finished)
-withdraw_entry = partial(requests.withdraw_entry, when_closed=launch_if_queue_is_finished)

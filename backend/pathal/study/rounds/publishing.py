@@ -16,6 +16,7 @@ from pathal.platform.columns import now
 from pathal.platform.database import Session, in_parts
 from pathal.study.cohort.counting import HELD_OUT, of_patients
 from pathal.study.labelling import queue
+from pathal.study.models.draws import SampleKind
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
 from pathal.study.models.labels import (
     LABEL_STATE,
@@ -26,6 +27,7 @@ from pathal.study.models.labels import (
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.study.models.scores import HeldOutResult, RoundMetrics
 from pathal.study.models.slides import Slide, SlideState
+from pathal.study.rounds.drawing import draw_uniformly
 from pathal.study.rounds.snapshot import Snapshot
 
 
@@ -58,6 +60,7 @@ class RoundPublisher:
         self.columns = result.columns
 
     def publish(self, test: HeldOutResult, seconds: float) -> None:
+        self.round.scheme, self.round.class_ids = self.snapshot.scheme, self.snapshot.class_ids
         self._erase_dropped_decisions()
         informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
         held_out = self._unread_held_out_slides() if self.round.settings.informative else []
@@ -77,7 +80,6 @@ class RoundPublisher:
         self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
         decided = Counter(self.decisions.values())
         standings = Counter(self.snapshot.standings if self.columns else ())
-        self.round.scheme, self.round.class_ids = self.snapshot.scheme, self.snapshot.class_ids
         self.round.encoding, self.round.note = self.project.encoding, self._note()
         self.round.metrics = RoundMetrics(
             test=test,
@@ -115,7 +117,8 @@ class RoundPublisher:
             .where(of_patients(self.project, HELD_OUT), SlideLabel.label.is_not(None))
             .where(~Slide.companion)
         )
-        if not (self.round.settings.is_audit and (skipped := self.session.scalar(labelled))):
+        is_audit = self.round.settings.is_audit and self.round.goal_id is None
+        if not (is_audit and (skipped := self.session.scalar(labelled))):
             return None
         return (
             f"The labels of held-out slides ({skipped:,}) were not audited: a model must not sway "
@@ -165,7 +168,9 @@ class RoundPublisher:
 
     def _pseudo_label(self) -> None:
         in_force = select(PseudoLabel).where(
-            PseudoLabel.round_id.in_(self.its_rounds), PseudoLabel.ended_at.is_(None)
+            PseudoLabel.round_id.in_(self.its_rounds),
+            PseudoLabel.ended_at.is_(None),
+            PseudoLabel.goal_id.is_(None),
         )
         afresh = self.round.settings.strategy == "auto" and not self.round.settings.is_audit
         flagged = set(map(self._id, self._rows(Decision.NOISY)))
@@ -216,14 +221,13 @@ class RoundPublisher:
                 select(PoolEntry.slide_id).where(PoolEntry.round_id.in_(self.its_rounds))
             )
         )
-        unflagged = [
-            row
-            for row, standing in enumerate(self.snapshot.standings)
-            if standing == Standing.LABELLED
-            and not (self._id(row) in ever_flagged or self._id(row) in in_review)
-        ]
-        wanted = math.ceil(len(flagged) * self.project.options.controls_per_flag)
-        controls = self._unchanged(self.rng.sample(unflagged, min(wanted, len(unflagged))))
+        unflagged = {
+            slide.id: row
+            for row, slide in enumerate(self.snapshot.slides)
+            if self.snapshot.standings[row] == Standing.LABELLED
+            and not (slide.id in ever_flagged or slide.id in in_review)
+        }
+        controls = self._draw_controls(unflagged, len(flagged))
         places = [
             *((row, Reason.FLAGGED, (at + 0.5) / len(flagged)) for at, row in enumerate(flagged)),
             *((row, Reason.CONTROL, self.rng.random()) for row in controls),
@@ -235,6 +239,18 @@ class RoundPublisher:
             for row, reason, position in places
         )
         return len(controls)
+
+    def _draw_controls(self, rows: dict[UUID, int], flags: int) -> list[int]:
+        if not (wanted := math.ceil(flags * self.project.options.controls_per_flag)):
+            return []
+        labels = {
+            key: label for key, row in rows.items() if (label := self.snapshot.slides[row].label)
+        }
+        seed = self.rng.getrandbits(48)
+        _, drawn = draw_uniformly(
+            self.session, SampleKind.CONTROL, self.round, labels, wanted, seed
+        )
+        return self._unchanged(rows[slide_id] for slide_id in drawn)
 
 
 def record_slides(

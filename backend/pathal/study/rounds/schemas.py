@@ -22,6 +22,7 @@ class RoundView(JobStatus):
         description="As they were when it ran. Its tables use these names."
     )
     class_ids: list[int] = Field(description="Scores compare only where these are the same.")
+    by_goal: bool = Field(description="A goal launched it. It only trains: the goal queues.")
     metrics: RoundMetrics | None
     note: str | None
     has_model: bool
@@ -36,6 +37,7 @@ class RoundView(JobStatus):
             question=round_.question.key,
             classes=ClassesView(scheme=round_.scheme),
             class_ids=round_.class_ids,
+            by_goal=round_.goal_id is not None,
             metrics=round_.metrics,
             note=round_.note,
             has_model=round_.folder is not None,
@@ -83,6 +85,7 @@ class PseudoLabelRow(_AboutSlide):
     confidence: float
     round: int = Field(description="Whose model gave it.")
     from_pool: bool
+    goal: int | None = Field(description="The goal that accepted it as a final label.")
     created_at: datetime
     ended_at: datetime | None = Field(description="When a reading or a later round ended it.")
     question: str

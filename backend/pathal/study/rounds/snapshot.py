@@ -149,7 +149,11 @@ def training_target(
 
 
 def _guesses(session: Session, question: Question) -> dict[UUID, Guess]:
-    in_force = select(PseudoLabel, Round).join(Round).where(PseudoLabel.ended_at.is_(None))
+    in_force = (
+        select(PseudoLabel, Round)
+        .join(Round)
+        .where(PseudoLabel.ended_at.is_(None), PseudoLabel.goal_id.is_(None))
+    )
     found = session.execute(in_force.where(Round.question_id == question.id)).all()
     names = {round_: round_.names_now for round_ in {round_ for _, round_ in found}}
     return {each.slide_id: Guess(names[by][each.label], each.from_pool) for each, by in found}

@@ -3,16 +3,16 @@
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import exists, or_, select
+from sqlalchemy import ColumnElement, exists, or_, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.audit_log import AuditEvent
+from pathal.study.models.draws import Sample, SampleItem
 from pathal.study.models.labelling import Assignment, AssignmentState, EntryState, QueueEntry
 from pathal.study.models.rounds import Round
-from pathal.study.models.samples import ReaderStudy, SpotCheck, SpotCheckSlide, StudySlide
+from pathal.study.models.samples import ReaderStudy, StudySlide
 
-_OWNERS = {ReaderStudy: StudySlide.study_id, SpotCheck: SpotCheckSlide.check_id}
-_Study = TypeVar("_Study", ReaderStudy, SpotCheck)
+_Study = TypeVar("_Study", ReaderStudy, Sample)
 
 
 def repeated(
@@ -30,7 +30,13 @@ def repeated(
     answered = exists().where(
         Assignment.entry_id == QueueEntry.id, Assignment.state == AssignmentState.ANSWERED
     )
-    owner = _OWNERS[kind]
-    entries = select(QueueEntry.id).join(owner.class_).where(owner == last.id)
+    entries = select(QueueEntry.id).where(_is_queued_by(last))
     begun = entries.where(or_(QueueEntry.state != EntryState.OPEN, answered))
     return last if last.round is round_ and not session.scalar(begun.limit(1)) else None
+
+
+def _is_queued_by(study: ReaderStudy | Sample) -> ColumnElement[bool]:
+    if isinstance(study, ReaderStudy):
+        return QueueEntry.id.in_(select(StudySlide.entry_id).filter_by(study_id=study.id))
+    drawn = select(SampleItem.slide_id).filter_by(sample_id=study.id)
+    return QueueEntry.slide_id.in_(drawn) & (QueueEntry.created_at >= study.created_at)

@@ -31,4 +31,4 @@ class NewSpotCheck(Input, json_schema_serialization_defaults_required=True):
     benign: Line | None = Field(
         default=None, description="The class that is not cancer. Unset: the lowest grade, if any."
     )
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**63)

@@ -1,5 +1,5 @@
 import { Paper, SimpleGrid } from "@mantine/core";
-import { IconFileImport, IconRefresh } from "@tabler/icons-react";
+import { IconRefresh } from "@tabler/icons-react";
 import { Link } from "react-router";
 import type { Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
@@ -12,15 +12,15 @@ import { HeldOutCards } from "../scores/HeldOutCards";
 import { ScoreCurve } from "../scores/ScoreCurve";
 import { CardPair } from "../shared/Card";
 import { Figure } from "../shared/figures";
-import { ButtonLink, useAdminPath } from "../shared/links";
+import { useAdminPath } from "../shared/links";
 import { NoModel } from "../shared/NoModel";
 import { isFinished, type Round, slideCount, useOverview, useRounds } from "../shared/queries";
 import { useRoundChoice } from "../shared/RoundSelect";
 import { WorkStatus } from "../shared/WorkStatus";
 import { CoverageAlerts } from "../tissue/Coverage";
 import { LabelsCard, PoolCard, SetsCard } from "./countCards";
+import { GoalCard } from "./GoalCard";
 import { ReviewCard } from "./ReviewCard";
-import { StopAdvice } from "./StopAdvice";
 
 type Overview = Schemas["Overview"];
 
@@ -31,16 +31,15 @@ export function DashboardPage() {
     <Page
       title="Dashboard"
       description="How far the grading has come, and how good the model is."
-      actions={<LaunchButton />}
+      actions={<LaunchButton variant="default" />}
     >
       <WorkStatus />
-      <UnfinishedRound />
+      <GoalCard />
+      <UnfinishedRound quietForGoal />
       <CoverageAlerts />
       <Loaded query={overview}>
         {(counts) =>
-          slideCount(counts) === 0 ? (
-            <NoSlides />
-          ) : (
+          slideCount(counts) > 0 && (
             <>
               <Tiles overview={counts} />
               <Loaded query={rounds}>{(all) => <Study overview={counts} rounds={all} />}</Loaded>
@@ -49,20 +48,6 @@ export function DashboardPage() {
         }
       </Loaded>
     </Page>
-  );
-}
-
-function NoSlides() {
-  return (
-    <Paper>
-      <Empty
-        title="This project has no slides yet"
-        icon={IconFileImport}
-        action={<ButtonLink to="import">Import slides</ButtonLink>}
-      >
-        Import them and invite your readers. The first round then chooses what to grade.
-      </Empty>
-    </Paper>
   );
 }
 
@@ -126,7 +111,7 @@ function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
     return (
       <Paper>
         <Empty title="No round has finished yet" icon={IconRefresh}>
-          The first round draws the test set and queues the first slides for grading.
+          A goal launches its own. The first draws the test set and queues the first slides.
         </Empty>
       </Paper>
     );
@@ -142,7 +127,6 @@ function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
           actions={roundSelect}
         >
           <ScoreCurve rounds={finished} />
-          <StopAdvice />
         </HeldOutCards>
       ) : (
         <Paper>

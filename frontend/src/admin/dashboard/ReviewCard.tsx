@@ -52,7 +52,9 @@ function Summary({ flagged, controls, error_rate, disputes_settled }: Schemas["R
           format={(share) => formatPercent(share, 1)}
         />
       ) : (
-        <Hint>The error rate is estimated once both flags and controls have verdicts.</Hint>
+        <Hint>
+          The error rate is estimated once all of a round's flags, and some controls, have verdicts.
+        </Hint>
       )}
       {disputes_settled > 0 && (
         <Hint>Review also settled {counted(disputes_settled, "dispute")}.</Hint>

@@ -10,7 +10,7 @@ export function PseudoLabelsPage() {
   return (
     <Page
       title="Pseudo-labels"
-      description="The model's surest guesses. They never count as a person's label."
+      description="They never count as a person's label. Confidence is the model's own guess: only a spot check or a goal measures how often they are right."
     >
       <ServerTable
         label="Pseudo-labels"
@@ -37,7 +37,8 @@ export function PseudoLabelsPage() {
           ROUND,
           {
             title: "Came from",
-            cell: (row) => (row.from_pool ? "The noisy pool" : "The confident set"),
+            cell: ({ goal, from_pool }) =>
+              goal ? `Goal ${goal}` : from_pool ? "The noisy pool" : "The confident set",
           },
           {
             title: "Standing",

@@ -11,7 +11,7 @@ import { useRoundChoice } from "../shared/RoundSelect";
 const TABLES: [title: string, description: string, path: Address["path"], history?: true][] = [
   [
     "Final table",
-    "Every slide, with people's label and the model's in separate columns.",
+    "Every slide's final label and its source, beside people's label and the model's. With a goal, the model's count only once it is met.",
     "/api/v1/projects/{name}/slides",
   ],
   [
@@ -27,7 +27,7 @@ const TABLES: [title: string, description: string, path: Address["path"], histor
   ["Reviews", "Every verdict, with the label before and after.", "/api/v1/projects/{name}/reviews"],
   [
     "Pseudo-labels",
-    "The model's surest guesses, with their round and confidence.",
+    "The model's labels that rounds or a goal took, with their round.",
     "/api/v1/projects/{name}/pseudo-labels",
     true,
   ],
@@ -72,6 +72,14 @@ function RoundFiles({ round }: { round: Round | undefined }) {
           HTML
         </DownloadButton>
       </Offer>
+      {number && (
+        <Offer
+          title="Table by this model"
+          description="The final table, with its grade for every unread slide. No bound holds for it."
+        >
+          <ExportMenu address={{ path: "/api/v1/projects/{name}/slides", query }} size="xs" />
+        </Offer>
+      )}
       <Offer
         title="Model"
         description={

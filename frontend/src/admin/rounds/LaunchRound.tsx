@@ -21,15 +21,20 @@ import { ENGINES, PATIENT_AWARENESS, RECIPES } from "./words";
 
 type Settings = Required<Schemas["RoundSettings-Output"]>;
 
-export function LaunchButton() {
+export function LaunchButton({ variant }: { variant?: "default" }) {
   const rounds = useRounds().data;
   const overview = useOverview().data;
   const [open, dialog] = useDisclosure();
   return (
     <>
       <Button
+        variant={variant}
         leftSection={<IconPlayerPlay size={16} />}
-        disabled={!rounds || rounds.some(isUnderWay) || !overview?.slides.ready}
+        disabled={
+          !rounds ||
+          rounds.some((each) => isUnderWay(each) && !each.by_goal) ||
+          !overview?.slides.ready
+        }
         onClick={dialog.open}
       >
         Launch a round
@@ -51,7 +56,8 @@ interface LaunchDialogProps {
 function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const asked = useLearnable();
   const last = rounds.findLast(
-    ({ settings, question }) => settings.informative !== 0 && question in asked,
+    ({ settings, question, by_goal }) =>
+      !by_goal && settings.informative !== 0 && question in asked,
   );
   const params = useProjectParams();
   const { round: usualSettings, strategies, learners } = useDefaults();

@@ -6,13 +6,13 @@ import { JobProgress } from "../shared/jobs";
 import { isUnderWay, refresh, useProjectParams, useRounds } from "../shared/queries";
 
 /** The last round while it runs, and after it has failed or been cancelled. */
-export function UnfinishedRound() {
+export function UnfinishedRound({ quietForGoal }: { quietForGoal?: boolean }) {
   const { path } = useProjectParams();
   const round = useRounds().data?.at(-1);
   const outcome = { onSettled: refresh, onError: notifyError };
   const cancel = api.useMutation("post", "/api/v1/projects/{name}/rounds/{number}/cancel", outcome);
   const retry = api.useMutation("post", "/api/v1/projects/{name}/rounds/{number}/retry", outcome);
-  if (!round || round.state === "done") return null;
+  if (!round || round.state === "done" || (quietForGoal && round.by_goal)) return null;
 
   const underWay = isUnderWay(round);
   const action = underWay ? cancel : retry;

@@ -80,6 +80,9 @@ export const REASONS: Words<"Reason"> = {
   ...REVIEW_REASONS,
   study: "Reader study",
   "spot-check": "Spot check",
+  doubtful: "Goal: doubtful",
+  sample: "Goal: sample",
+  spare: "Goal: ahead of its turn",
 };
 
 export const ROLES: Words<"Role"> = {

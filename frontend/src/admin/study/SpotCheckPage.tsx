@@ -114,7 +114,7 @@ function SpotCheck({ check, number }: { check: Schemas["SpotCheckView"]; number:
         text={`${(sampled - unanswered).toLocaleString()} of ${counted(sampled, "slide")} answered`}
         share={1 - unanswered / (sampled || 1)}
       />
-      <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="xl">
+      <SimpleGrid cols={{ base: 1, xs: 2, md: 4 }} spacing="xl">
         <Rate name="Errors" tally={check.errors} of="that people labelled" />
         <Rate
           name="Missed cancers"
@@ -126,8 +126,19 @@ function SpotCheck({ check, number }: { check: Schemas["SpotCheckView"]; number:
           tally={check.wrongly_cleared}
           of={`that the model called ${benign}`}
         />
+        {check.pseudo_label_errors.of > 0 && (
+          <Rate name="Wrong pseudo-labels" tally={check.pseudo_label_errors} of="that had one" />
+        )}
       </SimpleGrid>
-      {unanswered > 0 && <Hint>The rates leave out slides that are unread or disputed.</Hint>}
+      <Hint>
+        First, blind answers count. Of these, {check.differences.count.toLocaleString()} differed
+        from the model, and another reader is asked about each.
+        {check.unconfirmed > 0 &&
+          ` Errors that rest on one reader, and may be that reader's: ${check.unconfirmed.toLocaleString()}.`}
+        {unanswered > 0 && " The rates leave out slides that are unread or disputed."}
+        {check.not_counted > 0 &&
+          ` Not read blind, given no grade or erased: ${check.not_counted.toLocaleString()}. An admin's readings are not blind.`}
+      </Hint>
     </Card>
   );
 }

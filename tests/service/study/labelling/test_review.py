@@ -1,6 +1,6 @@
 import pytest
 
-from pathal.reports.dashboard.review_yield import combine, wilson_rate
+from pathal.reports.dashboard.review_yield import wilson_rate
 
 PLANTED = {"slide-000.png", "slide-001.png", "slide-002.png"}
 
@@ -138,8 +138,23 @@ def test_an_admin_who_grades_is_not_counted_as_blind_to_a_prediction(flagged):
     assert not admin.answer(admin.next(), "low")["blind"]
 
 
+def test_flags_that_nobody_has_reviewed_do_not_move_the_share_of_wrong_labels(flagged):
+    study = flagged(controls_per_flag=1)
+    reviewer, slides = study.member("reviewer-1", "reviewer"), study.slides()
+    rates = []
+    while assignment := reviewer.next("review"):
+        if study.admin.items("queue", reason="flagged"):
+            rates.append(study.admin.get("review/summary")["error_rate"])
+        truth = study.truth[slides[assignment["slide_id"]]["file"]]
+        reviewer.answer(assignment, truth)
+        reviewer.rule(assignment, "correct", label=truth)
+    assert set(rates) == {None}
+    before = study.admin.get("review/summary")["error_rate"]
+    assert study.run_round(informative=0, confident=0, noisy=6)["metrics"]["noisy"] == 6
+    assert study.admin.get("review/summary")["error_rate"] == before
+    assert before["value"] == pytest.approx(3 / 45)
+
+
 def test_rates_have_the_intervals_of_the_textbook():
     rate = wilson_rate(81, 263)  # Newcombe's first example, Stat Med 17:857.
     assert (round(rate.low, 4), round(rate.high, 4)) == (0.2553, 0.3662)
-    assert combine([(10, rate), (0, None)]).high == pytest.approx(rate.high)
-    assert combine([(10, rate), (5, None)]) is None

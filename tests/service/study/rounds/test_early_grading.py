@@ -65,9 +65,9 @@ def test_a_round_does_not_wait_for_the_chunk_that_is_being_encoded(importing, la
     assert sum(slide["split"] is not None for slide in importing.slides().values()) == 21
 
 
-def test_the_status_says_that_a_round_can_start(importing, lab, settings):
+def test_the_status_says_that_the_study_can_start(importing, lab, settings):
     with lab.database.transaction() as session:
         session.add(Worker(name="busy", seen_at=now()))
-    assert "pathal round study" in run_command(settings, "status", "study")["next_step"]
+    assert "pathal goal study" in run_command(settings, "status", "study")["next_step"]
     importing.admin.post("rounds")
     assert "Wait for the jobs" in run_command(settings, "status", "study")["next_step"]

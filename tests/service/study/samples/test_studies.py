@@ -49,12 +49,33 @@ def test_a_spot_check_counts_the_models_errors_and_missed_cancers(lab, folder, r
     reader, guessed = study.member("reader-1"), []
     while assignment := reader.next():
         guessed.append(study.slide(assignment)["model_label"])
-        reader.answer(assignment, "high")
+        first = reader.answer(assignment, "high")
+        reader.answer(assignment, guessed[-1], supersedes=first["id"])  # Swayed by the model.
     [check] = study.admin.items("spot-checks")
     assert check["errors"]["count"] == 12 - guessed.count("high")
     assert check["missed_cancers"]["rate"]["value"] == guessed.count("low") / 12 > 0
     assert check["wrongly_cleared"]["rate"]["value"] == 1
+    assert check["unconfirmed"] == check["errors"]["count"]
     assert len(study.admin.items("labels")) == 45 + 12
+    assert "Spot check 1" in study.admin.send("GET", "report").text
+
+
+def test_a_second_look_keeps_a_readers_slips_from_being_the_models_errors(lab, folder, rows):
+    study = lab.project(test_share=0)
+    study.import_rows(folder, rows, labelled=45)
+    study.run_round(informative=0, noisy=0)
+    careless, reviewer = study.member("reader-1"), study.member("reviewer-1", "reviewer")
+    second, slides = study.member("reader-2"), study.slides()
+    study.admin.post("spot-checks", slides=9)
+    while assignment := careless.next():
+        careless.answer(assignment, "high")
+    slips = len(study.grade_queue(second))
+    while assignment := reviewer.next("review"):
+        reviewer.answer(assignment, truth := study.truth[slides[assignment["slide_id"]]["file"]])
+        reviewer.rule(assignment, "correct", label=truth)
+    [check] = study.admin.items("spot-checks")
+    assert check["differences"]["count"] == slips > 0
+    assert (check["errors"]["count"], check["errors"]["of"], check["unconfirmed"]) == (0, 9, 0)
 
 
 def test_an_audit_of_the_labels_fills_the_review_queue_and_asks_for_no_reading(lab, folder, rows):
@@ -65,17 +86,3 @@ def test_an_audit_of_the_labels_fills_the_review_queue_and_asks_for_no_reading(l
     overview = study.admin.get("overview")
     assert (overview["queued_for_grading"], overview["pseudo_labels"]) == (0, 0)
     assert len(study.admin.items("queue", reason="flagged")) == 2
-
-
-def test_advice_on_stopping_comes_with_the_third_scored_round(lab, folder, rows):
-    study = lab.project(test_share=0.3)
-    study.import_rows(folder, rows, labelled=24)
-    reader, advice = study.member("reader-1"), []
-    for _ in range(4):
-        advice.append(study.admin.get("advice"))
-        study.run_round(informative=4)
-        study.grade_queue(reader)
-    assert advice[:3] == [None] * 3
-    last = study.admin.get("advice")
-    assert last["next_readings"] == 4
-    assert last["low"] <= last["expected_gain"] <= last["high"]

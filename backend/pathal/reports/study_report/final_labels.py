@@ -1,0 +1,120 @@
+"""What is known of the model's labels: a goal's bound, and spot checks."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlalchemy import select
+
+from pathal.core.labels import class_name
+from pathal.platform.database import Session
+from pathal.platform.models.projects import Project
+from pathal.reports.goal import GoalView, goal_view, sample_view
+from pathal.reports.html.page import Section, Table
+from pathal.reports.spot_checks import Tally, spot_checks
+from pathal.reports.tables.final import Finisher
+from pathal.reports.tables.slides import slides_table
+from pathal.reports.wording import NOTHING, counts, estimate, facts
+from pathal.study.models.draws import Sample, SampleKind
+from pathal.study.models.goals import ProjectGoal
+
+_SOURCES = {
+    "readers": "Readers",
+    "review": "A reviewer's verdict",
+    "imported": "Imported, and taken as read",
+    "model": "The model",
+}
+
+
+def goal_sections(session: Session, goal: ProjectGoal) -> Iterator[Section]:
+    view = goal_view(session, goal)
+    if view.sentence is None:
+        yield Section(
+            "Final labels",
+            f"The goal is not met, so no bound holds yet. It is: {view.aim.lower()}. People have "
+            f"labelled {view.by_people:,} of {view.slides:,} slides.",
+        )
+        return
+    final = slides_table(session, goal.project, finisher=Finisher(goal=goal.number)).rows(session)
+    sources = Counter(str(slide.final_source) for slide in final)
+    by_source = [counts(words, sources[source]) for source, words in _SOURCES.items()]
+    yield Section(
+        "Final labels",
+        f"{view.sentence} The study took {view.readings:,} readings.",
+        tables=[Table(["Source", "Final labels"], by_source), *_sample_table(view)],
+        points=list(_method(session, goal, view)),
+    )
+    scheme = goal.question.scheme
+    shares = [
+        [
+            *counts(class_name(scheme, each.name), each.labelled),
+            estimate(each.share, each.low, each.high) if view.by_model else f"{each.share:.3f}",
+        ]
+        for each in view.class_shares
+    ]
+    yield Section(
+        "Each class's share of the cohort",
+        "The share that reading every slide would give. It and its interval allow for the errors "
+        "that the sample found in the model's labels.",
+        tables=[Table(["Class", "Final labels", "Share (95% interval)"], shares)],
+    )
+
+
+def _sample_table(view: GoalView) -> Iterator[Table]:
+    if sample := view.sample:
+        found = {
+            "Model": f"Round {sample.round}'s",
+            "Attempt": sample.attempt,
+            "Drawn from": f"{sample.population:,}",
+            "Drawn": f"{sample.size:,}",
+            "Seed": sample.seed,
+            "Answered": f"{view.sample_answered:,}",
+            "Against the model": f"{view.sample_against:,}",
+            "Bound on the share of errors": f"{view.bound:.2%}",
+        }
+        yield facts("Sample", found)
+
+
+def _method(session: Session, goal: ProjectGoal, view: GoalView) -> Iterator[str]:
+    if not view.sample:
+        return
+    yield f"The sample: {view.sample.design}"
+    yield (
+        "The model was frozen before the draw. Only first, blind answers count for it. A slide "
+        "that got no grade, or a later label that differs, counts against it."
+    )
+    yield "The bound rests on the draw alone, and allows for every look and every attempt."
+    samples = select(Sample).filter_by(project_id=goal.project_id, kind=SampleKind.GOAL)
+    for earlier in map(sample_view, session.scalars(samples.order_by(Sample.id)).all()[:-1]):
+        yield f"An earlier attempt, with round {earlier.round}'s model: {earlier.design}"
+
+
+def spot_check_sections(session: Session, project: Project) -> Iterator[Section]:
+    for number, check in enumerate(reversed(spot_checks(session, project)), 1):
+        tallies = {
+            "Differ from the first reading": check.differences,
+            "Errors, after any second look": check.errors,
+            "Missed cancers": check.missed_cancers,
+            "Wrongly cleared": check.wrongly_cleared,
+            "Errors among pseudo-labels": check.pseudo_label_errors,
+        }
+        seed = "" if check.seed is None else f" with seed {check.seed}"
+        yield Section(
+            f"Spot check {number}",
+            f"{check.sampled:,} of the {check.model_graded:,} slides that only round "
+            f"{check.round}'s model had graded, drawn uniformly{seed}. Unanswered: "
+            f"{check.unanswered:,}. Not read blind, given no grade or erased: "
+            f"{check.not_counted:,}. Errors that rest on one reader, and may be that reader's: "
+            f"{check.unconfirmed:,}.",
+            tables=[
+                Table(
+                    ["The model's labels", "Found", "Of", "Share (95% interval)"],
+                    [_row(name, tally) for name, tally in tallies.items() if tally],
+                )
+            ],
+        )
+
+
+def _row(name: str, tally: Tally) -> list[str]:
+    rate = tally.rate
+    share = estimate(rate.value, rate.low, rate.high) if rate else NOTHING
+    return [*counts(name, tally.count, tally.of), share]

@@ -1,0 +1,121 @@
+"""Setting and ending a goal, and keeping it up to date."""
+
+import logging
+from datetime import timedelta
+
+from sqlalchemy import Select, exists, select
+
+from pathal.core.errors import NotFoundError
+from pathal.core.finishing import Goal
+from pathal.platform import audit_log
+from pathal.platform.columns import now
+from pathal.platform.database import Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.accounts import User
+from pathal.platform.models.audit_log import AuditEvent
+from pathal.platform.models.jobs import Job
+from pathal.platform.models.projects import Project
+from pathal.platform.projects import lock
+from pathal.study.goals.accepting import accept_none
+from pathal.study.goals.pacing import last_round
+from pathal.study.goals.queueing import GradingQueue, stock
+from pathal.study.goals.steering import advance
+from pathal.study.labelling.queue import LEASED_AT_ONCE
+from pathal.study.models.goals import GoalState, ProjectGoal
+from pathal.study.questions.asked import first_question
+
+# Advancing reads the whole cohort, so while answers pour in, a large one is advanced less often.
+_PAUSE_FOR_EACH_SLIDE = timedelta(milliseconds=1)
+_ANSWERS = ("reading", "verdict")
+
+logger = logging.getLogger(__name__)
+
+
+def _newest_first(project: Project) -> Select[ProjectGoal]:
+    return select(ProjectGoal).filter_by(project_id=project.id).order_by(ProjectGoal.number.desc())
+
+
+def present_goal(session: Session, project: Project) -> ProjectGoal | None:
+    return session.scalar(_newest_first(project).filter_by(ended_at=None))
+
+
+def get_goal(session: Session, project: Project, number: int | None = None) -> ProjectGoal:
+    """Without a number, the last."""
+    goals = _newest_first(project).filter_by(number=number) if number else _newest_first(project)
+    if (goal := session.scalar(goals.limit(1))) is None:
+        raise NotFoundError(f"The project has no goal{f' {number}' if number else ''}.")
+    return goal
+
+
+def set_goal(session: Session, actor: User | None, project: Project, terms: Goal) -> ProjectGoal:
+    """Safe to repeat. Other terms end the present goal, and its readings count for the new one."""
+    lock(session, project)
+    question = first_question(project)
+    terms.errors(question.scheme)
+    goal = session.scalar(_newest_first(project).limit(1))
+    if goal is None or goal.ended_at or goal.terms != terms:
+        if goal and not goal.ended_at:
+            end_goal(session, actor, project)
+        number = goal.number + 1 if goal else 1
+        goal = ProjectGoal(project=project, question=question, number=number, terms=terms)
+        session.add(goal)
+        audit_log.record(session, actor, "goal.set", project, number, **terms.model_dump())
+    advance(session, goal)
+    return goal
+
+
+def end_goal(session: Session, actor: User | None, project: Project) -> ProjectGoal:
+    """Safe to repeat. Readings stay. What the goal has queued or accepted does not."""
+    lock(session, project)
+    goal = get_goal(session, project)
+    if goal.ended_at:
+        return goal
+    if round_ := last_round(session, goal):
+        jobs.cancel_all(session, actor, [round_.job])
+    if goal.met_at:
+        advance(session, goal)  # Its labels can still be exported, so they must hold today.
+    goal.ended_at = now()
+    goal.progress = goal.progress.model_copy(update={"state": GoalState.ENDED, "slides_left": None})
+    GradingQueue(session, goal).take_back()
+    accept_none(session, goal, goal.ended_at)
+    audit_log.record(session, actor, "goal.ended", project, goal.number)
+    return goal
+
+
+def catch_up(session: Session, project: Project, *, wholly: bool = False) -> ProjectGoal | None:
+    """The present goal, advanced if anything has happened. What is published needs `wholly`."""
+    goal = present_goal(session, project)
+    if goal and (wholly or _is_behind(session, goal)):
+        advance(session, goal)
+    return goal
+
+
+def _is_behind(session: Session, goal: ProjectGoal) -> bool:
+    news = exists().where(
+        AuditEvent.project_id == goal.project_id, AuditEvent.id > goal.seen_event_id
+    )
+    job_ended = exists().where(
+        Job.project_id == goal.project_id, Job.finished_at > goal.advanced_at
+    )
+    changed, answered = session.execute(
+        select(news.where(AuditEvent.action.not_in(_ANSWERS)) | job_ended, news)
+    ).one()
+    if changed or goal.met_at:
+        return bool(changed or answered)
+    idle = now() - goal.advanced_at
+    if idle < goal.progress.slides * _PAUSE_FOR_EACH_SLIDE:
+        return answered and stock(session, goal.project) < LEASED_AT_ONCE
+    # Time alone ends the pause after a failed round, and a new reader may have been let in.
+    return answered or idle.total_seconds() > 4 * session.settings.heartbeat_seconds
+
+
+def advance_goals(session: Session) -> None:
+    """Upkeep, so that a goal goes on while nobody is looking."""
+    projects = select(Project).join(ProjectGoal).where(ProjectGoal.ended_at.is_(None))
+    for project in session.scalars(projects).all():
+        try:
+            catch_up(session, project)
+            session.commit()
+        except Exception:  # One project's fault must not stop the others, or the upkeep.
+            logger.exception("The goal of project %d could not be advanced", project.id)
+            session.rollback()

@@ -1,0 +1,147 @@
+import { Alert, Badge, Button, Group, SimpleGrid, Text } from "@mantine/core";
+import { useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { counted, formatPercent } from "@/components/format";
+import { Loaded } from "@/components/states";
+import { Card, Hint } from "../shared/Card";
+import { toPercent } from "../shared/fields";
+import { Figure } from "../shared/figures";
+import { isUnderWay, useProjectParams, useRefreshWhenDone, useRounds } from "../shared/queries";
+import { EndGoal, GoalForm, type Terms } from "./GoalForm";
+import { NextStep } from "./NextStep";
+
+type Goal = Schemas["GoalView"];
+
+const USUAL: Terms = { max_error: 0.02, error: "any" };
+const STATES: Record<Goal["state"], string> = {
+  waiting: "Waiting for slides",
+  learning: "Learning",
+  checking: "Checking the model",
+  met: "Met",
+  blocked: "Blocked",
+  ended: "Ended",
+};
+
+export function GoalCard() {
+  const busy = useRounds().data?.some(isUnderWay);
+  const outlook = api.useQuery(
+    "get",
+    "/api/v1/projects/{name}/outlook",
+    { params: useProjectParams() },
+    {
+      refetchInterval: ({ state }) =>
+        busy || state.data?.next_step.code === "wait" ? 2000 : 10_000,
+    },
+  );
+  useRefreshWhenDone(outlook.data && outlook.data.goal?.state !== "met");
+  return <Loaded query={outlook}>{(loaded) => <Outlook {...loaded} />}</Loaded>;
+}
+
+function Outlook({ goal, next_step: step }: Schemas["Outlook"]) {
+  const [dialog, open] = useState<Terms | "end" | null>(null);
+  const close = () => open(null);
+  const edit = () => open(goal ?? USUAL);
+  const actions = goal ? (
+    <>
+      <Badge color={goal.state === "met" ? "green" : "gray"}>{STATES[goal.state]}</Badge>
+      <Button variant="default" size="xs" onClick={edit}>
+        Change
+      </Button>
+      <Button variant="default" size="xs" onClick={() => open("end")}>
+        End
+      </Button>
+    </>
+  ) : (
+    step.code !== "goal" && (
+      <Button variant="default" size="xs" onClick={edit}>
+        Set a goal
+      </Button>
+    )
+  );
+  return (
+    <Card title="Goal" actions={actions}>
+      {goal ? (
+        <>
+          <Text fz="lg" fw={500}>
+            {goal.sentence ?? `${goal.aim}, with ${formatPercent(goal.confidence)} confidence.`}
+          </Text>
+          <Figures goal={goal} />
+          {goal.out_of_reach && (
+            <OutOfReach goal={goal} onChoose={(max_error) => open({ ...goal, max_error })} />
+          )}
+        </>
+      ) : (
+        <Hint>
+          Say how many errors you can accept. pathal then gets every slide labelled with as few
+          readings as it can, and proves that the limit holds.
+        </Hint>
+      )}
+      <NextStep step={step} hasGoal={Boolean(goal)} onSetGoal={edit} />
+      {dialog === "end" && <EndGoal onClose={close} />}
+      {dialog && dialog !== "end" && <GoalForm present={goal} suggested={dialog} onClose={close} />}
+    </Card>
+  );
+}
+
+function range({ low, high }: { low: number; high: number }, format: (n: number) => string) {
+  return format(low) === format(high) ? format(low) : `${format(low)} to ${format(high)}`;
+}
+
+function describeTime(hours: Schemas["Hours"]): string {
+  if (hours.high < 1) return `${range(hours, (each) => String(Math.ceil(each * 60)))} min`;
+  return `${range(hours, (each) => each.toFixed(hours.high < 10 ? 1 : 0))} hours`;
+}
+
+function Figures({ goal }: { goal: Goal }) {
+  const { readings_left: left, hours_left: hours, sample, bound } = goal;
+  const labelled = `${goal.by_people.toLocaleString()} of ${counted(goal.slides, "slide")} labelled by people`;
+  return (
+    <SimpleGrid cols={{ base: 2, md: 4 }}>
+      <Figure name="Readings so far" value={goal.readings} note={labelled} />
+      {bound === null ? (
+        <>
+          <Figure
+            name="Readings to go"
+            value={left ? range(left, (count) => count.toLocaleString()) : "–"}
+            note={left ? "An 80% range" : "Once every slide is encoded"}
+          />
+          <Figure
+            name="Reading time to go"
+            value={hours ? describeTime(hours) : "–"}
+            note={hours ? "In all, at the readers' pace so far" : "After ten timed readings"}
+          />
+        </>
+      ) : (
+        <>
+          <Figure name="Labelled by the model" value={goal.by_model} />
+          <Figure name="Errors, at most" value={formatPercent(bound, 1)} note="The proven bound" />
+        </>
+      )}
+      {sample && sample.size > 0 && (
+        <Figure
+          name="Blind sample"
+          value={`${goal.sample_answered.toLocaleString()} of ${sample.size.toLocaleString()}`}
+          note={`${goal.sample_against.toLocaleString()} against the model`}
+        />
+      )}
+    </SimpleGrid>
+  );
+}
+
+function OutOfReach({ goal, onChoose }: { goal: Goal; onChoose: (limit: number) => void }) {
+  const offer = goal.within_reach;
+  return (
+    <Alert color="yellow" title="Nearly every slide will have to be read">
+      <Group justify="space-between">
+        <Text size="sm">
+          Readers differ from each other, or from the model, more often than this goal allows.
+        </Text>
+        {offer && (
+          <Button variant="default" size="xs" onClick={() => onChoose(offer)}>
+            Allow {toPercent(offer)}% instead
+          </Button>
+        )}
+      </Group>
+    </Alert>
+  );
+}

@@ -1,0 +1,60 @@
+"""From an empty project to the final table, with no round launched by hand."""
+
+import csv
+
+from playwright.sync_api import expect
+
+from tests.browser.accessibility import assert_accessible
+from tests.browser.admin.steps import download, go_to, open_folder, press
+from tests.browser.workstation.desk import Desk
+from tests.support.images import CLASSES, write_cohort, write_manifest
+from tests.support.servers import wait_until
+
+
+def test_the_dashboard_leads_from_import_to_the_final_table(stack, new_study, manage, open_page):
+    folder = stack.slides / "to finish"
+    rows = write_cohort(folder, 90, first=600)
+    write_manifest(folder / "manifest.csv", [row | {"label": ""} for row in rows])
+    truth = {row["file"]: row["label"] for row in rows}
+    study = new_study(test_share=0)
+    page = manage(study, "dashboard")
+    goal, step = page.get_by_role("region", name="Goal"), page.get_by_label("Next step")
+
+    step.get_by_role("link", name="Import slides").click()
+    open_folder(page, stack, folder.name)
+    press(page, "Show what will change")
+    press(page.get_by_role("region", name="Dry run"), "Import")
+    expect(page.get_by_role("region", name="Imported")).to_be_visible()
+    go_to(page, "Dashboard")
+    press(step, "Set a goal")
+    page.get_by_label("Errors, at most").fill("20")
+    assert_accessible(page)
+    press(page, "Start")
+    expect(goal).to_contain_text("At most 20% of the final labels differ from a blind reading")
+    expect(step).to_contain_text("Invite a reader")
+    reader = study.member("reader-1")
+    expect(step).to_contain_text("Have readers grade")
+    expect(goal).to_contain_text("An 80% range")
+    assert_accessible(page)
+
+    files = {key: slide["file"] for key, slide in study.slides().items()}
+    desk = Desk(open_page(reader, f"/projects/{study.name}/grade"), study, reader)
+    while wait_until(lambda: reader.next() or is_met(study), "a slide") is not True:
+        if not desk.viewer.count():
+            desk.page.reload()
+        read = desk.answer(str(CLASSES.index(truth[files[desk.slide()]]) + 1))
+        wait_until(lambda key=read: study.slide({"slide_id": key})["label"], "the answer")
+
+    expect(goal).to_contain_text("With 95% confidence, at most 20% of the 90 final labels")
+    assert_accessible(page)
+    press(step, "Export")
+    saved = download(page, page.get_by_role("menuitem", name="CSV").click)
+    with saved.path().open(encoding="utf-8-sig") as file:
+        final = list(csv.DictReader(file))
+    assert {row["file"]: row["final_label"] for row in final} == truth
+    assert sum(row["final_source"] == "model" for row in final) > 30
+    assert all(round_["by_goal"] for round_ in study.admin.items("rounds"))
+
+
+def is_met(study):
+    return study.admin.get("goal")["state"] == "met"
