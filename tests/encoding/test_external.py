@@ -154,3 +154,11 @@ def test_the_learner_sees_the_same_slides_on_any_scale(tmp_path, store, scale, o
         return np.linalg.norm(points[:, None] - points, axis=2).ravel()
 
     assert np.corrcoef(distances(stored), distances(list(plain)))[0, 1] > 0.98
+
+
+def test_a_few_empty_cells_count_as_their_columns_median(tmp_path, store):
+    rows = ["a,1,1,1,NA", "b,2,2,2,10", "c,3,3,3,20", "d,4,4,4,90", "e,,,5,20", "f,6,6,6,high"]
+    (tmp_path / "a.csv").write_text("\n".join(["file,f0,f1,f2,f3", *rows]))
+    first, *others = import_features(tmp_path / "a.csv", store)
+    assert store.read(first.feature_key).tolist() == [[1, 1, 1, 20]]
+    assert [item.name for item in others if item.problem] == ["e", "f"]

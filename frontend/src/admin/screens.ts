@@ -20,6 +20,7 @@ import { PredictionsPage } from "./predictions/PredictionsPage";
 import { QuestionsPage } from "./questions/QuestionsPage";
 import { ReadersPage } from "./readers/ReadersPage";
 import { AuditPage } from "./records/AuditPage";
+import { CasesPage } from "./records/CasesPage";
 import { JobsPage } from "./records/JobsPage";
 import { PatientsPage } from "./records/PatientsPage";
 import { PoolPage } from "./records/PoolPage";
@@ -66,6 +67,7 @@ export const SECTIONS: Section[] = [
     icon: IconPhoto,
     tabs: [
       { path: "slides", title: "Slides", Screen: SlidesPage },
+      { path: "cases", title: "Cases", Screen: CasesPage },
       { path: "patients", title: "Patients", Screen: PatientsPage },
     ],
   },

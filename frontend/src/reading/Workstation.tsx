@@ -11,6 +11,7 @@ import { KeyCap, KeyHelp } from "@/keys/KeyHelp";
 import { dropFocus, useKeys } from "@/keys/useKeys";
 import type { Marks } from "@/viewer/marks";
 import { Viewer } from "@/viewer/Viewer";
+import { CompanionButtons, CompanionViewer, useCompanions } from "./Companions";
 import { Guide } from "./Guide";
 import classes from "./Workstation.module.css";
 
@@ -32,6 +33,7 @@ interface WorkstationProps {
 export function Workstation(props: WorkstationProps) {
   const { title, slideId, upcomingSlideId = slideId } = props;
   const drawn = useSet<string>();
+  const companions = useCompanions(slideId, upcomingSlideId);
   return (
     <div
       className={classes.workstation}
@@ -39,17 +41,20 @@ export function Workstation(props: WorkstationProps) {
       onMouseDownCapture={clickWithoutFocus}
     >
       <title>{`${title} · pathal`}</title>
-      <div className={classes.stage}>
-        {[...new Set([slideId, upcomingSlideId])].map((id) => (
-          <div key={id} className={classes.slide} inert={id !== slideId}>
-            <Viewer
-              slideId={id}
-              standby={id !== slideId}
-              onDrawn={(now) => (now ? drawn.add(id) : drawn.delete(id))}
-              {...props.marks}
-            />
-          </div>
-        ))}
+      <div className={classes.stages}>
+        <div className={classes.stage}>
+          {[...new Set([slideId, upcomingSlideId])].map((id) => (
+            <div key={id} className={classes.slide} inert={id !== slideId}>
+              <Viewer
+                slideId={id}
+                standby={id !== slideId}
+                onDrawn={(now) => (now ? drawn.add(id) : drawn.delete(id))}
+                {...props.marks}
+              />
+            </div>
+          ))}
+        </div>
+        <CompanionViewer {...companions} />
       </div>
       <div className={classes.panel}>
         <div className={classes.heading}>
@@ -60,6 +65,7 @@ export function Workstation(props: WorkstationProps) {
             {props.aside}
           </Text>
         </div>
+        <CompanionButtons {...companions} />
         {props.children(drawn.has(slideId))}
         <div className={classes.footer}>
           <div style={{ minWidth: 0 }}>{props.footer}</div>

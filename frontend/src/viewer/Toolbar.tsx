@@ -100,7 +100,7 @@ function look(pressed: boolean | undefined) {
   return { ...colours, "aria-pressed": pressed };
 }
 
-function ZoomButtons({ microscope }: { microscope: Microscope }) {
+export function ZoomButtons({ microscope }: { microscope: Microscope }) {
   const zoom = useStore(microscope.pose)?.zoom ?? 0;
   return zoomSteps(microscope.pyramid.mpp).map((step) => (
     <Button

@@ -14,6 +14,8 @@ const RETRY_MS = 3000;
 
 interface ViewerProps extends Marks {
   slideId: string;
+  /** For screen readers, where a page has two. */
+  label?: string;
   /** Loads and draws the slide, but shows no controls and takes no keys. */
   standby?: boolean;
   /** Told when the slide can be seen, and when it is gone again. */
@@ -27,7 +29,14 @@ export function Viewer(props: ViewerProps) {
   return <SlideViewer key={props.slideId} {...props} />;
 }
 
-function SlideViewer({ slideId, standby, onDrawn, controls, ...marks }: ViewerProps) {
+function SlideViewer({
+  slideId,
+  label = "Slide",
+  standby,
+  onDrawn,
+  controls,
+  ...marks
+}: ViewerProps) {
   const element = useRef<HTMLDivElement>(null);
   const [microscope, setMicroscope] = useState<Microscope>();
   const [drawn, setDrawn] = useState(false);
@@ -54,7 +63,7 @@ function SlideViewer({ slideId, standby, onDrawn, controls, ...marks }: ViewerPr
   return (
     <section
       className={classes.viewer}
-      aria-label="Slide"
+      aria-label={label}
       data-slide={slideId}
       data-drawn={drawn}
       data-sharp={sharp}

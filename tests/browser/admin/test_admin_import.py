@@ -29,12 +29,13 @@ def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, n
     page = manage(study, "import")
     open_folder(page, stack, folder.name)
     expect(page.get_by_text("It holds 6 slide files")).to_be_visible()
-    press(page, "Columns, sheet and text encoding")
-    page.get_by_label("Label column").fill("Dx")
+    expect(rows_of(page, "The manifest's columns").last).to_contain_text("unheard of")
+    page.get_by_label("Read Dx as").select_option("Label")
+    expect(page.get_by_label("Read Dx as")).to_have_value("label")
     expect(page.locator("main")).not_to_contain_text(re.compile("µm|micron|Gleason", re.I))
     press(page, "Labels and patients from names")
     page.get_by_label("Patient pattern").fill(r"slide-(\d\d)")
-    page.get_by_label("Label column").press("Enter")
+    page.get_by_label("Patient pattern").press("Enter")
     problems = [re.compile("^3slide-201.png.*unheard of"), re.compile("^8missing.png")]
     expect(rows_of(page, "Problems")).to_have_text(problems)
     assert not study.slides()
@@ -51,6 +52,33 @@ def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, n
     page.get_by_label("slides have moved").check()
     check_and_import(page)
     expect(page.get_by_role("region", name="Imported")).to_contain_text("Relinked6")
+
+
+def test_one_table_gives_slides_and_features_and_its_names_give_patients(stack, new_study, manage):
+    folder = stack.slides / "measured"
+    folder.mkdir()
+    rows = [
+        {"slide_id": f"P{n // 2}_{n}", "Name": "Doe", "site": "apex", "area": n / 7, "cells": n / 3}
+        for n in range(6)
+    ]
+    write_manifest(folder / "table.csv", rows)
+    study = new_study()
+    page = manage(study, "import")
+    open_folder(page, stack, folder.name)
+    press(page, "Features that the lab already has")
+    page.get_by_label("holds the features too").check()
+    expect(page.get_by_text("2 columns are features")).to_be_visible()
+    page.get_by_label("Read Name as").select_option("Ignore")
+    page.get_by_label("Read site as").select_option("Keep, to filter and score by")
+    assert_accessible(page)
+    press(page, "Show what will change")
+    expect(page.get_by_role("region", name="Dry run")).to_contain_text("Patients6With no image6")
+    assert_accessible(page)
+    press(page, "Take the patients from the names")
+    expect(page.get_by_role("region", name="Dry run")).to_contain_text("Patients3")
+    press(page.get_by_role("region", name="Dry run"), "Import")
+    expect(page.get_by_role("region", name="Imported")).to_be_visible()
+    assert [column["heading"] for column in study.admin.get("columns")] == ["site"]
 
 
 def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage, tmp_path):

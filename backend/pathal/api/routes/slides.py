@@ -27,7 +27,7 @@ from pathal.study import slide_changes as service
 from pathal.study.goals.service import catch_up
 from pathal.study.labelling.marks import marks_on
 from pathal.study.models.labels import SlideLabel
-from pathal.study.models.slides import Slide
+from pathal.study.models.slides import KeptCell, Slide
 from pathal.study.questions.asked import (
     first_question,
     questions_of,
@@ -77,11 +77,15 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
     first, *further = questions_of(slide.project)
     stored = session.scalars(select(SlideLabel).filter_by(slide_id=slide.id))
     labels = {each.question_id: StandingAnswer.model_validate(each) for each in stored}
+    cells = session.execute(select(KeptCell.heading, KeptCell.value).filter_by(slide_id=slide.id))
     return SlideDetail(
         **dict(row),
         answers={each.key: labels[each.id] for each in further if each.id in labels},
         path=slide.path,
         patient_id=slide.patient_id,
+        case_id=slide.case_id,
+        companion=slide.companion,
+        columns={cell.heading: cell.value for cell in sorted(cells)},
         width=slide.width,
         height=slide.height,
         mpp=slide.mpp,

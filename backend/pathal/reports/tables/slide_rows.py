@@ -28,7 +28,7 @@ class SlideRow(Output):
     label: str | None
     gleason: str | None
     source: LabelSource | None
-    label_state: LabelState
+    label_state: LabelState | Literal["companion"]
     model_label: str | None = Field(description="By the last round's model.")
     model_confidence: float | None
     model_round: int | None
@@ -44,6 +44,9 @@ class SlideRow(Output):
         description="A person's; else the one that a goal accepted or, with no goal, the model's."
     )
     final_source: LabelSource | Literal["model"] | None
+    case: str | None
+    stain: str | None
+    has_image: bool
 
 
 class StandingAnswer(Output):
@@ -57,6 +60,9 @@ class SlideDetail(SlideRow):
     answers: dict[str, StandingAnswer] = Field(description="To further questions, by key.")
     path: str
     patient_id: int
+    case_id: int | None
+    companion: bool
+    columns: dict[str, str] = Field(description="Its cells in the kept columns of manifests.")
     width: int | None
     height: int | None
     mpp: float | None
@@ -72,11 +78,3 @@ class SlideDetail(SlideRow):
     model: ModelOpinion | None
     training: TrainingRecord | None
     timeline: list[TimelineEvent]
-
-
-class PatientRow(Output):
-    id: int
-    patient: str | None
-    split: Split | None
-    slides: int
-    labelled: int

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import and_, func, literal, select
+from sqlalchemy import String, and_, case, cast, exists, literal, select
 
 from pathal.core.round_settings import Complexity
 from pathal.core.schemas import Id, Line, Output, Search
@@ -11,7 +11,7 @@ from pathal.platform.models.projects import Project
 from pathal.reports.areas import area_columns, has_areas
 from pathal.reports.tables.answer_columns import grade_now, with_answers, with_columns
 from pathal.reports.tables.final import Finisher
-from pathal.reports.tables.slide_rows import PatientRow, SlideReference, SlideRow
+from pathal.reports.tables.slide_rows import SlideReference, SlideRow
 from pathal.study.models.labels import (
     LABEL_STATE,
     LabelSource,
@@ -19,9 +19,17 @@ from pathal.study.models.labels import (
     SlideLabel,
 )
 from pathal.study.models.rounds import RoundSlide
-from pathal.study.models.slides import HAS_FINDINGS, Override, Patient, Slide, SlideState, Split
+from pathal.study.models.slides import (
+    HAS_FINDINGS,
+    Case,
+    KeptCell,
+    Override,
+    Patient,
+    Slide,
+    SlideState,
+    Split,
+)
 from pathal.study.questions.asked import (
-    first_question,
     questions_of,
 )
 from pathal.study.rounds.service import last_trained_round
@@ -39,7 +47,12 @@ class SlideFilter:
     split: Split | None = None
     site: Line | None = None
     scanner: Line | None = None
+    stain: Line | None = None
+    column: Line | None = None  # A kept one. With `value`, the slides that have this in it.
+    value: Line | None = None
     patient_id: Id | None = None
+    case_id: Id | None = None
+    has_image: bool | None = None
     has_findings: bool | None = None
 
 
@@ -53,7 +66,10 @@ _PEOPLES_COLUMNS = (
     Patient.split,
     Slide.site,
     Slide.scanner,
+    Case.identifier.label("case"),
+    Slide.stain,
 )
+_STATE_SHOWN = case((Slide.companion, "companion"), else_=cast(LABEL_STATE, String))
 
 
 def slides_table(
@@ -69,7 +85,7 @@ def slides_table(
     model_label = grade_now(last, RoundSlide.prediction)
     filters = matching(
         (Slide.state, wanted.state),
-        (LABEL_STATE, wanted.label_state),
+        (_STATE_SHOWN, wanted.label_state),
         (SlideLabel.label, wanted.label),
         (SlideLabel.source, wanted.source),
         (model_label, wanted.model_label),
@@ -77,20 +93,28 @@ def slides_table(
         (Patient.split, wanted.split),
         (Slide.site, wanted.site),
         (Slide.scanner, wanted.scanner),
+        (Slide.stain, wanted.stain),
         (Slide.patient_id, wanted.patient_id),
+        (Slide.case_id, wanted.case_id),
+        (Slide.has_image, wanted.has_image),
         (HAS_FINDINGS, wanted.has_findings),
     )
+    if cell := matching((KeptCell.heading, wanted.column), (KeptCell.value, wanted.value)):
+        filters.append(exists().where(KeptCell.slide_id == Slide.id, *cell))
+    named = Slide.file, Patient.identifier, Case.identifier, Slide.site
     query = (
-        select(*_PEOPLES_COLUMNS, LABEL_STATE, Slide.state, Slide.problem, Slide.findings)
+        select(*_PEOPLES_COLUMNS, _STATE_SHOWN.label("label_state"), Slide.has_image)
+        .add_columns(Slide.state, Slide.problem, Slide.findings)
         .add_columns(model_label.label("model_label"), RoundSlide.complexity)
         .add_columns(RoundSlide.confidence.label("model_confidence"))
         .add_columns(literal(last and last.number).label("model_round"))
         .add_columns(*finisher.columns(session, project, last))
         .outerjoin_from(Slide, Patient)
+        .outerjoin_from(Slide, Case)
         .outerjoin(SlideLabel, SlideLabel.of(first))
-        .outerjoin(RoundSlide, of_last_round)
+        .outerjoin(RoundSlide, of_last_round & ~Slide.companion)
         .where(Slide.project == project, *filters)
-        .where(*mentioning(wanted.search, Slide.file, Patient.identifier, Slide.site))
+        .where(*mentioning(wanted.search, *named))
         .order_by(Slide.file)
     )
     models = {
@@ -117,32 +141,20 @@ class LabelRow(Output):
     site: str | None
     scanner: str | None
     id: UUID
+    case: str | None
+    stain: str | None
 
 
 def labels_table(project: Project) -> Listing[LabelRow]:
-    """People's labels only, and none of a slide that has been excluded."""
+    """People's labels only, and none of a companion or of a slide that has been excluded."""
     first, *further = questions_of(project)
     query = (
         select(*_PEOPLES_COLUMNS)
         .outerjoin_from(Slide, Patient)
+        .outerjoin_from(Slide, Case)
         .outerjoin(SlideLabel, SlideLabel.of(first))
         .where(Slide.project == project, SlideLabel.state == LabelState.LABELLED)
-        .where(Slide.override.is_distinct_from(Override.EXCLUDE))
+        .where(Slide.override.is_distinct_from(Override.EXCLUDE), ~Slide.companion)
         .order_by(Slide.file)
     )
     return with_answers(Listing("labels", LabelRow, query), further, {})
-
-
-def patients_table(
-    project: Project, search: str | None, split: Split | None
-) -> Listing[PatientRow]:
-    slides = select(func.count()).where(Slide.patient_id == Patient.id)
-    labelled = SlideLabel.of(first_question(project)) & SlideLabel.label.is_not(None)
-    query = (
-        select(Patient.id, Patient.identifier.label("patient"), Patient.split)
-        .add_columns(slides.label("slides"), slides.where(labelled).label("labelled"))
-        .where(Patient.project_id == project.id, *matching((Patient.split, split)))
-        .where(*mentioning(search, Patient.identifier))
-        .order_by(Patient.identifier.nulls_last(), Patient.id)
-    )
-    return Listing("patients", PatientRow, query)

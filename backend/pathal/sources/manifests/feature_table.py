@@ -2,10 +2,11 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 from pathal.core.errors import PathalError
 from pathal.sources.manifests.cells import UNKNOWN
@@ -14,7 +15,8 @@ from pathal.sources.manifests.schemas import CohortOptions, Setting
 from pathal.sources.manifests.tables import Row, Sheet, heading_key, parse_number, read_table
 
 ROWS_SAMPLED = 500
-MAX_SHARE_MISSING = 0.05
+MAX_SHARE_MISSING = 0.05  # Of a column, for it to be taken unasked.
+MAX_SHARE_FILLED = 0.25  # Of a row.
 MAX_NAME_BYTES = 255
 # Only in a short heading: "Area of Gleason pattern 4 in tumour" is a measurement.
 _SHORT_HEADING_WORDS = 4
@@ -38,9 +40,12 @@ class FeatureTable:
         self._name_at = name_at
         self.names: list[str] = []
         self._sample: dict[int, list[str]] = {}  # By the row's place.
+        self._empty_cells: Counter[int] = Counter()  # By the column's place.
         self._scan(table.rows)
         self._chosen = self._choose(setting.feature_columns)
         self.columns = [self._header[at] for at in self._chosen]
+        gappy = {at: self._numbers(at).values() for at in self._chosen if self._empty_cells[at]}
+        self._medians = {at: median(numbers) for at, numbers in gappy.items() if numbers}
 
     def rows(self) -> Iterator[tuple[str, Row]]:
         return ((row.cells[self._name_at], row) for row in self._open().rows)
@@ -51,7 +56,11 @@ class FeatureTable:
             fault = "It has no slide name, or more cells than the header."
         elif max(map(len, name.encode().split(b"/"))) > MAX_NAME_BYTES:
             fault = "The slide's name is longer than a file's can be."
-        values = [_number(row.cells[at]) for at in self._chosen]
+        empty = {at for at in self._medians if row.cells[at].casefold() in UNKNOWN}
+        filled = empty if len(empty) <= MAX_SHARE_FILLED * len(self._chosen) else set()
+        values = [
+            self._medians[at] if at in filled else _number(row.cells[at]) for at in self._chosen
+        ]
         if None in values:
             at = self._chosen[values.index(None)]
             fault = fault or f"'{row.cells[at]}' under '{self._header[at]}' is not a number."
@@ -61,6 +70,8 @@ class FeatureTable:
 
     def describe(self) -> list[str]:
         notes = [f"Took {len(self.columns):,} columns as features: {listing(self.columns)}."]
+        if empty := sum(self._empty_cells[at] for at in self._medians):
+            notes.append(f"Empty cells among them ({empty:,}) count as their column's median.")
         chosen, known = set(self._chosen), set(map(heading_key, self._known))
         left = [
             heading
@@ -84,6 +95,8 @@ class FeatureTable:
         rng, sample = random.Random(0), list[tuple[int, list[str]]]()
         for place, row in enumerate(rows):
             self.names.append(row.cells[self._name_at])
+            cells = enumerate(row.cells)
+            self._empty_cells.update(at for at, cell in cells if cell.casefold() in UNKNOWN)
             if place < ROWS_SAMPLED:
                 sample.append((place, row.cells))
             elif (slot := rng.randrange(place + 1)) < ROWS_SAMPLED:

@@ -19,6 +19,7 @@ from pathal.sources.manifests.preview import ManifestPreview, preview_manifest
 from pathal.study import removal
 from pathal.study.cohort.encoding import schedule_encoding, set_encoding
 from pathal.study.cohort.folders import require_allowed
+from pathal.study.cohort.state import NO_FEATURES
 from pathal.study.imports.inventory import setting_of
 from pathal.study.imports.marks import take_marks_back
 from pathal.study.imports.register import Register
@@ -171,6 +172,7 @@ def count_usable(
     )
     labelled = set(session.scalars(with_label))
     reported = {(problem.message, problem.file) for problem in report.problems}
+    reported |= {(NO_FEATURES, file) for _, file in reported}  # The report has the reason.
     faults = [(slide.problem or "", slide.file) for slide in slides if slide in unusable]
     faults += [
         (finding.message, slide.file)

@@ -1,21 +1,8 @@
 import { Checkbox, SimpleGrid, TextInput } from "@mantine/core";
 import type { Schemas } from "@/api/client";
-import { useProject } from "@/shell/context";
-import { Hint } from "../shared/Card";
 import { Folded } from "../shared/fields";
 
 type Options = Schemas["CohortOptions"];
-
-const COLUMNS = {
-  file: "File",
-  label: "Label",
-  gleason: "Gleason score",
-  patient: "Patient",
-  site: "Site",
-  scanner: "Scanner",
-  mpp: "Scale",
-  split: "Set",
-};
 
 interface OptionsProps {
   options: Options;
@@ -23,31 +10,8 @@ interface OptionsProps {
 }
 
 export function ManifestOptions({ options, onChange }: OptionsProps) {
-  const { scheme } = useProject();
-  const columns = Object.entries(COLUMNS).filter(
-    ([key]) => key !== "gleason" || scheme.kind === "isup",
-  );
-
-  function map(column: string, heading: string) {
-    // An empty heading would tell the server to pass the column over.
-    const { [column]: _, ...others } = options.columns ?? {};
-    onChange({ columns: heading ? { ...others, [column]: heading } : others });
-  }
-
   return (
-    <Folded title="Columns, sheet and text encoding">
-      <Hint>Usual headings are recognised. Type a column's heading only if yours is not.</Hint>
-      <SimpleGrid cols={{ base: 2, sm: 4 }} verticalSpacing="xs">
-        {columns.map(([key, title]) => (
-          <TextInput
-            key={key}
-            label={`${title} column`}
-            placeholder={key}
-            value={options.columns?.[key] ?? ""}
-            onChange={(event) => map(key, event.currentTarget.value)}
-          />
-        ))}
-      </SimpleGrid>
+    <Folded title="Sheet and text encoding">
       <SimpleGrid cols={2}>
         <TextInput
           label="Sheet"

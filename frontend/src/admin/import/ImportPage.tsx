@@ -1,6 +1,6 @@
 import { Checkbox, TextInput } from "@mantine/core";
-import { useRef, useState } from "react";
-import { api } from "@/api/client";
+import { type ComponentProps, useRef, useState } from "react";
+import { api, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Card } from "../shared/Card";
 import { Folded } from "../shared/fields";
@@ -10,15 +10,38 @@ import { useAddressState } from "../shared/useAddressState";
 import { WorkStatus } from "../shared/WorkStatus";
 import { NameOptions } from "./ImportOptions";
 import { ImportReport } from "./ImportReport";
-import { FeaturesField, FolderFields, ManifestFields, useSlideSource } from "./SlideSource";
+import {
+  FeaturesField,
+  FolderFields,
+  ManifestFields,
+  type SourceProps,
+  useSlideSource,
+} from "./SlideSource";
+
+type Request = Schemas["ImportRequest"];
 
 export function ImportPage() {
   const [{ job }, change] = useAddressState();
   const top = useRef<HTMLDivElement>(null);
+  const params = useProjectParams();
+  const source = useSlideSource();
+  const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
+    onSuccess: ({ id }) => follow(id),
+  });
 
   function follow(jobId: number) {
     change({ job: String(jobId) });
     top.current?.scrollIntoView();
+  }
+
+  function tryPattern(patient_pattern: string) {
+    const request = start.variables?.body;
+    source.changeOptions({ patient_pattern });
+    if (request) dryRun({ ...request, options: { ...request.options, patient_pattern } });
+  }
+
+  function dryRun(request: Request) {
+    start.mutate({ params, body: { ...request, dry_run: true } });
   }
 
   return (
@@ -29,21 +52,28 @@ export function ImportPage() {
         width={900}
       >
         <WorkStatus />
-        {job && <ImportReport key={job} jobId={Number(job)} onConfirmed={follow} />}
-        <ImportForm onStarted={follow} />
+        {job && (
+          <ImportReport
+            key={job}
+            jobId={Number(job)}
+            onConfirmed={follow}
+            onPattern={start.data?.id === Number(job) ? tryPattern : undefined}
+          />
+        )}
+        <ImportForm source={source} start={start} onSubmit={dryRun} />
       </Page>
     </div>
   );
 }
 
-function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
-  const params = useProjectParams();
-  const source = useSlideSource();
+interface ImportFormProps extends SourceProps {
+  start: ComponentProps<typeof Form>["request"];
+  onSubmit: (request: Request) => void;
+}
+
+function ImportForm({ source, start, onSubmit }: ImportFormProps) {
   const [relink, setRelink] = useState(false);
   const [marks, setMarks] = useState("");
-  const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
-    onSuccess: ({ id }) => onStarted(id),
-  });
   const wanted = relink
     ? source.folder && { folder: source.folder, relink }
     : source.request && { ...source.request, marks: marks.trim() || null };
@@ -54,13 +84,13 @@ function ImportForm({ onStarted }: { onStarted: (jobId: number) => void }) {
       request={start}
       disabled={!wanted}
       sticky
-      onSubmit={() => wanted && start.mutate({ params, body: { ...wanted, dry_run: true } })}
+      onSubmit={() => wanted && onSubmit(wanted)}
     >
       <Card title="Folder" description="The open folder is imported, with the folders inside it.">
         <FolderFields source={source} />
         <Checkbox
           label="The project's slides have moved to this folder"
-          description="Only finds them again, by their content. Their labels stay."
+          description="Only finds them again: by their content, or by name if they have only features. Their labels stay."
           checked={relink}
           onChange={(event) => setRelink(event.currentTarget.checked)}
         />

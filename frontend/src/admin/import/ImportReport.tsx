@@ -4,6 +4,7 @@ import { useEffect } from "react";
 import { api, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { ErrorAlert, Loaded } from "@/components/states";
+import { useProject } from "@/shell/context";
 import { Card, Hint, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { FormDialog } from "../shared/forms";
@@ -18,13 +19,15 @@ interface ImportReportProps {
   jobId: number;
   /** Gets the job that imports what a dry run showed. */
   onConfirmed: (jobId: number) => void;
+  /** Starts another dry run, with the patient pattern that this one suggests. */
+  onPattern?: (pattern: string) => void;
 }
 
 function useJobParams(job_id: number) {
   return { path: { ...useProjectParams().path, job_id } };
 }
 
-export function ImportReport({ jobId, onConfirmed }: ImportReportProps) {
+export function ImportReport({ jobId, ...handlers }: ImportReportProps) {
   const job = api.useQuery(
     "get",
     "/api/v1/projects/{name}/imports/{job_id}",
@@ -39,7 +42,7 @@ export function ImportReport({ jobId, onConfirmed }: ImportReportProps) {
   return (
     <Loaded query={job}>
       {({ result, ...row }) => {
-        if (result?.dry_run) return <DryRun report={result} {...{ jobId, onConfirmed }} />;
+        if (result?.dry_run) return <DryRun report={result} jobId={jobId} {...handlers} />;
         if (result) return <Imported report={result} jobId={jobId} />;
         return (
           <UnfinishedJob job={row} working="Reading the folder" stopped="Nothing was imported" />
@@ -49,7 +52,9 @@ export function ImportReport({ jobId, onConfirmed }: ImportReportProps) {
   );
 }
 
-function DryRun({ report, jobId, onConfirmed }: ImportReportProps & { report: Report }) {
+function DryRun(props: ImportReportProps & { report: Report }) {
+  const { report, jobId, onConfirmed, onPattern } = props;
+  const pattern = report.suggested_pattern;
   const params = useJobParams(jobId);
   const confirm = api.useMutation("post", "/api/v1/projects/{name}/imports/{job_id}/confirm", {
     onSuccess: ({ id }) => onConfirmed(id),
@@ -65,6 +70,16 @@ function DryRun({ report, jobId, onConfirmed }: ImportReportProps & { report: Re
       }
     >
       <ErrorAlert error={confirm.error} />
+      {pattern && onPattern && (
+        <Alert color="yellow" p="xs" role="note">
+          <Group justify="space-between">
+            The files' names seem to hold their patients.
+            <Button size="compact-xs" variant="default" onClick={() => onPattern(pattern)}>
+              Take the patients from the names
+            </Button>
+          </Group>
+        </Alert>
+      )}
       <Contents {...report} />
     </Card>
   );
@@ -124,6 +139,7 @@ function Undo({ report, jobId, onClose }: { report: Report; jobId: number; onClo
 }
 
 function Contents(report: Report) {
+  const { fields: questions } = useProject();
   return (
     <>
       <Group gap={40}>
@@ -131,8 +147,15 @@ function Contents(report: Report) {
         <Figure name="New" value={report.new} />
         {report.relinked > 0 && <Figure name="Relinked" value={report.relinked} />}
         <Figure name="Patients" value={report.patients} />
+        {report.cases > 0 && <Figure name="Cases" value={report.cases} />}
+        {report.companions > 0 && <Figure name="Companions" value={report.companions} />}
+        {report.without_image > 0 && <Figure name="With no image" value={report.without_image} />}
         <Figure name="Labels" value={report.labels} />
         {report.marked > 0 && <Figure name="With marks" value={report.marked} />}
+        {questions.map(({ key, title }) => {
+          const count = report.answers[key];
+          return count !== undefined && <Figure key={key} name={title} value={count} />;
+        })}
         <Figure name="Problems" value={report.problems.length} />
       </Group>
       {report.erased > 0 && (

@@ -1,6 +1,6 @@
 /** Saying where slides are, for an import or a prediction. */
 
-import { NativeSelect, TextInput } from "@mantine/core";
+import { Checkbox, NativeSelect, TextInput } from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
 import { useState } from "react";
 import type { Schemas } from "@/api/client";
@@ -8,6 +8,7 @@ import { useStore } from "@/store";
 import { refresh } from "../shared/queries";
 import { baseName, FolderBrowser, useFolder } from "./FolderBrowser";
 import { ManifestOptions } from "./ImportOptions";
+import { ManifestColumns } from "./ManifestColumns";
 import { Uploader } from "./Uploader";
 import { upload } from "./uploads";
 
@@ -16,7 +17,7 @@ const UNDECIDED = "?";
 /** A prediction's uploads go to a folder of its own, which `prediction` names. */
 export function useSlideSource(prediction?: string) {
   const [trail, setTrail] = useState<string[]>([]);
-  const [chosenManifest, setManifest] = useState<string>();
+  const [chosenManifest, chooseManifest] = useState<string>();
   const [options, changeOptions] = useSetState<Schemas["CohortOptions"]>({});
   const [features, setFeatures] = useState("");
   const uploading = useStore(upload)?.state === "running";
@@ -28,6 +29,16 @@ export function useSlideSource(prediction?: string) {
   const manifest = chosenManifest ?? likelyManifest(tables.here, tables.above);
   const ready = listing && above && !uploading ? folder : undefined;
 
+  const table = manifest === UNDECIDED ? "" : manifest;
+  const holdsFeatures = table !== "" && features === table;
+
+  /** What was said of one table's columns does not hold for another's. */
+  function setManifest(path: string | undefined) {
+    chooseManifest(path);
+    changeOptions({ columns: {}, keep: [], ignore: [] });
+    if (holdsFeatures) setFeatures("");
+  }
+
   function open(folders: string[]) {
     setTrail(folders);
     setManifest(undefined);
@@ -38,6 +49,8 @@ export function useSlideSource(prediction?: string) {
     open,
     manifest,
     setManifest,
+    table,
+    holdsFeatures,
     options,
     changeOptions,
     features,
@@ -61,7 +74,7 @@ function likelyManifest(here: string[], above: string[]): string {
   return here.length + above.length > 0 ? UNDECIDED : "";
 }
 
-interface SourceProps {
+export interface SourceProps {
   source: ReturnType<typeof useSlideSource>;
 }
 
@@ -86,7 +99,7 @@ export function ManifestFields({ source }: SourceProps) {
     <>
       <NativeSelect
         label="Manifest"
-        description="A CSV, TSV or Excel table in this folder or the one above. Only its rows are read."
+        description="A CSV, TSV or Excel table in this folder or the one above, with a row for each slide, case or patient. Only its rows are read."
         data={[
           ...(undecided
             ? [{ value: UNDECIDED, label: "Choose a table, or none", disabled: true }]
@@ -98,21 +111,53 @@ export function ManifestFields({ source }: SourceProps) {
         value={source.manifest}
         onChange={(event) => source.setManifest(event.currentTarget.value)}
       />
-      {source.manifest && !undecided && (
-        <ManifestOptions options={source.options} onChange={source.changeOptions} />
+      {source.table && (
+        <>
+          <ManifestColumns
+            key={source.table}
+            manifest={source.table}
+            holdsFeatures={source.holdsFeatures}
+            predicting={source.prediction !== undefined}
+            options={source.options}
+            onChange={source.changeOptions}
+          />
+          <ManifestOptions options={source.options} onChange={source.changeOptions} />
+        </>
       )}
     </>
   );
 }
 
 export function FeaturesField({ source }: SourceProps) {
+  const { table, holdsFeatures, features, setFeatures, options, changeOptions } = source;
   return (
-    <TextInput
-      label="Path of the features"
-      description="A folder of TRIDENT or CLAM files, or a table with a row for each slide. They are used in place of an encoder."
-      placeholder="Within the open folder, or a full path"
-      value={source.features}
-      onChange={(event) => source.setFeatures(event.currentTarget.value)}
-    />
+    <>
+      {table && (
+        <Checkbox
+          label="The manifest holds the features too"
+          checked={holdsFeatures}
+          onChange={() => setFeatures(holdsFeatures ? "" : table)}
+        />
+      )}
+      {!holdsFeatures && (
+        <TextInput
+          label="Path of the features"
+          description="A folder of TRIDENT, CLAM or STAMP files, or a table with a row for each slide. They take the place of an encoder, and their slides need no images."
+          placeholder="Within the open folder, or a full path"
+          value={features}
+          onChange={(event) => setFeatures(event.currentTarget.value)}
+        />
+      )}
+      {/\.(csv|tsv|txt|xlsx)$/i.test(features.trim()) && (
+        <TextInput
+          label="Feature columns"
+          description="A regular expression for their headings, such as ^area. Left empty, the measurements are found for you."
+          value={options.feature_columns ?? ""}
+          onChange={(event) =>
+            changeOptions({ feature_columns: event.currentTarget.value || null })
+          }
+        />
+      )}
+    </>
   );
 }

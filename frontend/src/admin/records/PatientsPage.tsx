@@ -10,8 +10,9 @@ import { FormDialog, notifyDone } from "../shared/forms";
 import { CellLink, TextLink } from "../shared/links";
 import { refresh, useProjectParams } from "../shared/queries";
 import { SPLITS } from "../shared/words";
-import { RowButton, SET } from "../table/columns";
+import { RowButton } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
+import { useGradeColumns } from "./CasesPage";
 
 type Patient = Schemas["PatientRow"];
 
@@ -35,9 +36,7 @@ export function PatientsPage() {
               <CellLink to={`slides?patient_id=${id}`}>{patient ?? "No identifier"}</CellLink>
             ),
           },
-          SET,
-          { title: "Slides", sort: "slides", kind: "number", cell: (row) => row.slides },
-          { title: "Labelled", sort: "labelled", kind: "number", cell: (row) => row.labelled },
+          ...useGradeColumns(),
           {
             title: "Action",
             kind: "action",
@@ -76,8 +75,9 @@ function Erase({ patient, onClose }: { patient: Patient; onClose: () => void }) 
       onClose={onClose}
     >
       <Text size="sm">
-        This removes the patient and {counted(patient.slides, "slide")} from the project, with every
-        reading, verdict, feature and uploaded file. It cannot be undone.
+        This removes the patient and {counted(patient.slides + patient.companions, "slide")} from
+        the project, with every case, reading, verdict, feature and uploaded file. It cannot be
+        undone.
       </Text>
       <Hint>
         No import or prediction brings them back. Files in the lab's own folders, manifests, earlier

@@ -10,7 +10,9 @@ interface QualityProps extends Pick<Schemas["SlideRow"], "state" | "problem" | "
 
 export function Quality({ state, problem, findings, quiet }: QualityProps) {
   const [finding] = findings.toSorted((a, b) => Number(b.blocking) - Number(a.blocking));
-  if (state === "pending") return <Badge color="gray">{SLIDE_STATES.pending}</Badge>;
+  if (state === "pending" || state === "companion") {
+    return <Badge color="gray">{SLIDE_STATES[state]}</Badge>;
+  }
   if (state === "unusable") {
     const cause = finding?.blocking ? `: ${finding.code.replaceAll("-", " ")}` : "";
     return (

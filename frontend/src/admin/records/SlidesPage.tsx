@@ -1,11 +1,13 @@
 import { SegmentedControl } from "@mantine/core";
 import { IconPhoto } from "@tabler/icons-react";
-import type { Schemas } from "@/api/client";
+import { api, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
 import { Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { asWords, useKeptColumns } from "../shared/keptColumns";
 import { ButtonLink } from "../shared/links";
+import { useProjectParams } from "../shared/queries";
 import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from "../shared/words";
 import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
@@ -20,12 +22,19 @@ type Slide = Schemas["SlideRow"];
 const COLUMNS: Columns<Slide> = [
   { title: "Slide", sort: "file", cell: ({ id, file }) => <SlideLink id={id} file={file} /> },
   PATIENT,
+  {
+    title: "Case",
+    sort: "case",
+    cell: (row) => [row.case, row.stain].filter(Boolean).join(" · ") || null,
+  },
   { title: "Site", sort: "site", cell: (row) => row.site },
   SET,
   {
     title: "People's label",
     cell: ({ label, gleason, label_state: state }) =>
-      state === "unlabelled" ? null : <Label label={label} gleason={gleason} otherwise={state} />,
+      state === "unlabelled" || state === "companion" ? null : (
+        <Label label={label} gleason={gleason} otherwise={state} />
+      ),
   },
   { title: "Source", cell: ({ source }) => source && LABEL_SOURCES[source] },
   {
@@ -38,7 +47,10 @@ const COLUMNS: Columns<Slide> = [
     kind: "number",
     cell: ({ model_confidence }) => model_confidence && formatPercent(model_confidence),
   },
-  { title: "Quality", cell: (row) => <Quality {...row} /> },
+  {
+    title: "Quality",
+    cell: (row) => (row.state === "ready" && !row.has_image ? "No image" : <Quality {...row} />),
+  },
 ];
 
 const NO_SLIDES = (
@@ -79,14 +91,18 @@ export function SlidesPage() {
 }
 
 function SlidesTable() {
-  // Links from other screens set these three.
-  const [{ patient_id: patientId, site, scanner }] = useAddressState();
+  // Links from other screens set these.
+  const [{ patient_id: patientId, case_id: caseId, site, scanner, column }] = useAddressState();
+  const kept = useKeptColumns().filter(({ values }) => values);
+  const values = kept.find(({ heading }) => heading === column)?.values;
+  const params = useProjectParams();
+  const overview = api.useQuery("get", "/api/v1/projects/{name}/overview", { params }).data;
   return (
     <ServerTable
       label="Slides"
       path="/api/v1/projects/{name}/slides"
       columns={COLUMNS}
-      search="File, patient or site"
+      search="File, patient, case or site"
       filters={[
         { name: "split", title: "Set", words: SPLITS },
         useLabelFilter("label", "Label"),
@@ -100,6 +116,20 @@ function SlidesTable() {
           title: "Findings",
           words: { true: "With findings", false: "No findings" },
         },
+        !!overview?.without_image && {
+          name: "has_image",
+          title: "Image",
+          words: { true: "With an image", false: "Only features" },
+        },
+        kept.length > 0 && {
+          name: "column",
+          title: "Other column",
+          unset: "none",
+          words: asWords(kept.map(({ heading }) => heading)),
+          clears: "value",
+        },
+        !!values && { name: "value", title: "Value", words: asWords(values) },
+        !!caseId && { name: "case_id", title: "Case", words: { [caseId]: "One case" } },
         !!site && { name: "site", title: "Site", words: { [site]: site } },
         !!scanner && { name: "scanner", title: "Scanner", words: { [scanner]: scanner } },
         !!patientId && {

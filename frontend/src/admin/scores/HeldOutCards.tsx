@@ -38,7 +38,7 @@ export function HeldOutCards({ title, result, round, set, actions, children }: H
           </WithScheme>
         )}
       </CardPair>
-      <BreakdownCards result={result} />
+      <BreakdownCards result={result} round={set === "test" ? round : null} />
     </>
   );
 }

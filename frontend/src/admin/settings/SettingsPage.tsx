@@ -47,7 +47,13 @@ function OptionsForm({ saved }: { saved: Options }) {
       notifyDone("The settings are saved.");
     },
   });
-  const ticked = (name: "show_model_after_answer" | "allow_self_review" | "launch_next_round") => ({
+  const ticked = (
+    name:
+      | "show_model_after_answer"
+      | "allow_self_review"
+      | "launch_next_round"
+      | "queue_cases_together",
+  ) => ({
     checked: options[name],
     onChange: () => change({ [name]: !options[name] }),
   });
@@ -86,6 +92,11 @@ function OptionsForm({ saved }: { saved: Options }) {
         <Checkbox
           label="Show the model's label and attention after each answer"
           {...ticked("show_model_after_answer")}
+        />
+        <Checkbox
+          label="Queue a case's slides together"
+          description="A round queues the rest of a chosen slide's case, and one reader gets them in a row. That takes more readings."
+          {...ticked("queue_cases_together")}
         />
         <Checkbox
           label="Launch the next round when the queue is finished"

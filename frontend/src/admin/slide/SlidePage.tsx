@@ -20,6 +20,7 @@ import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, SPLITS } from "../shared/words";
 import { describeLeftOut, pictureAddress } from "../tissue/legend";
 import { Painter } from "../tissue/Painter";
+import { CaseSection } from "./CaseSection";
 import { QualityCheck } from "./QualityCheck";
 import { Section } from "./Section";
 import classes from "./SlidePage.module.css";
@@ -55,7 +56,7 @@ function Stage({ slide }: { slide: Slide }) {
   if (slide.width === null) {
     return (
       <Empty title="There is no picture to show" icon={IconPhotoOff}>
-        {slide.stale ? "A worker has not opened this file yet." : "This file could not be opened."}
+        {whyNoPicture(slide)}
       </Empty>
     );
   }
@@ -141,6 +142,7 @@ function Panel({ slide }: { slide: Slide }) {
         </Group>
       </Stack>
       <QualityCheck slide={slide} />
+      <CaseSection slide={slide} />
       {model && (
         <Section title={`Prediction in round ${model.round}`}>
           <Probabilities opinion={model} />
@@ -157,7 +159,7 @@ function Panel({ slide }: { slide: Slide }) {
       <Section title="File">
         <Facts
           facts={{
-            Path: slide.path,
+            Path: slide.has_image && slide.path,
             Size:
               slide.width &&
               `${slide.width.toLocaleString()} × ${slide.height?.toLocaleString()} px`,
@@ -180,4 +182,9 @@ function Panel({ slide }: { slide: Slide }) {
 
 function describePatches({ patches, tissue_share: share }: Slide): string {
   return patches && share ? `${patches}, covering ${formatPercent(share)} of the tissue` : "None";
+}
+
+function whyNoPicture({ has_image, stale }: Slide): string {
+  if (!has_image) return "It has only features. Import the folder that holds its image to link it.";
+  return stale ? "A worker has not opened this file yet." : "This file could not be opened.";
 }

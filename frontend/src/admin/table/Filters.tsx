@@ -11,6 +11,8 @@ export interface Filter<Name = string> {
   words: Record<string, string>;
   /** What the list holds without this filter, if not everything. */
   unset?: string;
+  /** Another filter, whose choices depend on this one. */
+  clears?: Name;
 }
 
 interface FilterProps {

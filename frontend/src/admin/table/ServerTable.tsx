@@ -123,7 +123,13 @@ export function ServerTable<Path extends keyof paths>(props: ServerTableProps<Pa
               key={filter.name}
               filter={filter}
               value={state[filter.name]}
-              onChange={(value) => change({ [filter.name]: value, page: "" })}
+              onChange={(value) =>
+                change({
+                  [filter.name]: value,
+                  ...(filter.clears ? { [filter.clears]: "" } : {}),
+                  page: "",
+                })
+              }
             />
           ))}
         </Group>
