@@ -3,7 +3,7 @@ import { useKeys } from "@/keys/useKeys";
 import { type Assignment, isFor, isUndo } from "@/outbox/Outbox";
 import { useOutbox, useProject } from "@/shell/context";
 import { useStore } from "@/store";
-import type { Marks } from "@/viewer/marks";
+import type { Mark, Marks } from "@/viewer/marks";
 import { answerText, choicesOf, choiceTyped } from "./choices";
 import { type Answer, type Draft, draftFrom } from "./draft";
 import { invitationFor, marksIn, usePointing } from "./pointing";
@@ -35,9 +35,10 @@ export function useDraft(assignment: Assignment | undefined, earlier?: Answer) {
     return given === true ? "yes" : given?.toString();
   }
   const invitation = invitationFor(usePointing(), answerTo, draft.marks);
-  const marks: Marks = {
-    own: { ...marksIn(form, invitation?.records), invitation: invitation?.text },
-  };
+  // Only a point is asked for, so an outline takes no class from the invitation.
+  const add = (mark: Mark) =>
+    marksIn(form, mark.points.length === 1 ? invitation?.records : undefined).add(mark);
+  const marks: Marks = { own: { ...marksIn(form), add, invitation: invitation?.text } };
   return { form, marks };
 }
 

@@ -3,15 +3,13 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { useKeys } from "@/keys/useKeys";
 import type { Microscope } from "./Microscope";
 import { ModelMap } from "./map/ModelMap";
-import { isOnSlide, type Mark, type Marks, pixelAt, pointNear, toRegion } from "./marks";
+import { type Marks, toRegion } from "./marks";
 import { DrawnMarks, Ink, Overlay, RulerLength } from "./Overlay";
 import { Overview } from "./Overview";
 import type { Point } from "./scale";
 import { ScaleBar, type Toggle, Toolbar } from "./Toolbar";
+import { usePoints } from "./usePoints";
 import classes from "./Viewer.module.css";
-
-/** As far as the two clicks of a double click may lie apart, so that it leaves no point. */
-const REACH_PX = 20;
 
 type PenName = "ruler" | "region";
 
@@ -58,28 +56,7 @@ export function Controls({ microscope, slideId, model, fixed, own }: ControlsPro
     return () => microscope.takePen(null);
   }, [microscope, penName]);
 
-  /** A second time in the same place takes the point away. */
-  function point(at: Point, more?: Pick<Mark, "wrong" | "label">) {
-    if (!own) return;
-    const near = pointNear(own.marks, at, REACH_PX / microscope.targetZoom);
-    if (near >= 0) own.remove(near);
-    else if (more || isOnSlide(at, microscope.pyramid)) {
-      own.add({ points: [pixelAt(at, microscope.pyramid)], ...more });
-    }
-  }
-
-  useEffect(() => {
-    microscope.onClick = point;
-    return () => {
-      microscope.onClick = null;
-    };
-  });
-  const pointKey = {
-    keys: ["p"],
-    does: "Point under the mouse, or in the middle; or click",
-    run: () => point(microscope.aim),
-  };
-  useKeys("Slide", own ? [pointKey] : []);
+  const point = usePoints(microscope, own);
 
   const pen = (name: PenName) => ({
     on: penName === name,

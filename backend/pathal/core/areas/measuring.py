@@ -42,7 +42,7 @@ def measure(levels: Levels, tissue: Tissue, scheme: LabelScheme) -> Areas:
         if names[0].casefold() in HEALTHY_NAMES:
             length = tumour_length(boxes, likeliest(levels) > 0, tissue.mpp)
             areas.tumour_length_mm = length and round(length, 2)
-            areas.withheld = NOT_CORES if length is None else None
+            areas.withheld = NOT_CORES if length is None and scheme.kind == "isup" else None
     else:
         areas.withheld = NO_SCALE if cells else NO_PLACES
     areas.classes = [
