@@ -50,7 +50,7 @@ def test_a_running_study_gains_a_class_merges_two_and_learns_a_second_question(
     dialog.get_by_label("Classes").fill("absent, present")
     assert_accessible(page)
     press(dialog, "Add the question")
-    expect(page.get_by_role("region", name="Invasión")).to_contain_text("In tables: invasion")
+    expect(page.get_by_role("region", name="Invasión").first).to_contain_text("In tables: invasion")
     page.get_by_label("Instructions for readers").fill("Grade the worst part.")
     press(page, "Save the instructions")
     expect(page.get_by_text("The instructions are saved.")).to_be_visible()

@@ -83,7 +83,7 @@ def _pairs(session: Session, question: Question) -> list[Pair]:
     if question.subject == "case":
         entries = select(QueueEntry.id, Slide.case_id).join(Slide)
         found = session.execute(entries.where(Slide.project_id == question.project_id, double_read))
-        readings = _first_about_each_case(readings, dict(found.tuples().all()))
+        readings = _first_about_each_case(readings, {row.id: row.case_id for row in found})
     return [pair for pairs in pair_up(readings).values() for pair in pairs]
 
 
