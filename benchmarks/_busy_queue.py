@@ -1,9 +1,5 @@
-"""Twenty readers at ten seconds a slide, under a goal: does any of them find the queue empty?
+"""Twenty readers at ten seconds a slide, under a goal: does any of them find the queue empty?"""
 
-python -m benchmarks._busy_queue [--slides 10000] [--seconds-a-slide 10]
-"""
-
-import argparse
 import asyncio
 import json
 import random
@@ -22,17 +18,23 @@ from pathal_worker.encoding.store import FeatureStore, make_key
 from tests.support.images import CLASSES
 
 READERS = 20
+SLIDES = 10_000
+SECONDS_A_SLIDE = 10
 MAX_ERROR = 0.02
+SUMMARY = (
+    "{readers} readers at ten seconds a slide, {slides:,} slides: the queue was found empty "
+    "{found_empty} times before the end, in {readings:,} readings and {rounds} rounds."
+)
 # The classes' means lie so far apart that the best model there can be errs on about 6%.
 SEPARATION = 2.6
 
 
-def measure(slides: int = 10_000, seconds_a_slide: float = 10) -> dict[str, Any]:
+def measure() -> dict[str, Any]:
     """On PostgreSQL, Redis and one Celery worker, in real time, until the goal is met."""
     with started_stack(one_machine=False) as stack:
         study = stack.project(ordinal=False)
-        truth = _fill(stack.database, slides)
-        shift = _Shift(stack.port, truth, seconds_a_slide)
+        truth = _fill(stack.database, SLIDES)
+        shift = _Shift(stack.port, truth)
         tokens = [study.member(f"reader-{number}").token for number in range(READERS)]
         study.admin.call("PUT", "goal", {"max_error": MAX_ERROR})
         asyncio.run(shift.run(study.admin.token, tokens))
@@ -42,11 +44,10 @@ def measure(slides: int = 10_000, seconds_a_slide: float = 10) -> dict[str, Any]
     waits = sum(moment < shift.last_handed_out for moment in shift.found_empty)
     return {
         "found_empty": waits,
-        "slides": slides,
+        "slides": SLIDES,
         "readers": READERS,
-        "seconds_a_slide": seconds_a_slide,
         "readings": goal["readings"],
-        "error": sum(row["final_label"] != truth[row["id"]] for row in final) / slides,
+        "error": sum(row["final_label"] != truth[row["id"]] for row in final) / SLIDES,
         "rounds": len(rounds),
         "longest_round_seconds": max(
             each["metrics"]["seconds"] for each in rounds if each["metrics"]
@@ -77,8 +78,8 @@ def _fill(database: Database, count: int) -> dict[str, str]:
 
 
 class _Shift:
-    def __init__(self, port: int, truth: dict[str, str], seconds_a_slide: float) -> None:
-        self.port, self.truth, self.seconds = port, truth, seconds_a_slide
+    def __init__(self, port: int, truth: dict[str, str]) -> None:
+        self.port, self.truth = port, truth
         self.is_met = False
         self.found_empty: list[float] = []
         self.last_handed_out = 0.0
@@ -93,29 +94,22 @@ class _Shift:
 
     async def _watch(self, token: str) -> None:
         while not self.is_met:
-            await asyncio.sleep(self.seconds)
+            await asyncio.sleep(SECONDS_A_SLIDE)
             self.is_met = (await self._call(token, "GET", f"{PROJECT}/goal"))["state"] == "met"
 
     async def _grade(self, token: str) -> None:
         rng, held = random.Random(token), set[int]()
-        await asyncio.sleep(rng.uniform(0, self.seconds))
+        await asyncio.sleep(rng.uniform(0, SECONDS_A_SLIDE))
         while not self.is_met:
             asked = time.monotonic()
             leased = await self._call(token, "POST", f"{PROJECT}/queue/next")
             self.latencies.append(time.monotonic() - asked)
             if leased is None:
                 self.found_empty.append(time.monotonic())
-                await asyncio.sleep(self.seconds)
+                await asyncio.sleep(SECONDS_A_SLIDE)
                 continue
             if fresh := {each["id"] for each in (leased, leased["upcoming"]) if each} - held:
                 held, self.last_handed_out = held | fresh, asked
-            await asyncio.sleep(rng.uniform(0.5, 1.5) * self.seconds)
-            answer = {"label": self.truth[leased["slide_id"]], "seconds": self.seconds}
+            await asyncio.sleep(rng.uniform(0.5, 1.5) * SECONDS_A_SLIDE)
+            answer = {"label": self.truth[leased["slide_id"]], "seconds": SECONDS_A_SLIDE}
             await self._call(token, "POST", f"/api/v1/assignments/{leased['id']}/reading", answer)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slides", type=int, default=10_000)
-    parser.add_argument("--seconds-a-slide", type=float, default=10)
-    print(json.dumps(measure(**vars(parser.parse_args())), indent=1))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom, gmean
 
-from benchmarks import _foci, _pac, _small_cohorts
+from benchmarks import _busy_queue, _foci, _pac, _small_cohorts
 from benchmarks._small_cohorts import Case, whole
 from pathal.core.finishing import CONFIDENCE, Goal
 from pathal.core.labels import LabelScheme
@@ -24,7 +24,7 @@ from pathal_worker.simulation.cohort import load_cohort
 from pathal_worker.simulation.finishing import Finish, Study
 
 GOALS = {"colorectal": 0.02, "breast": 0.05, "foci": 0.02}
-PARTS = (*GOALS, "small")
+PARTS = (*GOALS, "small", "queue")
 SETS_OF_BAGS = 7  # Of 700 each: about as many slides as colorectal has.
 WORTH_FINISHING = 0.75  # A goal that needs a smaller share read was not out of reach.
 TENTHS = np.arange(1, 10) / 10
@@ -54,9 +54,12 @@ def main(arguments: list[str]) -> Figures:
             name: _small(name, draw, count, options.seeds[0]) for name, draw in kinds.items()
         }
         lines.append(_small_table(found["small"]))
-    every = [own for part in ("cohorts", "small") for own in found.get(part, {}).values()]
-    found["forecast"] = held = float(np.mean([own["forecast"] for own in every]))
-    lines.append(f"Over these kinds of cohort, the forecast's 80% range held {held:.0%}.")
+    if every := [own for part in ("cohorts", "small") for own in found.get(part, {}).values()]:
+        found["forecast"] = held = float(np.mean([own["forecast"] for own in every]))
+        lines.append(f"Over these kinds of cohort, the forecast's 80% range held {held:.0%}.")
+    if "queue" in options.only:
+        found["queue"] = _busy_queue.measure()
+        lines.append(_busy_queue.SUMMARY.format(**found["queue"]))
     return found | {"summary": "\n\n".join(lines)}
 
 

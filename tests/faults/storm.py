@@ -1,6 +1,6 @@
 """Kill the service's processes at random while readers grade and rounds run, then check the books.
 
-python -m tests.faults.storm --kills 100 --seed 0 [--one-machine]
+python -m tests.faults.storm --kills 100 --seed 0 [--one-machine] [--max-error 0.05]
 """
 
 import argparse
@@ -43,15 +43,19 @@ def persistently(caller, method, path, body=None):
 
 
 class Storm:
-    def __init__(self, stack, services, readers, slides, seed):
+    def __init__(self, stack, services, readers, slides, seed, max_error):
         self.stack, self.services, self.rng = stack, services, random.Random(seed)
-        self.study = stack.project(readings_per_slide=10, test_share=0.1)
+        self.max_error = max_error
+        self.study = stack.project(readings_per_slide=3 if max_error else 10, test_share=0.1)
         rows = write_cohort(stack.slides, slides)
-        self.study.import_rows(stack.slides, rows, labelled=slides // 3)
-        self.study.run_round(informative=0.3)
+        self.study.import_rows(stack.slides, rows, labelled=0 if max_error else slides // 3)
+        if max_error:
+            self.study.admin.call("PUT", "goal", {"max_error": max_error})
+        else:
+            self.study.run_round(informative=0.3)
         self.truth = {key: self.study.truth[s["file"]] for key, s in self.study.slides().items()}
         self.readers = [self.study.member(f"reader-{number}") for number in range(readers)]
-        self.calm = threading.Event()
+        self.calm, self.over = threading.Event(), threading.Event()
         self.acknowledged, self.kills = [], Counter()
 
     def blow(self, kills):
@@ -94,7 +98,7 @@ class Storm:
 
     def grade(self, reader, seed):
         rng = random.Random(seed)
-        while not self.calm.wait(rng.uniform(0.2, 4)):
+        while not self.over.wait(rng.uniform(0.2, 4)):
             leased = persistently(reader, "POST", "queue/next")
             if leased.status_code == 204:
                 continue
@@ -111,14 +115,23 @@ class Storm:
 
     def launch_rounds(self):
         admin = self.study.admin
-        while not self.calm.wait(1):
-            persistently(admin, "POST", "rounds", ROUND)
+        try:
+            # A goal launches its own, which give way to these.
+            while not self.calm.wait(30 if self.max_error else 1):
+                persistently(admin, "POST", "rounds", ROUND)
+            if self.max_error:
+                wait_until(self.is_goal_met, "the goal", seconds=1200, pause=1)
+        finally:
+            self.over.set()
 
         def settled():
             jobs = persistently(admin, "GET", "jobs").json()["items"]
             return all(job["state"] in FINISHED for job in jobs)
 
         wait_until(settled, "every job to end", seconds=300, pause=0.5)
+
+    def is_goal_met(self):
+        return persistently(self.study.admin, "GET", "goal").json()["state"] == "met"
 
     def check(self):
         admin = self.study.admin
@@ -131,7 +144,7 @@ class Storm:
         rounds, jobs = admin.items("rounds"), admin.items("jobs")
         for round_ in rounds:
             self.check_round(round_)
-        assert all(job["state"] == "done" or job["error"] for job in jobs)
+        assert all(job["state"] != "failed" or job["error"] for job in jobs)
         return {
             "kills": dict(self.kills),
             "readers": len(self.readers),
@@ -140,7 +153,24 @@ class Storm:
             "rounds": dict(Counter(round_["state"] for round_ in rounds)),
             "jobs_tried_again": sum(job["attempts"] > 1 for job in jobs),
             "causes_of_failure": sorted({job["error"] for job in jobs if job["error"]}),
-        }
+        } | (self.check_goal() if self.max_error else {})
+
+    def check_goal(self):
+        """Every slide has one final label, and each sampled one was queued once."""
+        admin, slides = self.study.admin, self.study.slides()
+        goal = admin.get("goal")
+        assert goal["state"] == "met"
+        assert all(slide["final_label"] for slide in slides.values())
+        by_model = sorted(key for key, slide in slides.items() if slide["final_source"] == "model")
+        logged = sorted(row["slide_id"] for row in admin.items("pseudo-labels") if row["goal"])
+        assert (by_model, len(by_model)) == (logged, goal["by_model"])
+        draws = admin.items("audit", action="goal.sample-drawn")
+        states = ("open", "done", "withdrawn")
+        queued = sum(admin.get("queue", reason="sample", state=each)["total"] for each in states)
+        assert queued == sum(draw["detail"]["slides"] for draw in draws)
+        wrong = sum(slides[key]["final_label"] != label for key, label in self.truth.items())
+        assert wrong <= self.max_error * len(slides)
+        return {"by_model": len(by_model), "wrong": wrong, "samples": len(draws)}
 
     def check_round(self, round_):
         """All that it reports is there, once. Of a failed round there is nothing."""
@@ -157,7 +187,7 @@ class Storm:
             "controls": queued["control"],
             "noisy": admin.get("noisy-pool", round=number, history=True)["total"],
             "confident": sum(
-                not row["from_pool"]
+                not (row["from_pool"] or row["goal"])
                 for row in admin.items("pseudo-labels", round=number, history=True)
             ),
         }
@@ -185,9 +215,9 @@ def deployment(folder, one_machine):
         )
 
 
-def run(folder, *, kills, seed, one_machine, readers=20, slides=600):
+def run(folder, *, kills, seed, one_machine, readers=20, slides=600, max_error=None):
     with deployment(folder, one_machine) as (stack, services):
-        storm = Storm(stack, services, readers, slides, seed)
+        storm = Storm(stack, services, readers, slides, seed, max_error)
         started = time.monotonic()
         storm.blow(kills)
         return storm.check() | {"seconds": round(time.monotonic() - started)}
@@ -198,6 +228,8 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--one-machine", action="store_true", help="SQLite, and no broker.")
+    parser.add_argument("--max-error", type=float, help="Set this goal, and go on until it is met.")
+    parser.add_argument("--slides", type=int, default=600)
     scratch = Path(tempfile.mkdtemp(prefix="pathal-faults-"))
     figures = run(scratch, **vars(parser.parse_args()))
     print(json.dumps(figures | {"logs": str(scratch)}, indent=1))

@@ -8,6 +8,7 @@ from pathlib import Path
 from pathal.cli.steps import import_and_encode, run_round
 from pathal.core.areas.schemas import FIGURES
 from pathal.core.encoders.spec import EncodingSpec
+from pathal.core.finishing import Goal
 from pathal.core.labels import GRADE_GROUPS, LabelScheme
 from pathal.core.progress import Progress, part_of
 from pathal.core.project_options import ProjectOptions
@@ -16,10 +17,15 @@ from pathal.platform.accounts.service import create_user, get_user
 from pathal.platform.database import Database
 from pathal.platform.models.projects import Role
 from pathal.platform.projects import Member, get_project, set_role
+from pathal.study.goals.service import set_goal
 from pathal.study.imports.schemas import ImportRequest
 from pathal.study.labelling import queue
 from pathal.study.labelling.mark_schemas import NewMark
+from pathal.study.labelling.review_schemas import NewVerdict
 from pathal.study.labelling.schemas import Answer
+from pathal.study.labelling.verdicts import record_verdict
+from pathal.study.models.labelling import Assignment, Reason
+from pathal.study.models.reviews import Verdict
 from pathal.study.projects import create_project
 from pathal.study.readers_work import record_answer
 from pathal_worker.synthetic.biopsies import SyntheticBiopsy, write_biopsies
@@ -30,6 +36,8 @@ ROUNDS = 3
 READERS = ("simulated-reader-1", "simulated-reader-2")
 OPTIONS = ProjectOptions(double_read_share=0.4, show_model_after_answer=True)
 ROUND = RoundSettings(informative=12, confident=3)
+REVIEWER = "simulated-reviewer"
+GOAL = Goal(max_error=0.1)  # Of so few slides, a lower limit would leave the model none to label.
 
 _IMPORTED_LABELS = 30
 _WRONG_LABELS = 5
@@ -45,7 +53,7 @@ def build_demo_project(database: Database, folder: Path, progress: Progress) -> 
     with database.transaction() as session:
         project = create_project(session, None, PROJECT, scheme, OPTIONS, EncodingSpec())
         roles = {role.value: role for role in Role} | dict.fromkeys(READERS, Role.PATHOLOGIST)
-        for name, role in roles.items():
+        for name, role in (roles | {REVIEWER: Role.REVIEWER}).items():
             user = create_user(session, None, name, is_admin=role == Role.ADMIN)
             set_role(session, None, project, user, role)
 
@@ -56,10 +64,14 @@ def build_demo_project(database: Database, folder: Path, progress: Progress) -> 
     for number in range(ROUNDS):
         if number:
             _read_queue(database, truth, rng)
+        if number == ROUNDS - 1:
+            _leave_the_rest_to_one_reader(database, truth)
         # The first round also audits the imported labels.
         settings = ROUND if number else ROUND.model_copy(update={"noisy": _WRONG_LABELS})
         share = 0.7 + number / 10
         run_round(database, PROJECT, settings, part_of(progress, share, share + 0.1))
+    with database.transaction() as session:
+        set_goal(session, None, get_project(session, PROJECT), GOAL)
 
 
 def _write_manifest(
@@ -98,6 +110,24 @@ def _read_queue(database: Database, truth: dict[str, SyntheticBiopsy], rng: rand
                 for assignment in assignments:
                     answer = _answer(truth[assignment.slide.file], slips=rng.random() < 0.1)
                     record_answer(session, reader, assignment, answer)
+
+
+def _leave_the_rest_to_one_reader(database: Database, truth: dict[str, SyntheticBiopsy]) -> None:
+    """No dispute, and no further double reading, stands between a newcomer and the goal."""
+    with database.transaction() as session:
+        project = get_project(session, PROJECT)
+        project.options = OPTIONS.model_copy(update={"double_read_share": 0})
+        reviewer = Member(get_user(session, REVIEWER), project, Role.REVIEWER)
+        disputes = queue.open_entries(project, *queue.REVIEW).filter_by(reason=Reason.DISPUTED)
+        for entry in session.scalars(disputes).all():
+            label, until = truth[entry.slide.file].gleason, queue.lease_end(session)
+            review = Assignment(
+                entry=entry, slide=entry.slide, user_id=reviewer.user.id, lease_expires_at=until
+            )
+            session.add(review)
+            record_answer(session, reviewer, review, Answer(label=label))
+            verdict = NewVerdict(verdict=Verdict.CORRECT, label=label)
+            record_verdict(session, reviewer, review, verdict)
 
 
 def _answer(biopsy: SyntheticBiopsy, *, slips: bool) -> Answer:

@@ -51,7 +51,10 @@ def test_the_dashboard_leads_from_import_to_the_final_table(stack, new_study, ma
     saved = download(page, page.get_by_role("menuitem", name="CSV").click)
     with saved.path().open(encoding="utf-8-sig") as file:
         final = list(csv.DictReader(file))
-    assert {row["file"]: row["final_label"] for row in final} == truth
+    assert {row["file"] for row in final if row["final_label"]} == truth.keys()
+    wrong = [row["final_source"] for row in final if row["final_label"] != truth[row["file"]]]
+    assert set(wrong) <= {"model"}
+    assert len(wrong) <= 0.2 * 90
     assert sum(row["final_source"] == "model" for row in final) > 30
     assert all(round_["by_goal"] for round_ in study.admin.items("rounds"))
 

@@ -25,6 +25,7 @@ from pathal.study.models.goals import GoalState, ProjectGoal
 from pathal.study.questions.asked import first_question
 
 # Advancing reads the whole cohort, so while answers pour in, a large one is advanced less often.
+_SMALL_COHORT = 1000
 _PAUSE_FOR_EACH_SLIDE = timedelta(milliseconds=1)
 _ANSWERS = ("reading", "verdict")
 
@@ -86,7 +87,9 @@ def catch_up(session: Session, project: Project, *, wholly: bool = False) -> Pro
     """The present goal, advanced if anything has happened. What is published needs `wholly`."""
     goal = present_goal(session, project)
     if goal and (wholly or _is_behind(session, goal)):
-        advance(session, goal)
+        lock(session, project)
+        if wholly or _is_behind(session, goal):  # Whoever had the lock may have done it.
+            advance(session, goal)
     return goal
 
 
@@ -103,7 +106,7 @@ def _is_behind(session: Session, goal: ProjectGoal) -> bool:
     if changed or goal.met_at:
         return bool(changed or answered)
     idle = now() - goal.advanced_at
-    if idle < goal.progress.slides * _PAUSE_FOR_EACH_SLIDE:
+    if idle < (goal.progress.slides - _SMALL_COHORT) * _PAUSE_FOR_EACH_SLIDE:
         return answered and stock(session, goal.project) < LEASED_AT_ONCE
     # Time alone ends the pause after a failed round, and a new reader may have been let in.
     return answered or idle.total_seconds() > 4 * session.settings.heartbeat_seconds

@@ -169,7 +169,7 @@ class _Step:
                 accept(self.session, self.goal, sample, cohort.slides(assessment.accepted))
             return self._end(attempt, assessment).model_copy(update=counts)
         needed, problem = cohort.slides(assessment.to_read) & cohort.slides(cohort.unread), None
-        if self.model_is_behind:
+        if self.model_is_behind and self.pace.is_round_due(needs_model=True):
             # A second attempt may spare most of them. That takes a model that has seen them.
             needed -= cohort.slides(self.model.unseen)
             problem = self.pace.train(has_model=True)

@@ -1,12 +1,13 @@
 import { Alert, Badge, Button, Group, SimpleGrid, Text } from "@mantine/core";
-import { useState } from "react";
+import { usePrevious } from "@mantine/hooks";
+import { useEffect, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
 import { Loaded } from "@/components/states";
 import { Card, Hint } from "../shared/Card";
 import { toPercent } from "../shared/fields";
 import { Figure } from "../shared/figures";
-import { isUnderWay, useProjectParams, useRefreshWhenDone, useRounds } from "../shared/queries";
+import { isUnderWay, refresh, useProjectParams, useRounds } from "../shared/queries";
 import { EndGoal, GoalForm, type Terms } from "./GoalForm";
 import { NextStep } from "./NextStep";
 
@@ -33,7 +34,12 @@ export function GoalCard() {
         busy || state.data?.next_step.code === "wait" ? 2000 : 10_000,
     },
   );
-  useRefreshWhenDone(outlook.data && outlook.data.goal?.state !== "met");
+  // The figures below the card are asked for less often, and must not contradict it.
+  const step = outlook.data?.next_step.text;
+  const before = usePrevious(step);
+  useEffect(() => {
+    if (before && step !== before) refresh();
+  }, [step, before]);
   return <Loaded query={outlook}>{(loaded) => <Outlook {...loaded} />}</Loaded>;
 }
 
@@ -114,7 +120,7 @@ function Figures({ goal }: { goal: Goal }) {
       ) : (
         <>
           <Figure name="Labelled by the model" value={goal.by_model} />
-          <Figure name="Errors, at most" value={formatPercent(bound, 1)} note="The proven bound" />
+          <Figure name="Errors, at most" value={`${Math.ceil(toPercent(bound) * 10) / 10}%`} note="The proven bound" />
         </>
       )}
       {sample && sample.size > 0 && (
