@@ -55,12 +55,13 @@ def test_the_chances_and_limits_are_scipys():
         assert unseen == 0 or bound.tolerance(population, sample, unseen - 1, risk) < seen
 
 
-def test_a_shares_interval_covers_every_true_share():
-    population, sample = 60, 17
-    ends = np.array([bound.share_interval(population, sample, x) for x in range(sample + 1)])
+def test_each_limit_covers_every_true_count():
+    population, sample, seen = 60, 17, np.arange(18)
+    low = seen + [bound.fewest_unseen(population, sample, x, 0.05) for x in seen]
+    high = seen + [bound.most_unseen(population, sample, x, 0.05) for x in seen]
     for true in range(population + 1):
-        covers = (ends[:, 0] <= true / population) & (true / population <= ends[:, 1])
-        assert hypergeom.pmf(range(sample + 1), population, true, sample) @ covers >= 0.95
+        chances = hypergeom.pmf(seen, population, true, sample)
+        assert max(chances @ (true < low), chances @ (true > high)) <= 0.05
 
 
 def test_all_attempts_together_risk_five_in_a_hundred():

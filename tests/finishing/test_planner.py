@@ -111,12 +111,12 @@ def test_neither_a_young_model_nor_a_cohort_that_is_mostly_read_is_called_out_of
     assert not plan(GOAL, cohort(read=1300)[0]).is_out_of_reach
 
 
-def test_a_patient_on_whom_the_model_failed_is_doubted():
+def test_a_patient_on_whom_the_model_failed_is_accepted_last():
     patient, probabilities = np.arange(400) // 20, np.tile([0.9, 0.1], (400, 1))
     label = np.where(np.arange(400) % 20 < 10, 0, UNREAD)
     label[60:68] = 1
     known = Knowledge(TWO, label, np.zeros(400, int), probabilities, patient)
-    assert set(plan(GOAL, known).doubtful[:10]) == set(range(70, 80))
+    assert set(freeze(GOAL, known, 1, 0).row[-10:]) == set(range(70, 80))
 
 
 def test_many_new_slides_are_worth_a_second_attempt_and_a_few_are_not():

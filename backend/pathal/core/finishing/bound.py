@@ -75,11 +75,5 @@ def smallest_sample(population: int, seen: int, allowed: int, risk: float) -> in
     return seen + bisect_left(range(seen, population - allowed), True, key=holds)
 
 
-def share_interval(population: int, sample: int, found: int) -> tuple[float, float]:
-    """The exact 95% interval of a population's share, from a uniform sample of it."""
-    sizes = (population, sample, found, (1 - CONFIDENCE) / 2)
-    return (found + fewest_unseen(*sizes)) / population, (found + most_unseen(*sizes)) / population
-
-
 def _log_choose(count: int, chosen: int | Integers) -> Doubles:
     return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))

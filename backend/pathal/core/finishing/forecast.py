@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from pathal.core.finishing.attempt import Assessment, Attempt
 from pathal.core.finishing.doubt import Doubts
-from pathal.core.finishing.goal import Doubles, Knowledge, least_batch
+from pathal.core.finishing.goal import MIN_BATCH, Doubles, Knowledge, least_batch
 from pathal.core.finishing.sizing import Samples, labels_before
 
 QUANTILES = (0.1, 0.5, 0.9)
@@ -46,9 +46,11 @@ def forecast_learning(known: Knowledge, doubts: Doubts, samples: Samples) -> For
     read, unpredicted = known.readings, len(known.unread) - samples.population
     growth = 1 + samples.cheapest(doubts.chance)[1].mean() / max(1, read)
     factors = growth**-LEARNING * np.exp(ERRORS_SPREAD * ndtri(FUTURES[0]))
-    slips = (SLIP_PART * known.misreading + LEAST_SLIP) * np.exp(SLIP_SPREAD * ndtri(FUTURES[1]))
+    batch = least_batch(len(known.label))
+    spread = SLIP_SPREAD * (MIN_BATCH / batch) ** 0.25  # The first batch has easy slides too.
+    slips = (SLIP_PART * known.misreading + LEAST_SLIP) * np.exp(spread * ndtri(FUTURES[1]))
     slips = np.maximum(slips.clip(max=MOST_SLIP), known.least_misreading)
-    ends = least_batch(len(known.label)) * (2 * FUTURES[2] - 1)
+    ends = batch * (2 * FUTURES[2] - 1)
     counts = []
     for factor, slip, end in zip(factors, slips, ends, strict=True):
         best, rest = samples.cheapest(factor * doubts.own + slip * doubts.by_slip.clip(min=0))

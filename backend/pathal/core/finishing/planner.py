@@ -4,7 +4,7 @@ The slides that the model cannot vouch for have to be read in any case. To read 
 freeze costs nothing more, and teaches the model. So it is frozen only when few are left.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,7 +58,8 @@ def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
     is_ready &= known.readings >= labels_before(samples.size[best])
     return Plan(
         batch=0 if is_ready else min(samples.population, _batch(known, to_read)),
-        doubtful=doubts.rows[::-1],
+        # The model cannot see patients. Slides picked by them would spoil its calibration.
+        doubtful=doubts_of(goal, replace(known, patient=None)).rows[::-1],
         sample=int(samples.size[best]),
         readings_left=left,
         is_out_of_reach=is_out_of_reach,
