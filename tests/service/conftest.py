@@ -67,9 +67,19 @@ def settings(request, tmp_path, features_folder):
     return Settings(home=home, database_url=url, import_folders=[tmp_path / "slides"])
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    """For each kind of database, a dialect and the statements that it has compiled."""
+    return {}
+
+
 @pytest.fixture
-def database(settings):
+def database(settings, compiled):
     database = Database.open(settings)
+    engine = database.engine
+    # A new engine would compile every statement again, which is a sixth of a test's time.
+    engine.dialect, statements = compiled.setdefault(engine.name, (engine.dialect, {}))
+    engine.update_execution_options(compiled_cache=statements)
     yield database
     database.engine.dispose()
 

@@ -3,7 +3,7 @@
 from functools import cache
 from urllib.parse import quote
 
-from pwdlib import PasswordHash
+from pwdlib.hashers.argon2 import Argon2Hasher
 
 from pathal.platform.accounts import service as accounts
 from pathal.platform.models.projects import Role
@@ -17,7 +17,8 @@ FINISHED = ("done", "failed", "cancelled")
 
 @cache
 def password_hash():
-    return PasswordHash.recommended().hash(PASSWORD)
+    """A hash says how hard it is to check, and this one is quick."""
+    return Argon2Hasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
 
 
 class Caller:
