@@ -33,6 +33,7 @@ export function Guide() {
         color="gray"
         size="compact-xs"
         flex="none"
+        mr="auto"
         leftSection={<IconBook size={16} />}
         rightSection={<KeyCap name="/" />}
         onClick={open}

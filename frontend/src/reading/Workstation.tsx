@@ -61,6 +61,7 @@ export function Workstation(props: WorkstationProps) {
           <Title order={1} size="h3">
             {title}
           </Title>
+          <Guide />
           <Text component="div" size="xs" c="dimmed">
             {props.aside}
           </Text>
@@ -69,7 +70,6 @@ export function Workstation(props: WorkstationProps) {
         {props.children(drawn.has(slideId))}
         <div className={classes.footer}>
           <div style={{ minWidth: 0 }}>{props.footer}</div>
-          <Guide />
           <KeyHelp />
         </div>
       </div>

@@ -5,13 +5,14 @@ import { formatPercent } from "@/components/format";
 import { Label } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { type Question, useProject } from "@/shell/context";
 import { asWords, useKeptColumns } from "../shared/keptColumns";
 import { ButtonLink } from "../shared/links";
 import { useProjectParams } from "../shared/queries";
 import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from "../shared/words";
 import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
-import type { Columns } from "../table/DataTable";
+import type { Column, Columns } from "../table/DataTable";
 import { ServerTable } from "../table/ServerTable";
 import { ContactSheet } from "../tissue/ContactSheet";
 import { Quality } from "./Quality";
@@ -52,6 +53,15 @@ const COLUMNS: Columns<Slide> = [
     cell: (row) => (row.state === "ready" && !row.has_image ? "No image" : <Quality {...row} />),
   },
 ];
+
+/** The server adds a column for each further question, under its key if that is free. */
+function answerColumn({ key, title, unit }: Question): Column<Slide> {
+  function cell(row: Record<string, unknown>) {
+    const value = `${key}_answer` in row ? row[`${key}_answer`] : row[key];
+    return value == null ? null : `${value} ${unit ?? ""}`;
+  }
+  return { title, cell };
+}
 
 const NO_SLIDES = (
   <Empty
@@ -101,7 +111,7 @@ function SlidesTable() {
     <ServerTable
       label="Slides"
       path="/api/v1/projects/{name}/slides"
-      columns={COLUMNS}
+      columns={[...COLUMNS, ...useProject().fields.map(answerColumn)]}
       search="File, patient, case or site"
       filters={[
         { name: "split", title: "Set", words: SPLITS },
