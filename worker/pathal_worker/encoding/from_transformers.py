@@ -1,5 +1,6 @@
 """A model in transformers' format, made to look like one of timm's. None of its code is run."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -63,7 +64,7 @@ def from_transformers(
         (preset.patch_size_px, preset.mean, preset.std) if preset else _view(read(PROCESSOR_FILE))
     )
     # Its report would call a head that is left out, as it is meant to be, unexpected.
-    transformers.logging.set_verbosity(transformers.logging.ERROR)
+    transformers.logging.set_verbosity(logging.ERROR)
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model_class = getattr(transformers, FAMILIES[family])
     name, _, revision = (place, "", "") if place.startswith("/") else place.partition("@")

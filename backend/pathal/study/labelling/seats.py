@@ -21,6 +21,8 @@ from pathal.study.models.labelling import (
     Reading,
     Reason,
 )
+from pathal.study.models.questions import Question
+from pathal.study.models.slides import Slide
 
 UserId = int | SQLColumnExpression[int | None]
 
@@ -60,10 +62,11 @@ class Seats:
             knows |= is_sampled & _is_admin(self.user_id)
             return has_read(self.user_id, QueueEntry.slide_id, QueueEntry.question_id) | knows
         seen = _ITS_ENTRY.id == QueueEntry.id
-        if not self.project.options.allow_self_review:
-            answered = _OTHER.state.in_((AssignmentState.ANSWERED, AssignmentState.SET_ASIDE))
-            seen |= answered & (_ITS_ENTRY.purpose == Purpose.GRADING)
-        return _had(self.user_id, QueueEntry.slide_id, seen)
+        if self.project.options.allow_self_review:
+            return _had(self.user_id, QueueEntry.slide_id, seen)
+        answered = _OTHER.state.in_((AssignmentState.ANSWERED, AssignmentState.SET_ASIDE))
+        seen |= answered & (_ITS_ENTRY.purpose == Purpose.GRADING)
+        return _had(self.user_id, QueueEntry.slide_id, seen) | _answered_for_case(self.user_id)
 
     def _is_kept_for_another(self) -> ColumnElement[bool]:
         """Not once they sit in it, have deferred it, or cannot answer it any more."""
@@ -120,6 +123,20 @@ def has_read(
     answered = (_OTHER.state == AssignmentState.ANSWERED) & said
     barred = (_OTHER.state == AssignmentState.SET_ASIDE) | (_ITS_ENTRY.state == EntryState.OPEN)
     return _had(user_id, slide_id, answered | barred)
+
+
+def _answered_for_case(user_id: UserId) -> ColumnElement[bool]:
+    """The entry's question is asked of cases, and they answered it on any slide of this one."""
+    queued, read = aliased(Slide), aliased(Slide)
+    return (
+        exists()
+        .where(Question.id == QueueEntry.question_id, Question.subject == "case")
+        .where(queued.id == QueueEntry.slide_id, read.case_id == queued.case_id)
+        .where(Reading.slide_id == read.id, Reading.user_id == user_id)
+        .where(Reading.purpose == Purpose.GRADING, GivenAnswer.reading_id == Reading.id)
+        .where(GivenAnswer.question_id == Question.id)
+        .correlate_except(Question, queued, read, Reading, GivenAnswer)
+    )
 
 
 def was_shown(user_id: UserId, slide_id: SQLColumnExpression[UUID]) -> ColumnElement[bool]:

@@ -120,7 +120,11 @@ function Figures({ goal }: { goal: Goal }) {
       ) : (
         <>
           <Figure name="Labelled by the model" value={goal.by_model} />
-          <Figure name="Errors, at most" value={`${Math.ceil(toPercent(bound) * 10) / 10}%`} note="The proven bound" />
+          <Figure
+            name="Errors, at most"
+            value={`${Math.ceil(toPercent(bound) * 10) / 10}%`}
+            note="The proven bound"
+          />
         </>
       )}
       {sample && sample.size > 0 && (

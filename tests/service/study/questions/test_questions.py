@@ -115,6 +115,19 @@ def test_a_case_is_asked_once_and_its_answer_holds_for_all_its_slides(lab, folde
     assert stages() == {"T1"}
 
 
+def test_nobody_reviews_their_own_answer_about_a_case_on_another_of_its_slides(lab, folder):
+    study = lab.project(test_share=0, fields=[STAGE])
+    study.import_rows(
+        folder, [row | {"case": "A", "patient": 1} for row in write_cohort(folder, 2)]
+    )
+    study.run_round(informative=2)
+    one, other, third = map(study.member, ("one", "other", "third"), ["reviewer"] * 3)
+    one.answer(one.next(), "low", fields={"stage": "T1"})
+    one.answer(one.next(), outcome="deferred")
+    other.answer(other.next(), "low", fields={"stage": "T2"})
+    assert [bool(each.next("review")) for each in (one, other, third)] == [False, False, True]
+
+
 @on_sqlite_only
 def test_a_slide_that_is_unsuitable_has_no_answers_and_needs_none(queued):
     study = queued(1, fields=[NECROSIS | {"required": True}, SIZE])

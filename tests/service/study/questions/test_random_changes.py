@@ -15,6 +15,12 @@ from pathal.study.models.labels import SlideLabel
 RELEASE = Path(__file__).parents[2] / "releases" / "0.1.0.zip"
 
 
+def label_of(answers):
+    if len(answers) < 2:
+        return "unlabelled"
+    return answers[0] if len(set(answers)) == 1 else "disputed"
+
+
 @pytest.mark.parametrize(
     ("settings", "seed"), [("sqlite", 0), ("postgresql", 1)], indirect=["settings"]
 )
@@ -27,12 +33,6 @@ def test_labels_follow_whatever_is_done_to_the_classes(queued, seed):
 
     def now(class_id):
         return now(merged[class_id]) if class_id in merged else class_id
-
-    def label(slide_id):
-        classes = {names[now(class_id)] for class_id in said[slide_id].values()}
-        if len(said[slide_id]) < 2:
-            return "unlabelled"
-        return classes.pop() if len(classes) == 1 else "disputed"
 
     for step in range(90):
         one, other, *rest = rng.sample(
@@ -62,7 +62,9 @@ def test_labels_follow_whatever_is_done_to_the_classes(queued, seed):
             reader.answer(task, names[one])
             said[task["slide_id"]][reader.name] = one
         found = {key: each["label"] or each["label_state"] for key, each in study.slides().items()}
-        assert found == {slide_id: label(slide_id) for slide_id in said}, (step, action)
+        assert found == {
+            key: label_of([names[now(own)] for own in each.values()]) for key, each in said.items()
+        }, (step, action)
         disputed = {slide_id for slide_id, state in found.items() if state == "disputed"}
         assert sorted(
             each["slide_id"] for each in admin.items("queue", purpose="review")
