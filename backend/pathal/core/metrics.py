@@ -1,22 +1,19 @@
 """Agreement between two sets of labels, with intervals that respect patients."""
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
+from pathal.core import intervals
+from pathal.core.intervals import Doubles, Estimate, Integers
 from pathal.core.labels import LabelScheme
 
-RESAMPLES = 1000
 MAX_BANDS = 10
 MIN_BAND_SLIDES = 20
-# Resampling fewer gives an interval that is far too narrow.
-MIN_PATIENTS = 5
 
 Confusion = NDArray[np.int64]
-Statistic = Callable[[Confusion], float | None]
 
 
 class Score(BaseModel):
@@ -42,14 +39,14 @@ class Calibration(BaseModel):
 
 def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, class_count: int) -> Confusion:
     """Counts with a row for each true class, over the whole scale even if a class is absent."""
-    return _tally(_cells(truth, predicted, class_count), class_count)
+    cells = np.asarray(truth, dtype=np.int64) * class_count + np.asarray(predicted, dtype=np.int64)
+    return np.bincount(cells, minlength=class_count**2).reshape(class_count, class_count)
 
 
 def kappa(confusion: ArrayLike, *, quadratic: bool) -> float | None:
     """Cohen's kappa. None if chance alone gives full agreement, as when there is one class."""
     observed = np.asarray(confusion, dtype=float)
-    gaps = np.subtract.outer(np.arange(len(observed)), np.arange(len(observed)))
-    costs = gaps**2 if quadratic else gaps != 0
+    costs = _costs(len(observed), quadratic)
     by_chance = observed.sum(axis=1) @ costs @ observed.sum(axis=0)
     if by_chance == 0:
         return None
@@ -70,70 +67,59 @@ def quadratic_kappa(confusion: Confusion) -> float | None:
     return kappa(confusion, quadratic=True)
 
 
-def bootstrap_interval(
-    statistic: Statistic,
-    truth: ArrayLike,
-    predicted: ArrayLike,
-    patients: ArrayLike,
-    class_count: int,
-) -> tuple[float, float] | None:
-    """The 95% interval of `statistic(confusion)`. See `resampled_interval`."""
-    cells = _cells(truth, predicted, class_count)
-    return resampled_interval(
-        lambda times: statistic(_tally(np.repeat(cells, times), class_count)), patients
-    )
+def kappa_estimate(
+    first: ArrayLike, second: ArrayLike, patients: ArrayLike, class_count: int, *, quadratic: bool
+) -> Estimate | None:
+    """As `kappa`, from each slide's two classes, and with an interval."""
+    first, second = (np.asarray(each, dtype=np.int64) for each in (first, second))
+    costs, one_hot = _costs(class_count, quadratic), np.eye(class_count)
+
+    def of_totals(totals: Doubles) -> Doubles:
+        rows, columns = np.split(totals[..., 1:], 2, axis=-1)
+        by_chance = ((rows @ costs) * columns).sum(axis=-1)
+        return np.asarray(1 - totals[..., 0] * rows.sum(axis=-1) / by_chance)
+
+    terms = np.column_stack([costs[first, second], one_hot[first], one_hot[second]])
+    return intervals.coefficient(of_totals, terms, patients)
 
 
-def resampled_interval(
-    statistic: Callable[[NDArray[np.int64]], float | None], patients: ArrayLike
-) -> tuple[float, float] | None:
-    """The 95% interval over seeded resamples of whole patients.
-
-    `statistic` is told how many times each slide was drawn. None with too few patients, or if it
-    is undefined on every resample.
-    """
-    names, patient_of_slide = np.unique(np.asarray(patients), return_inverse=True)
-    if len(names) < MIN_PATIENTS:
-        return None
-    rng = np.random.default_rng(0)
-    values = []
-    for _ in range(RESAMPLES):
-        times_drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
-        if (value := statistic(times_drawn[patient_of_slide])) is not None:
-            values.append(value)
-    if not values:
-        return None
-    low, high = np.percentile(values, [2.5, 97.5])
-    return float(low), float(high)
-
-
-def concordance(pairs: NDArray[np.float64]) -> float | None:
+def concordance(pairs: Doubles, patients: ArrayLike) -> Estimate | None:
     """Lin's (1989), of (n, 2) numbers: 1 - E(x - y)² over what that would be for unrelated x and y.
 
     It is to numbers what quadratic weighted kappa is to grades. None if all are the same.
     """
     if not len(pairs) or not np.ptp(pairs):
         return None
-    x, y = pairs.T
-    return float(1 - np.mean((x - y) ** 2) / (x.var() + y.var() + (x.mean() - y.mean()) ** 2))
+
+    def of_totals(totals: Doubles) -> Doubles:
+        count, x, y, squares, gaps = totals.T
+        return np.asarray(1 - gaps / (squares - 2 * x * y / count))
+
+    x, y = (pairs - pairs.mean()).T
+    terms = np.column_stack([np.ones_like(x), x, y, x**2 + y**2, (x - y) ** 2])
+    return intervals.coefficient(of_totals, terms, patients)
+
+
+def score_estimate(
+    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike, scheme: LabelScheme
+) -> Estimate | None:
+    """QWK for ordered labels, else accuracy. None without slides, or where QWK is undefined."""
+    if scheme.ordered:
+        return kappa_estimate(truth, predicted, patients, len(scheme.classes), quadratic=True)
+    return intervals.mean(np.equal(truth, predicted), patients) if np.size(truth) else None
 
 
 def score(
     truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike, scheme: LabelScheme
 ) -> Score | None:
-    """QWK for ordered labels, else accuracy. None without slides, or where QWK is undefined."""
-    class_count = len(scheme.classes)
-    confusion = confusion_matrix(truth, predicted, class_count)
-    statistic: Statistic = quadratic_kappa if scheme.ordered else accuracy
-    if not confusion.any() or (value := statistic(confusion)) is None:
+    if (found := score_estimate(truth, predicted, patients, scheme)) is None:
         return None
-    interval = bootstrap_interval(statistic, truth, predicted, patients, class_count)
-    low, high = interval or (value, value)
+    confusion = confusion_matrix(truth, predicted, len(scheme.classes))
     return Score(
         metric="qwk" if scheme.ordered else "accuracy",
-        value=value,
-        low=low,
-        high=high,
+        value=found.value,
+        low=found.value if found.low is None else found.low,
+        high=found.value if found.high is None else found.high,
         balanced_accuracy=balanced_accuracy(confusion),
         slides=int(confusion.sum()),
         confusion=confusion.tolist(),
@@ -143,20 +129,22 @@ def score(
 def calibration(confidence: ArrayLike, is_right: ArrayLike) -> Calibration | None:
     """Expected calibration error, from each prediction's probability. None under 20 slides."""
     confidence, is_right = np.asarray(confidence, dtype=float), np.asarray(is_right, dtype=float)
-    bands = min(MAX_BANDS, len(confidence) // MIN_BAND_SLIDES)
-    if not bands:
+    if not (bands := equal_bands(confidence)):
         return None
-    gaps = (confidence - is_right)[np.argsort(confidence, kind="stable")]
+    gaps = confidence - is_right
     return Calibration(
-        error=sum(abs(band.sum()) for band in np.array_split(gaps, bands)) / len(gaps),
+        error=sum(abs(gaps[band].sum()) for band in bands) / len(gaps),
         confidence=confidence.mean(),
         accuracy=is_right.mean(),
     )
 
 
-def _cells(truth: ArrayLike, predicted: ArrayLike, class_count: int) -> NDArray[np.int64]:
-    return np.asarray(truth, dtype=np.int64) * class_count + np.asarray(predicted, dtype=np.int64)
+def equal_bands(probabilities: Doubles) -> list[Integers]:
+    """The rows in up to ten bands of 20 or more, from the lowest probability to the highest."""
+    count = min(MAX_BANDS, len(probabilities) // MIN_BAND_SLIDES)
+    return np.array_split(np.argsort(probabilities, kind="stable"), count) if count else []
 
 
-def _tally(cells: NDArray[np.int64], class_count: int) -> Confusion:
-    return np.bincount(cells, minlength=class_count**2).reshape(class_count, class_count)
+def _costs(class_count: int, quadratic: bool) -> Doubles:
+    gaps = np.subtract.outer(np.arange(class_count), np.arange(class_count))
+    return np.asarray(gaps**2 if quadratic else gaps != 0, dtype=float)

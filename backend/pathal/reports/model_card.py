@@ -29,7 +29,7 @@ def model_card(session: Session, round_: Round) -> str:
         training_data(session, round_),
         Section(
             "Test score",
-            f"{test.describe()} Intervals resample patients.",
+            f"{test.describe()} Intervals respect patients.",
             tables=score_table(test),
         ),
         *sealed_score(session, project),

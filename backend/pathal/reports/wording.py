@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 
+from pathal.core.intervals import Estimate
 from pathal.reports.html.page import Table
 
 NOTHING = "–"
 
 
 def estimate(value: float | None, low: float | None, high: float | None) -> str:
-    """Resamples that all agree, as when there is no error to resample, give no interval."""
+    """Perfect agreement, or a handful of patients, gives no interval."""
     if value is None:
         return NOTHING
     if low is None or high is None or low == high:
-        return f"{value:.3f} (no interval)"
+        return f"{value:.3f} (no interval)".replace("-", "−")
     return f"{value:.3f} ({low:.3f} to {high:.3f})".replace("-", "−")
+
+
+def shown(found: Estimate | None) -> str:
+    return estimate(found.value, found.low, found.high) if found else NOTHING
 
 
 def counts(name: str, *numbers: int) -> list[str]:

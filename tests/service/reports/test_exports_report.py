@@ -124,7 +124,7 @@ def test_unordered_classes_are_scored_against_the_rest_and_stay_text(lab, folder
     assert list(tables["Per slide"]) == list(names.values())
     # Three slides stand alone, and three patients have a slide of each class.
     found, sensitivity, cleared, *_ = tables["Per patient"]["<b>"]
-    assert (found, sensitivity, cleared) == ("4/4", "1.000 (0.510 to 1.000)†", "2/2")
+    assert (found, sensitivity, cleared) == ("4/4", "1.000 (0.510 to 1.000)", "2/2")
     card = study.admin.send("GET", "rounds/1/model-card").text
     assert r"\<b>, \$x\_\$, a\|b" in card
     assert "may be optimistic" in card

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -123,11 +122,14 @@ def agreement(pairs: Sequence[Pair], scheme: LabelScheme) -> Agreement:
     first = [scheme.classes.index(pair.first) for pair in pairs]
     second = [scheme.classes.index(pair.second) for pair in pairs]
     patients = [pair.patient_id for pair in pairs]
-    kappa = partial(metrics.kappa, quadratic=scheme.ordered)
-    confusion = metrics.confusion_matrix(first, second, count)
-    low, high = metrics.bootstrap_interval(kappa, first, second, patients, count) or (None, None)
-    exact = metrics.accuracy(confusion) if pairs else None
-    return Agreement(pairs=len(pairs), kappa=kappa(confusion), low=low, high=high, exact=exact)
+    kappa = metrics.kappa_estimate(first, second, patients, count, quadratic=scheme.ordered)
+    return Agreement(
+        pairs=len(pairs),
+        kappa=kappa and kappa.value,
+        low=kappa and kappa.low,
+        high=kappa and kappa.high,
+        exact=sum(pair.first == pair.second for pair in pairs) / len(pairs) if pairs else None,
+    )
 
 
 def _progress(session: Session, project: Project) -> list[ReaderProgress]:

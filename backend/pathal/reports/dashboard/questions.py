@@ -28,7 +28,7 @@ from pathal.study.questions.values import Meanings, Value
 
 
 class NumberAgreement(Output):
-    """Lin's concordance correlation, with a 95% interval that resamples patients."""
+    """Lin's concordance correlation, with a 95% interval that respects patients."""
 
     pairs: int
     concordance: float | None
@@ -105,15 +105,12 @@ def _of_numbers(pairs: Sequence[Pair], question: Question) -> NumberAgreement:
     meanings = Meanings(question)
     numbers = np.array([(float(pair.first), float(pair.second)) for pair in pairs]).reshape(-1, 2)
     close = [bool(meanings.agreed([Value(pair.first), Value(pair.second)])) for pair in pairs]
-    low, high = metrics.resampled_interval(
-        lambda times: metrics.concordance(np.repeat(numbers, times, axis=0)),
-        [pair.patient_id for pair in pairs],
-    ) or (None, None)
+    found = metrics.concordance(numbers, [pair.patient_id for pair in pairs])
     return NumberAgreement(
         pairs=len(pairs),
-        concordance=metrics.concordance(numbers),
-        low=low,
-        high=high,
+        concordance=found and found.value,
+        low=found and found.low,
+        high=found and found.high,
         mean_difference=float(np.ptp(numbers, axis=1).mean()) if pairs else None,
         within_tolerance=sum(close) / len(close) if pairs else None,
     )

@@ -1,10 +1,10 @@
 """How often flags were upheld, and what the random controls say of the labels never flagged."""
 
-import math
 from collections import Counter
 
 from sqlalchemy import select
 
+from pathal.core.intervals import wilson
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.schemas import Rate, ReviewSummary, ReviewYield
@@ -15,8 +15,6 @@ from pathal.study.models.labelling import Assignment, Purpose, QueueEntry, Reaso
 from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review, Verdict
 from pathal.study.questions.asked import first_question
-
-_Z_95 = 1.96
 
 
 def review_summary(session: Session, project: Project) -> ReviewSummary:
@@ -84,7 +82,5 @@ def _error_rate(session: Session, project: Project, question: Question) -> Rate 
 
 
 def wilson_rate(hits: int, trials: int) -> Rate:
-    share = hits / trials
-    centre = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
-    margin = _Z_95 * math.sqrt(hits * (1 - share) + _Z_95**2 / 4) / (trials + _Z_95**2)
-    return Rate(value=share, low=max(0, centre - margin), high=min(1, centre + margin))
+    low, high = wilson(hits / trials, trials)
+    return Rate(value=hits / trials, low=low, high=high)

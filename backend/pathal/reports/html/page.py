@@ -35,6 +35,9 @@ class Section:
     figure: Markup | None = None
     tables: Sequence[Table] = ()
     points: Sequence[str] = ()
+    warning: str = ""
+    minor: bool = False
+    """It stands under the last section that is not."""
 
 
 def render_page(title: str, lead: str, sections: Sequence[Section]) -> str:

@@ -7,11 +7,8 @@ from markupsafe import Markup
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathal.core.metrics import Confusion
 from pathal.reports.html.figures import new_figure, series_style, to_svg
 from pathal.study.models.scores import RoundMetrics
-
-MAX_CLASSES_DRAWN = 20
 
 _TRUNK = 0.38
 
@@ -78,21 +75,4 @@ def learning_curves(rounds: Mapping[int, RoundMetrics], metric: str) -> Markup:
     labels.legend(frameon=False)
     for axes in (scores, labels):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    return to_svg(figure)
-
-
-def confusion_matrices(matrices: Mapping[str, Confusion], names: Sequence[str]) -> Markup:
-    figure, panels = new_figure(columns=len(matrices), height=max(3.6, 0.3 * len(names) + 2))
-    places = range(len(names))
-    for axes, (title, matrix) in zip(panels, matrices.items(), strict=True):
-        shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
-        axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
-        for (row, column), count in np.ndenumerate(matrix):
-            colour = "white" if shares[row, column] > 0.6 else "black"
-            axes.text(column, row, f"{count or ''}", ha="center", va="center", color=colour)
-        # Class names are the user's text, in which $ must not start a formula.
-        axes.set_xticks(places, names, parse_math=False, rotation=35, ha="right")
-        axes.set_yticks(places, names, parse_math=False)
-        axes.set(title=title, xlabel="Model", ylabel="People", aspect="equal")
-        axes.invert_yaxis()
     return to_svg(figure)

@@ -65,7 +65,7 @@ def _rounds(rounds: Sequence[Round]) -> Section:
         encoder = round_.encoding.encoder if round_.encoding else "imported"
         work.append([*counts(number, *sets), round_.settings.strategy, encoder])
     text = (
-        "Each round's model on the test set, with 95% intervals that resample patients. Readings "
+        "Each round's model on the test set, with 95% intervals that respect patients. Readings "
         "include imported labels. Choosing a round by its test score makes that score optimistic."
     )
     if any(result.test.without_patient_id for result in results.values()):

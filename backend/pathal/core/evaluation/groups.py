@@ -1,0 +1,110 @@
+"""Scores by group, and whether a score comes from telling the groups apart."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pathal.core import intervals
+from pathal.core.evaluation.answers import Answers
+from pathal.core.evaluation.grouping import Grouping, group_by
+from pathal.core.evaluation.ranking import auroc
+from pathal.core.evaluation.schemas import Breakdown, GroupScores, Scores
+from pathal.core.intervals import Doubles, Estimate, Integers
+from pathal.core.labels import LabelScheme
+from pathal.core.metrics import score_estimate
+
+SITE, SCANNER = "Site", "Scanner"  # Their values are names, even if they look like numbers.
+FOLDS = 5
+LEAST_FALL = 0.05  # Of the AUROC within groups, to be worth a warning.
+
+Columns = Mapping[str, Sequence[str | None]]
+
+
+def scores_of(answers: Answers) -> Scores:
+    truth, predicted, patient = answers.truth, answers.predicted, answers.patient
+    # With one class, always giving it would look perfect.
+    balanced = intervals.mean(truth == predicted, patient, truth) if np.ptp(truth) else None
+    return Scores(
+        score=score_estimate(truth, predicted, patient, answers.scheme),
+        balanced_accuracy=balanced,
+        auroc=auroc(answers.cuts, patient),
+    )
+
+
+def groupings(columns: Columns, patient: Integers) -> dict[str, Grouping]:
+    found = {
+        heading: group_by(values, patient, numbers=heading not in (SITE, SCANNER))
+        for heading, values in columns.items()
+    }
+    return {heading: grouping for heading, grouping in found.items() if grouping}
+
+
+def breakdown(column: str, grouping: Grouping, answers: Answers) -> Breakdown:
+    scheme, group, rows = answers.scheme, grouping.group, []
+    for name, groups in grouping.rows:
+        inside = np.isin(group, groups)
+        part = answers[inside]
+        # Folded groups must not be compared with each other.
+        within = {"auroc": auroc(part.cuts, part.patient, group[inside])}
+        if groups[1:]:
+            within["balanced_accuracy"] = None
+        rows.append(
+            GroupScores(
+                name=name,
+                values=len(groups),
+                patients=part.patients,
+                labels=np.bincount(part.truth, minlength=len(scheme.classes)).tolist(),
+                scores=scores_of(part).model_copy(update=within),
+            )
+        )
+    alone = scores_of(guess_from_group(scheme, answers.truth, answers.patient, group))
+    overall, inner = (auroc(answers.cuts, answers.patient, each) for each in (None, group))
+    return Breakdown(
+        column=column,
+        groups=rows,
+        alone=alone,
+        auroc_within=inner,
+        confounded=_above_chance(alone.auroc) and _falls(overall, inner),
+    )
+
+
+def guess_from_group(
+    scheme: LabelScheme, truth: Integers, patient: Integers, group: Integers
+) -> Answers:
+    """Each slide gets the shares of the labels in its group, among the patients of other folds.
+
+    Every group also counts one slide of the whole cohort, which is all that an unseen one has.
+    """
+    labels, fold = np.eye(len(scheme.classes))[truth], folds_of(truth, patient)
+    shares = np.empty_like(labels)
+    for held_out in (fold == each for each in range(FOLDS)):
+        counts = intervals.totals_by(group, labels * ~held_out[:, None])
+        overall = counts.sum(axis=0) + 1e-9
+        counts += overall / overall.sum()
+        shares[held_out] = (counts / counts.sum(axis=1, keepdims=True))[group[held_out]]
+    return Answers(scheme, truth, labels_from(shares, scheme), shares, patient)
+
+
+def folds_of(truth: Integers, patient: Integers) -> Integers:
+    """Each slide's. Patients are dealt out in the order of their highest class, with a seed."""
+    highest = np.zeros(patient.max() + 1, np.int64)
+    np.maximum.at(highest, patient, truth)
+    order = np.lexsort([np.random.default_rng(0).random(len(highest)), highest])
+    return np.asarray(np.argsort(order)[patient] % FOLDS)
+
+
+def labels_from(probabilities: Doubles, scheme: LabelScheme) -> Integers:
+    """The median grade, or the likeliest class."""
+    median = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1)
+    return np.asarray(median if scheme.ordered else probabilities.argmax(axis=1))
+
+
+def _above_chance(area: Estimate | None) -> bool:
+    return area is not None and area.low is not None and area.low > 0.5
+
+
+def _falls(overall: Estimate | None, within: Estimate | None) -> bool:
+    """Where each group has one class, nothing shows that the model knows more than the group."""
+    if overall is None or overall.value < 0.5 + LEAST_FALL:
+        return False
+    return within is None or within.value <= overall.value - LEAST_FALL

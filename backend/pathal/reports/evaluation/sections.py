@@ -1,0 +1,122 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pathal.core.evaluation.schemas import Breakdown, Evaluation, Scores
+from pathal.core.labels import class_names
+from pathal.reports.evaluation import figures, tables
+from pathal.reports.html.page import Section
+from pathal.reports.wording import NOTHING, shown
+
+_PATIENT_RULES = {
+    "isup": "A patient's grade is the highest grade group among their scored slides, taken for "
+    "people and for the model separately. It is not a global Gleason score.",
+    "ordinal": "A patient's grade is the highest among their scored slides, taken for people and "
+    "for the model separately.",
+    "nominal": "A patient is positive for a class if any of their scored slides has it, for people "
+    "and for the model separately.",
+}
+_POSITIVE_RULES = {
+    "isup": "Positive means at or above the row's grade group, so the first row is cancer against "
+    "benign.",
+    "ordinal": "Positive means at or above the row's grade.",
+    "nominal": "Positive means the row's class, against all the others.",
+}
+_INTERVALS = (
+    "Brackets hold 95% intervals, which allow for a patient's slides being alike. They describe "
+    f"this one model, and not others that its training might have given. {NOTHING} marks a figure "
+    "that these slides leave undefined."
+)
+GROUP_NOTES = (
+    "Within groups, the AUROC compares only slides of the same group. A model that knows nothing "
+    "but the group gets 0.5 there, however good its accuracy in each group looks.",
+    "The group alone guesses a slide's label from other patients' labels in its group, by "
+    "five-fold cross-validation. Small groups share a row, but are not compared with each other.",
+)
+
+
+def evaluation_sections(title: str, text: str, found: Evaluation) -> list[Section]:
+    """One section with this title and text, and those that stand under it."""
+    names = class_names(found.scheme)
+    matrices = {
+        unit: level.agreement.confusion
+        for unit, level in tables.levels(found).items()
+        if level.agreement
+    }
+    drawn = len(names) <= figures.MAX_CLASSES_DRAWN
+    first = Section(
+        title,
+        f"{text} The {found.per_slide.count:,} slides below come from {found.patients:,} patients.",
+        figures.confusion_matrices(matrices, names) if drawn else None,
+        [tables.agreement_table(found)],
+        [_INTERVALS],
+    )
+    parts = [_detection(found), *_probabilities(found, drawn=drawn), *_groups(found)]
+    return [first, *(replace(part, minor=True) for part in parts)]
+
+
+def confounding(part: Breakdown, whole: Scores) -> str:
+    """Why a confounded breakdown is a cause for concern."""
+    within = (
+        f"comparing only slides of one group it is {shown(part.auroc_within)}"
+        if part.auroc_within
+        else "no group has slides on both sides, so nothing shows that it knows more"
+    )
+    return (
+        f"{part.column} alone tells the label with an AUROC of {shown(part.alone.auroc)}. Over all "
+        f"slides the model's is {shown(whole.auroc)}, and {within}."
+    )
+
+
+def _detection(found: Evaluation) -> Section:
+    kind = found.scheme.kind
+    return Section(
+        "Sensitivity and specificity",
+        f"{_POSITIVE_RULES[kind]} The model's answer is its label: no threshold was fitted. "
+        "Predictive values hold only where the classes are as common as they are here.",
+        tables=tables.detection_tables(found),
+        points=[_PATIENT_RULES[kind]] if found.per_patient else [],
+    )
+
+
+def _probabilities(found: Evaluation, *, drawn: bool) -> Iterator[Section]:
+    if not found.reliability:
+        yield Section("ROC and calibration", "The model's probabilities are no longer stored.")
+        return
+    curves = {
+        unit: level.detections
+        for unit, level in tables.levels(found).items()
+        if any(each.roc for each in level.detections)
+    }
+    per_patient = " A patient's probability is the highest among their slides."
+    yield Section(
+        "ROC curves",
+        "Each mark is the model's label, which the table above scores. An AUROC needs both "
+        f"positives and negatives.{per_patient if found.per_patient else ''}",
+        figures.roc_curves(curves) if drawn and curves else None,
+        [tables.auroc_table(found)],
+    )
+    banded = bool(found.reliability[0].bands[1:])
+    bands = "Each point is an equal share of the slides, with its 95% interval."
+    yield Section(
+        "Calibration",
+        f"Per slide, with no recalibration. {bands if banded else 'A curve needs 40 slides.'} "
+        "A slope of 1 is ideal: below it the probabilities are too extreme, and above it too "
+        "timid. It needs ten slides on each side, and some overlap between them. A Brier score "
+        "of 0 is best.",
+        figures.calibration_curves(found.reliability) if drawn and banded else None,
+        [tables.calibration_table(found)],
+    )
+
+
+def _groups(found: Evaluation) -> Iterator[Section]:
+    for part in found.breakdowns:
+        warning = f"The model may have learnt this column. {confounding(part, found.scores)}"
+        yield Section(
+            f"By {part.column}",
+            tables=[
+                tables.labels_table(part, found.scheme),
+                tables.breakdown_table(part, found.scores, found.scheme),
+            ],
+            points=GROUP_NOTES if part is found.breakdowns[0] else (),
+            warning=warning if part.confounded else "",
+        )
