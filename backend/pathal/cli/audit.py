@@ -36,6 +36,7 @@ def audit(
 ) -> None:
     """Rank a labelled cohort's labels by doubt, and estimate how many are wrong."""
     from pathal.core.encoders.spec import EncodingSpec
+    from pathal.core.evaluation.groups import site_alone
     from pathal.core.files import replacing
     from pathal.reports.writers import format_of, write_table
     from pathal.sources.manifests import read_cohort
@@ -68,12 +69,15 @@ def audit(
     with replacing(out) as file:
         write_table(AuditedLabel, found.labels, file_format, file)
     verdicts = Counter(label.verdict for label in found.labels)
+    sites = [entry.site for entry in cohort.entries]
+    site_only, of_sites = site_alone(cohort.scheme, cohort.truth, cohort.patient, sites)
     result = {
         "slides": len(found.labels),
         "error_rate": found.error_rate,
         "wrong": verdicts["wrong"],
         "hard": verdicts["hard"],
-        "notes": [*cohort.notes, *found.notes],
+        "site_only": site_only,
+        "notes": [*cohort.notes, *found.notes, *of_sites],
         "problems": [str(problem) for problem in cohort.problems],
         "out": str(out),
     }
@@ -81,6 +85,7 @@ def audit(
         f"Of {len(found.labels):,} labels, {verdicts['wrong']:,} look wrong and "
         f"{verdicts['hard']:,} merely hard. The estimated error rate is {found.error_rate:.1%}.",
         *found.notes,
+        *of_sites,
         f"Wrote {out}, with the most doubtful first.",
     ]
     report(result, "\n".join(lines), as_json=as_json)

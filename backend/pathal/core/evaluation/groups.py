@@ -68,6 +68,24 @@ def breakdown(column: str, grouping: Grouping, answers: Answers) -> Breakdown:
     )
 
 
+def site_alone(
+    scheme: LabelScheme, truth: Integers, patient: Integers, sites: Sequence[str | None]
+) -> tuple[float | None, list[str]]:
+    """The score of guessing the label from the site, and a note if the site tells something."""
+    site = intervals.numbered([name or "" for name in sites])
+    if not site.any():
+        return None, []
+    found = scores_of(guess_from_group(scheme, truth, intervals.numbered(patient), site))
+    if not (found.score and found.auroc and _above_chance(found.auroc)):
+        return found.score and found.score.value, []
+    metric = "a QWK" if scheme.ordered else "an accuracy"
+    return found.score.value, [
+        f"The site alone predicts the label, with {metric} of {found.score.value:.3f} and an AUROC "
+        f"of {found.auroc.value:.3f}. A model may learn the site, and then doubt right labels that "
+        "are rare there."
+    ]
+
+
 def guess_from_group(
     scheme: LabelScheme, truth: Integers, patient: Integers, group: Integers
 ) -> Answers:
