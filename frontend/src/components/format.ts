@@ -4,8 +4,10 @@ export function formatTime(iso: string): string {
   return DATE_TIME.format(new Date(iso));
 }
 
+/** Rounding never turns a share into a certainty. */
 export function formatPercent(share: number, digits = 0): string {
-  return `${(share * 100).toFixed(digits)}%`;
+  const rounded = (share * 100).toFixed(digits);
+  return share < 1 && Number(rounded) === 100 ? `>${100 - 10 ** -digits}%` : `${rounded}%`;
 }
 
 export function formatSeconds(seconds: number): string {

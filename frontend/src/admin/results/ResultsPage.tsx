@@ -110,7 +110,7 @@ function RoundFiles({ round }: { round: Round | undefined }) {
         )}
       </Offer>
       <Offer
-        title="Attention and marked regions"
+        title="Maps and marks"
         description="A GeoJSON file for each slide, to open in QuPath."
       >
         <DownloadButton size="xs" address={{ path: "/api/v1/projects/{name}/geojson", query }}>

@@ -131,8 +131,9 @@ function SpotCheck({ check, number }: { check: Schemas["SpotCheckView"]; number:
         )}
       </SimpleGrid>
       <Hint>
-        First, blind answers count. Of these, {check.differences.count.toLocaleString()} differed
-        from the model, and another reader is asked about each.
+        Only first, blind answers count.
+        {check.differences.count > 0 &&
+          ` Another reader is asked where one differs from the model, as ${check.differences.count.toLocaleString()} did.`}
         {check.unconfirmed > 0 &&
           ` Errors that rest on one reader, and may be that reader's: ${check.unconfirmed.toLocaleString()}.`}
         {unanswered > 0 && " The rates leave out slides that are unread or disputed."}
