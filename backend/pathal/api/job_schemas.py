@@ -6,6 +6,7 @@ from pydantic import Field, TypeAdapter
 
 from pathal.platform.jobs.schemas import FilesDeleted, ListedJob
 from pathal.platform.models.jobs import Job, JobKind
+from pathal.study.comparisons.schemas import Comparison
 from pathal.study.imports.schemas import ImportReport
 from pathal.study.predictions.schemas import PredictionContext
 
@@ -20,6 +21,11 @@ class PredictionJob(ListedJob):
     result: PredictionContext | None
 
 
+class ComparisonJob(ListedJob):
+    kind: Literal[JobKind.COMPARE]
+    result: Comparison | None
+
+
 class DeletingJob(ListedJob):
     kind: Literal[JobKind.ERASE, JobKind.CLEAN_UP]
     result: FilesDeleted | None
@@ -32,7 +38,9 @@ class PlainJob(ListedJob):
     result: None
 
 
-JobView = Annotated[ImportJob | PredictionJob | DeletingJob | PlainJob, Field(discriminator="kind")]
+JobView = Annotated[
+    ImportJob | PredictionJob | ComparisonJob | DeletingJob | PlainJob, Field(discriminator="kind")
+]
 
 _VIEW: TypeAdapter[JobView] = TypeAdapter(JobView)
 

@@ -1,14 +1,19 @@
 from collections import Counter
-from typing import Annotated
+from itertools import product
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pathal.cli.cohort_options import MAX_PROBLEMS_SHOWN
 from pathal.cli.common import ProjectArgument, given, transaction
-from pathal.cli.output import JsonFlag, report
+from pathal.cli.comparing import describe_comparison
+from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.errors import PathalError
 
-app = typer.Typer(help="Create and list projects.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from pathal.core.encoders.spec import EncodingSpec
+
+app = typer.Typer(help="Create and list projects, and choose their encoder.", no_args_is_help=True)
 
 EncoderOption = Annotated[
     str | None, typer.Option(help="A preset, a timm model, a Hugging Face id or a folder.")
@@ -24,6 +29,19 @@ def _encoding(
 ) -> dict[str, object]:
     patches = {} if max_patches is None else {"max_patches": max_patches or None}
     return given(encoder=encoder, patch_mpp=patch_mpp) | patches
+
+
+def _in_place_of(
+    present: "EncodingSpec | None",
+    encoder: str | None,
+    patch_mpp: float | None,
+    max_patches: int | None,
+) -> "EncodingSpec":
+    from pathal.core.encoders.spec import EncodingSpec
+
+    # A new encoder brings its own scale and size.
+    kept = present.model_dump() if present and not encoder else {}
+    return EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
 
 
 @app.command()
@@ -89,9 +107,7 @@ def encode(
     """
     from sqlalchemy import select
 
-    from pathal.cli.output import progress_bar
     from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.core.encoders.spec import EncodingSpec
     from pathal.platform.database import Database
     from pathal.platform.jobs.service import unfinished
     from pathal.platform.models.jobs import JobKind
@@ -108,9 +124,7 @@ def encode(
                     "This project uses the lab's own features. Import them again to mend them, or "
                     "give --encoder to use that in their place."
                 )
-            # A new encoder brings its own scale and size.
-            kept = project.encoding.model_dump() if project.encoding and not encoder else {}
-            spec = EncodingSpec.model_validate(kept | _encoding(encoder, patch_mpp, max_patches))
+            spec = _in_place_of(project.encoding, encoder, patch_mpp, max_patches)
             change_encoding(session, None, project, spec)
             chunks = [job.id for job in unfinished(session, project, JobKind.ENCODE)]
         wait_for(database, chunks, progress)
@@ -123,3 +137,43 @@ def encode(
     if problems and not encoded:
         raise PathalError("No slide can be used. The causes are listed above.")
     typer.echo(f"{encoded:,} of {len(problems):,} slides are encoded with {spec.encoder}.")
+
+
+@app.command()
+def compare(
+    name: ProjectArgument,
+    encoder: Annotated[
+        list[str] | None, typer.Option(help="An encoder to try, as for `encode`. Repeatable.")
+    ] = None,
+    patch_mpp: Annotated[
+        list[float] | None, typer.Option(help="A scale at which to try each. Repeatable.")
+    ] = None,
+    max_patches: MaxPatchesOption = None,
+    question: Annotated[str | None, typer.Option(help="Its key; the first if unset.")] = None,
+    max_slides: Annotated[
+        int | None, typer.Option(help="Use at most this many labelled slides; 2000 if unset.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare other encoders with the one in use, on the training labels so far."""
+    from pathal.cli.waiting import owning_jobs, wait_for
+    from pathal.platform.database import Database
+    from pathal.platform.projects import get_project
+    from pathal.study.comparisons.schemas import ComparisonRequest
+    from pathal.study.comparisons.service import get_comparison, start_comparison
+
+    if not (encoder or patch_mpp or max_patches is not None):
+        raise PathalError("Say what to try, with --encoder, --patch-mpp or --max-patches.")
+    tried = product(encoder or (None,), patch_mpp or (None,))
+    database = Database.open()
+    with owning_jobs(database), progress_bar() as progress:
+        with database.transaction() as session:
+            project = get_project(session, name)
+            specs = [_in_place_of(project.encoding, *each, max_patches) for each in tried]
+            asked = given(encoders=specs, question=question, max_slides=max_slides)
+            job = start_comparison(session, None, project, ComparisonRequest.model_validate(asked))
+        wait_for(database, [job.id], progress)
+    with database.transaction() as session:
+        result = get_comparison(session, get_project(session, name), job.id).result
+    assert result is not None
+    report(result.model_dump(), describe_comparison(name, result), as_json=as_json)

@@ -85,7 +85,7 @@ def _kind(job: "ListedJob") -> str:
 
 
 def cancel(project: ProjectArgument, as_json: JsonFlag = False) -> None:
-    """Stop a project's imports, encoding, round and predictions. An erasure goes on."""
+    """Stop a project's imports, encoding, round and other jobs. An erasure goes on."""
     from pathal.platform.jobs import service as jobs
     from pathal.platform.projects import get_project
 

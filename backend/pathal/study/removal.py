@@ -45,7 +45,7 @@ def require_none_running(session: Session, project: Project, *kinds: JobKind) ->
 def remove_slides(
     session: Session, actor: User | None, project: Project, ids: Sequence[UUID]
 ) -> Leftovers:
-    require_none_running(session, project, JobKind.ROUND, JobKind.SEALED_SCORE)
+    require_none_running(session, project, JobKind.ROUND, JobKind.SEALED_SCORE, JobKind.COMPARE)
     leftovers = Leftovers()
     freed: dict[UUID, int | None] = {}
     case_mates: set[UUID] = set()

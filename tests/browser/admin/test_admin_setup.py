@@ -190,3 +190,23 @@ def test_a_slide_is_given_its_scale_then_excluded_and_included(stack, new_study,
     press(check, "Include it again")
     expect(check).to_contain_text("It found nothing wrong.")
     assert len(study.slides(state="ready")) == 1
+
+
+def test_encoders_are_compared_and_one_is_changed_to(labelled, manage):
+    study = labelled(60, test_share=0)
+    page = manage(study, "settings")
+    press(page, "Try another")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Model", exact=True).select_option("efficientnet-b0")
+    press(dialog, "Compare")
+    expect(dialog).to_contain_text("uses that encoder already")
+    dialog.get_by_label("Scale").fill("1")
+    press(dialog, "Compare")
+    present, tried = (rows_of(page, "Label, on 60 slides of 20 patients").nth(n) for n in (0, 1))
+    expect(present).to_contain_text("In use")
+    expect(tried).to_contain_text("Unclear")
+    assert_accessible(page)
+    press(tried, "Change to it")
+    press(page, "Encode again")
+    expect(tried).to_contain_text("In use")
+    assert study.admin.get("settings")["encoding"]["patch_mpp"] == 1

@@ -27,6 +27,7 @@ RULES = {
         list_rounds get_round cancel_round retry_round list_round_slides get_round_map
         list_pseudo_labels list_noisy_pool get_outlook get_overview get_readers get_review_summary
         list_workers get_coverage
+        start_comparison list_comparisons get_comparison
         set_goal get_goal end_goal
         list_tissue get_correction set_correction start_checking_the_model list_spot_checks
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job

@@ -46,7 +46,7 @@ def make_folds(
         notes.append(f"{copies:,} images are copies of one another. Copies share a fold.")
     if given is None:
         folds = count or DEFAULT_FOLDS
-        fold = _stratify(truth, group, folds, seed)
+        fold = stratify(truth, group, folds, seed)
         notes.insert(0, f"{folds} folds, stratified by label.")
     else:
         fold, folds, note = given
@@ -127,7 +127,7 @@ def _link(size: int, together: Iterable[Sequence[int]]) -> Integers:
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
 
 
-def _stratify(truth: Integers, group: Integers, folds: int, seed: int) -> Integers:
+def stratify(truth: Integers, group: Integers, folds: int, seed: int) -> Integers:
     if min(group.max() + 1, np.bincount(truth).max()) < folds:
         raise PathalError(
             f"{len(truth)} slides in {group.max() + 1} independent groups are too few for "

@@ -17,6 +17,7 @@ _MODULES = {
     JobKind.CLEAN_UP: "pathal_worker.tasks.erase_job",
     JobKind.SEALED_SCORE: "pathal_worker.tasks.sealed_score_job",
     JobKind.PREDICT: "pathal_worker.tasks.predict_job",
+    JobKind.COMPARE: "pathal_worker.tasks.compare_job",
 }
 
 

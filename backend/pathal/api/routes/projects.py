@@ -6,11 +6,13 @@ from pathal.api.project_schemas import NewProject, Options, ProjectSettings, Pro
 from pathal.core.encoders.presets import PRESETS, Preset
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.labels import LabelScheme
-from pathal.core.schemas import Page
+from pathal.core.schemas import Id, Page
 from pathal.platform import projects as service
 from pathal.platform.models.projects import Role
 from pathal.study import projects
 from pathal.study.cohort.encoding import change_encoding, stop_encoding
+from pathal.study.comparisons import service as comparisons
+from pathal.study.comparisons.schemas import ComparisonRequest, ComparisonView
 from pathal.study.question_changes import questions
 
 router = APIRouter(tags=["projects"])
@@ -66,6 +68,24 @@ def set_encoding(session: Db, admin: Admin, body: EncodingSpec) -> ProjectSettin
 def cancel_encoding(session: Db, admin: Admin) -> None:
     """Cancel every unfinished `encode` job."""
     stop_encoding(session, admin.user, admin.project)
+
+
+@router.post("/projects/{name}/encoder-comparisons", status_code=202)
+def start_comparison(session: Db, admin: Admin, body: ComparisonRequest) -> ComparisonView:
+    """Cross-validate other encoders on the training labels so far. Cancel it as a job."""
+    job = comparisons.start_comparison(session, admin.user, admin.project, body)
+    return ComparisonView.model_validate(job)
+
+
+@router.get("/projects/{name}/encoder-comparisons")
+def list_comparisons(session: Db, admin: Admin, window: Window) -> Page[ComparisonView]:
+    """Newest first."""
+    return window.of(comparisons.comparisons(session, admin.project))
+
+
+@router.get("/projects/{name}/encoder-comparisons/{job_id}")
+def get_comparison(session: Db, admin: Admin, job_id: Id) -> ComparisonView:
+    return comparisons.get_comparison(session, admin.project, job_id)
 
 
 @router.get("/encoders")

@@ -16,6 +16,7 @@ class JobKind(StrEnum):
     ENCODE = "encode"
     ROUND = "round"
     PREDICT = "predict"
+    COMPARE = "compare"  # Encoders.
     SEALED_SCORE = "sealed-score"
     ERASE = "erase"
     CLEAN_UP = "clean-up"  # As an erasure, for what was removed or replaced.

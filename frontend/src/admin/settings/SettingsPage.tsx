@@ -8,6 +8,7 @@ import { NumberField, PercentField } from "../shared/fields";
 import { Form, notifyDone } from "../shared/forms";
 import { refresh, useProjectParams, useSettings } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
+import { EncoderComparisons } from "./EncoderComparisons";
 import { EncoderSettings } from "./EncoderSettings";
 import { HeldOutFields } from "./HeldOutFields";
 
@@ -27,6 +28,7 @@ export function SettingsPage() {
           <>
             <OptionsForm saved={options} />
             <EncoderSettings key={JSON.stringify(encoding)} saved={encoding} />
+            <EncoderComparisons saved={encoding} />
           </>
         )}
       </Loaded>

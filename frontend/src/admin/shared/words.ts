@@ -21,6 +21,7 @@ export const JOB_KINDS: Words<"JobKind"> = {
   encode: "Encoding",
   round: "Round",
   predict: "Prediction",
+  compare: "Comparing encoders",
   "sealed-score": "Sealed score",
   erase: "Erasure",
   "clean-up": "Deleting unused files",
