@@ -11,7 +11,7 @@ import numpy as np
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress, part_of
-from pathal.core.round_settings import Decision, RoundSettings
+from pathal.core.round_settings import Decision, RoundSettings, Standing
 from pathal_worker.cores import meanwhile
 from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
@@ -25,7 +25,7 @@ from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import TRAINED_ON, CohortState, Integers
+from pathal_worker.learning.state import TRAINED_ON, CohortState, Floats, Integers
 from pathal_worker.learning.strategies import selector_named
 from pathal_worker.learning.strategies.query import Query
 from pathal_worker.learning.training import Trainer
@@ -44,6 +44,7 @@ class RoundResult:
     predictions: Predictions | None = None
     evidence: Evidence | None = None
     doubt: Doubles | None = None  # The chance that a person's label is wrong, or NaN.
+    outlines: Floats | None = None  # For the site check. See `Bags.outlines`.
     marks_help: bool = True  # Whether readers should still be invited to point.
 
     @property
@@ -114,8 +115,19 @@ def _select(learner: Learner) -> RoundResult:
         grader.predictions,
         learner.evidence,
         learner.doubt,
+        _outlines(lesson.trainer.bags, state) if lesson.explain else None,
         learner.marks_help,
     )
+
+
+def _outlines(bags: Bags, state: CohortState) -> Floats:
+    """Only those of the training slides that may have a person's label are worked out."""
+    unread = np.isin(state.standing, (Standing.UNLABELLED, Standing.PSEUDO_LABELLED))
+    rows = state.training_set[~unread[state.training_set]]
+    own = bags.outlines(rows)
+    every = np.zeros((len(unread), own.shape[1]), np.float32)
+    every[rows] = own
+    return every
 
 
 def _obstacle_to_training(state: CohortState, scheme: LabelScheme) -> str | None:

@@ -115,6 +115,7 @@ def _write_files(
 ) -> None:
     if not (result.model and result.predictions and result.evidence):
         return
+    assert result.outlines is not None
     folder.mkdir()
     about = {
         "project": project.name,
@@ -127,6 +128,7 @@ def _write_files(
         probabilities=result.predictions.probabilities,
         embedding=result.evidence.embedding,
         loss_trace=result.evidence.loss_trace,
+        outlines=result.outlines,
         attention=result.predictions.attention,
         patches=[own.boxes_level0 if own else np.empty((0, 3), np.int32) for own in tissue],
         maps=maps,

@@ -4,7 +4,7 @@ from pathal.core.errors import PathalError
 from pathal.platform import audit_log
 from pathal.platform.jobs.attempt import Attempt
 from pathal.study.cohort.splitting import set_later_copies_aside
-from pathal.study.models.samples import SealedScore
+from pathal.study.models.samples import SealedScore, SealedSlide
 from pathal.study.models.slides import SlideState, Split
 from pathal.study.rounds.model_file import model_file
 from pathal.study.rounds.scoring import score_held_out
@@ -40,9 +40,22 @@ def run(attempt: Attempt) -> None:
     model = load_model(model_file(settings, round_))
     store = FeatureStore(settings.features_folder)
     bags = open_bags(to_read, store, model.settings)
-    result = score_held_out(slides, answers(usable, model.predict(bags, attempt.progress)), scheme)
+    predictions = model.predict(bags, attempt.progress)
+    result = score_held_out(slides, answers(usable, predictions), scheme)
+    names = round_.scheme.classes
+    graded = zip(usable, predictions.label, predictions.probabilities.tolist(), strict=True)
     with attempt.publishing() as (session, job):
         session.get_one(SealedScore, project.id).result = result
+        session.add_all(
+            SealedSlide(
+                slide_id=slide.id,
+                label=names[scheme.classes.index(slide.label)],
+                prediction=names[label],
+                probabilities=probabilities,
+            )
+            for slide, label, probabilities in graded
+            if slide.label
+        )
         audit_log.record(
             session, job.user, "sealed-set.scored", project, job.id, round=round_.number
         )

@@ -39,29 +39,31 @@ def groupings(columns: Columns, patient: Integers) -> dict[str, Grouping]:
     return {heading: grouping for heading, grouping in found.items() if grouping}
 
 
-def breakdown(column: str, grouping: Grouping, answers: Answers) -> Breakdown:
-    scheme, group, rows = answers.scheme, grouping.group, []
+def group_scores(grouping: Grouping, answers: Answers) -> list[GroupScores]:
+    rows = []
     for name, groups in grouping.rows:
-        inside = np.isin(group, groups)
+        inside = np.isin(grouping.group, groups)
         part = answers[inside]
-        # Folded groups must not be compared with each other.
-        within = {"auroc": auroc(part.cuts, part.patient, group[inside])}
-        if groups[1:]:
-            within["balanced_accuracy"] = None
+        scores = scores_of(part)
+        if groups[1:]:  # Folded groups must not be compared with each other.
+            within = auroc(part.cuts, part.patient, grouping.group[inside])
+            scores = Scores(score=scores.score, balanced_accuracy=None, auroc=within)
+        labels = np.bincount(part.truth, minlength=len(answers.scheme.classes)).tolist()
         rows.append(
             GroupScores(
-                name=name,
-                values=len(groups),
-                patients=part.patients,
-                labels=np.bincount(part.truth, minlength=len(scheme.classes)).tolist(),
-                scores=scores_of(part).model_copy(update=within),
+                name=name, values=len(groups), patients=part.patients, labels=labels, scores=scores
             )
         )
-    alone = scores_of(guess_from_group(scheme, answers.truth, answers.patient, group))
+    return rows
+
+
+def breakdown(column: str, grouping: Grouping, answers: Answers) -> Breakdown:
+    group = grouping.group
+    alone = scores_of(guess_from_group(answers.scheme, answers.truth, answers.patient, group))
     overall, inner = (auroc(answers.cuts, answers.patient, each) for each in (None, group))
     return Breakdown(
         column=column,
-        groups=rows,
+        groups=group_scores(grouping, answers),
         alone=alone,
         auroc_within=inner,
         confounded=_above_chance(alone.auroc) and _falls(overall, inner),
@@ -77,7 +79,7 @@ def site_alone(
         return None, []
     found = scores_of(guess_from_group(scheme, truth, intervals.numbered(patient), site))
     if not (found.score and found.auroc and _above_chance(found.auroc)):
-        return found.score and found.score.value, []
+        return found.score.value if found.score else None, []
     metric = "a QWK" if scheme.ordered else "an accuracy"
     return found.score.value, [
         f"The site alone predicts the label, with {metric} of {found.score.value:.3f} and an AUROC "

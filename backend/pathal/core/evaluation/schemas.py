@@ -91,3 +91,17 @@ class Evaluation(Output):
     per_patient: Level | None = Field(description="Null if no patient has two slides.")
     reliability: list[Reliability]
     breakdowns: list[Breakdown]
+
+
+class ProbedColumn(Output):
+    seen: Breakdown = Field(description="With only the slide's patient's fold left out.")
+    left_out: list[Scores] = Field(description="For each of those groups, never trained on it.")
+    left_out_auroc_within: Estimate | None
+
+
+class Probing(Output):
+    """The scores of a linear stand-in for the model, on labelled training slides."""
+
+    slides: int
+    scores: Scores
+    columns: list[ProbedColumn]

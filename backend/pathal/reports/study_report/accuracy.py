@@ -2,14 +2,13 @@
 
 from sqlalchemy import select
 
-from pathal.core.evaluation import evaluate
 from pathal.platform.database import Session
 from pathal.reports.evaluation.sections import evaluation_sections
 from pathal.reports.html.page import Section
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import Slide
-from pathal.study.rounds.held_out import HELD_OUT, scored_test_slides
+from pathal.study.rounds.held_out import HELD_OUT, evaluation_of, scored_test_slides
 
 
 def accuracy_sections(session: Session, round_: Round) -> list[Section]:
@@ -23,10 +22,10 @@ def accuracy_sections(session: Session, round_: Round) -> list[Section]:
         text += f" Test labels given or changed since, which the next round will use: {changed:,}."
     if test.score and (erased := test.score.slides - (len(scored.answers) if scored else 0)):
         text += f" Scored slides erased since, and so left out of all that follows: {erased:,}."
-    if scored is None:
+    if (found := evaluation_of(session, round_, scored)) is None:
         return [Section(title, text)]
     text += " The reference is people's labels. No test slide was trained on or pseudo-labelled."
-    return evaluation_sections(title, text, evaluate(*scored))
+    return evaluation_sections(title, text, found)
 
 
 def _changed_labels(session: Session, round_: Round) -> int:

@@ -15,6 +15,7 @@ from pathal.core.settings import Settings
 from pathal.platform.columns import Base, CreatedAt, Document, Key, ProjectKey
 from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
+from pathal.study.models.labels import LabelSource
 from pathal.study.models.questions import Question, QuestionKey
 from pathal.study.models.scores import RoundMetrics
 from pathal.study.models.slides import SlideKey
@@ -88,6 +89,7 @@ class RoundSlide(Base):
     patch_offset: Mapped[tuple[int, int] | None] = mapped_column(Document(tuple[int, int]))
     standing: Mapped[str]
     label: Mapped[str | None]  # The people's.
+    label_source: Mapped[LabelSource | None]  # Release 0.1 did not keep it.
     target: Mapped[str | None]  # What it was trained on.
     prediction: Mapped[str | None]
     confidence: Mapped[float | None]

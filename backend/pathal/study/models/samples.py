@@ -1,4 +1,5 @@
 from enum import StrEnum
+from uuid import UUID
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -48,3 +49,14 @@ class SealedScore(Base):
 
     round: Mapped[Round] = relationship()
     job: Mapped[Job] = relationship()
+
+
+class SealedSlide(Base):
+    """One that was scored. Classes have the names that the model's round gave them."""
+
+    __tablename__ = "sealed_slides"
+
+    slide_id: Mapped[UUID] = mapped_column(ForeignKey("slides.id"), primary_key=True)
+    label: Mapped[str]
+    prediction: Mapped[str]
+    probabilities: Mapped[list[float]] = mapped_column(Document(list[float]))

@@ -17,7 +17,7 @@ from pathal.core.settings import Settings
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import PatchBox
 
-FORMAT_VERSION = 2  # Version 1 has no map.
+FORMAT_VERSION = 2  # Version 1 has no map and no outlines.
 EVIDENCE_FILE = "evidence.safetensors"
 
 Floats = NDArray[np.floating[Any]]
@@ -31,6 +31,7 @@ class RoundArrays:
     embedding: Floats
     loss_trace: Floats
     attention: Sequence[Floats]
+    outlines: Floats  # Mean features, which owe nothing to labels. 0 for an unlabelled slide.
     patches: Sequence[NDArray[np.int32]]  # For each slide, [patches, x y and side].
     maps: Sequence[Levels] = ()  # From a model that tells what each patch is.
 
@@ -52,6 +53,7 @@ def write_evidence(path: Path, arrays: RoundArrays) -> None:
     floats = {
         "probabilities": arrays.probabilities,
         "direction": arrays.embedding / lengths,
+        "outlines": arrays.outlines,
         "loss_trace": arrays.loss_trace,
         "typical_loss_trace": trained.sum(axis=0) / max(len(trained), 1),
         "attended": np.concatenate(attended),
@@ -78,7 +80,7 @@ def blank_rows(settings: Settings, round_: Round, rows: Sequence[int]) -> None:
     for name in tensors.keys() & {"attended", "map"}:
         for row in rows:
             tensors[name][starts[row] : starts[row + 1]] = 0
-    for name in ("probabilities", "direction", "loss_trace"):
+    for name in tensors.keys() & {"probabilities", "direction", "outlines", "loss_trace"}:
         tensors[name][rows] = 0
     _save(path, tensors)
 
@@ -105,6 +107,10 @@ class EvidenceFile:
     def all_probabilities(self) -> Floats:
         probabilities: Floats = self._file.get_tensor("probabilities")
         return probabilities
+
+    def outlines(self) -> Floats | None:
+        """None from release 0.1."""
+        return self._file.get_tensor("outlines") if "outlines" in self._file.keys() else None  # noqa: SIM118
 
     def loss_traces(self, row: int) -> tuple[list[float], list[float]]:
         """The slide's own, and the mean of all. Both are empty if the round ran no O2U."""

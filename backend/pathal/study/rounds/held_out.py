@@ -1,4 +1,4 @@
-"""The slides that a round was scored on, with its answers and the groups that they are in."""
+"""The slides that a round's model was scored or trained on, and the groups that they are in."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,13 +6,18 @@ from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import select
 
-from pathal.core.evaluation import Answers
+from pathal.core.evaluation import Answers, Evaluation, evaluate
 from pathal.core.evaluation.groups import SCANNER, SITE, Columns
+from pathal.core.evaluation.probing import probe
+from pathal.core.evaluation.schemas import Probing
 from pathal.core.round_settings import Standing
 from pathal.platform.database import Session
 from pathal.study.models.rounds import Round, RoundSlide
+from pathal.study.models.samples import SealedScore, SealedSlide
 from pathal.study.models.slides import KeptCell, Slide
 from pathal.study.rounds.evidence_file import DamagedEvidenceError, EvidenceFile
 
@@ -20,14 +25,15 @@ HELD_OUT = Standing.HELD_OUT.name.lower()
 
 
 class Scored(NamedTuple):
+    """With the labels that the model was scored against, and the patients of today."""
+
+    slide_ids: Sequence[UUID]
     answers: Answers
-    columns: Columns
 
 
 def scored_test_slides(session: Session, round_: Round) -> Scored | None:
-    """With the labels that the round knew, and the patients and columns of today."""
     rows = session.execute(
-        select(Slide.id, Slide.patient_id, RoundSlide.row, RoundSlide.label, RoundSlide.prediction)
+        select(Slide.id, Slide.patient_id, RoundSlide.label, RoundSlide.prediction, RoundSlide.row)
         .join_from(RoundSlide, Slide)
         .where(RoundSlide.round_id == round_.id, RoundSlide.standing == HELD_OUT)
         .where(RoundSlide.label.is_not(None), RoundSlide.prediction.is_not(None))
@@ -35,22 +41,84 @@ def scored_test_slides(session: Session, round_: Round) -> Scored | None:
     ).all()
     if not rows:
         return None
-    ids, patients, places, *labels = zip(*rows, strict=True)
-    truth, predicted = (list(map(round_.scheme.classes.index, own)) for own in labels)
     probabilities = None
     with suppress(DamagedEvidenceError):
-        probabilities = EvidenceFile(session.settings, round_).all_probabilities()[list(places)]
-    answers = Answers.of(round_.scheme, truth, predicted, probabilities, patients)
-    return Scored(answers, columns_of(session, round_.project_id, ids))
+        every = EvidenceFile(session.settings, round_).all_probabilities()
+        probabilities = every[[each.row for each in rows]]
+    return _scored(round_, [each[:4] for each in rows], probabilities)
+
+
+def scored_sealed_slides(session: Session, round_: Round) -> Scored | None:
+    """None unless this round's model was scored. Release 0.1 kept only the score."""
+    score = session.get(SealedScore, round_.project_id)
+    if not (score and score.round_id == round_.id):
+        return None
+    rows = session.execute(
+        select(Slide.id, Slide.patient_id, SealedSlide.label, SealedSlide.prediction)
+        .add_columns(SealedSlide.probabilities)
+        .join_from(SealedSlide, Slide)
+        .where(Slide.project_id == round_.project_id)
+        .order_by(Slide.file, Slide.id)
+    ).all()
+    probabilities = [each.probabilities for each in rows]
+    return _scored(round_, [each[:4] for each in rows], probabilities) if rows else None
+
+
+def evaluation_of(session: Session, round_: Round, scored: Scored | None) -> Evaluation | None:
+    if scored is None:
+        return None
+    return evaluate(scored.answers, columns_of(session, round_.project_id, scored.slide_ids))
+
+
+def probe_training_slides(session: Session, round_: Round) -> Probing | None:
+    """Those that people had labelled. None also where the round's file has no mean features."""
+    rows = session.execute(
+        select(Slide.id, Slide.patient_id, RoundSlide.label, RoundSlide.row)
+        .join_from(RoundSlide, Slide)
+        .where(RoundSlide.round_id == round_.id, RoundSlide.standing != HELD_OUT)
+        .where(RoundSlide.label.is_not(None))
+        .order_by(RoundSlide.row)
+    ).all()
+    columns = columns_of(session, round_.project_id, [each.id for each in rows])
+    outlines = None
+    if any(map(any, columns.values())):
+        with suppress(DamagedEvidenceError):
+            outlines = EvidenceFile(session.settings, round_).outlines()
+    if outlines is None:
+        return None
+    truth = np.array([round_.scheme.classes.index(each.label) for each in rows])
+    points = outlines[[each.row for each in rows]].astype(float)
+    patients = np.array(_in_order([each.patient_id for each in rows]))
+    return probe(round_.scheme, points, truth, patients, columns)
 
 
 def columns_of(session: Session, project_id: int, slide_ids: Sequence[UUID]) -> Columns:
-    """Site, scanner and each column that was kept from a manifest."""
+    """Site, scanner and each column that was kept from a manifest, as they are today."""
     places = select(Slide.id, Slide.site, Slide.scanner).filter_by(project_id=project_id)
-    values: dict[str, dict[UUID, str | None]] = defaultdict(dict, {SITE: {}, SCANNER: {}})
+    values: dict[str, dict[UUID, str | None]] = {SITE: {}, SCANNER: {}}
     for slide_id, site, scanner in session.execute(places):
         values[SITE][slide_id], values[SCANNER][slide_id] = site, scanner
+    kept: dict[str, dict[UUID, str | None]] = defaultdict(dict)
     cells = select(KeptCell.heading, KeptCell.slide_id, KeptCell.value)
-    for heading, slide_id, value in sorted(session.execute(cells.filter_by(project_id=project_id))):
-        values[f"{heading} (kept)" if heading in (SITE, SCANNER) else heading][slide_id] = value
+    for heading, slide_id, value in session.execute(cells.filter_by(project_id=project_id)):
+        kept[f"{heading} (kept)" if heading in values else heading][slide_id] = value
+    values |= sorted(kept.items())
     return {heading: list(map(own.get, slide_ids)) for heading, own in values.items()}
+
+
+def _scored(
+    round_: Round,
+    rows: Sequence[tuple[UUID, int, str | None, str | None]],
+    probabilities: ArrayLike | None,
+) -> Scored:
+    ids, patients, *labels = zip(*rows, strict=True)
+    truth, predicted = (list(map(round_.scheme.classes.index, own)) for own in labels)
+    return Scored(
+        ids, Answers.of(round_.scheme, truth, predicted, probabilities, _in_order(patients))
+    )
+
+
+def _in_order(patient_ids: Sequence[int]) -> list[int]:
+    """Numbered by first slide, so that the folds do not depend on the database's ids."""
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(own, len(numbers)) for own in patient_ids]

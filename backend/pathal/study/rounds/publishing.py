@@ -263,6 +263,7 @@ def record_slides(
             "row": row,
             "standing": snapshot.standings[row].name.lower(),
             "label": slide.label,
+            "label_source": slide.label_source,
             "target": snapshot.targets[row],
             "decision": result.decisions.get(row),
         }
