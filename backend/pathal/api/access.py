@@ -8,7 +8,6 @@ from uuid import UUID
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
-from sqlalchemy import select
 
 from pathal.core.errors import ForbiddenError, NotFoundError, NotSignedInError
 from pathal.core.schemas import Id, Line
@@ -16,7 +15,7 @@ from pathal.platform.accounts.credentials import authenticate
 from pathal.platform.database import MAX_CONNECTIONS, Session
 from pathal.platform.models.accounts import CredentialKind, User
 from pathal.platform.models.projects import Project, Role
-from pathal.platform.projects import Member, find_member
+from pathal.platform.projects import Member, find_member, find_project, refuse_archived
 from pathal.study.models.labelling import Assignment, Purpose
 from pathal.study.models.slides import Slide
 
@@ -87,9 +86,22 @@ def _member(session: Session, user: User, project: Project | None, thing: str) -
     return member
 
 
-def _reader(session: Db, user: CurrentUser, name: Line) -> Member:
-    project = session.scalar(select(Project).where(Project.name == name))
-    return _member(session, user, project, "project")
+def _heed_archive(request: Request, member: Member) -> Member:
+    """An archived project is open only to its admins, and only to look at."""
+    if not (member.is_admin and request.method == "GET"):
+        refuse_archived(member.project)
+    return member
+
+
+def _any_member(session: Db, user: CurrentUser, name: Line) -> Member:
+    return _member(session, user, find_project(session, name), "project")
+
+
+_AnyMember = Annotated[Member, Depends(_any_member)]
+
+
+async def _reader(request: Request, member: _AnyMember) -> Member:
+    return _heed_archive(request, member)
 
 
 Reader = Annotated[Member, Depends(_reader)]
@@ -105,8 +117,13 @@ async def _admin(member: Reader) -> Member:
     return member
 
 
+async def _admin_even_if_archived(member: _AnyMember) -> Member:
+    return await _admin(member)
+
+
 Reviewer = Annotated[Member, Depends(_reviewer)]
 Admin = Annotated[Member, Depends(_admin)]
+AdminEvenIfArchived = Annotated[Member, Depends(_admin_even_if_archived)]
 
 
 @dataclass(frozen=True)
@@ -115,11 +132,11 @@ class SlideAccess:
     slide: Slide
 
 
-def _visible_slide(session: Db, user: CurrentUser, slide_id: UUID) -> SlideAccess:
+def _visible_slide(session: Db, request: Request, user: CurrentUser, slide_id: UUID) -> SlideAccess:
     slide = session.get(Slide, slide_id)
     member = _member(session, user, slide.project if slide else None, "slide")
     assert slide is not None
-    return SlideAccess(member, slide)
+    return SlideAccess(_heed_archive(request, member), slide)
 
 
 VisibleSlide = Annotated[SlideAccess, Depends(_visible_slide)]
@@ -132,7 +149,7 @@ async def visible_slide(request: Request, slide_id: UUID) -> SlideAccess:
     def check() -> SlideAccess:
         with request.app.state.database.transaction() as session:
             user = _signed_in(_optional_user(session, bearer, cookie))
-            return _visible_slide(session, user, slide_id)
+            return _visible_slide(session, request, user, slide_id)
 
     return await run_in_threadpool(check)
 
@@ -151,14 +168,16 @@ class AssignmentAccess:
     assignment: Assignment
 
 
-def _own_assignment(session: Db, user: CurrentUser, assignment_id: Id) -> AssignmentAccess:
+def _own_assignment(
+    session: Db, request: Request, user: CurrentUser, assignment_id: Id
+) -> AssignmentAccess:
     assignment = session.get(Assignment, assignment_id)
     project = assignment.slide.project if assignment and assignment.user_id == user.id else None
     member = _member(session, user, project, "assignment")
     assert assignment is not None
     if assignment.entry.purpose == Purpose.REVIEW:
         member.require(Role.REVIEWER)
-    return AssignmentAccess(member, assignment)
+    return AssignmentAccess(_heed_archive(request, member), assignment)
 
 
 OwnAssignment = Annotated[AssignmentAccess, Depends(_own_assignment)]

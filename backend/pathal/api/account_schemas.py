@@ -35,6 +35,7 @@ class PasswordChange(Input):
 class ProjectRole(Output):
     name: str
     role: Role
+    archived: bool
 
 
 class Me(Output):

@@ -14,6 +14,7 @@ from pathal.api.browser_safety import BrowserSafety
 from pathal.api.request_log import ObserveRequests, request_histogram
 from pathal.api.routes import (
     accounts,
+    archiving,
     cases,
     dashboard,
     defaults,
@@ -54,6 +55,7 @@ _FEATURES = (
     review,
     accounts,
     projects,
+    archiving,
     questions,
     member_routes,
     defaults,

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Self
 
 from pydantic import Field, computed_field
@@ -45,6 +46,7 @@ class ProjectView(ClassesView):
     instructions: str
     questions_version: str
     show_model_after_answer: bool
+    archived_at: datetime | None
 
     @computed_field(description="For a label, the lowest and highest value of some fields.")
     def field_ranges(self) -> dict[str, Ranges]:
@@ -63,6 +65,7 @@ class ProjectView(ClassesView):
             instructions=project.options.instructions,
             questions_version=version_of(project, questions),
             show_model_after_answer=project.options.show_model_after_answer,
+            archived_at=project.archived_at,
         )
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from pathal.cli import (
     accounts,
+    archiving,
     audit,
     compose,
     demo,
@@ -40,6 +41,8 @@ app.command()(demo.demo)
 app.command()(running.serve)
 app.command()(running.worker)
 app.add_typer(projects.app, name="project")
+for command in (archiving.archive, archiving.unarchive, archiving.delete):
+    projects.app.command()(command)
 app.add_typer(questions.questions, name="questions")
 app.add_typer(questions.classes, name="classes")
 app.add_typer(accounts.users, name="user")

@@ -17,6 +17,7 @@ from pathal.platform.jobs import broker
 from pathal.platform.jobs.service import workers_alive
 from pathal.platform.models.jobs import Worker
 from pathal.platform.models.projects import Project
+from pathal.platform.projects import EVERY_PROJECT
 from pathal.study.cohort import damage
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Slide
@@ -25,6 +26,7 @@ from pathal.study.rounds.model_file import model_file
 from pathal.study.rounds.service import last_trained_round
 
 _MIN_FREE_BYTES = 2**30
+_OPEN = Project.archived_at.is_(None)  # An archived project's slides may be in cold storage.
 _HEALTH_CHECK = "local-worker"  # Only when asked for, since not every machine runs one.
 
 
@@ -101,7 +103,7 @@ def _slides(settings: Settings) -> str:
     for folder in settings.import_folders:
         next(folder.iterdir(), None)
     with Database.open(settings).transaction() as session:
-        paths = session.scalars(select(Slide.path)).all()
+        paths = session.scalars(select(Slide.path).join(Project).where(_OPEN)).all()
     if missing := [path for path in paths if not Path(path).exists()]:
         place = Path(missing[0]).parent
         raise PathalError(f"{len(missing):,} of {len(paths):,} files are missing, some in {place}.")
@@ -110,7 +112,7 @@ def _slides(settings: Settings) -> str:
 
 def _features(settings: Settings) -> str:
     with Database.open(settings).transaction() as session:
-        for project in session.scalars(select(Project).order_by(Project.name)).all():
+        for project in session.scalars(EVERY_PROJECT.where(_OPEN)).all():
             if damaged := damage.mendable(session, project):
                 raise PathalError(
                     f"In '{project.name}', the features of {len(damaged):,} of the slides are "
@@ -156,7 +158,7 @@ def _weights(settings: Settings) -> str:
     from pathal_worker.encoding.networks import load_network
 
     with Database.open(settings).transaction() as session:
-        specs = session.scalars(select(Project.encoding)).all()
+        specs = session.scalars(select(Project.encoding).where(_OPEN)).all()
     names = sorted({spec.encoder for spec in specs if spec}) or [DEFAULT_ENCODER]
     for name in names:
         load_network(name)

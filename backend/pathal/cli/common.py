@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from pathal.platform.database import Session
+    from pathal.platform.models.projects import Project
 
 ProjectArgument = Annotated[str, typer.Argument(metavar="PROJECT", help="The project's name.")]
 
@@ -18,6 +19,14 @@ def transaction() -> Iterator["Session"]:
 
     with Database.open().transaction() as session:
         yield session
+
+
+@contextmanager
+def in_project(name: str) -> Iterator[tuple["Session", "Project"]]:
+    from pathal.platform.projects import get_project
+
+    with transaction() as session:
+        yield session, get_project(session, name)
 
 
 def given(**options: object) -> dict[str, object]:

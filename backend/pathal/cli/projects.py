@@ -13,7 +13,7 @@ from pathal.core.errors import PathalError
 if TYPE_CHECKING:
     from pathal.core.encoders.spec import EncodingSpec
 
-app = typer.Typer(help="Create and list projects, and choose their encoder.", no_args_is_help=True)
+app = typer.Typer(help="Create, change, archive and delete projects.", no_args_is_help=True)
 
 EncoderOption = Annotated[
     str | None, typer.Option(help="A preset, a timm model, a Hugging Face id or a folder.")
@@ -85,13 +85,14 @@ def create(
 @app.command("list")
 def list_projects(as_json: JsonFlag = False) -> None:
     """Name the projects."""
-    from sqlalchemy import select
-
-    from pathal.platform.models.projects import Project
+    from pathal.platform.projects import EVERY_PROJECT
 
     with transaction() as session:
-        names = list(session.scalars(select(Project.name).order_by(Project.name)))
-    report({"projects": names}, "\n".join(names) or "There are no projects.", as_json=as_json)
+        found = session.scalars(EVERY_PROJECT).all()
+    archived = [each.name for each in found if each.archived_at]
+    lines = (f"{each.name} (archived)" if each.archived_at else each.name for each in found)
+    result = {"projects": [each.name for each in found], "archived": archived}
+    report(result, "\n".join(lines) or "There are no projects.", as_json=as_json)
 
 
 @app.command()

@@ -19,11 +19,8 @@ def status(
     as_json: JsonFlag = False,
 ) -> None:
     """Show counts, unfinished jobs and the next step."""
-    from sqlalchemy import select
-
     from pathal.platform.jobs.service import sweep
-    from pathal.platform.models.projects import Project
-    from pathal.platform.projects import get_project
+    from pathal.platform.projects import EVERY_PROJECT, get_project
     from pathal.reports.dashboard.status import status_of
     from pathal.study.goals.service import advance_goals
 
@@ -31,8 +28,7 @@ def status(
         sweep(session)  # So that the job of a process that has died is not shown as running.
         advance_goals(session)
         session.see_one_instant()
-        every_project = select(Project).order_by(Project.name)
-        asked = [get_project(session, project)] if project else session.scalars(every_project).all()
+        asked = [get_project(session, project)] if project else session.scalars(EVERY_PROJECT).all()
         found = [status_of(session, each) for each in asked]
     results = [each.model_dump(mode="json") for each in found]
     summary = "\n\n".join(map(_describe, found)) or "There are no projects."

@@ -42,6 +42,12 @@ class AnsweredAlreadyError(ConflictError):
         self.supersedes, self.standing = supersedes, standing
 
 
+class ArchivedError(PathalError):
+    """Not a conflict: the same request works again once the project is brought back."""
+
+    status = HTTPStatus.LOCKED
+
+
 class TooLargeError(PathalError):
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
 

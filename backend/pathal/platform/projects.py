@@ -1,12 +1,15 @@
+import shlex
 from dataclasses import dataclass
 
 from sqlalchemy import select, update
 
-from pathal.core.errors import ConflictError, ForbiddenError, NotFoundError
+from pathal.core.errors import ArchivedError, ConflictError, ForbiddenError, NotFoundError
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Membership, Project, Role
+
+EVERY_PROJECT = select(Project).where(Project.deleted_at.is_(None)).order_by(Project.name)
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,40 @@ def lock(session: Session, project: Project) -> None:
     """Make other writers of this project wait until the transaction ends.
 
     Everything that decides from the queue or the labels takes this first. It is a write, so that
-    it works alike on SQLite, which has no row locks.
+    it works alike on SQLite, which has no row locks. An archived project is refused.
     """
-    session.execute(update(Project).where(Project.id == project.id).values(name=Project.name))
+    if lock_even_if_archived(session, project):
+        refuse_archived(project)
+
+
+def lock_even_if_archived(session: Session, project: Project) -> bool:
+    """Returns whether it is archived."""
+    write = update(Project).where(Project.id == project.id).values(name=Project.name)
+    archived_at = session.scalar(write.returning(Project.archived_at))
     session.expire_all()
+    return archived_at is not None
+
+
+def refuse_archived(project: Project) -> None:
+    if project.archived_at:
+        raise ArchivedError(
+            "The project is archived, so nothing in it can change until an admin brings it back.",
+            hint=f"Run: pathal project unarchive {shlex.quote(project.name)}",
+        )
+
+
+def require_undeleted(project: Project) -> None:
+    """For whoever has waited for its lock."""
+    if project.deleted_at:
+        raise NotFoundError("The project has been deleted.")
+
+
+def find_project(session: Session, name: str) -> Project | None:
+    return session.scalar(EVERY_PROJECT.where(Project.name == name))
 
 
 def get_project(session: Session, name: str) -> Project:
-    project = session.scalar(select(Project).where(Project.name == name))
+    project = find_project(session, name)
     if project is None:
         raise NotFoundError(f"There is no project called '{name}'.")
     return project
@@ -51,9 +80,13 @@ def find_member(session: Session, user: User, project: Project) -> Member | None
 
 
 def roles_of(session: Session, user: User) -> list[tuple[Project, Role]]:
-    projects = session.scalars(select(Project).order_by(Project.name))
-    members = (find_member(session, user, project) for project in projects.all())
-    return [(member.project, member.role) for member in members if member]
+    """Only its admins see an archived project."""
+    members = (find_member(session, user, each) for each in session.scalars(EVERY_PROJECT).all())
+    return [
+        (member.project, member.role)
+        for member in members
+        if member and (member.is_admin or not member.project.archived_at)
+    ]
 
 
 def set_role(

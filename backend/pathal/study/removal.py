@@ -1,6 +1,7 @@
 """Taking slides out of a project, with every row about them. Callers hold the project's lock."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +31,13 @@ class Leftovers(BaseModel):
     content_hashes: set[str] = set()
     rows_by_round: dict[int, list[int]] = {}
     uploads: list[str] = []
+    # Of jobs that were stopped: files whose features no row names, and when the last is written.
+    unhashed: list[str] = []
+    quiet_at: datetime | None = None
+
+    def add(self, content_hash: str | None, *feature_keys: str | None) -> None:
+        self.content_hashes.update(filter(None, [content_hash]))
+        self.feature_keys.update(filter(None, feature_keys))
 
 
 def require_none_running(session: Session, project: Project, *kinds: JobKind) -> None:
@@ -55,7 +63,7 @@ def remove_slides(
         withdraw_models(session, part)
         _note_leftovers(session, part, leftovers)
         freed |= _free_copies(session, part)
-        _delete(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
+        delete_rows(session, Base.metadata.tables[Slide.__tablename__], Slide.id.in_(part))
     drop_unused_cases_and_patients(session, project)
     current_label.refresh(session, project, case_mates - set(ids))
     enqueue_encoding(
@@ -102,9 +110,7 @@ def remember_sides(session: Session, project: Project, ids: Sequence[UUID]) -> N
 def _note_leftovers(session: Session, ids: Sequence[UUID], leftovers: Leftovers) -> None:
     slides = select(Slide.path, Slide.content_hash, Slide.stored_keys).where(Slide.id.in_(ids))
     for path, content_hash, keys in session.execute(slides):
-        leftovers.feature_keys |= keys
-        if content_hash:
-            leftovers.content_hashes.add(content_hash)
+        leftovers.add(content_hash, *keys)
         if is_upload(session.settings, path):
             leftovers.uploads.append(path)
     results = select(RoundSlide.round_id, RoundSlide.row).where(RoundSlide.slide_id.in_(ids))
@@ -123,10 +129,10 @@ def _free_copies(session: Session, ids: Sequence[UUID]) -> dict[UUID, int | None
     return {copy.id: copy.size_bytes for copy in copies if copy.state == SlideState.UNUSABLE}
 
 
-def _delete(session: Session, table: Table, wanted: ColumnElement[Any]) -> None:
+def delete_rows(session: Session, table: Table, wanted: ColumnElement[Any]) -> None:
     """With the rows that point to them, and so on, so that no new table can be forgotten."""
     for other in Base.metadata.tables.values():
         for key in other.foreign_keys:
             if other is not table and key.column.table is table and key.ondelete != "SET NULL":
-                _delete(session, other, key.parent.in_(select(key.column).where(wanted)))
+                delete_rows(session, other, key.parent.in_(select(key.column).where(wanted)))
     session.execute(delete(table).where(wanted))

@@ -6,6 +6,7 @@ import { Link, NavLink, useLocation, useParams } from "react-router";
 import shell from "@/shell/Shell.module.css";
 import classes from "./admin.module.css";
 import { SECTIONS, type Section } from "./screens";
+import { ArchivedNotice } from "./settings/ArchivePage";
 import { useAdminPath } from "./shared/links";
 import { isUnderWay, useRefreshWhenDone, useRounds } from "./shared/queries";
 
@@ -41,6 +42,7 @@ export function AdminLayout({ children }: { children: ReactNode }) {
         </Drawer>
       </div>
       <div className={classes.section}>
+        <ArchivedNotice />
         {current && current.tabs.length > 1 && !detail && <Tabs {...current} />}
         {/* The key starts each screen at its top. */}
         <div key={pathname} className={classes.screen}>

@@ -34,6 +34,7 @@ import { AreasPage } from "./results/AreasPage";
 import { ResultsPage } from "./results/ResultsPage";
 import { RoundsPage } from "./rounds/RoundsPage";
 import { SealedSetPage } from "./sealed/SealedSetPage";
+import { ArchivePage } from "./settings/ArchivePage";
 import { SettingsPage } from "./settings/SettingsPage";
 import { ReaderStudyPage } from "./study/ReaderStudyPage";
 import { SpotCheckPage } from "./study/SpotCheckPage";
@@ -122,6 +123,7 @@ export const SECTIONS: Section[] = [
     tabs: [
       { path: "settings", title: "Settings", Screen: SettingsPage },
       { path: "questions", title: "Questions", Screen: QuestionsPage },
+      { path: "archive", title: "Archive or delete", Screen: ArchivePage },
     ],
   },
   {

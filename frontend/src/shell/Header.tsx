@@ -23,6 +23,10 @@ const TABS: { title: string; screen: string; needs: Role }[] = [
   { title: "Manage", screen: "admin", needs: "admin" },
 ];
 
+function tabsOf({ role, archived }: Schemas["ProjectRole"]) {
+  return TABS.filter(({ needs }) => includesRole(role, needs) && (needs === "admin" || !archived));
+}
+
 const MENU_BUTTON = { variant: "subtle", color: "dark", size: "compact-sm", fw: 500 } as const;
 
 export function Header() {
@@ -38,7 +42,7 @@ export function Header() {
       <ProjectMenu current={project} />
       <nav className={classes.tabs} aria-label="Main">
         {project &&
-          TABS.filter(({ needs }) => includesRole(project.role, needs)).map(({ title, screen }) => (
+          tabsOf(project).map(({ title, screen }) => (
             <NavLink key={screen} to={projectPath(project.name, screen)} className={classes.tab}>
               {title}
             </NavLink>
@@ -52,7 +56,7 @@ export function Header() {
 }
 
 function ProjectMenu({ current }: { current?: Schemas["ProjectRole"] }) {
-  const { projects } = useMe();
+  const projects = useMe().projects.filter(({ archived }) => !archived);
   return (
     <Menu position="bottom-start" shadow="md">
       <Menu.Target>

@@ -1,5 +1,5 @@
 import { Badge, Button, NavLink, Paper } from "@mantine/core";
-import { IconFolder, IconPlus } from "@tabler/icons-react";
+import { IconArchive, IconFolder, IconPlus } from "@tabler/icons-react";
 import { Link, Navigate } from "react-router";
 import { sentenceCase } from "@/components/format";
 import { Page } from "@/components/Page";
@@ -7,8 +7,10 @@ import { Empty } from "@/components/states";
 import { useMe } from "./context";
 import { landingPath } from "./roles";
 
+const ICON = { size: 20, stroke: 1.6 };
+
 export function Home() {
-  const [only, ...others] = useMe().projects;
+  const [only, ...others] = useMe().projects.filter(({ archived }) => !archived);
   return <Navigate to={only && others.length === 0 ? landingPath(only) : "/projects"} replace />;
 }
 
@@ -19,17 +21,19 @@ export function ProjectsPage() {
       New project
     </Button>
   );
+  const openFirst = [...me.projects].sort((a, b) => Number(a.archived) - Number(b.archived));
   return (
     <Page title="Projects" actions={create} width={720}>
       <Paper style={{ overflow: "hidden" }}>
-        {me.projects.map((project) => (
+        {openFirst.map((project) => (
           <NavLink
             key={project.name}
             component={Link}
             to={landingPath(project)}
             label={project.name}
             p="md"
-            leftSection={<IconFolder size={20} stroke={1.6} />}
+            description={project.archived && "Archived"}
+            leftSection={project.archived ? <IconArchive {...ICON} /> : <IconFolder {...ICON} />}
             rightSection={<Badge color="gray">{sentenceCase(project.role)}</Badge>}
           />
         ))}

@@ -19,6 +19,6 @@ export function projectPath(name: string, screen: string): string {
   return `/projects/${encodeURIComponent(name)}/${screen}`;
 }
 
-export function landingPath({ name, role }: Schemas["ProjectRole"]): string {
+export function landingPath({ name, role }: { name: string; role: Role }): string {
   return projectPath(name, FIRST_SCREEN[role]);
 }

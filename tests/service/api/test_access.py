@@ -28,6 +28,8 @@ RULES = {
         list_pseudo_labels list_noisy_pool get_outlook get_overview get_readers get_review_summary
         list_workers get_coverage
         start_comparison list_comparisons get_comparison
+        archive_project unarchive_project delete_project
+        list_overturned set_reader_aside restore_reader give_entry stop_reader_study
         set_goal get_goal end_goal
         list_tissue get_correction set_correction start_checking_the_model list_spot_checks
         start_reader_study list_reader_studies get_sealed_set score_sealed_set list_jobs get_job

@@ -100,7 +100,8 @@ def me(session: Db, request: Request, user: CurrentUser) -> Me:
         is_admin=user.is_admin,
         has_password=user.password_hash is not None,
         projects=[
-            ProjectRole(name=project.name, role=role) for project, role in roles_of(session, user)
+            ProjectRole(name=project.name, role=role, archived=bool(project.archived_at))
+            for project, role in roles_of(session, user)
         ],
         demo=request.app.state.demo_token is not None,
     )

@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from sqlalchemy import select
 
-from pathal.api.access import IN_TURN, Admin, Db
+from pathal.api.access import IN_TURN, AdminEvenIfArchived, Db
 from pathal.api.account_schemas import Invitation
 from pathal.api.paging import Lister
 from pathal.core.errors import ConflictError
@@ -39,7 +39,7 @@ class MemberAdded(Output):
 
 
 @router.get("", response_model=Page[MemberRow])
-def list_members(admin: Admin, lister: Lister) -> Response:
+def list_members(admin: AdminEvenIfArchived, lister: Lister) -> Response:
     query = (
         select(User.name, User.active, Membership.role, Membership.accepted)
         .add_columns(User.password_hash.is_not(None).label("has_password"))
@@ -52,7 +52,9 @@ def list_members(admin: Admin, lister: Lister) -> Response:
 
 
 @router.post("", status_code=201, dependencies=IN_TURN)
-def invite_member(session: Db, request: Request, admin: Admin, body: NewMember) -> MemberAdded:
+def invite_member(
+    session: Db, request: Request, admin: AdminEvenIfArchived, body: NewMember
+) -> MemberAdded:
     """As `PUT`, but it never changes the role of someone who has one."""
     user = accounts.find_user(session, body.name)
     if present := user and session.get(Membership, (admin.project.id, user.id)):
@@ -62,7 +64,7 @@ def invite_member(session: Db, request: Request, admin: Admin, body: NewMember) 
 
 @router.put("/{user_name}", dependencies=IN_TURN)
 def set_member(
-    session: Db, request: Request, admin: Admin, user_name: Line, body: RoleChange
+    session: Db, request: Request, admin: AdminEvenIfArchived, user_name: Line, body: RoleChange
 ) -> MemberAdded:
     """Give someone a role, creating their account if they have none.
 
@@ -75,7 +77,9 @@ def set_member(
 
 
 @router.post("/{user_name}/invitation", status_code=201, dependencies=IN_TURN)
-def invite_member_again(session: Db, request: Request, admin: Admin, user_name: Line) -> Invitation:
+def invite_member_again(
+    session: Db, request: Request, admin: AdminEvenIfArchived, user_name: Line
+) -> Invitation:
     """Replace a link that was lost or has expired."""
     user, base_url = accounts.get_user(session, user_name), str(request.base_url)
     return Invitation(
@@ -84,6 +88,6 @@ def invite_member_again(session: Db, request: Request, admin: Admin, user_name: 
 
 
 @router.delete("/{user_name}", status_code=204, dependencies=IN_TURN)
-def remove_member(session: Db, admin: Admin, user_name: Line) -> None:
+def remove_member(session: Db, admin: AdminEvenIfArchived, user_name: Line) -> None:
     user = accounts.get_user(session, user_name)
     service.set_role(session, admin.user, admin.project, user, None)

@@ -15,7 +15,7 @@ from pathal.platform.database import Database, Session
 from pathal.platform.jobs import service
 from pathal.platform.jobs.periodic import every
 from pathal.platform.models.jobs import COMMAND, Job, JobKind, JobState, Worker
-from pathal.platform.projects import lock
+from pathal.platform.projects import lock_even_if_archived
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,9 @@ class Attempt:
     @contextmanager
     def looking(self) -> Iterator[tuple[Session, Job]]:
         with self.database.transaction() as session:
-            yield session, session.get_one(Job, self.job_id)
+            if (job := session.get(Job, self.job_id)) is None:  # Its project has been deleted.
+                raise ClaimLostError
+            yield session, job
 
     @contextmanager
     def publishing(self, bulk: Bulk | None = None) -> Iterator[tuple[Session, Job]]:
@@ -74,9 +76,9 @@ class Attempt:
         with self.looking() as (session, job):
             if bulk:
                 bulk(session)
-            lock(session, job.project)
-            session.refresh(job, with_for_update=True)
-            if job.claim != self.claim:
+            lock_even_if_archived(session, job.project)
+            claimed = select(Job).filter_by(id=self.job_id, claim=self.claim).with_for_update()
+            if session.scalar(claimed) is None:
                 raise ClaimLostError
             yield session, job
 

@@ -14,12 +14,13 @@ from pathal.platform.jobs import broker
 from pathal.platform.models.accounts import User
 from pathal.platform.models.jobs import DELETING, UNFINISHED, Job, JobKind, JobState, Worker
 from pathal.platform.models.projects import Project
-from pathal.platform.projects import lock
+from pathal.platform.projects import lock, lock_even_if_archived, refuse_archived
 
 MAX_ATTEMPTS = 3
 _MISSED_HEARTBEATS = 12
 _RESENT_AT_ONCE = 20
 _DOUBLE_CLICK = timedelta(seconds=2)
+_RETRY = timedelta(hours=1)
 _COMMAND_STOPPED = "The command that was doing it was stopped."
 _OVERTAKEN = "A later import of this folder has been done, and this one could undo it."
 
@@ -33,6 +34,8 @@ def enqueue(
     needs_gpu: bool = False,
 ) -> list[Job]:
     """An import or prediction that repeats the last one, as a double click does, is that one."""
+    if kind not in DELETING:
+        refuse_archived(project)
     if actor and kind in (JobKind.IMPORT, JobKind.PREDICT):
         lock(session, project)
         if same := [
@@ -90,7 +93,7 @@ def cancel_all(session: Session, actor: User | None, jobs: Sequence[Job]) -> lis
     if not jobs:
         return []
     project, wanted = jobs[0].project, {job.id for job in jobs}
-    lock(session, project)
+    lock_even_if_archived(session, project)
     current = select(Job).where(Job.project == project, Job.state.in_(UNFINISHED)).order_by(Job.id)
     cancellable = session.scalars(current.where(Job.kind.not_in(DELETING)).with_for_update())
     cancelled = [job for job in cancellable if job.id in wanted]
@@ -162,7 +165,7 @@ def take_back(session: Session, abandoned: ColumnElement[bool], cause: str) -> N
     running = select(Job).where(Job.state == JobState.RUNNING, abandoned)
     for job in session.scalars(running).all():
         claim = job.claim
-        lock(session, job.project)
+        lock_even_if_archived(session, job.project)
         session.refresh(job, with_for_update=True)
         if job.claim != claim:
             continue
@@ -180,6 +183,11 @@ def sweep(session: Session) -> None:
         Job.heartbeat_at < silence,
         "its worker stopped answering, perhaps for lack of memory.",
     )
+    # A deleted project has no page on which an admin could try its clean-up again.
+    failed = select(Job).filter_by(state=JobState.FAILED).where(Job.finished_at < now() - _RETRY)
+    for job in session.scalars(failed.join(Project).where(Project.deleted_at.is_not(None))).all():
+        job.attempts, job.error, job.finished_at = 0, None, None
+        requeue(session, job)
     if session.settings.broker_url:
         # Only the head of the queue, or a long import would flood the broker with copies.
         queued = select(Job).where(Job.state == JobState.QUEUED).order_by(Job.priority, Job.id)

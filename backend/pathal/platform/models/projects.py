@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, true
@@ -21,6 +22,9 @@ class Project(Base):
         Document(list[str]), default=list, server_default="[]", deferred=True
     )
     created_at: Mapped[CreatedAt]
+    archived_at: Mapped[datetime | None]
+    # The row stays, emptied and renamed, because the audit log points to it.
+    deleted_at: Mapped[datetime | None]
 
 
 class Role(StrEnum):

@@ -49,6 +49,7 @@ class Outlook(Output):
 def outlook(session: Session, project: Project, counts: Overview) -> Outlook:
     goal, jobs = present_goal(session, project), unfinished(session, project)
     in_order = chain(
+        [_ARCHIVED] if project.archived_at else [],
         _to_have_slides(project, counts, jobs),
         _to_meet(session, goal, counts) if goal else _with_no_goal(session, project, counts, jobs),
     )
@@ -62,6 +63,11 @@ def outlook(session: Session, project: Project, counts: Overview) -> Outlook:
 
 _Steps = Iterator[tuple[Code, str, str | None]]
 _EXPORT = "export {} --table final --out final.csv"
+_ARCHIVED: tuple[Code, str, str] = (
+    "download",
+    "The project is archived. Its results can still be downloaded.",
+    _EXPORT,
+)
 _NEEDS_READER = (
     "Invite a reader who is not an admin. Only they can check the model blind, so without one "
     "every slide has to be read."

@@ -62,7 +62,7 @@ def finish_chunk(session: Session, job: Job, overtaken: Overtaken) -> None:
 
 def notice_change(session: Session, slide: Slide) -> None:
     """Have a worker look again at a file that was misread, or whose size or date has changed."""
-    if slide.stale:
+    if slide.stale or slide.project.archived_at:
         return
     misread = was_misread(slide)
     if misread or file_signature(slide.location) not in ("", slide.signature):

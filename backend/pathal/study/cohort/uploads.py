@@ -14,6 +14,7 @@ from pathal.core.files import make_durable
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
+from pathal.platform.projects import refuse_archived
 from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.formats import slide_files
 from pathal.study.cohort.erased import Erasures
@@ -64,6 +65,8 @@ def put_in_place(
     session: Session, project: Project, target: Path, partial: Path, *, replace: bool
 ) -> None:
     """Unasked, it replaces only a manifest, or a slide that could not be opened."""
+    session.refresh(project)  # An upload can take many minutes.
+    refuse_archived(project)
     if Erasures(session, project).has_file(SlideFile(partial)):
         raise ConflictError("This file is an erased patient's, so it is not kept.")
     unreadable = exists().where(

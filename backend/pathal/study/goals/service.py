@@ -86,7 +86,7 @@ def end_goal(session: Session, actor: User | None, project: Project) -> ProjectG
 def catch_up(session: Session, project: Project, *, wholly: bool = False) -> ProjectGoal | None:
     """The present goal, advanced if anything has happened. What is published needs `wholly`."""
     goal = present_goal(session, project)
-    if goal and (wholly or _is_behind(session, goal)):
+    if goal and not project.archived_at and (wholly or _is_behind(session, goal)):
         lock(session, project)
         if wholly or _is_behind(session, goal):  # Whoever had the lock may have done it.
             advance(session, goal)

@@ -11,10 +11,21 @@ import { ServerTable } from "../table/ServerTable";
 /** Of all that an event can be about, only slides have ids of this form. */
 const SLIDE_ID = /^[0-9a-f]{8}-[0-9a-f-]{27}$/;
 
-const COLUMNS: Columns<Schemas["AuditRow"]> = [
+type Event = Schemas["AuditRow"];
+
+const DEED: Columns<Event> = [
   { title: "When", cell: ({ at }) => formatTime(at) },
   { title: "Who", cell: ({ user }) => user },
   { title: "Action", cell: ({ action }) => action },
+];
+const DETAIL: Columns<Event>[number] = {
+  title: "Detail",
+  kind: "prose",
+  cell: ({ detail }) => describe(detail) || null,
+};
+
+const COLUMNS: Columns<Event> = [
+  ...DEED,
   {
     title: "Subject",
     cell: ({ subject, subject_user }) =>
@@ -24,7 +35,15 @@ const COLUMNS: Columns<Schemas["AuditRow"]> = [
         (subject_user ?? subject)
       ),
   },
-  { title: "Detail", kind: "prose", cell: ({ detail }) => describe(detail) || null },
+  DETAIL,
+];
+
+/** A deleted project's slides have no page to link to. */
+const SERVER_COLUMNS: Columns<Event> = [
+  ...DEED,
+  { title: "Project", cell: ({ project }) => project },
+  { title: "Subject", cell: ({ subject, subject_user }) => subject_user ?? subject },
+  DETAIL,
 ];
 
 const LOG = {
@@ -49,14 +68,14 @@ export function ServerAuditPage() {
   return (
     <Page
       title="Server audit log"
-      description="Sign-ins, accounts and tokens. Each project has a log of its own."
+      description="Sign-ins, accounts, tokens, and the logs of deleted projects. Each other project has its own."
       actions={
         <Button component={Link} to="/server/users" variant="default">
           Users
         </Button>
       }
     >
-      <ServerTable path="/api/v1/audit" {...LOG} />
+      <ServerTable path="/api/v1/audit" {...LOG} columns={SERVER_COLUMNS} />
     </Page>
   );
 }

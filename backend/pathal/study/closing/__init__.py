@@ -1,0 +1,1 @@
+"""The end of a project: archiving it, and deleting it."""
