@@ -22,7 +22,10 @@ BENIGN_NAMES = {"benign", "negative"}
 
 _GROUP_PREFIX = r"(?:isup(?:gradegroup|grade|group|gg)?|(?:gleason)?(?:grade)?group|gg)"
 _GROUP = re.compile(rf"{_GROUP_PREFIX}?([0-5])")
-_SCORE_WITH_GROUP = re.compile(rf"(.+?)[,;(/]({_GROUP_PREFIX}[0-5])\)?")
+_SCORE_WITH_GROUP = re.compile(rf"(?P<score>.+?)[,;(/](?P<group>{_GROUP_PREFIX}[0-5])\)?")
+_GROUP_WITH_SCORE = re.compile(
+    rf"(?P<group>{_GROUP_PREFIX}[0-5])(?:(\()|[,;/])(?P<score>.+)(?(2)\))"
+)
 
 
 @dataclass(frozen=True)
@@ -121,8 +124,8 @@ def _parse_isup(text: str) -> Label:
     compact = _compact(text)
     if group := _GROUP.fullmatch(compact):
         return Label(int(group[1]))
-    if both := _SCORE_WITH_GROUP.fullmatch(compact):
-        return parse_gleason(both[1], group=_parse_isup(both[2]))
+    if both := _SCORE_WITH_GROUP.fullmatch(compact) or _GROUP_WITH_SCORE.fullmatch(compact):
+        return parse_gleason(both["score"], group=_parse_isup(both["group"]))
     if readings := _read_gleason(compact):
         return _only_reading(readings, text)
     raise PathalError(

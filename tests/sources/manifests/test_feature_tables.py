@@ -63,3 +63,19 @@ def test_earlier_columns_are_taken_again_and_others_refused(table):
     renamed = table(["density", "volume"], earlier).features
     with pytest.raises(PathalError, match="Ball-Hall index of cancer cells, volume"):
         renamed.require_columns(MEASURED[1:], "The model was trained on")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "0.125;1,234;-1,234,567.5",
+        "0,125;1.234;-1.234.567,5",
+        "0,125;1\N{NO-BREAK SPACE}234;-1 234 567,5",
+        "0.125;1'234;-1234567.5",
+    ],
+)
+def test_the_tables_decimal_mark_says_what_stands_between_thousands(tmp_path, cells):
+    path = tmp_path / "table.csv"
+    path.write_text(f"file;area;cells;sum\na;{cells}\nb;{cells.replace('1', '2')}")
+    found = read_cohort(tmp_path, None, None, features=path).features.table
+    assert found.values(next(found.rows())[1]) == [0.125, 1234, -1234567.5]

@@ -91,6 +91,10 @@ def test_a_table_of_cases_joins_by_the_start_of_a_name_or_by_a_folder(join):
         ("Gleason", "3+4=7 (GG2)", Label(2, "3+4")),
         ("primary_gleason_grade,secondary_gleason_grade", "Pattern 3,Pattern 5", Label(4, "3+5")),
         ("Primary pattern,Secondary pattern,Gleason", "4.0,3.0,7", Label(3, "4+3")),
+        ("Gleason", "Grade Group 2 (Gleason score 3+4=7)", Label(2, "3+4")),
+        ("Gleason", "GG3 / 7 (4+3)", Label(3, "4+3")),
+        ("Gleason", "Grade Group 3 (3+4)", "contradicts"),
+        ("Gleason (primary),Gleason grade secondary", "4,5", Label(5, "4+5")),
         ("gleason_primary,gleason_secondary,gleason", "4,3,GG2", "contradicts"),
         ("gleason_primary,gleason_secondary,gleason", "4,3,8", "contradicts"),
         ("gleason_primary,gleason_secondary", "4,", "Only one"),
@@ -156,3 +160,33 @@ def test_questions_are_found_by_key_or_title_and_other_columns_are_kept(join):
     [entry] = cohort.entries
     assert (entry.label, entry.kept) == (Label(2), {"Block": "A1"})
     assert dict(entry.answers) == {"diagnosis": "cancer", "pni": "yes", "mm": "4"}
+
+
+def test_a_diagnosis_with_no_grade_does_not_contradict_the_one_that_has_it(join):
+    rows = ["TCGA-AB-0001\t'--", "TCGA-AB-0001\t3+4", "TCGA-AB-0001\t'--"]
+    rows += ["TCGA-C7-A002\t3+3", "TCGA-C7-A002\t'--", "TCGA-C7-A002\t4+4"]
+    cohort = join("\n".join(["cases.submitter_id\tdiagnoses.gleason_score", *rows]))
+    assert column(cohort, "label") == [Label(2, "3+4")] * 2
+    assert [problem.file for problem in cohort.problems] == DOWNLOADS[2:]
+
+
+def test_the_gdcs_slide_table_names_slides_by_barcode_and_not_by_their_uuid(join):
+    cohort = join(f"slide_id\tslide_submitter_id\n5f1c2a3b\t{BARCODES[1]}")
+    assert column(cohort, "file") == DOWNLOADS[1:2]
+
+
+def test_a_slides_barcode_in_the_patients_column_does_not_part_a_patient(join):
+    cohort = join("\n".join(["case_id,slide_id", *(f"{code},{code}" for code in BARCODES)]))
+    assert column(cohort, "patient") == PATIENTS
+
+
+def test_a_table_with_a_row_for_each_sample_gives_each_slide_its_own(join):
+    names = [*DOWNLOADS[:2], "TCGA-AB-0001-11A-01-TS1.svs"]
+    text = "sample,isup\nTCGA-AB-0001-01,3\nTCGA-AB-0001-11,0"
+    cohort = join(text, names, columns={"patient": "sample"})
+    assert column(cohort, "label") == [Label(3), Label(3), Label(0)]
+    assert (set(column(cohort, "patient")), cohort.problems) == ({"TCGA-AB-0001"}, [])
+
+
+def test_a_row_that_names_a_slides_features_finds_its_image(read):
+    assert column(read("PATIENT,FILENAME\n1,a.h5\n2,b.pt"), "file") == ["a.svs", "b.svs"]

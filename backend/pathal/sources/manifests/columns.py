@@ -13,20 +13,24 @@ ISUP_HEADINGS = (
 )  # fmt: skip
 # Beside these, the GDC's `case_id` is a UUID for the same patient.
 _GDC_PATIENT_HEADINGS = ("bcr_patient_barcode", "case_submitter_id", "cases.submitter_id")
+# And beside these, its `slide_id` is a UUID that is in no file's name.
+_GDC_SLIDE_HEADINGS = ("slide_submitter_id", "slides.submitter_id", "bcr_slide_barcode")
 
 
 def _pattern_headings(which: str) -> tuple[str, ...]:
-    forms = ("{}_pattern", "{}_gleason", "{}_gleason_grade", "{}_gleason_pattern", "gleason_{}")
-    others = ("gleason_pattern_{}", "gleason_{}_pattern", "diagnoses.{}_gleason_grade")
-    return tuple(form.format(which) for form in (*forms, *others))
+    orders = ("{which}_gleason_{noun}", "gleason_{noun}_{which}", "gleason_{which}_{noun}")
+    forms = (*orders, "gleason_{noun}_({which})")
+    nouns = ("", "grade", "pattern", "score")
+    usual = (form.format(which=which, noun=noun) for form in forms for noun in nouns)
+    return (f"{which}_pattern", *usual, f"diagnoses.{which}_gleason_grade")
 
 
 # Of several headings in one manifest, the earliest here is used.
 HEADINGS: dict[str, tuple[str, ...]] = {
     "file": (
         "file", "file_path", "path", "slide_path", "image_path", "file_name", "slide_file",
-        "image_file", "wsi", "image_id", "slide_id", "image_name", "slide_name", "image", "slide",
-        "slide_submitter_id", "bcr_slide_barcode", "slide_barcode",
+        "image_file", "wsi", *_GDC_SLIDE_HEADINGS, "image_id", "slide_id", "image_name",
+        "slide_name", "image", "slide", "slide_barcode",
     ),
     "label": ("label", *ISUP_HEADINGS, "grade", "class", "diagnosis"),
     "gleason": ("gleason", "gleason_score", "gleason_grade", "diagnoses.gleason_score"),

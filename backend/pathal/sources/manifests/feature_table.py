@@ -3,8 +3,7 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -15,6 +14,7 @@ from pathal.sources.manifests.schemas import CohortOptions, Setting
 from pathal.sources.manifests.tables import Row, Sheet, heading_key, parse_number, read_table
 
 ROWS_SAMPLED = 500
+CELLS_SAMPLED = 200  # Of a row, to tell the decimal mark.
 MAX_SHARE_MISSING = 0.05  # Of a column, for it to be taken unasked.
 MAX_SHARE_FILLED = 0.25  # Of a row.
 MAX_NAME_BYTES = 255
@@ -24,6 +24,7 @@ _IDENTIFIER = re.compile(r"\b(id|uuid|barcode|mrn|accession|unnamed)\b|^(index|i
 _LIKE_A_LABEL = re.compile(
     r"\b(labels?|grade|gleason|isup|class(?! \d)|target|outcome|diagnosis|split|fold)\b|^y$"
 )
+_SURELY_DECIMAL = re.compile(r"[-−+]?(?:0([.,])\d+|[\d.,'\s]*\d([.,])(?:\d\d?|\d{4,}))")
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})")
 _PLAIN_STEMS = {"", "f", "feat", "feature", "features", "dim", "emb", "embedding", "pc", "v", "x"}
 
@@ -42,6 +43,7 @@ class FeatureTable:
         self._sample: dict[int, list[str]] = {}  # By the row's place.
         self._empty_cells: Counter[int] = Counter()  # By the column's place.
         self._scan(table.rows)
+        self._grouped = _grouped_numbers(self._sample.values())
         self._chosen = self._choose(setting.feature_columns)
         self.columns = [self._header[at] for at in self._chosen]
         gappy = {at: self._numbers(at).values() for at in self._chosen if self._empty_cells[at]}
@@ -59,7 +61,8 @@ class FeatureTable:
         empty = {at for at in self._medians if row.cells[at].casefold() in UNKNOWN}
         filled = empty if len(empty) <= MAX_SHARE_FILLED * len(self._chosen) else set()
         values = [
-            self._medians[at] if at in filled else _number(row.cells[at]) for at in self._chosen
+            self._medians[at] if at in filled else self._number(row.cells[at])
+            for at in self._chosen
         ]
         if None in values:
             at = self._chosen[values.index(None)]
@@ -167,14 +170,26 @@ class FeatureTable:
         return False
 
     def _numbers(self, at: int) -> dict[int, float]:
-        found = ((place, _number(cells[at])) for place, cells in self._sample.items())
+        found = ((place, self._number(cells[at])) for place, cells in self._sample.items())
         return {place: number for place, number in found if number is not None}
 
+    def _number(self, text: str) -> float | None:
+        if match := self._grouped.fullmatch(text):
+            text = text.replace(match["mark"], "")
+        try:
+            return parse_number(text)
+        except PathalError:
+            return None
 
-def _number(text: str) -> float | None:
-    with suppress(PathalError):
-        return parse_number(text)
-    return None
+
+def _grouped_numbers(rows: Iterable[list[str]]) -> re.Pattern[str]:
+    """Fits one with marks between its thousands. The table's other cells say what 1,234 means."""
+    shown = (_SURELY_DECIMAL.fullmatch(cell) for cells in rows for cell in cells[:CELLS_SAMPLED])
+    votes = Counter(match[1] or match[2] for match in shown if match)
+    decimal, thousands = ",." if votes[","] > votes["."] else ".,"
+    return re.compile(
+        rf"[-−+]?[1-9]\d{{0,2}}(?P<mark>[{thousands}'\s])\d{{3}}((?P=mark)\d{{3}})*([{decimal}]\d*)?"
+    )
 
 
 def _numbered(key: str) -> tuple[str, int] | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathal.core.errors import NotFoundError, PathalError
 from pathal.sources.imaging.formats import find_slides
-from pathal.sources.manifests.matching import NameIndex, tidy_path
+from pathal.sources.manifests.matching import FEATURE_SUFFIXES, NameIndex, tidy_path
 
 
 class FileFinder:
@@ -28,7 +28,9 @@ class FileFinder:
         # Unlike Path.is_file, this is false for a name that the system cannot even hold.
         if self._names is None and os.path.isfile(path):  # noqa: PTH113
             return self._relative(path)
-        _, matches = self._index.search(written, any_extension=self._names is not None)
+        # STAMP's slide table names each slide by its file of features.
+        any_extension = self._names is not None or path.suffix.lower() in FEATURE_SUFFIXES
+        _, matches = self._index.search(written, any_extension=any_extension)
         if not matches:
             raise NotFoundError(
                 f"No such slide under {self.folder}. Check the name and the folder."

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from pathal.sources.imaging.formats import SLIDE_SUFFIXES
 
-_KNOWN_SUFFIXES = SLIDE_SUFFIXES | {".jp2", ".zarr", ".h5", ".hdf5", ".npy", ".pt"}
+FEATURE_SUFFIXES = {".h5", ".hdf5", ".npy", ".pt"}
+_KNOWN_SUFFIXES = SLIDE_SUFFIXES | FEATURE_SUFFIXES | {".jp2", ".zarr"}
 # In `S24.0117` the dot is part of the name.
 _ANY_EXTENSION = re.compile(r"(\.ome)?\.[a-z][a-z0-9]{0,7}$")
 # The GDC adds a UUID to a slide's barcode, and extractors add a word to a slide's name.

@@ -30,6 +30,12 @@ def tcga_barcode(file: str) -> Barcode | None:
     return match and Barcode(match[1].upper(), match[2].upper(), (match[3] or "").startswith("1"))
 
 
+def whole_patient(identifier: str) -> str:
+    """The barcode of a TCGA sample or slide stands for its participant, who may have others."""
+    match = _BARCODE.match(identifier)
+    return match[1] if match and match[3] else identifier
+
+
 def patient_from_name(file: str, pattern: str) -> str:
     if not (patient := _found(file, pattern)):
         raise PathalError(f"The patient pattern {pattern} finds no patient in this name.")
@@ -41,11 +47,13 @@ def possible_owners(file: str, pattern: str | None) -> Iterator[str]:
     if pattern:
         yield from filter(None, [_found(file, pattern).casefold()])
         return
-    if barcode := tcga_barcode(file):
-        yield barcode.patient.casefold()
     *folders, name = file.casefold().split("/")
-    ends = [match.end() for match in re.finditer(r"[^\W_](?![^\W_])", name)]
-    yield from (name[:end] for end in reversed(ends))
+    ends = {match.end() for match in re.finditer(r"[^\W_](?![^\W_])", name)}
+    if barcode := _BARCODE.search(name):
+        # It need not begin the name, and cBioPortal and Xena end a sample's before the vial.
+        own = {end for end in ends if end >= barcode.end(1)} | {barcode.end()}
+        yield from (name[barcode.start() : end] for end in sorted(own, reverse=True))
+    yield from (name[:end] for end in sorted(ends, reverse=True))
     yield from reversed(folders)
 
 

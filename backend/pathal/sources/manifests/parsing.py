@@ -47,7 +47,7 @@ def read_cohort(
     if scheme is None:
         scheme = reader.infer_scheme(records, is_isup=bool(found.layout and found.layout.says_isup))
     entries = filter(None, (reader.read_entry(record, scheme) for record in records))
-    kept = reader.complete(reader.drop_repeats(entries, silently=found.is_joined), records)
+    kept = reader.complete(reader.drop_repeats(entries, is_joined=found.is_joined), records)
     return Cohort(
         scheme,
         kept,
@@ -130,18 +130,25 @@ class _Reader:
             self._report(record, str(error))
             return None
 
-    def drop_repeats(self, entries: Iterable[Entry], *, silently: bool) -> list[Entry]:
-        """The GDC repeats a patient's row for each treatment. What differs is not kept."""
+    def drop_repeats(self, entries: Iterable[Entry], *, is_joined: bool) -> list[Entry]:
+        """The GDC repeats a patient's row for each treatment and diagnosis.
+
+        Only one diagnosis may have a grade. Other columns in which the rows differ are not kept.
+        """
         firsts: dict[str, Entry] = {}
         disputed = set()
         for entry in entries:
             first = firsts.setdefault(entry.file, entry)
             if first is entry:
                 continue
-            if replace(entry, row=first.row) == first:
+            same = replace(entry, row=first.row)
+            if is_joined and None in (first.label, entry.label):
+                label = first.label or entry.label
+                first, same = replace(first, label=label), replace(same, label=label)
+            if same == first:
                 shared = dict(cell for cell in first.kept.items() if cell in entry.kept.items())
                 firsts[entry.file] = replace(first, kept=shared)
-                if not silently:
+                if not is_joined:
                     message = f"This repeats row {first.row}. The slide is used once."
                     self.problems.append(entry.problem(message))
             else:
@@ -182,6 +189,7 @@ class _Reader:
     def _identifier(self, record: Record, column: str) -> str | None:
         """`p01` and `P01` are one patient, spelt as in the first row that has either."""
         text = cells.read_identifier(record.cells.get(column, ""), column)
+        text = naming.whole_patient(text) if text and column == "patient" else text
         return text and self._spellings.setdefault((column, text.casefold()), text)
 
     def _patient(self, record: Record) -> str | None:

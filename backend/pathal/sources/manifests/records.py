@@ -14,7 +14,7 @@ from pathal.sources.manifests.columns import LABEL_COLUMNS, Layout, known_headin
 from pathal.sources.manifests.features import FeatureSource
 from pathal.sources.manifests.files import FileFinder
 from pathal.sources.manifests.matching import match_to_slides
-from pathal.sources.manifests.naming import possible_owners, tcga_barcode
+from pathal.sources.manifests.naming import possible_owners, tcga_barcode, whole_patient
 from pathal.sources.manifests.schemas import CohortOptions, Setting
 from pathal.sources.manifests.tables import Row, Sheet, read_table
 
@@ -194,7 +194,8 @@ def _by_identifier(rows: list[Record], column: str) -> dict[str, list[Record]]:
 def _under(row: Record, slide: Record) -> Record:
     record = replace(slide, row=row.row, cells=row.cells | slide.cells, kept=row.kept)
     barcode, labels = tcga_barcode(slide.cells["file"]), row.cells.keys() & LABEL_COLUMNS
-    if barcode and barcode.is_normal_tissue and labels:
+    owner = row.cells.get("patient", "")
+    if barcode and barcode.is_normal_tissue and labels and whole_patient(owner) == owner:
         record.cells |= dict.fromkeys(labels, "")
         record.problem = "Its barcode is of normal tissue, so it does not get its patient's label."
     return record
