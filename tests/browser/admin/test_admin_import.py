@@ -40,8 +40,11 @@ def test_a_dry_run_lists_problems_by_row_and_a_moved_folder_is_relinked(stack, n
     expect(rows_of(page, "Problems")).to_have_text(problems)
     assert not study.slides()
     assert_accessible(page)
+    page.get_by_label("Read Dx as").select_option(label="Ignore")
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    page.get_by_label("Read Dx as").select_option("Label")
 
-    press(page, "Import")
+    check_and_import(page)
     expect(page.get_by_role("region", name="Imported")).to_contain_text("Slides6New6Patients1")
     study.wait_for_encoding()
     assert len(study.slides(state="ready", label_state="labelled")) == 5

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.on_both_databases
 def job(lab, database):
     study = lab.project()
     with database.transaction() as session:
-        [job] = service.enqueue(session, None, get_project(session, "study"), JobKind.IMPORT, {})
+        [job] = service.enqueue(session, None, get_project(session, "study"), JobKind.ERASE, {})
 
     class Handle:
         def run(self, body):
@@ -31,10 +31,14 @@ def job(lab, database):
     return Handle()
 
 
-def publish(name):
+def result(number):
+    return {"files_kept_for_other_slides": number}
+
+
+def publish(number):
     def body(attempt):
         with attempt.publishing() as (_, job):
-            job.result = {"by": name}
+            job.result = result(number)
 
     return body
 
@@ -47,9 +51,9 @@ def raising(error):
 
 
 def test_a_repeated_message_does_nothing(job):
-    job.run(publish("first"))
-    job.run(publish("second"))
-    assert (job.get()["attempts"], job.get()["result"]) == (1, {"by": "first"})
+    job.run(publish(1))
+    job.run(publish(2))
+    assert (job.get()["attempts"], job.get()["result"]) == (1, result(1))
 
 
 def test_a_worker_that_was_given_up_for_dead_cannot_publish(job, database):
@@ -57,11 +61,11 @@ def test_a_worker_that_was_given_up_for_dead_cannot_publish(job, database):
         with database.transaction() as session:
             session.execute(update(Job).values(heartbeat_at=now() - timedelta(hours=1)))
             service.sweep(session)
-        job.run(publish("second"))
-        publish("first")(attempt)
+        job.run(publish(2))
+        publish(1)(attempt)
 
     job.run(stalls)
-    assert (job.get()["attempts"], job.get()["result"]) == (2, {"by": "second"})
+    assert (job.get()["attempts"], job.get()["result"]) == (2, result(2))
 
 
 def test_a_job_that_always_crashes_fails_with_its_cause(job):
@@ -85,7 +89,7 @@ def test_being_interrupted_costs_no_attempt(job):
 def test_a_failure_while_publishing_publishes_nothing(job):
     def half_way(attempt):
         with attempt.publishing() as (session, row):
-            row.result = {"by": "first"}
+            row.result = result(1)
             session.flush()
             raise PathalError("Stopped.")
 

@@ -1,5 +1,7 @@
 import { Checkbox, TextInput } from "@mantine/core";
-import { type ComponentProps, useRef, useState } from "react";
+import { useSetState } from "@mantine/hooks";
+import { hashKey } from "@tanstack/react-query";
+import { useRef } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Card } from "../shared/Card";
@@ -25,9 +27,14 @@ export function ImportPage() {
   const top = useRef<HTMLDivElement>(null);
   const params = useProjectParams();
   const source = useSlideSource();
+  const [extras, changeExtras] = useSetState({ relink: false, marks: "" });
   const start = api.useMutation("post", "/api/v1/projects/{name}/imports", {
     onSuccess: ({ id }) => follow(id),
   });
+  const wanted = extras.relink
+    ? source.folder && { folder: source.folder, relink: true }
+    : source.request && { ...source.request, marks: extras.marks.trim() || null };
+  const shown = start.data?.id === Number(job) ? start.variables?.body : undefined;
 
   function follow(jobId: number) {
     change({ job: String(jobId) });
@@ -35,9 +42,8 @@ export function ImportPage() {
   }
 
   function tryPattern(patient_pattern: string) {
-    const request = start.variables?.body;
     source.changeOptions({ patient_pattern });
-    if (request) dryRun({ ...request, options: { ...request.options, patient_pattern } });
+    if (shown) dryRun({ ...shown, options: { ...shown.options, patient_pattern } });
   }
 
   function dryRun(request: Request) {
@@ -56,43 +62,41 @@ export function ImportPage() {
           <ImportReport
             key={job}
             jobId={Number(job)}
+            isOutdated={!!wanted && hashKey([{ ...wanted, dry_run: true }]) !== hashKey([shown])}
             onConfirmed={follow}
-            onPattern={start.data?.id === Number(job) ? tryPattern : undefined}
+            onPattern={shown && tryPattern}
           />
         )}
-        <ImportForm source={source} start={start} onSubmit={dryRun} />
+        <Form
+          action="Show what will change"
+          request={start}
+          disabled={!wanted}
+          sticky
+          onSubmit={() => wanted && dryRun(wanted)}
+        >
+          <ImportFields source={source} {...extras} onChange={changeExtras} />
+        </Form>
       </Page>
     </div>
   );
 }
 
-interface ImportFormProps extends SourceProps {
-  start: ComponentProps<typeof Form>["request"];
-  onSubmit: (request: Request) => void;
+interface ImportFieldsProps extends SourceProps {
+  relink: boolean;
+  marks: string;
+  onChange: (changes: { relink: boolean } | { marks: string }) => void;
 }
 
-function ImportForm({ source, start, onSubmit }: ImportFormProps) {
-  const [relink, setRelink] = useState(false);
-  const [marks, setMarks] = useState("");
-  const wanted = relink
-    ? source.folder && { folder: source.folder, relink }
-    : source.request && { ...source.request, marks: marks.trim() || null };
-
+function ImportFields({ source, relink, marks, onChange }: ImportFieldsProps) {
   return (
-    <Form
-      action="Show what will change"
-      request={start}
-      disabled={!wanted}
-      sticky
-      onSubmit={() => wanted && onSubmit(wanted)}
-    >
+    <>
       <Card title="Folder" description="The open folder is imported, with the folders inside it.">
         <FolderFields source={source} />
         <Checkbox
           label="The project's slides have moved to this folder"
           description="Only finds them again: by their content, or by name if they have only features. Their labels stay."
           checked={relink}
-          onChange={(event) => setRelink(event.currentTarget.checked)}
+          onChange={(event) => onChange({ relink: event.currentTarget.checked })}
         />
       </Card>
       {!relink && (
@@ -108,11 +112,11 @@ function ImportForm({ source, start, onSubmit }: ImportFormProps) {
               description="It has NAME.geojson or NAME.xml for some of the slides. The model learns from them."
               placeholder="Within the open folder, or a full path"
               value={marks}
-              onChange={(event) => setMarks(event.currentTarget.value)}
+              onChange={(event) => onChange({ marks: event.currentTarget.value })}
             />
           </Folded>
         </Card>
       )}
-    </Form>
+    </>
   );
 }

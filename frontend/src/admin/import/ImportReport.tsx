@@ -17,6 +17,8 @@ type Report = Schemas["ImportReport"];
 
 interface ImportReportProps {
   jobId: number;
+  /** The form no longer says what a dry run was asked. */
+  isOutdated: boolean;
   /** Gets the job that imports what a dry run showed. */
   onConfirmed: (jobId: number) => void;
   /** Starts another dry run, with the patient pattern that this one suggests. */
@@ -53,7 +55,7 @@ export function ImportReport({ jobId, ...handlers }: ImportReportProps) {
 }
 
 function DryRun(props: ImportReportProps & { report: Report }) {
-  const { report, jobId, onConfirmed, onPattern } = props;
+  const { report, jobId, isOutdated, onConfirmed, onPattern } = props;
   const pattern = report.suggested_pattern;
   const params = useJobParams(jobId);
   const confirm = api.useMutation("post", "/api/v1/projects/{name}/imports/{job_id}/confirm", {
@@ -62,15 +64,23 @@ function DryRun(props: ImportReportProps & { report: Report }) {
   return (
     <Card
       title="Dry run"
-      description="This is what the import will do. Nothing has changed yet."
+      description={
+        isOutdated
+          ? "You have changed the form since. Press “Show what will change” again."
+          : "This is what the import will do. Nothing has changed yet."
+      }
       actions={
-        <Button loading={confirm.isPending} onClick={() => confirm.mutate({ params })}>
+        <Button
+          disabled={isOutdated}
+          loading={confirm.isPending}
+          onClick={() => confirm.mutate({ params })}
+        >
           Import
         </Button>
       }
     >
       <ErrorAlert error={confirm.error} />
-      {pattern && onPattern && (
+      {pattern && onPattern && !isOutdated && (
         <Alert color="yellow" p="xs" role="note">
           <Group justify="space-between">
             The files' names seem to hold their patients.

@@ -35,7 +35,10 @@ export function NewProjectPage() {
   return (
     <Page title="New project" width={760}>
       <Form action="Create the project" request={create} sticky onSubmit={submit}>
-        <Card title="Name and labels" description="Neither can be changed later.">
+        <Card
+          title="Name and labels"
+          description="Classes can be added, renamed and merged later. The name stays."
+        >
           <TextInput
             label="Name"
             required
