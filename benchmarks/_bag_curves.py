@@ -28,15 +28,15 @@ from pathal_worker.learning.state import (  # type: ignore[attr-defined]
 
 @dataclass(frozen=True)
 class Bagged:
-    """The training slides come first. A patch's class and its click are 0 for none."""
+    """The training slides come first."""
 
     library: np.ndarray  # [patches, width]
-    drawn: Integers  # [slides, patches a slide]: rows of the library
+    drawn: list[Integers]  # Each slide's rows of the library.
     labels: str
     truth: Integers
     training: int
-    patch_class: Integers  # Like `drawn`, as is `clicks`.
-    clicks: Integers
+    patient: Integers
+    patch_class: Integers  # Of each row of the library, or 0 for the background.
     gleason: dict[int, str]
 
     @property
@@ -57,7 +57,7 @@ def curve(
     standing = np.where(rows < cohort.training, Standing.UNLABELLED, Standing.HELD_OUT)
     for number, size in enumerate([*np.diff([0, *budgets]).tolist(), 0]):
         target = np.where(standing == Standing.LABELLED, cohort.truth, -1)
-        state = replace(CohortState(standing.copy(), target, rows), **details)  # type: ignore[arg-type]
+        state = replace(CohortState(standing.copy(), target, cohort.patient), **details)  # type: ignore[arg-type]
         settings = RoundSettings(informative=size, confident=0, noisy=0, seed=100 * seed + number)
         result = run_round(cohort.bags, state, cohort.scheme, settings, explain=False)
         if number:

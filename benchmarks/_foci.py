@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import shapely
 
 from benchmarks._bag_curves import Bagged
 from pathal.core.labels import GRADE_GROUPS, parse_gleason
-from pathal_worker.learning.state import Integers
+from pathal.core.patch_classes import classes_named, patch_classes
+from pathal.sources.manifests.marks import read_marks
+from pathal_worker.learning.state import Flags, Integers
+from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.synthetic.composites import GROUP_SHARES, PATTERNS, TUMOUR_SHARE, gleason_score
 
 TRAINING_SLIDES = 400
@@ -81,17 +86,48 @@ def tiles(library: Library, rng: np.random.Generator) -> Bagged:
     is_test = library.test_side(rng)
     sides = [rng.permutation(np.flatnonzero(is_test == side))[:TILES] for side in (False, True)]
     drawn, labels = np.concatenate(sides), ",".join(map(str, np.unique(library.kind)))
-    blank = np.zeros((len(drawn), 1), int)
+    truth, background = library.kind[drawn], np.zeros_like(library.kind)
+    bags, patient = list(drawn[:, None]), library.source[drawn]
+    return Bagged(library.features, bags, labels, truth, len(sides[0]), patient, background, {})
+
+
+def composites(cohort: LabelledCohort, marks: Path, fold: int) -> Bagged:
+    """The slides of `pathal compose`. A patch's class is its commonest pattern, if it has any."""
+    is_test = np.array([entry.fold == str(fold) for entry in cohort.entries])
+    order = np.argsort(is_test, kind="stable").tolist()
+    features = [cohort.store.read(cohort.slides[row].feature_key) for row in order]
+    classes = []
+    for row in order:
+        boxes = np.array(cohort.slides[row].patches)[:, None]
+        crops = np.zeros((len(boxes), len(PATTERNS)), int)
+        for mark in read_marks(marks / f"{Path(cohort.entries[row].file).stem}.geojson"):
+            offsets = shapely.get_coordinates(mark.geometry) - boxes[..., :2]
+            is_inside = ((offsets >= 0) & (offsets < boxes[..., 2:])).all(axis=2)
+            crops[:, classes_named(mark.name, cohort.scheme)[0]] = is_inside.sum(axis=1)
+        classes.append(crops.argmax(axis=1))
+    ends = np.cumsum([len(own) for own in features])
     return Bagged(
-        library.features,
-        drawn[:, None],
-        labels,
-        library.kind[drawn],
-        len(sides[0]),
-        blank,
-        blank,
-        {},
+        np.concatenate(features),
+        np.split(np.arange(ends[-1]), ends[:-1]),
+        "isup",
+        cohort.truth[order],
+        int((~is_test).sum()),
+        cohort.patient[order],
+        np.concatenate(classes),
+        {order.index(row): score for row, score in cohort.gleason.items()},
     )
+
+
+def clicks(cohort: Bagged, rng: np.random.Generator) -> dict[int, Flags]:
+    """One on each class that a training slide has. Some go astray, onto any of its patches."""
+    marks: dict[int, Flags] = {}
+    for row, drawn in enumerate(cohort.drawn[: cohort.training]):
+        own = cohort.patch_class[drawn]
+        for found in np.setdiff1d(own, [0]):
+            places = np.arange(len(own)) if rng.random() < ASTRAY else np.flatnonzero(own == found)
+            blank = np.zeros((len(own), len(patch_classes(cohort.scheme))), bool)
+            marks.setdefault(row, blank)[rng.choice(places), found] = True
+    return marks
 
 
 def _bags(
@@ -105,15 +141,17 @@ def _bags(
 
     sides = [drawing(False)] * TRAINING_SLIDES + [drawing(True)] * TEST_SLIDES
     parts, names = zip(*map(slide, sides), strict=True)
-    drawn = np.stack([rng.permutation(np.concatenate(own)) for own in parts])
+    drawn = [rng.permutation(np.concatenate(own)) for own in parts]
     truth = [parse_gleason(name).index if labels == "isup" else "ab".index(name) for name in names]
     gleason = {row: name for row, name in enumerate(names) if "+" in name}
-    classes = patch_class[drawn]
-    clicks = np.zeros_like(classes)
-    for own, clicked in zip(classes, clicks, strict=True):
-        for found in np.setdiff1d(own, [0]):
-            places = np.arange(len(own)) if rng.random() < ASTRAY else np.flatnonzero(own == found)
-            clicked[rng.choice(places)] = found
+    patient = np.arange(len(drawn))
     return Bagged(
-        library.features, drawn, labels, np.array(truth), TRAINING_SLIDES, classes, clicks, gleason
+        library.features,
+        drawn,
+        labels,
+        np.array(truth),
+        TRAINING_SLIDES,
+        patient,
+        patch_class,
+        gleason,
     )

@@ -26,7 +26,7 @@ def peer_curve(
     cohort: Bagged, name: str, budgets: Sequence[int], seed: int
 ) -> Iterator[np.ndarray]:
     """Class probabilities at each budget. Training stops where the test AUC is best."""
-    bags = cohort.bags.patches.float().unflatten(0, cohort.drawn.shape)
+    bags = cohort.bags.patches.float().unflatten(0, (len(cohort.drawn), -1))
     bags /= bags.std()
     truth, test = torch.from_numpy(cohort.truth), slice(cohort.training, None)
     for budget in budgets:

@@ -6,43 +6,42 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import gmean, sem
-from sklearn.metrics import roc_auc_score
+from scipy.stats import gmean
 
 from benchmarks import _foci
+from benchmarks import _focus_scores as scores
 from benchmarks._bag_curves import Bagged, curve
+from benchmarks._focus_scores import BUDGETS, CLICKS, PEERS, PLAIN, RELEASED, Case, Figures
 from benchmarks._generated import PROJECT, Cohort
 from benchmarks._measuring import measure, pathal
-from benchmarks._torchmil import peer_curve
+
 from benchmarks.round import encode_library
-from pathal.core import metrics
 from pathal.core.errors import PathalError
 from pathal.core.round_settings import RoundSettings
+from pathal.core.settings import Settings
 from pathal.reports.html.page import Table
 from pathal.sources.manifests import read_cohort
 from pathal_worker.learning.engines import threads_for
-from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.seeding import stream
-from pathal_worker.simulation.cohort import load_cohort
+from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
+from pathal_worker.synthetic.composites import FOLDS, SOURCE_SCHEME, write_composites
 
 RELEASE = "caf68a4"
 REPOSITORY = Path(__file__).parents[1]
-BUDGETS = (16, 32, 40, 80, 160, 320)
 LARGE_ROUND = 1000  # Slides, and patches a slide.
 CROPS_AN_IMAGE = 4
+COMPOSITES = 500
+PROSTATE_MPP = 0.23
 FOCI = ("colorectal-foci", "breast-foci")
-PARTS = (*FOCI, "isup", "shares", "colorectal-tiles", "breast-tiles", "round")
-RELEASED, PLAIN, CLICKS = "released auto", "auto", "auto, clicks"
-
-Figures = dict[str, Any]
-Scores = dict[str, list[float]]  # By measure, one for each budget.
+PARTS = (*FOCI, "composites", "isup", "shares", "colorectal-tiles", "breast-tiles", "round")
+TOP_PATCH_READINGS = 40
 
 
 def main(arguments: list[str]) -> Figures:
@@ -50,48 +49,63 @@ def main(arguments: list[str]) -> Figures:
     add, data = parser.add_argument, os.environ.get("PATHAL_TEST_DATA")
     add("--data", type=Path, default=data, required=not data, help="Or set PATHAL_TEST_DATA.")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
-    add("--seeds", type=int, nargs="+", default=[1, 2, 3], help="Each draws its own bags.")
+    add("--seeds", type=int, nargs="+", default=[1, 2, 3, 4], help="Each draws its own bags.")
     add(
         "--released", type=Path, help="Release 0.1's source. Unset: from this repository's history."
     )
     options = parser.parse_args(arguments)
-    cases, lines, found = {}, [], dict[str, Any]()
-    with tempfile.TemporaryDirectory() as scratch, threads_for(RoundSettings()):
-        released = partial(
-            _released_curve, options.released or _unpack(Path(scratch)), Path(scratch)
-        )
+    cases: dict[str, Case] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        source = options.released or _unpack(Path(scratch))
+        released = partial(_released_curve, source, Path(scratch))
         for name in (name for name in options.only if name != "round"):
-            runs = [
-                dict(_play(_draw(name, options.data, seed), seed, released, peers=name in FOCI))
-                for seed in options.seeds
-            ]
-            cases[name] = _means(runs)
-            lines += [name, _table(cases[name])]
-            print(*lines[-2:], sep="\n", file=sys.stderr)
-    savings = {
-        f"{name}, {learner}": _saving(cases[name][RELEASED], cases[name][learner])
+            cases[name] = _case(name, options.data, options.seeds, released)
+            print(name, scores.table(cases[name]), sep="\n", file=sys.stderr)
+    found: Figures = {"budgets": BUDGETS}
+    found["cases"] = {
+        name: {
+            learner: {measure_: scores.over_seeds(values) for measure_, values in own.items()}
+            for learner, own in case.items()
+        }
+        for name, case in cases.items()
+    }
+    found["targets"] = targets = [row for each in cases.items() for row in _targets(*each)]
+    found["bars"] = bars = {
+        f"{name}, {learner}": scores.saving(cases[name], learner)
         for name in FOCI
         if name in cases
         for learner in (PLAIN, CLICKS)
     }
-    for name, own in savings.items():
-        reached = f"with {own['readings']} readings" if own["readings"] else "never"
-        lines.append(f"{name}: the released best AUC and accuracy are reached {reached}.")
-    if savings:
-        found["ratio"] = float(gmean([own["times_fewer"] for own in savings.values()]))
-        lines.append(f"The released auto needs {found['ratio']:.1f} times the readings.")
+    lines = [f"{name}\n\n{scores.table(case)}" for name, case in cases.items()]
+    lines += [Table(["Case", "Learner", "Measure", "Result"], targets).as_markdown()] * bool(cases)
+    if bars:
+        found["ratio"] = float(gmean([own["times_fewer"] for own in bars.values()]))
+        lines.append(f"On foci, the released auto needs {found['ratio']:.1f} times the readings.")
     if "round" in options.only:
         found["round"] = cost = _large_round(options.data)
         lines.append(
             f"A round on {LARGE_ROUND:,} slides of as many patches: {cost['seconds']:.1f} s, "
             f"{cost['cpu_seconds']:.1f} CPU-seconds, {cost['peak_gb']:.1f} GB."
         )
-    return found | {
-        "budgets": BUDGETS,
-        "cases": cases,
-        "bars": savings,
-        "summary": "\n\n".join(lines),
-    }
+    return found | {"summary": "\n\n".join(lines)}
+
+
+def _targets(name: str, case: Case) -> Iterator[list[str]]:
+    for learner in (each for each in (PLAIN, CLICKS) if each in case):
+        saving = scores.saving(case, learner)
+        results = {
+            "Readings to the bar": ", ".join(
+                f"{score} {saving['bar'][score]:.3f}: {readings or 'not reached'}"
+                for score, readings in saving["readings_by_score"].items()
+            ),
+            "Least lead": scores.least_lead(case, learner, (RELEASED,)),
+            "Least gain from more readings": scores.least_gain(case, learner),
+        }
+        if name in FOCI:
+            results["Least lead over the peers"] = scores.least_lead(case, learner, PEERS)
+            hits = case[learner][scores.TOP_PATCH][:, BUDGETS.index(TOP_PATCH_READINGS)]
+            results[f"Top patch in the focus at {TOP_PATCH_READINGS}"] = f"{hits.mean():.0%}"
+        yield from ([name, learner, *each] for each in results.items())
 
 
 @cache
@@ -109,8 +123,20 @@ def _library(data: Path, name: str) -> tuple[_foci.Library, tuple[str, ...]]:
     return _foci.Library(features, cohort.truth, source), cohort.scheme.classes
 
 
+@cache
+def _composites(data: Path) -> tuple[LabelledCohort, Path]:
+    """With the folder of their marks. They are made once, and kept in pathal's data folder."""
+    folder = Settings().home / "benchmarks" / f"composites-{COMPOSITES}"
+    if not (folder / "manifest.csv").exists():
+        sources = read_cohort(None, data / "prostate-patches/manifest.csv", SOURCE_SCHEME).entries
+        write_composites(sources, folder, count=COMPOSITES, source_mpp=PROSTATE_MPP, seed=0)
+    return load_cohort(partial(read_cohort, None, folder / "manifest.csv", None)), folder / "marks"
+
+
 def _draw(name: str, data: Path, seed: int) -> Bagged:
     rng, (tissue, _, shape) = stream(seed, name), name.partition("-")
+    if name == "composites":
+        return _foci.composites(*_composites(data), seed % FOLDS)
     if name == "isup":
         return _foci.cores(_library(data, "prostate-patches")[0], rng)
     if name == "shares":
@@ -121,95 +147,44 @@ def _draw(name: str, data: Path, seed: int) -> Bagged:
     return _foci.foci(library, classes.index("carcinoma" if tissue == "breast" else "tumor"), rng)
 
 
-def _play(
-    cohort: Bagged, seed: int, released: Callable[[Bagged, int], list[Any]], *, peers: bool
-) -> Iterator[tuple[str, Scores]]:
-    test = slice(cohort.training, None)
-    yield RELEASED, _scores(cohort, [_on_test(cohort, each) for each in released(cohort, seed)])
-    is_class = np.arange(len(Findings(cohort.scheme).patch_classes))
-    marks = {
-        row: (own[:, None] == is_class) & (is_class > 0)
-        for row, own in enumerate(cohort.clicks[: cohort.training])
-        if own.any()
-    }
-    for name in (PLAIN, CLICKS) if marks else (PLAIN,):
-        given = marks if name == CLICKS else {}
-        answers = list(curve(cohort, BUDGETS, seed, gleason=cohort.gleason, marks=given))
-        scores = _scores(
-            cohort, [_on_test(cohort, said.probabilities if said else None) for said in answers]
-        )
-        if marks and all(answers):
-            focus = cohort.patch_class[test] > 0
-            tops = (np.argmax(said.attention[test], axis=1) for said in answers if said)
-            hits = (focus[np.arange(len(focus)), top][focus.any(axis=1)] for top in tops)
-            scores["top patch in the focus"] = [float(each.mean()) for each in hits]
-        yield name, scores
-    if peers:
-        for name in ("attention MIL", "CLAM"):
-            yield name, _scores(cohort, list(peer_curve(cohort, name, BUDGETS, seed)))
-
-
-def _on_test(cohort: Bagged, probabilities: np.ndarray | None) -> np.ndarray:
-    """With no model yet, every class is as likely."""
-    if probabilities is None:
-        count = len(cohort.scheme.classes)
-        probabilities = np.full((len(cohort.truth), count), 1 / count)
-    return probabilities[cohort.training :]
-
-
-def _scores(cohort: Bagged, curve_: Sequence[np.ndarray]) -> Scores:
-    """Every learner's grade is its median, so that the learners are compared and not the rules."""
-    truth, scheme, scores = cohort.truth[cohort.training :], cohort.scheme, Scores()
-    for chances in curve_:
-        guess = (chances.cumsum(1) < 0.5).sum(1) if scheme.ordered else chances.argmax(1)
-        own = {"accuracy": (guess == truth).mean()}
-        if scheme.ordered:
-            confusion = metrics.confusion_matrix(truth, guess, len(scheme.classes))
-            own["QWK"] = metrics.quadratic_kappa(confusion) or 0
-        elif len(scheme.classes) == 2:
-            own["AUC"] = roc_auc_score(truth, chances[:, 1])
-        for measure_, value in own.items():
-            scores.setdefault(measure_, []).append(float(value))
-    return scores
-
-
-def _means(runs: list[dict[str, Scores]]) -> Figures:
-    def over_seeds(curves: list[list[float]]) -> Figures:
-        error = sem(curves).tolist() if len(curves) > 1 else [0] * len(BUDGETS)
-        return {"mean": np.mean(curves, axis=0).tolist(), "error": error}
-
+def _case(name: str, data: Path, seeds: list[int], released: Callable[..., list[Any]]) -> Case:
+    runs = []
+    for seed in seeds:
+        cohort = _draw(name, data, seed)
+        with threads_for(RoundSettings()):
+            runs.append(dict(_play(cohort, seed, released, peers=name in FOCI)))
     return {
         learner: {
-            name: over_seeds([run[learner][name] for run in runs])
-            for name in scores
-            if all(name in run[learner] for run in runs)
+            measure_: np.array([[point[measure_] for point in run[learner]] for run in runs])
+            for measure_ in points[0]
         }
-        for learner, scores in runs[0].items()
+        for learner, points in runs[0].items()
     }
 
 
-def _saving(released: Figures, own: Figures) -> Figures:
-    """The bar is the released best of each score. Missing it counts as twice the last budget."""
-    bars = {name: max(found["mean"]) for name, found in released.items()}
-    reached = np.all([np.array(own[name]["mean"]) >= bar for name, bar in bars.items()], axis=0)
-    readings = BUDGETS[reached.argmax()] if reached.any() else None
-    needed = max(BUDGETS[np.argmax(found["mean"])] for found in released.values())
-    return {
-        "bar": bars,
-        "readings": readings,
-        "times_fewer": needed / (readings or 2 * BUDGETS[-1]),
-    }
+def _play(
+    cohort: Bagged, seed: int, released: Callable[..., list[Any]], *, peers: bool
+) -> Iterator[tuple[str, list[dict[str, float]]]]:
+    """Each learner's measures at each budget."""
 
+    def grading(probabilities: np.ndarray | None) -> dict[str, float]:
+        tested = None if probabilities is None else probabilities[cohort.training :]
+        return scores.grading(cohort, tested)
 
-def _table(case: Figures) -> str:
-    rows = [
-        [name, learner, *map("{:.3f} ± {:.3f}".format, found["mean"], found["error"])]
-        for learner, scores in case.items()
-        for name, found in scores.items()
-    ]
-    return Table(
-        ["", "Readings", *map(str, BUDGETS)], sorted(rows, key=lambda r: r[0])
-    ).as_markdown()
+    yield RELEASED, list(map(grading, released(cohort, seed)))
+    marks = _foci.clicks(cohort, stream(seed, "clicks"))
+    for name, given in {PLAIN: {}, CLICKS: marks}.items():
+        if name == PLAIN or marks:
+            points = [
+                grading(said.probabilities if said else None)
+                | (scores.pointing(cohort, said) if marks else {})
+                for said in curve(cohort, BUDGETS, seed, gleason=cohort.gleason, marks=given)
+            ]
+            yield name, points
+    for name in PEERS if peers else ():
+        from benchmarks._torchmil import peer_curve  # Only the foci need torchmil.
+
+        yield name, [scores.grading(cohort, own) for own in peer_curve(cohort, name, BUDGETS, seed)]
 
 
 def _unpack(folder: Path) -> Path:

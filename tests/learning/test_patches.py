@@ -113,7 +113,7 @@ def test_a_gleason_score_says_what_its_group_leaves_open():
     state = CohortState(rows, target, rows, gleason={4: "4+4", 5: "3+5"})
     expected = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 0.5], [1, 1, 0], [1, 1, 1], [1, 1, 1]]
     assert ISUP.of_slides(state, rows).tolist() == expected
-    assert ISUP.chances(np.array([[0.9, 0.6, 0.7]]))[0] == pytest.approx([0.1, 0.3, 0, 0.6])
+    assert ISUP.chances(np.array([[0.9, 0.6, 0.7]]))[0] == pytest.approx([0.1, 0.25, 0, 0.65])
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@ import json
 import numpy as np
 import openslide
 import pytest
+import shapely
 from PIL import Image
 from typer.testing import CliRunner
 
 from pathal.cli import app
 from pathal.core.errors import PathalError
 from pathal.sources.manifests import read_cohort
+from pathal.sources.manifests.marks import read_marks
 from pathal_worker.synthetic.composites import (
     SOURCE_SCHEME,
     gleason_score,
@@ -64,6 +66,12 @@ def test_a_composites_label_is_the_score_of_its_pixels(manifest, tmp_path):
     for entry in cohort.entries:
         with openslide.OpenSlide(entry.path) as slide:
             pixels = np.asarray(slide.get_thumbnail((1500, 1500)), dtype=int)
+            marks = read_marks(out / "marks" / f"{entry.path.stem}.geojson")
+            assert bool(marks) == bool(entry.label.index)
+            for mark in marks:
+                places = shapely.get_coordinates(mark.geometry).astype(int).tolist()
+                under = [slide.read_region(at, 0, (1, 1)).getpixel((0, 0))[:3] for at in places]
+                assert np.abs(np.median(under, axis=0) - COLOURS[int(mark.name[-1])]).sum() < 60
         areas = {p: (np.abs(pixels - colour).sum(2) < 60).sum() for p, colour in COLOURS.items()}
         seen = {pattern: area for pattern, area in areas.items() if area > 50}
         assert cohort.scheme.parse(gleason_score(seen)) == entry.label

@@ -6,9 +6,9 @@ epochs read at memory speed while a cohort larger than memory still trains.
 
 import math
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
@@ -32,6 +32,8 @@ SAMPLE_PATCHES_A_SLIDE = 8  # At least, so that a large cohort is not read twice
 CHUNK_VALUES = 2**20
 
 Patches = NDArray[Any]
+Arrays = dict[str, NDArray[Any]]
+Pooling = tuple[Tensor, Literal["mean", "max"]]
 
 
 class Bags(Protocol):
@@ -56,6 +58,8 @@ class PackedBags:
     starts: Integers
     lengths: Integers
     fitted_on: frozenset[int] = frozenset()
+    # What has been worked out from these bags with no label, and so holds from round to round.
+    derived: MutableMapping[str, Arrays] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -76,27 +80,29 @@ class PackedBags:
     def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
         if self.projection is None:
             return self.source.outlines(rows, progress)
-        return self.pooled(rows, lambda patches: patches, "mean")
+        [means] = self.pooled(rows, lambda patches: [(patches, "mean")])
+        return means
 
-    def pooled(
-        self, rows: Integers, describe: Callable[[Tensor], Tensor], how: Literal["mean", "max"]
-    ) -> Floats:
-        """One vector a slide, from those that `describe` gives for its float32 patches."""
+    def pooled(self, rows: Integers, describe: Callable[[Tensor], list[Pooling]]) -> list[Floats]:
+        """A vector a slide for each description that `describe` gives of float32 patches."""
 
         def pool(batch: Integers) -> list[Tensor]:
             patches, lengths = self.take(batch)
             every, starts = torch.arange(len(patches)), torch.from_numpy(lengths.cumsum() - lengths)
-            return [functional.embedding_bag(every, describe(patches.float()), starts, mode=how)]
+            return [
+                functional.embedding_bag(every, values, starts, mode=how)
+                for values, how in describe(patches.float())
+            ]
 
-        [vectors] = joined(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))
-        return vectors.numpy()
+        return [each.numpy() for each in joined(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))]
 
     def keeping(self, kept: Sequence[Integers]) -> Self:
         """The same slides, with only these of each one's patches. They are held in memory."""
         positions = np.concatenate([at + own for at, own in zip(self.starts, kept, strict=True)])
         lengths = np.array([len(own) for own in kept])
         patches = self.patches[torch.from_numpy(positions)]
-        return replace(self, patches=patches, starts=lengths.cumsum() - lengths, lengths=lengths)
+        starts = lengths.cumsum() - lengths
+        return replace(self, patches=patches, starts=starts, lengths=lengths, derived={})
 
     def batches(self, rows: Integers, values: int) -> list[Integers]:
         """`rows` in order, in parts whose patches hold about this many numbers."""

@@ -23,6 +23,11 @@ class Findings:
     def patch_classes(self) -> tuple[str, ...]:
         return patch_classes(self.scheme)
 
+    @property
+    def may_hide_the_negative(self) -> bool:
+        """Every class has a finding, though one may be negative under a name that does not say."""
+        return len(self.patch_classes) > len(self.scheme.classes)
+
     @cached_property
     def of_patch_classes(self) -> Flags:
         """[patch classes, findings]: whether such a patch shows the finding."""
@@ -51,8 +56,10 @@ class Findings:
     def chances(self, shown: Floats) -> Floats:
         """From [patches, findings], the chance that each shows, to [patches, patch classes]."""
         if self.scheme.ordered:
-            # A patch is of pattern 4 or worse no more often than it is of 3 or worse.
-            at_least = np.minimum.accumulate(shown, axis=1)
+            # A patch is of pattern 4 or worse no more often than it is of 3 or worse. Where the
+            # detectors say otherwise, they meet half way.
+            upper = np.maximum.accumulate(shown[:, ::-1], axis=1)[:, ::-1]
+            at_least = (np.minimum.accumulate(shown, axis=1) + upper) / 2
             return -np.diff(at_least, axis=1, prepend=np.float32(1), append=np.float32(0))
         return np.column_stack([(1 - shown.sum(axis=1)).clip(min=0), shown])
 

@@ -13,7 +13,7 @@ from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress
 from pathal.core.round_settings import RoundSettings
-from pathal_worker.learning.auto.classifier import Classifier, attention, upgraded
+from pathal_worker.learning.auto.classifier import Classifier, upgraded
 from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, under, write_tensors
@@ -33,7 +33,7 @@ class Predictions:
     probabilities: Floats  # [slides, classes]
     label: Integers
     attention: list[Floats]  # For each slide, one weight a patch; they sum to 1.
-    # For each slide, [patches, the patch classes of `Findings`]. Only a model with detectors.
+    # For each slide, [patches, the patch classes of `Findings`]. Only if patches decide the label.
     patch_probabilities: list[Floats] | None = None
 
     @property
@@ -68,22 +68,23 @@ class TrainedModel:
         """The classifier's answers, from what it sees of every slide of `bags`."""
         assert self.classifier is not None
         probabilities = self.classifier.probabilities(points, ordered=self.scheme.ordered)
-        if patch_scores is None:
+        rating, findings = self.classifier.rating, Findings(self.scheme)
+        if patch_scores is None or rating is None:
             evenly = [np.full(length, 1 / length, np.float32) for length in bags.lengths.tolist()]
             return self._predictions(probabilities, evenly)
-        findings = Findings(self.scheme)
-        slides = list(zip(patch_scores, probabilities @ findings.of_labels, strict=True))
-        return self._predictions(
-            probabilities,
-            [attention(*slide) for slide in slides],
-            [self.classifier.patch_probabilities(*slide, findings) for slide in slides],
-        )
+        # A patch shows a finding only if its slide has it. So a slide that is surely negative stays
+        # dark, whichever of its patches scores best.
+        has = (probabilities @ findings.of_labels).astype(np.float32)
+        shown = [rating(scores) * own for scores, own in zip(patch_scores, has, strict=True)]
+        totals = [own.sum(axis=1) + 1e-30 for own in shown]
+        maps = list(map(findings.chances, shown)) if rating.is_mapped else None
+        return self._predictions(probabilities, [own / own.sum() for own in totals], maps)
 
     def from_output(self, output: Output, bags: PackedBags) -> Predictions:
         """The network's answers, from its output for every slide of `bags`."""
         objective = objective_for(self.scheme)
         probabilities = objective.probabilities(output.logits).numpy()
-        weights = np.split(output.attention.numpy(), bags.starts[1:])
+        weights = np.split(output.attention.numpy(), bags.lengths.cumsum()[:-1])
         if not self.settings.learning.gives_median_grade:
             label = objective.labels(output.logits).numpy()
             return Predictions(probabilities.astype(np.float32), label, weights)

@@ -1,6 +1,7 @@
 """Composites: needle biopsies pieced together from crops of real, graded prostate patches."""
 
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +16,7 @@ from PIL import Image
 from pathal.core.errors import PathalError
 from pathal.core.labels import LabelScheme
 from pathal.sources.manifests import Entry
-from pathal_worker.synthetic.cores import MPP, Core, paste_centred, restain
+from pathal_worker.synthetic.cores import MARGIN_PX, MPP, Core, paste_centred, restain
 from pathal_worker.synthetic.pyramid import write_pyramid
 
 SOURCE_SCHEME = LabelScheme.from_text("benign,gleason3,gleason4,gleason5", ordinal=True)
@@ -93,12 +94,13 @@ def write_composites(
     seed: int,
     progress: Callable[[str, float], None] = lambda _stage, _done: None,
 ) -> list[Composite]:
-    """Write `count` slides and their manifest.csv. A slide uses only its own fold's pool."""
+    """Write `count` slides, their marks and manifest.csv. A slide uses only its fold's pool."""
     pools = [
         {pattern: [_load(entry, source_mpp) for entry in run] for pattern, run in pool.items()}
         for pool in split_sources(sources)
     ]
-    (folder / "slides").mkdir(parents=True, exist_ok=True)
+    for part in ("slides", "marks"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     composites: list[Composite] = []
     patients = 0
@@ -107,7 +109,9 @@ def write_composites(
         tissue = _patient_tissue(pools[fold], rng)
         for group in _patient_groups(rng)[: count - len(composites)]:
             file = f"slides/composite-{len(composites) + 1:05}.tiff"
-            slide, areas = _compose(group, tissue, rng)
+            slide, centres = _compose(group, tissue, rng)
+            areas = Counter({pattern: len(own) for pattern, own in centres.items()})
+            _write_marks(folder / "marks" / f"{Path(file).stem}.geojson", centres)
             write_pyramid(folder / file, slide, mpp=MPP, description="Composite biopsy")
             share = round(1 - areas[BENIGN] / areas.total(), 3)
             composites.append(Composite(file, gleason_score(areas), f"C{patients:04}", fold, share))
@@ -117,6 +121,20 @@ def write_composites(
         writer.writeheader()
         writer.writerows(map(asdict, composites))
     return composites
+
+
+def _write_marks(path: Path, centres: Mapping[int, list[list[int]]]) -> None:
+    """As QuPath would: a point in the middle of each crop of tumour, under its pattern."""
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "MultiPoint", "coordinates": points},
+            "properties": {"classification": {"name": f"pattern {pattern}"}},
+        }
+        for pattern, points in centres.items()
+        if pattern != BENIGN and points
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def _load(entry: Entry, source_mpp: float) -> Image.Image:
@@ -155,7 +173,8 @@ def _patient_groups(rng: np.random.Generator) -> list[int]:
 
 def _compose(
     group: int, tissue: Pool, rng: np.random.Generator
-) -> tuple[Image.Image, Counter[int]]:
+) -> tuple[Image.Image, dict[int, list[list[int]]]]:
+    """The slide, and the middle of each of its crops by pattern."""
     core = Core.random(int(rng.uniform(5400, 7600)), rng.uniform(420, 480), rng)
     x, y = (
         (axis + rng.uniform(-6, 6, axis.shape)).ravel().astype(int)
@@ -175,7 +194,9 @@ def _compose(
             patches = tissue[patterns[index]]
             crop = _crop(patches[rng.integers(len(patches))], rng)
             paste_centred(canvas, crop, x[index], y[index])
-    return core.mount(canvas, "COMPOSITE"), Counter(patterns[inside].tolist())
+    places = np.column_stack([x, y]) + MARGIN_PX
+    centres = {pattern: places[inside & (patterns == pattern)].tolist() for pattern in PATTERNS}
+    return core.mount(canvas, "COMPOSITE"), centres
 
 
 def _grow_tumour(

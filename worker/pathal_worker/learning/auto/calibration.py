@@ -6,6 +6,7 @@ mistakes along with it gives how often it is right, and how often they are.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,9 +18,17 @@ from pathal_worker.learning.state import Integers
 # Before any label is seen: as if ten readings had been right, and half a reading had gone wrong
 # in each way.
 PRIOR_READINGS = (10, 0.5, 0.5)
-# How far a slope may move from its start: by this share of it, or of the scores' own.
+# How far a slope may move from its start: by this share of it, or of the scores' own. Several
+# views share the variance, as they share the start.
 SLOPE_LEEWAY = 0.8
 SCORE_SLOPE = 4.0
+
+
+class Prior(NamedTuple):
+    """Of each term's slope."""
+
+    start: Doubles
+    variance: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +49,8 @@ class Calibrator:
 
 def terms_of(
     views: Sequence[Doubles], hints: Sequence[Doubles] = (), *, ordered: bool
-) -> tuple[Doubles, Doubles]:
-    """What the logits are made of, [slides, classes, terms], and each term's slope at the start.
+) -> tuple[Doubles, Prior]:
+    """What the logits are made of, [slides, classes, terms], and what their slopes should be.
 
     Each view and hint is a score, [slides, classes]. The views start with equal slopes, and the
     hints with none. For grades, a score's mean grade also pulls on the logits, against a term that
@@ -54,7 +63,8 @@ def terms_of(
         terms += [np.outer(each @ grades, grades) for each in scores]
         terms.append(np.broadcast_to(-(grades**2) / 2, scores[0].shape))
         slopes = [*np.divide(slopes, 2), *np.multiply(slopes, 2), 2 * SCORE_SLOPE]
-    return np.stack(terms, axis=2).astype(float), np.array(slopes)
+    variance = (SLOPE_LEEWAY * np.maximum(slopes, SCORE_SLOPE)) ** 2 / len(views)
+    return np.stack(terms, axis=2).astype(float), Prior(np.array(slopes), variance)
 
 
 def ways_to_read(labels: Integers, class_count: int, *, ordered: bool) -> Doubles:
@@ -69,7 +79,7 @@ def ways_to_read(labels: Integers, class_count: int, *, ordered: bool) -> Double
     return np.stack([(way / way.sum(axis=1, keepdims=True)).T[labels] for way in ways], axis=2)
 
 
-def calibrate(terms: Doubles, start: Doubles, ways: Doubles) -> tuple[Calibrator, Doubles]:
+def calibrate(terms: Doubles, of_slopes: Prior, ways: Doubles) -> tuple[Calibrator, Doubles]:
     """The likeliest calibrator, and each label's chance under each true class.
 
     It maximises Σᵢ log Σₖ P(class k | termsᵢ) P(labelᵢ | class k), with normal priors on the slopes
@@ -78,7 +88,7 @@ def calibrate(terms: Doubles, start: Doubles, ways: Doubles) -> tuple[Calibrator
     slightly against it, so a slope that starts above 0 may not go below 0.
     """
     prior = np.array(PRIOR_READINGS[: ways.shape[2]])
-    variance = (SLOPE_LEEWAY * np.maximum(start, SCORE_SLOPE)) ** 2
+    start, variance = of_slopes
     cuts = np.cumsum([len(start), terms.shape[1]])
 
     def cost_and_gradient(parameters: Doubles) -> tuple[float, Doubles]:

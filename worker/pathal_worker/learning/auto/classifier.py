@@ -1,32 +1,36 @@
-"""`auto`'s trained model: a kernel model for each view of a slide, and the calibrator over them."""
+"""What the kernel learner trains: a model for each view of a slide, and a calibrator over them."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
 
 from pathal_worker.learning.auto.calibration import Calibrator, terms_of
 from pathal_worker.learning.auto.describing import Describer, Scaler
-from pathal_worker.learning.auto.detecting import Detectors, summarise
+from pathal_worker.learning.auto.detecting import Detectors
+from pathal_worker.learning.auto.rating import Rating
 from pathal_worker.learning.auto.ridge import Doubles, Expansion
-from pathal_worker.learning.bags import PackedBags
-from pathal_worker.learning.findings import Findings
+from pathal_worker.learning.auto.summary import Tally, summarise
+from pathal_worker.learning.bags import Arrays, PackedBags
 from pathal_worker.learning.state import Floats
 
-Arrays = dict[str, NDArray[Any]]
+_OPTIONAL: dict[str, Any] = {"detectors": Detectors, "tally": Tally, "rating": Rating}
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """The views are the describer's descriptions and then, for bags, the detectors' summary."""
+    """The views are the describer's descriptions and then, for bags, the detectors' summary.
+
+    The summary has a tally as well as its kernel model.
+    """
 
     describer: Describer
-    detectors: Detectors | None
     scalers: list[Scaler]
     expansions: list[Expansion]
     calibrator: Calibrator
+    detectors: Detectors | None = None
+    tally: Tally | None = None
+    rating: Rating | None = None
 
     def look_at(self, bags: PackedBags) -> tuple[list[Floats], list[Floats] | None]:
         """The slides' points in each view, and each slide's patch scores if there are detectors."""
@@ -37,23 +41,14 @@ class Classifier:
         return [scale(view) for scale, view in zip(self.scalers, views, strict=False)], scores
 
     def probabilities(self, points: list[Floats], *, ordered: bool) -> Doubles:
-        scores = [
-            own(view).astype(float) for own, view in zip(self.expansions, points, strict=True)
-        ]
-        return self.calibrator.probabilities(terms_of(scores, ordered=ordered)[0])
-
-    def patch_probabilities(self, scores: Floats, has: Doubles, findings: Findings) -> Floats:
-        """[patches, patch classes], from a slide's scores and the chance that it has each finding.
-
-        A patch shows a finding if its slide has it and it is a witness. So a slide that is surely
-        negative stays dark, whichever of its patches scores best.
-        """
-        assert self.detectors is not None
-        return findings.chances(self.detectors.witnesses(scores) * has.astype(np.float32))
+        scores = [own(view) for own, view in zip(self.expansions, points, strict=True)]
+        scores += [self.tally(points[-1])] if self.tally else []
+        terms, _ = terms_of([own.astype(float) for own in scores], ordered=ordered)
+        return self.calibrator.probabilities(terms)
 
     def arrays(self) -> Arrays:
         parts: dict[str, Any] = {"describer": self.describer, "calibrator": self.calibrator}
-        parts |= {"detectors": self.detectors} if self.detectors else {}
+        parts |= {name: part for name in _OPTIONAL if (part := getattr(self, name))}
         parts |= {f"scaler{at}": each for at, each in enumerate(self.scalers)}
         parts |= {f"expansion{at}": each for at, each in enumerate(self.expansions)}
         return {
@@ -69,10 +64,10 @@ class Classifier:
         views = range(sum(part.startswith("scaler") for part in parts))
         return cls(
             Describer(**parts["describer"]),
-            Detectors(**parts["detectors"]) if "detectors" in parts else None,
             [Scaler(**parts[f"scaler{at}"]) for at in views],
             [Expansion(**parts[f"expansion{at}"]) for at in views],
             Calibrator(**parts["calibrator"]),
+            **{name: kind(**parts[name]) for name, kind in _OPTIONAL.items() if name in parts},
         )
 
 
@@ -85,9 +80,3 @@ def upgraded(arrays: Arrays) -> Arrays:
         "expansion0/landmarks": landmarks,
         "expansion0/coefficients": np.pad(coefficients, [(1 + landmarks.shape[1], 0), (0, 0)]),
     }
-
-
-def attention(scores: Floats, has: Doubles) -> Floats:
-    """Each patch's part in the soft maxima of `summarise`, by how likely each finding is."""
-    weights = softmax(scores, axis=0) @ (has + 1e-6)
-    return np.asarray(weights / weights.sum(), np.float32)

@@ -1,6 +1,7 @@
 """Descriptions of a whole slide, which owe nothing to labels and so cannot memorise a wrong one."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pathal_worker.learning.anonymity import GROUP, coarse_mean, coarse_scale, moments
-from pathal_worker.learning.bags import PackedBags
+from pathal_worker.learning.bags import PackedBags, Pooling
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Floats, Integers
 
@@ -21,6 +22,7 @@ SAMPLE_SLIDES = 4096
 # 1 would give all components an equal say. At 0 the first few, such as stain, drown the rest.
 WHITENING = 0.4
 SLACK = 0.2
+PATCH_SLACK = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,16 @@ class Describer:
         """Projected features, partly whitened and of unit length."""
         return functional.normalize(patches * torch.from_numpy(self.stretch))
 
+    def softened(self, patches: Tensor) -> Tensor:
+        """Between those and the features: x / √(‖x‖² + PATCH_SLACK × the usual ‖x‖²).
+
+        Length tells some tissues apart, but a fold or a blot must not outscore everything.
+        """
+        stretched = patches * torch.from_numpy(self.stretch)
+        usual = float(np.sum(self.stretch ** (2 - 2 / WHITENING)))  # Of (deviation × stretch)².
+        lengths = torch.linalg.vector_norm(stretched, dim=1, keepdim=True)
+        return stretched.div_((lengths**2 + PATCH_SLACK * usual).sqrt())
+
     def describe(self, bags: PackedBags) -> list[Floats]:
         """An image has one description, its features. A bag has two, each [slides, width].
 
@@ -45,10 +57,12 @@ class Describer:
         rows, prototypes = np.arange(len(bags)), torch.from_numpy(self.prototypes)
         if not self.is_for_bags:
             return [bags.outlines(rows)]
-        return [
-            bags.pooled(rows, lambda patches: self.directions(patches) @ prototypes.T, "max"),
-            bags.pooled(rows, self.directions, "mean"),
-        ]
+
+        def both(patches: Tensor) -> list[Pooling]:
+            directions = self.directions(patches)
+            return [(directions @ prototypes.T, "max"), (directions, "mean")]
+
+        return bags.pooled(rows, both)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +89,19 @@ class Scaler:
         return points
 
 
-def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Describer:
+def described(bags: PackedBags, rows: Integers) -> tuple[Describer, list[Floats]]:
+    """A describer that is fitted on `rows`, and every slide's descriptions. The bags keep both."""
+    name = "described-" + hashlib.sha256(rows.tobytes() + bags.starts.tobytes()).hexdigest()
+    if (kept := bags.derived.get(name)) is None:
+        describer = _fit_describer(bags, rows, np.random.default_rng(0))
+        views = {f"view{at}": view for at, view in enumerate(describer.describe(bags))}
+        bags.derived.clear()
+        bags.derived[name] = kept = asdict(describer) | views
+    describer = Describer(kept["stretch"], kept["prototypes"])
+    return describer, [kept[name] for name in sorted(kept) if name.startswith("view")]
+
+
+def _fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Describer:
     rows = at_most(rows, SAMPLE_SLIDES, rng)
     share = SAMPLE_PATCHES // len(rows)
     spans = zip(bags.starts[rows], bags.lengths[rows], strict=True)
@@ -88,9 +114,9 @@ def fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) ->
     return Describer(stretch, _prototypes(normalize(sample * stretch), lengths, rng))
 
 
-def plain_points(bags: PackedBags, rows: Integers, rng: np.random.Generator) -> Floats:
+def plain_points(bags: PackedBags, rows: Integers) -> Floats:
     """A point for every slide, from its first description. `rows` are the training set."""
-    description = fit_describer(bags, rows, rng).describe(bags)[0]
+    _, [description, *_] = described(bags, rows)
     return Scaler.fitted(description[rows])(description)
 
 

@@ -1,4 +1,4 @@
-"""A detector for each finding, and what their scores say of a slide.
+"""A detector for each finding, which scores every patch.
 
 A detector does too well on the slides that it has learnt from. So patients are dealt into folds,
 and a labelled slide is judged by the detectors that were learnt without its fold. The model keeps
@@ -6,15 +6,15 @@ their mean.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import softmax
 
 from pathal_worker.cores import on_all_cores
 from pathal_worker.learning.auto.describing import Describer
-from pathal_worker.learning.auto.witnesses import OWN_MEAN, SHARPNESS, Sample, search
+from pathal_worker.learning.auto.summary import HIGH, correlations, summarise
+from pathal_worker.learning.auto.witnesses import SEARCHES, Sample, find
 from pathal_worker.learning.bags import CHUNK_VALUES, PackedBags
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
@@ -22,54 +22,29 @@ from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
 FOLDS = 5
 MAX_SLIDES = 1024
 SAMPLE_PATCHES = 2**16
-# A start's say grows e-fold with each such step in its t statistic.
-START_TEMPERATURE = 0.5
-HIGH = 2.0
-SHARE_WEIGHT = 4.0  # Gives a share about the range of a score.
+TELLING_MARKS = 3  # Slides.
+# The searches' evidence is divided by this. They share their slides, so it overstates their odds.
+TEMPER = 4.0
+SEPARATION = 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Detectors:
-    """A patch's score for each finding is its direction @ weights + biases. See `witnesses`."""
+    """A patch's score for each finding is `Describer.softened` @ weights + biases."""
 
     weights: Floats  # [width, findings]
     biases: Floats
-    thresholds: Floats
 
     def scores(self, describer: Describer, bags: PackedBags, rows: Integers) -> list[Floats]:
         """For each of `rows`, [patches, findings]."""
 
         def score(batch: Integers) -> list[Floats]:
             patches, lengths = bags.take(batch)
-            scores = describer.directions(patches.float()).numpy() @ self.weights + self.biases
+            scores = describer.softened(patches.float()).numpy() @ self.weights + self.biases
             return np.split(scores, lengths.cumsum())[:-1]
 
         parts = on_all_cores(score, bags.batches(rows, CHUNK_VALUES))
         return [scores for part in parts for scores in part]
-
-    @classmethod
-    def scaled(cls, weights: Floats, sample: Sample, lacks: Flags) -> Self:
-        mean, deviation, threshold = sample.scale(sample.directions @ weights, lacks)
-        return cls(weights / deviation, -mean / deviation, (threshold - mean) / deviation)
-
-    def witnesses(self, scores: Floats) -> Floats:
-        """The degree to which each of these scores makes its patch a witness."""
-        return np.asarray(expit(SHARPNESS * (scores - self.thresholds)))
-
-
-def summarise(scores: list[Floats]) -> Floats:
-    """[slides, 3 × findings], from each slide's [patches, findings].
-
-    As in learning, part of the slide's mean is taken from its scores, so that a new stain moves
-    them less. Each finding then has their soft maximum, log mean exp, which says whether it is
-    there; the root of the share that is high, which says how much of it; and their mean.
-    """
-    lengths = np.array([len(own) for own in scores])
-    every = np.concatenate([own - OWN_MEAN * own.mean(axis=0) for own in scores]).astype(float)
-    starts = lengths.cumsum() - lengths
-    terms = np.exp(every.clip(-50, 50)), expit(SHARPNESS * (every - HIGH)), every
-    peak, share, mean = (np.add.reduceat(each, starts) / lengths[:, None] for each in terms)
-    return np.hstack([np.log(peak), SHARE_WEIGHT * np.sqrt(share), mean]).astype(np.float32)
 
 
 def detect(
@@ -120,18 +95,21 @@ class _Lessons:
         """Those without each fold, and then their mean. `scores` guide the choice of patches."""
         sample, marks = self._sample(rng, scores)
         has = self.findings.of_slides(self.state, self.rows)
-        shows = self.findings.of_patch_classes.T
+        shows = self.findings.of_patch_classes
+        marks &= ((has == 0) @ shows.T == 0)[:, None]  # The label rules some classes out.
+        marked = (marks & ~marks[..., :1]).any(axis=1).sum(axis=0)[1:]
+        if self.findings.may_hide_the_negative and (marked == 0).sum() == 1:
+            # Readers point at every class but one, so that one is the negative.
+            has[:, marked == 0] *= marked.sum() < TELLING_MARKS
 
-        def learn_one(finding: int) -> Detectors:
-            may = marks[..., shows[finding]].any(axis=2)
-            pointed = (has[:, [finding]] > 0) & ~marks[..., 0]
-            signs = np.where(may, pointed, -1.0 * marks.any(axis=2))
+        def learn_one(finding: int) -> tuple[Floats, Floats]:
+            may = marks[..., shows[:, finding]].any(axis=2)
+            signs = np.where(may, ~marks[..., 0], -1.0 * marks.any(axis=2))
             return _cross_fit(sample, has[:, finding], signs.astype(np.float32), self.fold)
 
-        sample.precision, sample.likeness  # noqa: B018 (once, and not on every core)
-        learnt = list(on_all_cores(learn_one, range(len(shows))))
-        arrays = zip(*((own.weights.T, own.biases, own.thresholds) for own in learnt), strict=True)
-        return list(map(Detectors, *(np.stack(each, axis=-1) for each in arrays)))
+        sample.variances, sample.likeness  # noqa: B018 (once, and not on every core)
+        learnt = zip(*on_all_cores(learn_one, range(shows.shape[1])), strict=True)
+        return list(map(Detectors, *(np.stack(each, axis=-1) for each in learnt)))
 
     def _sample(
         self, rng: np.random.Generator, scores: dict[int, Floats] | None
@@ -155,48 +133,67 @@ class _Lessons:
             if own_marks is not None:
                 marks[at, : len(order)] = own_marks[order]
         patches = self.bags.patches[torch.from_numpy(positions.ravel())].float()
-        directions = self.describer.directions(patches).numpy().reshape(*shape, -1)
-        directions *= is_patch[..., None]
-        return Sample(directions, is_patch, is_random, self.state.patient[self.rows]), marks
+        softened = self.describer.softened(patches).numpy().reshape(*shape, -1)
+        softened *= is_patch[..., None]
+        return Sample(softened, is_patch, is_random, self.state.patient[self.rows]), marks
 
 
-def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> Detectors:
-    """One finding's detectors, as columns: one without each fold, and then their mean.
+def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> tuple[Floats, Floats]:
+    """One finding's weights and biases: a row without each fold, and then their mean.
 
-    The starts are blended by how well each, out of fold, parts the slides with the finding from
-    those without. A fold that leaves no slide of either kind gets a detector that sees nothing.
+    The searches are blended by their posterior odds, given how well each parts the slides that
+    it has not seen. A fold that leaves no slide of one kind gets a detector that sees nothing.
     """
-    weights = np.zeros((sample.directions.shape[2], FOLDS + 1), np.float32)
-    biases, thresholds = (np.full(FOLDS + 1, value, np.float32) for value in (0, np.inf))
+    weights = np.zeros((FOLDS + 1, sample.patches.shape[2]), np.float32)
+    biases = np.zeros(FOLDS + 1, np.float32)
     seen = fold[:, None] != np.arange(FOLDS)
     with_it, without = (seen & (has == value)[:, None] for value in (1, 0))
     fitted = np.flatnonzero(with_it.any(axis=0) & without.any(axis=0))
     if not len(fitted):
-        return Detectors(weights, biases, thresholds)
+        return weights, biases
     lacks = without[:, fitted]
-    starts = search(sample, with_it[:, fitted], lacks, marks)
-
-    def separation(start: Floats) -> float:
-        scores = sample.excess(sample.centred @ start, lacks)
-        peaks = logsumexp(scores, axis=1) - np.log(sample.is_patch.sum(axis=1, keepdims=True))
-        slides, columns = np.nonzero(~seen[:, fitted] & (has != 0.5)[:, None])
-        return _t_statistic(peaks[slides, columns], has[slides] == 1)
-
-    say = softmax(np.array([separation(start) for start in starts]) / START_TEMPERATURE)
-    scaled = [Detectors.scaled(start, sample, lacks).weights for start in starts]
-    blend = np.tensordot(say.astype(np.float32), scaled, 1)
-    columns = np.column_stack([blend, blend.mean(axis=1)])
-    found = Detectors.scaled(columns, sample, np.column_stack([lacks, has == 0]))
+    slides, columns = np.nonzero(~seen[:, fitted] & (has != 0.5)[:, None])
+    found, merits = [], []
+    for search in SEARCHES.values():
+        own = find(sample, with_it[:, fitted], lacks, marks, search)
+        raw = sample.scored(own)
+        mean, unit = _scale(sample, raw, with_it[:, fitted], lacks)
+        found.append(own / unit[:, None])
+        scores = ((raw - mean[:, None]) / unit[:, None])[slides, columns]
+        unseen = [
+            own[kept, None] for own, kept in zip(scores, sample.is_patch[slides], strict=True)
+        ]
+        merits.append(search.prior + _evidence(unseen, has[slides]))
+    blend = np.tensordot(softmax(np.array(merits)/TEMPER).astype(np.float32), found, 1)
+    blend = np.vstack([blend, blend.mean(axis=0)])
+    sides = np.column_stack([with_it[:, fitted], has == 1]), np.column_stack([lacks, has == 0])
+    mean, deviation = _scale(sample, sample.scored(blend), *sides)
     at = [*fitted, FOLDS]
-    weights[:, at], biases[at], thresholds[at] = found.weights, found.biases, found.thresholds
-    return Detectors(weights, biases, thresholds)
+    weights[at], biases[at] = blend / deviation[:, None], -mean / deviation
+    return weights, biases
 
 
-def _t_statistic(values: Floats, is_high: Flags) -> float:
-    """The values' correlation with `is_high`, in standard errors of a correlation of 0."""
-    centred, signs = values - values.mean(), is_high - is_high.mean()
-    lengths = np.linalg.norm(centred) * np.linalg.norm(signs) + 1e-12
-    return float(centred @ signs / lengths * np.sqrt(len(values)))
+def _scale(sample: Sample, raw: Floats, has: Flags, lacks: Flags) -> tuple[Floats, Floats]:
+    """Each column's origin and unit: the mean and deviation of the patches without the finding.
+
+    The unit is at least 1 / SEPARATION of the way to the mean witness. Where the two kinds lie far
+    apart, HIGH then falls midway, and not so near the first that any new tissue would pass it.
+    """
+    mean, deviation = sample.scale(raw, lacks)
+    scores = (raw - mean[:, None]) / deviation[:, None]
+    witnesses = ((scores > HIGH) & sample.is_patch[:, None] & has[..., None]).astype(np.float32)
+    witnesses /= witnesses.sum(axis=2, keepdims=True) + 1
+    reach = (witnesses * scores).sum(axis=(0, 2)) / (witnesses.sum(axis=(0, 2)) + 1e-6)
+    return mean, deviation * np.maximum(1, reach / SEPARATION)
+
+
+def _evidence(scores: list[Floats], has: Floats) -> float:
+    """The log likelihood that a line through the slides' peaks gains over chance: −n/2 log(1 − r²).
+
+    A correlation r below 0 gains nothing.
+    """
+    [r] = correlations(summarise(scores)[:, :1], has[:, None]) if scores else [0]
+    return float(-len(has) / 2 * np.log(1 - np.clip(r, 0, 0.999) ** 2))
 
 
 def _classes_in_turn(rows: Integers, state: CohortState, rng: np.random.Generator) -> Integers:

@@ -5,6 +5,7 @@ Each view has its own kernel model. The calibrator weighs their answers on slide
 seen, so the labels decide which view is believed.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +19,8 @@ from pathal_worker.learning.auto.calibration import (
     ways_to_read,
 )
 from pathal_worker.learning.auto.classifier import Classifier
-from pathal_worker.learning.auto.describing import SAMPLE_SLIDES, Scaler, fit_describer
-from pathal_worker.learning.auto.detecting import detect, summarise
+from pathal_worker.learning.auto.describing import SAMPLE_SLIDES, Scaler, described
+from pathal_worker.learning.auto.patch_view import PatchView
 from pathal_worker.learning.auto.ridge import Doubles, Ridge
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.findings import Findings
@@ -31,13 +32,16 @@ MIN_WEIGHT = 0.02
 MAX_LANDMARKS = 2000  # Over all views. Beyond them, a fit's cost for each label is constant.
 # A patient's other labels count as if there were this many more that said nothing.
 PATIENT_SHRINKAGE = 3
-SUMMARY_SLACK = 1.0  # In a summary, length says as much as direction.
+# With less of the say than this, and no marks, patches do not decide the label and get no map.
+PATCHES_DECIDE = 0.2
+# Marks are no longer asked for after this many marked slides, or labels that patches do not decide.
+ENOUGH_SLIDES = 200
 
 
 class Judge:
     """Its arrays have a row for each of `rows`, the slides that people have labelled.
 
-    `points`, an array for each view, and `patch_scores` have one for every slide.
+    `points`, an array for each view, has one for every slide. Plain images have no `patches`.
     """
 
     def __init__(self, bags: PackedBags, state: CohortState, scheme: LabelScheme, seed: int):
@@ -47,34 +51,46 @@ class Judge:
         self._ordered, class_count = scheme.ordered, len(scheme.classes)
         self._targets = np.eye(class_count)[self.labels] - 1 / class_count
 
-        self._describer = fit_describer(bags, state.training_set, rng)
-        views, training = self._describer.describe(bags), state.training_set
+        training = state.training_set
+        self._describer, views = described(bags, training)
         self._scalers = [Scaler.fitted(view[training]) for view in views]
-        self._detectors = self.patch_scores = None
-        unseen = [view[self.rows] for view in views]
-        if self._describer.is_for_bags:
-            self._detectors, scores = detect(self._describer, bags, state, Findings(scheme), rng)
-            self.patch_scores = self._detectors.scores(self._describer, bags, np.arange(len(bags)))
-            unseen.append(summarise(scores))
-            views.append(summarise(self.patch_scores))
-            self._scalers.append(Scaler.fitted(views[-1][training], SUMMARY_SLACK))
         self.points = [scale(view) for scale, view in zip(self._scalers, views, strict=True)]
+        unseen = [points[self.rows] for points in self.points]
+        self.patches, self._tallied = None, []
+        if self._describer.is_for_bags:
+            self.patches = patches = PatchView(self._describer, bags, state, Findings(scheme), rng)
+            self._scalers.append(patches.scaler)
+            self.points.append(patches.points)
+            unseen.append(patches.unseen)
+            self._tallied = [patches.tally(patches.unseen).astype(float)]
         drawn = rng.permutation(training)[:SAMPLE_SLIDES]
-        count = min(len(self.rows), MAX_LANDMARKS // len(views))
+        count = min(len(self.rows), MAX_LANDMARKS // len(unseen))
         self._ridges = [
-            Ridge(scale(view), landmarks(points[drawn], count, rng))
-            for scale, view, points in zip(self._scalers, unseen, self.points, strict=True)
+            Ridge(own, landmarks(points[drawn], count, rng))
+            for own, points in zip(unseen, self.points, strict=True)
         ]
 
         left_out = [ridge.fit(self._targets, np.ones(len(self.rows)))[1] for ridge in self._ridges]
         hint = _among_others(self._targets, state.patient[self.rows])
-        terms, start = terms_of(left_out, [hint], ordered=scheme.ordered)
+        terms, prior = terms_of(left_out + self._tallied, [hint], ordered=scheme.ordered)
         ways = ways_to_read(self.labels, class_count, ordered=scheme.ordered)
         is_settled = state.standing[self.rows] == Standing.REVIEWED
         ways[is_settled] = ways[is_settled, :, :1]
-        calibrator, self._chances = calibrate(terms, start, ways)
+        calibrator, self._chances = calibrate(terms, prior, ways)
         self.expected = calibrator.probabilities(terms)  # Of each class, its own label unseen.
-        self._say = calibrator.say_of_views(terms, len(left_out), ordered=scheme.ordered)
+        say = calibrator.say_of_views(terms, len(left_out + self._tallied), ordered=scheme.ordered)
+        self._say = np.add.reduceat(say, range(len(left_out)))  # The tally's is the summary's.
+        self._marked = int(np.isin(self.rows, list(state.marks)).sum())
+
+    @property
+    def patches_decide(self) -> bool:
+        return self.patches is not None and bool(self._marked or self._say[-1] >= PATCHES_DECIDE)
+
+    @property
+    def marks_help(self) -> bool:
+        if self.patches is None or self.patches.is_well_known:
+            return False
+        return (self._marked if self.patches_decide else len(self.rows)) < ENOUGH_SLIDES
 
     @cached_property
     def belief(self) -> Doubles:
@@ -94,10 +110,6 @@ class Judge:
         best = by_doubt[np.unique(self.labels[by_doubt], return_index=True)[1]]
         return np.union1d(self.rows[self.doubt < LIKELY_WRONG], self.rows[best])
 
-    @property
-    def marks_help(self) -> bool:
-        return self._detectors is not None
-
     @cached_property
     def joint_points(self) -> Floats:
         """The views side by side, each with its say in the grades as its share of a distance."""
@@ -110,10 +122,18 @@ class Judge:
         fits = [ridge.fit(self._targets, weights) for ridge in self._ridges]
         # The readers' mistakes are not estimated again: a label has had a say in the weights of
         # its neighbours, which would make them seem rarer than they are.
-        terms, start = terms_of([left_out for _, left_out in fits], ordered=self._ordered)
-        calibrator, _ = calibrate(terms, start, self._chances[..., None])
+        left_out = [own for _, own in fits] + self._tallied
+        calibrator, _ = calibrate(
+            *terms_of(left_out, ordered=self._ordered), self._chances[..., None]
+        )
         expansions = [expansion for expansion, _ in fits]
-        return Classifier(self._describer, self._detectors, self._scalers, expansions, calibrator)
+        whole = Classifier(self._describer, self._scalers, expansions, calibrator)
+        if self.patches is None:
+            return whole
+        rating = replace(self.patches.rating, is_mapped=np.array([self.patches_decide]))
+        return replace(
+            whole, detectors=self.patches.detectors, tally=self.patches.tally, rating=rating
+        )
 
 
 def _among_others(targets: Doubles, patient: Integers) -> Doubles:

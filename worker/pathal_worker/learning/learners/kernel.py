@@ -33,7 +33,8 @@ class KernelGrader:
         self._judge, self._classifier = judge, judge.classifier()
         bags, settings = lesson.trainer.bags, lesson.trainer.settings
         self.model = TrainedModel(bags.projection, lesson.scheme, settings, None, self._classifier)
-        self.predictions = self.model.from_views(judge.points, judge.patch_scores, bags)
+        scores = judge.patches.scores if judge.patches else None
+        self.predictions = self.model.from_views(judge.points, scores, bags)
         self.embedding = judge.joint_points
 
     def probabilities(self, rows: Integers) -> Tensor:
@@ -79,7 +80,7 @@ class KernelLearner(Learner):
     def queue_first(selection: Selection, count: int, bags: Bags, progress: Progress) -> None:
         """With no model, all slides count alike, which gives a typical and diverse batch."""
         state, rng = selection.state, selection.rng
-        points = plain_points(bags.frozen(state.training_set, progress), state.training_set, rng)
+        points = plain_points(bags.frozen(state.training_set, progress), state.training_set)
 
         def rank(rows: Integers) -> Ranking:
             covered = points[state.covered]
