@@ -44,6 +44,7 @@ def pointing(cohort: Bagged, said: Predictions | None) -> dict[str, float]:
     """How right the attention and the map are on the test slides. A withheld map is dark."""
     rows = range(cohort.training, len(cohort.drawn))
     truth = [cohort.patch_class[cohort.drawn[row]] for row in rows]
+    maps: list[np.ndarray]
     maps = [np.eye(1, cohort.patch_class.max() + 1).repeat(len(own), 0) for own in truth]
     if said and said.patch_probabilities:
         maps = [said.patch_probabilities[row] for row in rows]

@@ -21,7 +21,6 @@ from benchmarks._bag_curves import Bagged, curve
 from benchmarks._focus_scores import BUDGETS, CLICKS, PEERS, PLAIN, RELEASED, Case, Figures
 from benchmarks._generated import PROJECT, Cohort
 from benchmarks._measuring import measure, pathal
-
 from benchmarks.round import encode_library
 from pathal.core.errors import PathalError
 from pathal.core.round_settings import RoundSettings

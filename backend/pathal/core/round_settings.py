@@ -16,6 +16,7 @@ class Learner(BaseModel, frozen=True):
     trains_on_pseudo_labels: bool
     # If not, a grade is the rounded mean of its probabilities, as in the papers.
     gives_median_grade: bool
+    has_classifier: bool  # Its frozen model is kernel models with their landmarks, not a network.
 
 
 # Each is a file of that name in the worker's learning/learners.
@@ -24,9 +25,13 @@ LEARNERS = {
         title="Patch detectors and kernel models",
         trains_on_pseudo_labels=False,
         gives_median_grade=True,
+        has_classifier=True,
     ),
     "attention": Learner(
-        title="Attention network", trains_on_pseudo_labels=True, gives_median_grade=False
+        title="Attention network",
+        trains_on_pseudo_labels=True,
+        gives_median_grade=False,
+        has_classifier=False,
     ),
 }
 

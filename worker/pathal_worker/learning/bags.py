@@ -94,7 +94,8 @@ class PackedBags:
                 for values, how in describe(patches.float())
             ]
 
-        return [each.numpy() for each in joined(on_all_cores(pool, self.batches(rows, CHUNK_VALUES)))]
+        parts = on_all_cores(pool, self.batches(rows, CHUNK_VALUES))
+        return [each.numpy() for each in joined(parts)]
 
     def keeping(self, kept: Sequence[Integers]) -> Self:
         """The same slides, with only these of each one's patches. They are held in memory."""

@@ -60,7 +60,7 @@ class Findings:
             # detectors say otherwise, they meet half way.
             upper = np.maximum.accumulate(shown[:, ::-1], axis=1)[:, ::-1]
             at_least = (np.minimum.accumulate(shown, axis=1) + upper) / 2
-            return -np.diff(at_least, axis=1, prepend=np.float32(1), append=np.float32(0))
+            return np.asarray(-np.diff(at_least, axis=1, prepend=1, append=0), np.float32)
         return np.column_stack([(1 - shown.sum(axis=1)).clip(min=0), shown])
 
 

@@ -52,11 +52,7 @@ def run(attempt: Attempt) -> None:
         split_new_patients(session, project, round_.settings.seed)
         session.refresh(project, ["feature_columns"])
     with attempt.database.one_instant() as session:
-        # `auto` decides them afresh, and trains on none.
-        keeps_guesses = round_.settings.strategy != "auto"
-        snapshot = take_snapshot(
-            session, session.get_one(Round, round_.id), with_pseudo_labels=keeps_guesses
-        )
+        snapshot = take_snapshot(session, session.get_one(Round, round_.id))
         slides = encoded(session, snapshot.slides, round_.settings.engine)
         marked = marked_rows(session, snapshot)
 

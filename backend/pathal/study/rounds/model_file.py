@@ -75,7 +75,7 @@ def withdraw_models(session: Session, slide_ids: Collection[UUID]) -> None:
 def _stores_slides(settings: Settings, round_: Round, *, trained_on: bool) -> bool:
     """Whether the file may have a slide of its training set written out, as only version 1 does.
 
-    With `auto` it has the labelled slides, and prototypes that may be any one patch.
+    With a classifier it has the labelled slides, and prototypes that may be any one patch.
     """
     assert round_.metrics is not None
     if round_.model_format != 1:
@@ -84,7 +84,7 @@ def _stores_slides(settings: Settings, round_: Round, *, trained_on: bool) -> bo
         return True
     shapes = _shapes(round_.file(settings, MODEL_FILE))
     may_have_prototypes = shapes is None or shapes.get(_PROTOTYPES, [0])[0] > 0
-    return round_.settings.strategy == "auto" and (trained_on or may_have_prototypes)
+    return round_.settings.learning.has_classifier and (trained_on or may_have_prototypes)
 
 
 def _shapes(path: Path) -> dict[str, list[int]] | None:

@@ -172,10 +172,9 @@ class RoundPublisher:
             PseudoLabel.ended_at.is_(None),
             PseudoLabel.goal_id.is_(None),
         )
-        afresh = self.round.settings.strategy == "auto" and not self.round.settings.is_audit
         flagged = set(map(self._id, self._rows(Decision.NOISY)))
         for guess in self.session.scalars(in_force).all():
-            if afresh or guess.slide_id in flagged:
+            if self.round.settings.ends_pseudo_labels or guess.slide_id in flagged:
                 guess.ended_at = now()
         self.session.flush()
         self.session.add_all(

@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import func, select
 
 from pathal.core.labels import LabelScheme
+from pathal.core.positions import Position
 from pathal.core.round_settings import Decision, Standing
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
@@ -99,7 +100,7 @@ def slides_in(session: Session, question: Question, split: Split) -> list[SlideR
     return sorted(records, key=lambda record: record.path)
 
 
-def take_snapshot(session: Session, round_: Round, *, with_pseudo_labels: bool) -> Snapshot:
+def take_snapshot(session: Session, round_: Round) -> Snapshot:
     """The session must see one instant, so that the queries agree with each other."""
     project, question = round_.project, round_.question
     queued = queued_slides(session, project, Purpose.GRADING)
@@ -108,14 +109,16 @@ def take_snapshot(session: Session, round_: Round, *, with_pseudo_labels: bool) 
         select(PoolEntry.slide_id).join(Round).where(its_rounds, PoolEntry.exited_at.is_(None))
     )
     pooled = set(session.scalars(in_pool))
-    guesses = _guesses(session, question) if with_pseudo_labels else {}
+    guesses = (
+        _guesses(session, question) if round_.settings.learning.trains_on_pseudo_labels else {}
+    )
 
     training = [slide for slide in slides_in(session, question, Split.TRAIN) if slide.usable]
     test_slides = slides_in(session, question, Split.TEST)
     held_out = [slide for slide in test_slides if slide.usable]
     roles: Sequence[tuple[Standing, str | None]] = [
         *(
-            training_target(slide, slide.id in queued, slide.id in pooled, guesses.get(slide.id))
+            _position(slide, slide.id in queued, slide.id in pooled, guesses.get(slide.id)).role()
             for slide in training
         ),
         *[(Standing.HELD_OUT, None)] * len(held_out),
@@ -132,20 +135,15 @@ def take_snapshot(session: Session, round_: Round, *, with_pseudo_labels: bool) 
     )
 
 
-def training_target(
-    slide: SlideRecord, queued: bool, pooled: bool, guess: Guess | None
-) -> tuple[Standing, str | None]:
-    if queued or slide.label_state == LabelState.DISPUTED:
-        return Standing.WAITING, None
-    if slide.label_source == LabelSource.REVIEW:
-        return Standing.REVIEWED, slide.label
-    if guess and guess.from_pool:
-        return Standing.RETURNED, guess.label
-    if pooled:
-        return Standing.POOLED, None
-    if slide.label is not None:
-        return Standing.LABELLED, slide.label
-    return (Standing.PSEUDO_LABELLED, guess.label) if guess else (Standing.UNLABELLED, None)
+def _position(slide: SlideRecord, queued: bool, pooled: bool, guess: Guess | None) -> Position[str]:
+    return Position(
+        label=slide.label,
+        is_reviewed=slide.label_source == LabelSource.REVIEW,
+        is_waiting=queued or slide.label_state == LabelState.DISPUTED,
+        is_pooled=pooled,
+        guess=guess.label if guess else None,
+        guess_is_from_pool=bool(guess and guess.from_pool),
+    )
 
 
 def _guesses(session: Session, question: Question) -> dict[UUID, Guess]:

@@ -164,7 +164,7 @@ def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> tu
             own[kept, None] for own, kept in zip(scores, sample.is_patch[slides], strict=True)
         ]
         merits.append(search.prior + _evidence(unseen, has[slides]))
-    blend = np.tensordot(softmax(np.array(merits)/TEMPER).astype(np.float32), found, 1)
+    blend = np.tensordot(softmax(np.array(merits) / TEMPER).astype(np.float32), found, 1)
     blend = np.vstack([blend, blend.mean(axis=0)])
     sides = np.column_stack([with_it[:, fitted], has == 1]), np.column_stack([lacks, has == 0])
     mean, deviation = _scale(sample, sample.scored(blend), *sides)

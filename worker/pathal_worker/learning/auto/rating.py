@@ -49,7 +49,7 @@ class Rating:
     def fitted(cls, scores: list[Floats], has: Floats, findings: Findings) -> Self:
         """`scores` has each slide's [patches, findings], and `has` is [slides, findings]."""
         shares = np.array([[_histogram(own) for own in _relative(each).T] for each in scores])
-        patches = min(INDEPENDENT_PATCHES, np.mean([len(each) for each in scores]))
+        patches = min(INDEPENDENT_PATCHES, sum(map(len, scores)) / len(scores))
         fits = [_fit(own, has[:, at], patches) for at, own in enumerate(shares.swapaxes(0, 1))]
         slopes, thresholds, excess = np.array(fits, np.float32).T
         if findings.may_hide_the_negative:

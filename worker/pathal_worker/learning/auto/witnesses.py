@@ -108,7 +108,7 @@ class Sample:
             return np.asarray(np.mean((values @ self.evenly[..., None])[..., 0], 0, where=lacks))
 
         mean = mean_of(raw)
-        return mean, np.sqrt(mean_of(np.square(raw - mean[:, None]))) + 1e-6
+        return mean, np.asarray(np.sqrt(mean_of(np.square(raw - mean[:, None]))) + 1e-6, np.float32)
 
     def standardised(self, raw: Floats, lacks: Flags) -> Floats:
         mean, deviation = self.scale(raw, lacks)
@@ -154,10 +154,11 @@ def find(sample: Sample, has: Flags, lacks: Flags, marks: Floats, search: Search
         parts = of_unit_length(parts + MARKS_AT_THE_START * parts_of(np.zeros_like(sides)))
         raw = by_the_others(parts)
     for left in reversed(range(PASSES)):
-        scores, threshold = sample.standardised(raw, lacks), search.threshold
-        if threshold is None:
-            threshold = np.nanmedian(np.where(lacks, scores.max(axis=2), np.nan), axis=0)[:, None]
-        parts = parts / 2 + parts_of(expit(search.sharpness * (scores - threshold)))
+        scores = sample.standardised(raw, lacks)
+        tops = np.where(lacks, scores.max(axis=2), np.nan)
+        scores -= search.threshold or np.nanmedian(tops, axis=0)[:, None]
+        parts /= 2
+        parts += parts_of(expit(search.sharpness * scores))
         if left:
             raw = by_the_others(parts)
     return np.asarray(parts.sum(axis=0) * precision)
