@@ -18,7 +18,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 # A developer's own settings must not lead a test to real data.
-for _name in ("PATHAL_DATABASE_URL", "PATHAL_BROKER_URL", "PATHAL_PUBLIC_URL"):
+for _name in ("PATHAL_DATABASE_URL", "PATHAL_BROKER_URL", "PATHAL_PUBLIC_URL", "PATHAL_SMTP_URL"):
     os.environ.pop(_name, None)
 
 

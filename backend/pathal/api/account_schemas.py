@@ -45,16 +45,21 @@ class Me(Output):
     has_password: bool
     projects: list[ProjectRole]
     demo: bool
+    server_sends_email: bool
+    email: str | None = Field(description="Where pathal writes to them, if it can.")
+    wants_reminders: bool
 
 
 class NewUser(Input):
     name: Line
     is_admin: bool = False
+    email: Line = Field(default="", description="Needless if the name is their address.")
 
 
 class UserChange(Input):
     is_admin: bool | None = None
     active: bool | None = None
+    email: Line | None = Field(default=None, description="An empty one takes it away.")
 
 
 class UserRow(Output):
@@ -62,11 +67,13 @@ class UserRow(Output):
     name: str
     is_admin: bool
     active: bool
+    email: str | None
     created_at: datetime
 
 
 class Invitation(Output):
     link: str
+    emailed_to: str | None = Field(description="Where such a link is on its way to.")
 
 
 class NewToken(Input):

@@ -1,7 +1,7 @@
 """The web application: the REST API and the built pages."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -24,6 +24,7 @@ from pathal.api.routes import (
     goals,
     grading,
     jobs,
+    messages,
     operations,
     predictions,
     projects,
@@ -44,10 +45,13 @@ from pathal.api.viewing import recent_permits
 from pathal.platform.database import Database
 from pathal.platform.jobs.periodic import every
 from pathal.platform.jobs.service import sweep
+from pathal.platform.messages.courier import couriers
 from pathal.sources.imaging.tiles import TileServer
 from pathal.study.goals.service import advance_goals
+from pathal.study.notices import remind_readers, tell_webhooks
 
 API = "/api/v1"
+_HEARTBEATS_A_LOOK = 12  # For reminders, which take a query for each reader.
 
 _FEATURES = (
     viewer_routes,
@@ -73,6 +77,7 @@ _FEATURES = (
     jobs,
     audit,
     erasure,
+    messages,
     single_sign_on,
     operations,
 )
@@ -128,5 +133,10 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
 async def _sweeping(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
     seconds = database.settings.heartbeat_seconds
-    with every(seconds, database, sweep), every(seconds, database, advance_goals):
+    with ExitStack() as running:
+        for upkeep in (sweep, advance_goals, tell_webhooks):
+            running.enter_context(every(seconds, database, upkeep))
+        if database.settings.smtp_url:
+            running.enter_context(every(_HEARTBEATS_A_LOOK * seconds, database, remind_readers))
+        running.enter_context(couriers(database))
         yield

@@ -26,6 +26,7 @@ from pathal.cli import (
     running,
     simulate,
     status,
+    webhook,
 )
 from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import PathalError
@@ -55,6 +56,7 @@ app.command()(goal.goal)
 app.command("round")(rounds.launch_round)
 app.command()(status.status)
 app.command()(status.cancel)
+app.command()(webhook.webhook)
 app.command()(export.export)
 app.command("report")(results.study_report)
 app.command()(results.geojson)

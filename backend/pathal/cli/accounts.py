@@ -1,10 +1,14 @@
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pathal.cli.common import transaction
+from pathal.cli.common import ProjectArgument, in_project, transaction
 from pathal.cli.output import JsonFlag, report
 from pathal.core.errors import ConflictError, PathalError
+
+if TYPE_CHECKING:
+    from pathal.platform.database import Session
+    from pathal.platform.models.accounts import User
 
 users = typer.Typer(help="Add people, and take their access away.", no_args_is_help=True)
 
@@ -18,6 +22,7 @@ def add(
         Literal["pathologist", "reviewer", "admin"] | None,
         typer.Option(help="In that project; a newcomer is a pathologist if unset."),
     ] = None,
+    email: Annotated[str | None, typer.Option(help="Needless if the name is the address.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add a user and print the link that sets their password, or give a user a further role."""
@@ -36,6 +41,8 @@ def add(
             service.change_user(session, None, user, is_admin=admin or None, active=True)
         else:
             raise ConflictError(f"'{name}' exists. For a new link, run: pathal user reset {name}")
+        if email is not None:
+            service.set_email(session, None, user, email)
         if project:
             joined = get_project(session, project)
             present = session.get(Membership, (joined.id, user.id))
@@ -46,7 +53,70 @@ def add(
         if user.vouched_for and not user.password_hash:
             link = invitations.invite(session, None, user)
     summary = link or f"'{user.name}' has the role, and signs in as before."
-    report({"name": user.name, "link": link}, summary, as_json=as_json)
+    emailed_to = link and _tell_of_email(session, user)
+    report({"name": user.name, "link": link, "emailed_to": emailed_to}, summary, as_json=as_json)
+
+
+def _tell_of_email(session: "Session", user: "User") -> str | None:
+    from pathal.platform.messages.outbox import address_of
+
+    if address := address_of(session.settings, user):
+        typer.echo(f"`pathal serve` sends a link to {address}.", err=True)
+    return address
+
+
+@users.command("email")
+def change_email(
+    name: str,
+    address: Annotated[str | None, typer.Argument(help="An empty one takes it away.")] = None,
+    test: Annotated[bool, typer.Option("--test", help="Send them an email now.")] = False,
+) -> None:
+    """Show or set where someone's invitations, resets and reminders go."""
+    from pathal.platform.accounts import service
+    from pathal.platform.messages.courier import send_test
+    from pathal.platform.messages.outbox import address_of
+
+    with transaction() as session:
+        user = service.get_user(session, name)
+        if address is not None:
+            service.set_email(session, None, user, address)
+        session.commit()
+        if test:
+            send_test(session, user)
+    known = user.email or address_of(session.settings, user) or f"'{user.name}' has no address."
+    typer.echo(f"The mail server has taken an email for {known}." if test else known)
+
+
+@users.command("list")
+def list_users(as_json: JsonFlag = False) -> None:
+    """Every account, with its roles."""
+    from sqlalchemy import select
+
+    from pathal.platform.models.accounts import User
+    from pathal.platform.projects import roles_of
+
+    rows, lines = [], []
+    with transaction() as session:
+        for user in session.scalars(select(User).order_by(User.name)).all():
+            roles = {project.name: role for project, role in roles_of(session, user)}
+            facts = {key: getattr(user, key) for key in ("name", "email", "is_admin", "active")}
+            rows.append(facts | {"roles": roles})
+            held = ", ".join(f"{role} in {project}" for project, role in roles.items())
+            standing = "server admin" if user.is_admin else held or "no role"
+            lines.append(f"{user.name}: {standing if user.active else 'deactivated'}")
+    report({"users": rows}, "\n".join(lines) or "There are no users.", as_json=as_json)
+
+
+@users.command()
+def leave(name: str, project: ProjectArgument) -> None:
+    """Take someone's role in one project away. Their readings stay."""
+    from pathal.platform.accounts import service
+    from pathal.platform.projects import set_role
+
+    with in_project(project) as (session, found):
+        session.lock_server()
+        set_role(session, None, found, service.get_user(session, name), None)
+    typer.echo(f"'{name}' has no role in '{project}'.")
 
 
 @users.command()
@@ -55,7 +125,9 @@ def reset(name: str) -> None:
     from pathal.platform.accounts import invitations, service
 
     with transaction() as session:
-        link = invitations.reset(session, None, service.get_user(session, name))
+        user = service.get_user(session, name)
+        link = invitations.reset(session, None, user)
+    _tell_of_email(session, user)
     typer.echo(link)
 
 

@@ -1,21 +1,27 @@
 """What `pathal doctor` looks at. A check returns what it found, or raises what is wrong."""
 
+import asyncio
 import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, func, select
 
 from pathal.core.encoders.presets import DEFAULT_ENCODER
 from pathal.core.errors import PathalError
 from pathal.core.settings import Settings
+from pathal.platform.columns import now
 from pathal.platform.database import Database
 from pathal.platform.jobs import broker
 from pathal.platform.jobs.service import workers_alive
+from pathal.platform.messages import courier, mail
+from pathal.platform.messages.outbox import BY_EMAIL
 from pathal.platform.models.jobs import Worker
+from pathal.platform.models.messages import Message, MessageState, Webhook
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import EVERY_PROJECT
 from pathal.study.cohort import damage
@@ -27,6 +33,7 @@ from pathal.study.rounds.service import last_trained_round
 
 _MIN_FREE_BYTES = 2**30
 _OPEN = Project.archived_at.is_(None)  # An archived project's slides may be in cold storage.
+_OVERDUE = timedelta(minutes=10)
 _HEALTH_CHECK = "local-worker"  # Only when asked for, since not every machine runs one.
 
 
@@ -140,6 +147,43 @@ def _rounds(settings: Settings) -> str:
     return f"The models and evidence of all {len(rounds):,} are whole."
 
 
+def _mail(settings: Settings) -> str:
+    if (server := settings.mail_server) is None:
+        return "No server is set, so no email is sent."
+
+    async def sign_in() -> None:
+        async with mail.signed_in(settings) as client:
+            await client.noop()
+
+    if fault := asyncio.run(courier.attempt(settings, sign_in)):
+        raise fault
+    _require_delivered(settings, BY_EMAIL & (Message.due_at > now() - timedelta(days=1)))
+    return f"{server.host} answers. Encryption: {server.encryption}."
+
+
+def _webhooks(settings: Settings) -> str:
+    """It calls none."""
+    with Database.open(settings).transaction() as session:
+        projects = session.scalars(select(Webhook.project_id).join(Project).where(_OPEN)).all()
+    _require_delivered(settings, ~BY_EMAIL & Message.project_id.in_(projects))
+    return f"{len(projects)} set, and none failed at its last call." if projects else "None is set."
+
+
+def _require_delivered(settings: Settings, which: ColumnElement[bool]) -> None:
+    """Only each receiver's last message counts, so a test that arrives clears the fault."""
+    receiver = func.coalesce(Message.user_id, Message.project_id)
+    last = select(func.max(Message.id)).where(which, Message.attempts > 0).group_by(receiver)
+    failing = select(Message).where(Message.id.in_(last), Message.error.is_not(None))
+    overdue = select(func.count()).where(which, Message.state == MessageState.WAITING)
+    with Database.open(settings).transaction() as session:
+        if (message := session.scalar(failing.limit(1))) and (
+            to := message.user or message.project
+        ):
+            raise PathalError(f"The last message for '{to.name}' has not arrived. {message.error}")
+        if count := session.scalar(overdue.where(Message.due_at < now() - _OVERDUE)):
+            raise PathalError(f"{count:,} are overdue. Only `pathal serve` sends them.")
+
+
 def _openslide(_: Settings) -> str:
     import openslide
 
@@ -194,6 +238,14 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], str]] = {
     "rounds": (
         _rounds,
         "Copy the file back from a backup, or launch a new round." + _NEEDS_DATABASE,
+    ),
+    "mail": (
+        _mail,
+        "Check PATHAL_SMTP_URL and the address, then run `pathal user email NAME --test`.",
+    ),
+    "webhooks": (
+        _webhooks,
+        "Mend the receiver or its address, then run `pathal webhook PROJECT --test`.",
     ),
     "openslide": (_openslide, "Run: pip install --force-reinstall openslide-bin openslide-python"),
     "gpu": (_gpu, "Update the driver, or for an older card or driver install torch's cu126 build."),

@@ -23,6 +23,7 @@ def demo(
     # In the environment, so that the worker process has them too.
     os.environ.update(PATHAL_HOME=str(home), PATHAL_IMPORT_FOLDERS=str(home / "slides"))
     os.environ.update(PATHAL_DATABASE_URL="", PATHAL_BROKER_URL="", PATHAL_PUBLIC_URL="")
+    os.environ.update(PATHAL_SMTP_URL="")
     built = home / "built"
     if fresh or not built.exists():
         shutil.rmtree(home, ignore_errors=True)

@@ -1,13 +1,16 @@
 """Configuration, read from `PATHAL_*` environment variables."""
 
 import os
+from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pathal.core.buckets import refuse_bucket
+from pathal.core.errors import PathalError
+from pathal.core.mail_server import MailServer, is_address
 
 
 class Settings(BaseSettings):
@@ -28,6 +31,8 @@ class Settings(BaseSettings):
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
     oidc_name_claim: str = "email"
+    smtp_url: SecretStr | None = None
+    mail_from: str = ""
 
     @field_validator("home")
     @classmethod
@@ -41,6 +46,20 @@ class Settings(BaseSettings):
         refuse_bucket(str(folders))
         names = folders.split(os.pathsep) if isinstance(folders, str) else folders
         return [Path(name).expanduser().resolve() for name in names if name]
+
+    @model_validator(mode="after")
+    def _check_mail(self) -> Self:
+        has_sender = self.mail_from.isprintable() and is_address(parseaddr(self.mail_from)[1])
+        if self.mail_server and not (has_sender and self.public_url):
+            raise PathalError(
+                "PATHAL_SMTP_URL needs the sender's address in PATHAL_MAIL_FROM, and "
+                "PATHAL_PUBLIC_URL for the links."
+            )
+        return self
+
+    @property
+    def mail_server(self) -> MailServer | None:
+        return MailServer.at(self.smtp_url.get_secret_value()) if self.smtp_url else None
 
     @property
     def features_folder(self) -> Path:

@@ -3,6 +3,7 @@ import {
   Anchor,
   Box,
   Button,
+  Checkbox,
   Code,
   Group,
   NumberInput,
@@ -14,7 +15,7 @@ import {
 } from "@mantine/core";
 import { IconKey } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, queryClient, type Schemas } from "@/api/client";
 import { formatTime } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded, notifyError } from "@/components/states";
@@ -27,6 +28,7 @@ export function AccountPage() {
   return (
     <Page title="Your account" width={820}>
       {me.has_password && <ChangePassword />}
+      {me.email && <Reminders />}
       <ApiTokens />
     </Page>
   );
@@ -54,6 +56,26 @@ function ChangePassword() {
             />
           </Box>
         )}
+      </Paper>
+    </>
+  );
+}
+
+function Reminders() {
+  const { email, wants_reminders } = useMe();
+  const change = api.useMutation("put", "/api/v1/me/reminders", {
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: ["get", "/api/v1/me"] }),
+    onError: notifyError,
+  });
+  return (
+    <>
+      <Heading title="Email">pathal writes to {email}. A server admin can change that.</Heading>
+      <Paper p="md">
+        <Checkbox
+          label="Remind me, at most once a day, while slides wait for me"
+          checked={change.isPending ? change.variables.body.wanted : wants_reminders}
+          onChange={(event) => change.mutate({ body: { wanted: event.currentTarget.checked } })}
+        />
       </Paper>
     </>
   );

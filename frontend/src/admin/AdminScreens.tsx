@@ -4,6 +4,7 @@ import { Empty } from "@/components/states";
 import { useMe } from "@/shell/context";
 import { NotFound } from "@/shell/dead-ends";
 import { AdminLayout } from "./AdminLayout";
+import { ServerMessagesPage } from "./messages/MessagesPage";
 import { PredictionPage } from "./predictions/PredictionPage";
 import { ServerAuditPage } from "./records/AuditPage";
 import { RoundPage } from "./rounds/RoundPage";
@@ -45,6 +46,7 @@ export function ServerAdmin() {
         }
       />
       <Route path="users" element={<UsersPage />} />
+      <Route path="messages" element={<ServerMessagesPage />} />
       <Route path="audit" element={<ServerAuditPage />} />
       <Route path="*" element={<NotFound />} />
     </Routes>

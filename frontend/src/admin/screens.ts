@@ -15,6 +15,7 @@ import type { ComponentType } from "react";
 import { DashboardPage } from "./dashboard/DashboardPage";
 import { ImportPage } from "./import/ImportPage";
 import { MapPage } from "./map/MapPage";
+import { MessagesPage } from "./messages/MessagesPage";
 import { PeoplePage } from "./people/PeoplePage";
 import { PredictionsPage } from "./predictions/PredictionsPage";
 import { QuestionsPage } from "./questions/QuestionsPage";
@@ -123,6 +124,7 @@ export const SECTIONS: Section[] = [
     tabs: [
       { path: "settings", title: "Settings", Screen: SettingsPage },
       { path: "questions", title: "Questions", Screen: QuestionsPage },
+      { path: "messages", title: "Messages", Screen: MessagesPage },
       { path: "archive", title: "Archive or delete", Screen: ArchivePage },
     ],
   },

@@ -14,7 +14,8 @@ RULES = {
     "anonymous": """health readiness sign_in set_password get_single_sign_on start_single_sign_on
         finish_single_sign_on describe_link""",
     "outsider": """me list_tokens create_token revoke_token sign_out list_projects
-        list_encoder_presets get_defaults openapi_document openapi_page change_password""",
+        list_encoder_presets get_defaults openapi_document openapi_page change_password
+        set_reminders""",
     "pathologist": """get_project next_to_grade grading_status list_readings list_slides
         get_example get_pointing get_pyramid get_tile get_thumbnail""",
     "reviewer": "next_to_review review_status list_reviews",
@@ -28,7 +29,7 @@ RULES = {
         list_pseudo_labels list_noisy_pool get_outlook get_overview get_readers get_review_summary
         list_workers get_coverage
         start_comparison list_comparisons get_comparison
-        archive_project unarchive_project delete_project
+        archive_project unarchive_project delete_project list_project_messages
         list_overturned set_reader_aside restore_reader give_entry stop_reader_study
         set_goal get_goal end_goal
         list_tissue get_correction set_correction start_checking_the_model list_spot_checks
@@ -39,7 +40,8 @@ RULES = {
         preview_manifest list_cases list_kept_columns get_scores_by_column list_companions
         remove_slide get_readiness invite_member invite_member_again""",
     "server admin": """create_project list_users create_user change_user invite_again
-        list_server_events get_metrics""",
+        list_server_events get_metrics list_messages try_email
+        get_webhook set_webhook remove_webhook try_webhook""",
     "holder": "renew_lease answer model_opinion get_evidence give_verdict",
 }
 RULE_OF = {name: least for least, names in RULES.items() for name in names.split()}

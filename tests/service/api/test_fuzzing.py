@@ -49,6 +49,7 @@ def test_no_request_causes_a_server_error(flagged, lab):
         send()
 
     for operation in schema.get_all_operations():
-        fuzz(operation.ok())
+        if operation.ok().label != "PUT /api/v1/projects/{name}/webhook":  # It would be called.
+            fuzz(operation.ok())
     assert {200, 404, 422} <= statuses
     assert study.admin.get("overview")

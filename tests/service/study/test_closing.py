@@ -44,7 +44,9 @@ def test_an_archived_project_is_frozen_and_comes_back_as_it_was(queued, lab, set
     assert reader.refusal("GET", f"/slides/{slide}/thumbnail")[0] == 423
     for _, method, path in ROUTES:
         is_about_it = "{name}" in path or "{slide_id" in path
-        stays_open = "/members" in path or path.endswith(("/archive", "{name}"))
+        stays_open = (
+            "/members" in path or "/webhook" in path or path.endswith(("/archive", "{name}"))
+        )
         if is_about_it and (method == "GET" or not stays_open):
             address = fill(path, name="study", slide_id=slide, column=0, row=0).removeprefix(API)
             assert (admin.send(method, address).status_code == 423) == (method != "GET"), path

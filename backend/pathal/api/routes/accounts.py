@@ -26,6 +26,7 @@ from pathal.platform.accounts import credentials, invitations, service
 from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing
+from pathal.platform.messages.outbox import address_of
 from pathal.platform.models.accounts import Credential, CredentialKind, User
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import roles_of
@@ -104,6 +105,9 @@ def me(session: Db, request: Request, user: CurrentUser) -> Me:
             for project, role in roles_of(session, user)
         ],
         demo=request.app.state.demo_token is not None,
+        server_sends_email=session.settings.smtp_url is not None,
+        email=address_of(session.settings, user),
+        wants_reminders=user.wants_reminders,
     )
 
 
@@ -131,21 +135,26 @@ def revoke_token(session: Db, user: CurrentUser, token_id: Id) -> None:
 
 @router.get("/users", response_model=Page[UserRow])
 def list_users(_: ServerAdmin, lister: Lister) -> Response:
-    query = select(User.id, User.name, User.is_admin, User.active, User.created_at)
+    query = select(User.id, User.name, User.is_admin, User.active, User.email, User.created_at)
     return lister.answer(Listing("users", UserRow, query.order_by(User.name)), None)
 
 
 @router.post("/users", status_code=201, dependencies=IN_TURN)
 def create_user(session: Db, request: Request, admin: ServerAdmin, body: NewUser) -> Invitation:
     user = service.create_user(session, admin, body.name, is_admin=body.is_admin)
-    return Invitation(link=invitations.invite(session, admin, user, base_url=str(request.base_url)))
+    service.set_email(session, admin, user, body.email)
+    link = invitations.invite(session, admin, user, base_url=str(request.base_url))
+    return Invitation(link=link, emailed_to=address_of(session.settings, user))
 
 
 @router.patch("/users/{user_name}", dependencies=IN_TURN)
 def change_user(session: Db, admin: ServerAdmin, user_name: Line, body: UserChange) -> UserRow:
     """Deactivating a user ends their sessions and tokens at once, and keeps their readings."""
     user = service.get_user(session, user_name)
-    service.change_user(session, admin, user, is_admin=body.is_admin, active=body.active)
+    if body.email is not None:
+        service.set_email(session, admin, user, body.email)
+    if body.email is None or (body.is_admin, body.active) != (None, None):
+        service.change_user(session, admin, user, is_admin=body.is_admin, active=body.active)
     return UserRow.model_validate(user)
 
 
@@ -153,4 +162,5 @@ def change_user(session: Db, admin: ServerAdmin, user_name: Line, body: UserChan
 def invite_again(session: Db, request: Request, admin: ServerAdmin, user_name: Line) -> Invitation:
     """Reset: their password, sessions and API tokens end, and the link sets a new password."""
     user = service.get_user(session, user_name)
-    return Invitation(link=invitations.reset(session, admin, user, str(request.base_url)))
+    link = invitations.reset(session, admin, user, str(request.base_url))
+    return Invitation(link=link, emailed_to=address_of(session.settings, user))

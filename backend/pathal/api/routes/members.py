@@ -11,6 +11,7 @@ from pathal.platform import projects as service
 from pathal.platform.accounts import invitations
 from pathal.platform.accounts import service as accounts
 from pathal.platform.listing import Listing
+from pathal.platform.messages.outbox import address_of
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Membership, Role
 
@@ -36,6 +37,7 @@ class NewMember(RoleChange):
 
 class MemberAdded(Output):
     link: str | None = Field(description="If they need one: the link that lets them in.")
+    emailed_to: str | None = Field(description="Where such a link is on its way to.")
 
 
 @router.get("", response_model=Page[MemberRow])
@@ -73,7 +75,8 @@ def set_member(
     link = invitations.add_member(
         session, admin.user, admin.project, user_name, body.role, str(request.base_url)
     )
-    return MemberAdded(link=link)
+    address = address_of(session.settings, accounts.get_user(session, user_name))
+    return MemberAdded(link=link, emailed_to=link and address)
 
 
 @router.post("/{user_name}/invitation", status_code=201, dependencies=IN_TURN)
@@ -82,9 +85,8 @@ def invite_member_again(
 ) -> Invitation:
     """Replace a link that was lost or has expired."""
     user, base_url = accounts.get_user(session, user_name), str(request.base_url)
-    return Invitation(
-        link=invitations.invite_again(session, admin.user, admin.project, user, base_url)
-    )
+    link = invitations.invite_again(session, admin.user, admin.project, user, base_url)
+    return Invitation(link=link, emailed_to=address_of(session.settings, user))
 
 
 @router.delete("/{user_name}", status_code=204, dependencies=IN_TURN)

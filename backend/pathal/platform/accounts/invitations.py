@@ -12,8 +12,11 @@ from sqlalchemy import select, update
 from pathal.core.errors import ConflictError, NotSignedInError
 from pathal.platform import audit_log
 from pathal.platform.accounts import credentials, service
+from pathal.platform.columns import now
 from pathal.platform.database import Session
+from pathal.platform.messages import outbox
 from pathal.platform.models.accounts import Credential, CredentialKind, User
+from pathal.platform.models.messages import Topic
 from pathal.platform.models.projects import Membership, Project, Role
 from pathal.platform.projects import find_member, set_role
 
@@ -30,11 +33,14 @@ def invite(
     user: User,
     project: Project | None = None,
     base_url: str = DEFAULT_URL,
+    topic: Topic = Topic.INVITATION,
 ) -> str:
-    """A link for the whole account, or for one project. The earlier one stops working."""
-    project_id = project and project.id
-    is_link = Credential.kind == CredentialKind.INVITATION
-    credentials.revoke_all(session, user, is_link, Credential.project_id == project_id)
+    """A link for the whole account, or for one project. The earlier one stops working.
+
+    They are also sent one by email, if they can be.
+    """
+    project_id = project.id if project else None
+    _revoke_links(session, user, project_id)
     token = credentials.issue(
         session,
         user,
@@ -44,6 +50,23 @@ def invite(
         project_id=project_id,
     )
     audit_log.record(session, actor, "user.invited", project, user.id)
+    link_id = session.scalar(select(Credential.id).filter_by(digest=credentials.digest(token)))
+    outbox.write_to(session, user, topic, project_id=project_id, subject_id=link_id)
+    return _address(session, token, base_url)
+
+
+def twin_of(session: Session, link: Credential) -> str:
+    """Another link with the same powers and the same end. Using either ends both."""
+    life, powers = link.expires_at - now(), {"issuer": link.issuer, "project_id": link.project_id}
+    return _address(session, credentials.issue(session, link.user, link.kind, life, **powers))
+
+
+def _revoke_links(session: Session, user: User, project_id: int | None) -> None:
+    is_link = Credential.kind == CredentialKind.INVITATION
+    credentials.revoke_all(session, user, is_link, Credential.project_id == project_id)
+
+
+def _address(session: Session, token: str, base_url: str = DEFAULT_URL) -> str:
     # Browsers do not send the fragment, so the token reaches no log.
     return f"{(session.settings.public_url or base_url).rstrip('/')}/set-password#{token}"
 
@@ -54,7 +77,7 @@ def reset(session: Session, actor: User | None, user: User, base_url: str = DEFA
     vouch_for(session, user)
     user.oidc_subject = None
     audit_log.record(session, actor, "user.reset", subject=user.id)
-    return invite(session, actor, user, base_url=base_url)
+    return invite(session, actor, user, base_url=base_url, topic=Topic.RESET)
 
 
 def vouch_for(session: Session, user: User) -> None:
@@ -98,11 +121,15 @@ def find_link(session: Session, token: str) -> Credential:
     link = session.scalar(
         select(Credential).where(credentials.is_valid(token, CredentialKind.INVITATION))
     )
-    if link is None or not link.user.active or not _still_stands(session, link):
+    if link is None or not can_be_used(session, link):
         raise NotSignedInError("This link has been used or has expired. Ask for a new one.")
     if link.project_id and link.user.oidc_subject:
         raise NotSignedInError("You need no link. Sign in with your organisation.")
     return link
+
+
+def can_be_used(session: Session, link: Credential) -> bool:
+    return link.user.active and link.expires_at > now() and _still_stands(session, link)
 
 
 def _still_stands(session: Session, link: Credential) -> bool:
@@ -135,5 +162,5 @@ def accept(session: Session, token: str, password: str, current_password: str) -
         service.set_password(session, user, password)
         if project_id:
             session.execute(roles.values(accepted=Membership.project_id == project_id))
-    credentials.revoke(session, token)
+    _revoke_links(session, user, project_id)
     return user

@@ -14,6 +14,7 @@ from pathal.core.errors import (
     PathalError,
     TooManyRequestsError,
 )
+from pathal.core.mail_server import is_address
 from pathal.platform import audit_log
 from pathal.platform.accounts.credentials import digest, issue, revoke_all
 from pathal.platform.columns import now
@@ -76,6 +77,17 @@ def change_user(
     audit_log.record(
         session, actor, "user.changed", subject=user.id, is_admin=user.is_admin, active=user.active
     )
+
+
+def set_email(session: Session, actor: User | None, user: User, address: str) -> None:
+    """An empty one takes it away. Unused links end, since one may have gone to the old address."""
+    email = address.strip() or None
+    if email and not is_address(email):
+        raise PathalError("An email address looks like name@example.org.")
+    if email != user.email:
+        user.email = email
+        revoke_all(session, user, Credential.kind == CredentialKind.INVITATION)
+        audit_log.record(session, actor, "user.changed", subject=user.id, has_email=bool(email))
 
 
 def set_password(session: Session, user: User, password: str) -> None:

@@ -24,6 +24,8 @@ def every(seconds: float, database: Database, upkeep: Callable[[Session], None])
                     upkeep(session)
             except DBAPIError as error:
                 logger.warning("The database failed, and will be tried again: %s", error.orig)
+            except Exception:  # Else the upkeep would end for good, and nobody would know.
+                logger.exception("Upkeep failed, and will be tried again")
 
     thread = threading.Thread(target=repeat, daemon=True)
     thread.start()

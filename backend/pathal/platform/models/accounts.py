@@ -21,6 +21,10 @@ class User(Base):
     # False while a project's admin may hold the account. See `invitations`.
     vouched_for: Mapped[bool] = mapped_column(default=True, server_default=true())
     created_at: Mapped[CreatedAt]
+    # Resets go here, so only a server admin sets it. Without it, a name that is an address serves.
+    email: Mapped[str | None]
+    wants_reminders: Mapped[bool] = mapped_column(default=True, server_default=true())
+    mailed_at: Mapped[datetime | None]
 
 
 class CredentialKind(StrEnum):

@@ -4,19 +4,22 @@ import { Hint } from "../shared/Card";
 export interface Invitation {
   name: string;
   link: string;
+  emailed_to: string | null;
 }
 
-export function InvitationLink({ name, link, onClose }: Invitation & { onClose: () => void }) {
+export function InvitationLink(props: Invitation & { onClose: () => void }) {
+  const { name, link, emailed_to, onClose } = props;
   return (
     <Modal
       opened
-      title={`Send this link to ${name}`}
+      title={emailed_to ? `An email is on its way to ${emailed_to}` : `Send this link to ${name}`}
       size="lg"
       onClose={onClose}
       closeOnClickOutside={false}
     >
       <Stack>
         <Hint>
+          {emailed_to && "If it does not arrive, send them this link. "}
           It lets them in, with a password that they choose. It works once, for seven days, and is
           not shown again.
         </Hint>

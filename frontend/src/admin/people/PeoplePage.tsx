@@ -5,6 +5,7 @@ import { useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty, notifyError } from "@/components/states";
+import { useMe } from "@/shell/context";
 import type { Role } from "@/shell/roles";
 import { Choice } from "../shared/fields";
 import { FormDialog, notifyDone } from "../shared/forms";
@@ -37,7 +38,7 @@ export function PeoplePage() {
     onError: notifyError,
   });
   const inviteAgain = api.useMutation("post", `${MEMBER}/invitation`, {
-    onSuccess: ({ link }, { params }) => setInvitation({ name: params.path.user_name, link }),
+    onSuccess: (made, { params }) => setInvitation({ name: params.path.user_name, ...made }),
     onError: notifyError,
   });
   return (
@@ -114,11 +115,14 @@ function Invite({ onInvited, onClose }: InviteProps) {
   const [typed, setTyped] = useState("");
   const [role, setRole] = useState<Role>("pathologist");
   const name = typed.trim();
+  const howInvited = useMe().server_sends_email
+    ? "If that is their email address, pathal sends the invitation."
+    : "If they need a link, you get one to send them.";
   const invite = api.useMutation("post", "/api/v1/projects/{name}/members", {
-    onSuccess({ link }) {
+    onSuccess({ link, emailed_to }) {
       refresh();
       onClose();
-      if (link) onInvited({ name, link });
+      if (link) onInvited({ name, link, emailed_to });
       else notifyDone(`${name} already has an account, and now has this role.`);
     },
   });
@@ -133,7 +137,7 @@ function Invite({ onInvited, onClose }: InviteProps) {
     >
       <TextInput
         label="User name"
-        description="What they sign in with. If they need a link, you get one to send them."
+        description={`What they sign in with. ${howInvited}`}
         data-autofocus
         value={typed}
         onChange={(event) => setTyped(event.currentTarget.value)}

@@ -12,6 +12,7 @@ import { FormDialog } from "../shared/forms";
 import { refresh } from "../shared/queries";
 import { RowButton, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
+import { EmailDialog } from "./EmailDialog";
 
 interface Change {
   name: string;
@@ -26,6 +27,12 @@ export function UsersPage() {
   const [invitation, setInvitation] = useState<Invitation>();
   const [change, setChange] = useState<Change>();
   const [resetting, setResetting] = useState<string>();
+  const [addressing, setAddressing] = useState<Schemas["UserRow"]>();
+
+  function email(user: Schemas["UserRow"]) {
+    const unset = user.name.includes("@") ? "As the name" : "Add";
+    return <RowButton onClick={() => setAddressing(user)}>{user.email ?? unset}</RowButton>;
+  }
 
   function actions(user: Schemas["UserRow"]) {
     if (user.id === me.id) return null;
@@ -47,11 +54,14 @@ export function UsersPage() {
     <Page
       title="Users"
       description="Every account on this server. Roles are given in each project."
-      width={1000}
+      width={1100}
       actions={
         <>
           <Button component={Link} to="/server/audit" variant="default">
             Audit log
+          </Button>
+          <Button component={Link} to="/server/messages" variant="default">
+            Messages
           </Button>
           <Button leftSection={<IconUserPlus size={16} />} onClick={addDialog.open}>
             Add a user
@@ -65,6 +75,7 @@ export function UsersPage() {
         columns={[
           { title: "Name", cell: (user) => user.name },
           { title: "Account", cell: account },
+          ...(me.server_sends_email ? [{ title: "Email", cell: email }] : []),
           { ...WHEN, title: "Created" },
           { title: "Actions", kind: "action", cell: actions },
         ]}
@@ -75,6 +86,7 @@ export function UsersPage() {
         <Reset name={resetting} onReset={setInvitation} onClose={() => setResetting(undefined)} />
       )}
       {invitation && <InvitationLink {...invitation} onClose={() => setInvitation(undefined)} />}
+      {addressing && <EmailDialog user={addressing} onClose={() => setAddressing(undefined)} />}
       {change && <ConfirmChange {...change} onClose={() => setChange(undefined)} />}
     </Page>
   );
@@ -134,9 +146,9 @@ interface ResetProps {
 
 function Reset({ name, onReset, onClose }: ResetProps) {
   const reset = api.useMutation("post", "/api/v1/users/{user_name}/invitation", {
-    onSuccess({ link }) {
+    onSuccess(made) {
       onClose();
-      onReset({ name, link });
+      onReset({ name, ...made });
     },
   });
   return (
@@ -162,13 +174,14 @@ function AddUser({
   onAdded: (invitation: Invitation) => void;
   onClose: () => void;
 }) {
-  const [user, change] = useSetState({ name: "", is_admin: false });
+  const [user, change] = useSetState({ name: "", is_admin: false, email: "" });
+  const sendsEmail = useMe().server_sends_email;
   const name = user.name.trim();
   const add = api.useMutation("post", "/api/v1/users", {
-    onSuccess({ link }) {
+    onSuccess(made) {
       refresh();
       onClose();
-      onAdded({ name, link });
+      onAdded({ name, ...made });
     },
   });
   return (
@@ -186,6 +199,14 @@ function AddUser({
         value={user.name}
         onChange={(event) => change({ name: event.currentTarget.value })}
       />
+      {sendsEmail && (
+        <TextInput
+          label="Email address"
+          description="Needless if their name is the address."
+          value={user.email}
+          onChange={(event) => change({ email: event.currentTarget.value })}
+        />
+      )}
       <Checkbox
         label="Server admin"
         description={`Can ${ADMIN_POWERS}.`}

@@ -1,0 +1,1 @@
+"""Email and webhooks. A message is a row first, which a server then sends by itself."""
