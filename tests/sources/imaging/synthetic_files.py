@@ -72,26 +72,44 @@ def write_pyramid(path, pixels, *, mpp=4.0, downsamples=(1, 4), **options):
     return path
 
 
+def dicom_level(series, size, mpp):
+    """All but its pixels."""
+    measures, shared, file = pydicom.Dataset(), pydicom.Dataset(), pydicom.Dataset()
+    measures.PixelSpacing = [mpp / 1000] * 2
+    shared.PixelMeasuresSequence = [measures]
+    file.SharedFunctionalGroupsSequence = [shared]
+    file.SOPClassUID = pydicom.uid.VLWholeSlideMicroscopyImageStorage
+    file.SeriesInstanceUID = series
+    file.ImageType = ["ORIGINAL", "PRIMARY", "VOLUME", "NONE"]
+    file.DimensionOrganizationType = "TILED_FULL"
+    file.TotalPixelMatrixColumns, file.TotalPixelMatrixRows = size
+    file.TotalPixelMatrixFocalPlanes = 1
+    return file
+
+
 def write_dicom_series(folder, pixels, names, mpp=4.0):
     """A file for each level, each half the size of the one before, in a single tile."""
     folder.mkdir(parents=True, exist_ok=True)
     series = pydicom.uid.generate_uid()
     for level, name in enumerate(names):
         image = Image.fromarray(pixels).reduce(2**level)
-        measures, shared, file = pydicom.Dataset(), pydicom.Dataset(), pydicom.Dataset()
-        measures.PixelSpacing = [mpp * 2**level / 1000] * 2
-        shared.PixelMeasuresSequence = [measures]
-        file.SharedFunctionalGroupsSequence = [shared]
-        file.SOPClassUID = pydicom.uid.VLWholeSlideMicroscopyImageStorage
-        file.SeriesInstanceUID = series
-        file.ImageType = ["ORIGINAL", "PRIMARY", "VOLUME", "NONE"]
-        file.DimensionOrganizationType = "TILED_FULL"
-        file.TotalPixelMatrixColumns, file.TotalPixelMatrixRows = image.size
-        file.TotalPixelMatrixFocalPlanes = 1
+        file = dicom_level(series, image.size, mpp * 2**level)
         file.set_pixel_data(np.asarray(image), "RGB", 8)
         file.NumberOfFrames = 1
         file.save_as(folder / name, enforce_file_format=True)
     return folder / names[0]
+
+
+def add_jpeg_frames(file, frames, side, **encapsulation):
+    file.set_pixel_data(np.zeros((side, side, 3), np.uint8), "RGB", 8)
+    file.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
+    file.PhotometricInterpretation, file.NumberOfFrames = "YBR_FULL_422", len(frames)
+    if encapsulation.pop("extended", False):
+        file.PixelData, *tables = pydicom.encaps.encapsulate_extended(frames)
+        file.ExtendedOffsetTable, file.ExtendedOffsetTableLengths = tables
+    else:
+        file.PixelData = pydicom.encaps.encapsulate(frames, **encapsulation)
+    file["PixelData"].VR = "OB"
 
 
 def write_mrxs(path, tiles, *, across=4, mpp=4.0):

@@ -2,19 +2,26 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pydicom
 import pytest
 import tifffile
+from imagecodecs import jpeg8_encode
 from openslide import OpenSlide
 from PIL import Image
 
 from pathal.core.errors import NotFoundError, PathalError
+from pathal.sources.imaging import tiles
+from pathal.sources.imaging.colour import apply_by_table, srgb_transform
 from pathal.sources.imaging.formats import find_slides
 from pathal.sources.imaging.opening import open_slide
 from pathal.sources.imaging.tiles import TileServer
 from tests.sources.imaging.synthetic_files import (
+    add_jpeg_frames,
     decode,
+    dicom_level,
     mean_difference,
     red_blue_swapping_profile,
     save,
@@ -95,15 +102,61 @@ def test_a_real_aperio_files_tiles_with_shared_tables_match_openslide(real_data,
 def test_every_real_slides_tiles_agree_with_its_thumbnail(real_data, server):
     for path in find_slides(real_data / "slides"):
         pyramid = server.pyramid(path)
-        tiles = Image.fromarray(stitch(server, path, min(pyramid.max_level, 11)))
+        stitched = Image.fromarray(stitch(server, path, min(pyramid.max_level, 11)))
         thumbnail = decode(server.thumbnail(path, 128))
-        assert mean_difference(tiles.resize(thumbnail.size, reducing_gap=1), thumbnail) < 5
+        assert mean_difference(stitched.resize(thumbnail.size, reducing_gap=1), thumbnail) < 5
 
 
 def test_tiles_and_thumbnails_both_follow_the_icc_profile(tmp_path, server):
     path = write_pyramid(tmp_path / "a.tif", PIXELS, iccprofile=red_blue_swapping_profile())
     assert mean_difference(stitch(server, path, 11), PIXELS[..., ::-1]) < 3
     assert mean_difference(decode(server.thumbnail(path, 2000)), PIXELS[..., ::-1]) < 3
+
+
+def test_the_table_of_a_profile_gives_exactly_its_colours():
+    transform, random = srgb_transform(red_blue_swapping_profile()), np.random.default_rng(0)
+    for top in (2, 2, 256, 40, 256):  # Black too, and colours that it has met.
+        pixels = random.integers(top, size=(31, 50, 3), dtype=np.uint8)[:, :17]
+        expected = transform.apply(Image.fromarray(pixels))
+        assert np.array_equal(apply_by_table(transform, pixels)[..., :3], expected)
+
+
+def write_frames(path, pixels, series="1.2.3", mpp=4.0, **encapsulation):
+    """Returns the frames."""
+    height, width, _ = pixels.shape
+    padded = np.pad(pixels, ((0, -height % 256), (0, -width % 256), (0, 0)))
+    corners = product(range(0, height, 256), range(0, width, 256))
+    frames = [jpeg8_encode(padded[y : y + 256, x : x + 256], level=90) for y, x in corners]
+    file = dicom_level(series, (width, height), mpp)
+    add_jpeg_frames(file, frames, 256, **encapsulation)
+    file.save_as(path, enforce_file_format=True)
+    return frames
+
+
+@pytest.mark.parametrize("table", [{}, {"has_bot": False}, {"extended": True}], ids=str)
+def test_dicom_frames_are_sent_unchanged_and_match_openslide(tmp_path, server, table):
+    frames = write_frames(path := tmp_path / "a.dcm", PIXELS, **table)
+    assert {len(frame) % 2 for frame in frames} == {0, 1}
+    for column, row in product(range(4), range(4)):
+        assert server.tile(path, 11, column, row).endswith(frames[5 * row + column][-1000:])
+    expected = OpenSlide(path).read_region((0, 0), 0, PIXELS.shape[1::-1]).convert("RGB")
+    assert mean_difference(stitch(server, path, 11), expected) < 1
+    assert mean_difference(stitch(server, path, 10), expected.reduce(2)) < 4
+
+
+def test_dicom_frames_in_another_order_are_left_to_openslide(tmp_path, server):
+    write_frames(path := tmp_path / "a.dcm", PIXELS[:256, :768])
+    file = pydicom.dcmread(path)
+    file.DimensionOrganizationType, file.PerFrameFunctionalGroupsSequence = "TILED_SPARSE", []
+    for column in (0, 2, 1):
+        place, group = pydicom.Dataset(), pydicom.Dataset()
+        place.ColumnPositionInTotalImagePixelMatrix = 256 * column + 1
+        place.RowPositionInTotalImagePixelMatrix = 1
+        group.PlanePositionSlideSequence = [place]
+        file.PerFrameFunctionalGroupsSequence.append(group)
+    file.save_as(path)
+    expected = np.hstack([PIXELS[:256, 256 * column :][:, :256] for column in (0, 2, 1)])
+    assert mean_difference(stitch(server, path, 10), expected) < 4
 
 
 def test_a_tile_that_was_never_scanned_is_glass(tmp_path, server):
@@ -164,6 +217,29 @@ def test_a_replaced_or_removed_file_is_noticed(tmp_path, server):
     path.unlink()
     with pytest.raises(PathalError, match="missing"):
         server.pyramid(path)
+
+
+def test_tiles_notice_a_change_to_any_level_within_a_second(tmp_path, server, monkeypatch):
+    def write_coarse_level(pixels):
+        frames = write_frames(tmp_path / "b.dcm", pixels, mpp=8.0)
+        os.utime(tmp_path / "b.dcm", (0, next(times)))
+        return frames[0][-1000:]
+
+    times, clock = iter(range(9)), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(tiles, "time", clock)
+    write_frames(path := tmp_path / "a.dcm", PIXELS[:512, :512])
+    before = write_coarse_level(PIXELS[:256, :256])
+    assert server.tile(path, 8, 0, 0).endswith(before)
+    (tmp_path / "b.dcm").unlink()
+    after = write_coarse_level(PIXELS[256:512, :256])
+    assert server.tile(path, 8, 0, 0).endswith(before)
+    clock.monotonic = lambda: 1
+    assert server.tile(path, 8, 0, 0).endswith(after)
+    path.unlink()
+    clock.monotonic = lambda: 2
+    for _ in range(2):
+        with pytest.raises(PathalError, match="missing"):
+            server.tile(path, 8, 0, 0)
 
 
 def test_threads_share_more_slides_than_stay_open_without_leaking_files(tmp_path):

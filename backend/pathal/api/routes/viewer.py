@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -24,6 +25,8 @@ _JPEG: dict[str, Any] = {
     "response_class": Response,
     "responses": {200: {"content": {"image/jpeg": {}}}},
 }
+# On a share most of a tile's time is waiting, so there are far more of these than cores.
+_TILE_THREADS = ThreadPoolExecutor(48, "tiles")
 
 
 async def _tile_server(request: Request) -> TileServer:
@@ -60,7 +63,8 @@ async def get_tile(request: Request, slide_id: UUID, level: int, column: int, ro
         permit = Permit.of(access.member, access.slide)
         state.permits[asking] = permit
     with permit.opened() as path:
-        return _jpeg(await asyncio.to_thread(state.tiles.tile, path, level, column, row))
+        in_thread = asyncio.get_running_loop().run_in_executor
+        return _jpeg(await in_thread(_TILE_THREADS, state.tiles.tile, path, level, column, row))
 
 
 class _PathOnlyRoute(APIRoute):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
-from pathal.sources.imaging.slide import UnreadableSlideError
+from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 
 # Cameras put 10, 12 or 14 bits in a 16-bit file, which read as 16 bits would look black.
 BIT_DEPTHS = (8, 10, 12, 14, 16)
@@ -66,6 +66,28 @@ def srgb_transform(icc_profile: bytes | None) -> ImageCms.ImageCmsTransform | No
             "Export the image again."
         ) from error
     return transform if _changes_colours(transform) else None
+
+
+def apply_by_table(transform: ImageCms.ImageCmsTransform, pixels: Pixels) -> Pixels:
+    """Exactly `transform.apply`, in a quarter of the time once it has met the colours before.
+
+    The result has a fourth channel, which means nothing.
+    """
+    table, stored = _table_of(transform), pixels.tobytes() + b"\0"
+    # Each pixel's three bytes are read as one number, with a byte of the next masked off.
+    colours = np.ndarray(len(stored) // 3, "<u4", stored, strides=3) & 0xFFFFFF
+    changed = table.take(colours)
+    if len(unknown := np.flatnonzero(changed == 0)):
+        new = Image.frombytes("RGB", (len(unknown), 1), colours[unknown].tobytes(), "raw", "RGBX")
+        found = np.frombuffer(transform.apply(new).tobytes("raw", "RGBX"), "<u4") | 0xFF000000
+        table[colours[unknown]] = changed[unknown] = found
+    return np.asarray(changed).view(np.uint8).reshape(*pixels.shape[:2], 4)
+
+
+@lru_cache(maxsize=4)
+def _table_of(_: ImageCms.ImageCmsTransform) -> NDArray[np.uint32]:
+    """For every colour; 0 until it is met. Threads may share it, as they write the same values."""
+    return np.zeros(2**24, "<u4")
 
 
 def _changes_colours(transform: ImageCms.ImageCmsTransform) -> bool:

@@ -102,3 +102,11 @@ class DicomSlide(ScannerSlide):
                 path = Path(self._links.name, f"{number}.dcm")
                 path.symlink_to(file.resolve())
         super().__init__(path, list({level.size: level for level in kept.values()}.values()))
+        sizes, stored = self._handle.level_dimensions, [level.size for level in kept.values()]
+        # By index: the levels that are one file each, whose frames start at the slide's corner.
+        self.level_files = {
+            sizes.index(level.size): (file, level)
+            for file, level in kept.items()
+            if level.size in sizes and stored.count(level.size) == 1
+            if self.bounds_offset == (0, 0)
+        }

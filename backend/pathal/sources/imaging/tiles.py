@@ -1,7 +1,8 @@
 """Deep Zoom tiles and thumbnails for the viewer."""
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from pathal.core.errors import NotFoundError
+from pathal.sources.imaging.colour import apply_by_table
 from pathal.sources.imaging.opening import explaining_failures, open_slide
 from pathal.sources.imaging.slide import Pixels, Slide, UnreadableSlideError
 from pathal.sources.imaging.stored_tiles import StoredTiles, find_stored_tiles
@@ -20,6 +22,9 @@ from pathal.sources.imaging.stored_tiles import StoredTiles, find_stored_tiles
 DEFAULT_TILE_PX = 512
 JPEG_QUALITY = 90
 MAX_THUMBNAIL_PX = 4096
+# So long may tiles go on coming from a file that has changed. On a share, to ask is a round trip.
+RECHECK_SECONDS = 1
+FILES_A_SLIDE = 4  # A DICOM series that keeps more open counts as several slides.
 
 
 class Pyramid(BaseModel):
@@ -48,12 +53,30 @@ class Pyramid(BaseModel):
         raise NotFoundError(f"The slide has no tile {column}, {row} at level {level}.")
 
 
-@dataclass(frozen=True)
+Stamps = dict[Path, tuple[int, int]]
+
+
+def _stamps(paths: Iterable[Path]) -> Stamps:
+    return {path: ((stat := path.stat()).st_mtime_ns, stat.st_size) for path in paths}
+
+
+@dataclass
 class _OpenSlide:
     slide: Slide
     pyramid: Pyramid
     stored: StoredTiles | None
-    modified_ns: int
+    stamps: Stamps
+    checked_at: float
+
+    def is_current(self, within_seconds: float) -> bool:
+        if (now := time.monotonic()) - self.checked_at >= within_seconds:
+            try:
+                if _stamps(self.stamps) != self.stamps:
+                    return False
+            except OSError:  # Opening it again says what is wrong.
+                return False
+            self.checked_at = now
+        return True
 
 
 class TileServer:
@@ -65,8 +88,9 @@ class TileServer:
 
     def __init__(self, max_slides: int = 128, max_bytes: int = 2 * 2**30) -> None:
         def cost(opened: _OpenSlide) -> float:
+            share = -(-len(opened.stamps) // FILES_A_SLIDE) * (max_bytes // max_slides)
             # Two always stay: the one on screen and the one that is being fetched ahead.
-            return min(max(opened.slide.memory_bytes, max_bytes // max_slides), max_bytes // 2)
+            return min(max(opened.slide.memory_bytes, share), max_bytes // 2)
 
         self._slides: LRUCache[Path, _OpenSlide] = LRUCache(max_bytes, cost)
         self._lock = threading.Lock()
@@ -74,7 +98,7 @@ class TileServer:
         self._opening_locks = [threading.Lock() for _ in range(64)]
 
     def pyramid(self, path: Path) -> Pyramid:
-        with self._open(path) as opened:
+        with self._open(path, checked_within=0) as opened:
             return opened.pyramid
 
     def tile(self, path: Path, level: int, column: int, row: int) -> bytes:
@@ -82,12 +106,15 @@ class TileServer:
             slide, pyramid = opened.slide, opened.pyramid
             left, top, right, bottom = pyramid.tile_box(level, column, row)
             step = pyramid.downsample(level)
-            if opened.stored and (jpeg := opened.stored.jpeg(step, column, row)):
+            stored, to_srgb = opened.stored, slide.to_srgb
+            if stored and to_srgb is None and (jpeg := stored.jpeg(step, column, row)):
                 return jpeg
             size = right - left, bottom - top
-            pixels = opened.stored.assembled(step, column, row, size) if opened.stored else None
-            box_level0 = left * step, top * step, right * step, bottom * step
-            return encode_jpeg(slide.read(box_level0, size) if pixels is None else pixels)
+            if stored and (pixels := stored.assembled(step, column, row, size)) is not None:
+                return encode_jpeg(pixels if to_srgb is None else apply_by_table(to_srgb, pixels))
+            return encode_jpeg(
+                slide.read((left * step, top * step, right * step, bottom * step), size)
+            )
 
     def thumbnail(self, path: Path, max_side_px: int) -> bytes:
         with self._open(path) as opened:
@@ -98,29 +125,29 @@ class TileServer:
             self._slides.clear()
 
     @contextmanager
-    def _open(self, path: Path) -> Iterator[_OpenSlide]:
+    def _open(self, path: Path, checked_within: float = RECHECK_SECONDS) -> Iterator[_OpenSlide]:
         try:
             with explaining_failures(path):
-                yield self._cached(path)
+                yield self._cached(path, checked_within)
         except UnreadableSlideError:
             # After one error an OpenSlide handle fails for ever, so the next tile gets a new one.
             with self._lock:
                 self._slides.pop(path, None)
             raise
 
-    def _cached(self, path: Path) -> _OpenSlide:
-        modified_ns = path.stat().st_mtime_ns
+    def _cached(self, path: Path, checked_within: float) -> _OpenSlide:
         with self._opening_locks[hash(path) % len(self._opening_locks)]:
             with self._lock:
                 opened = self._slides.get(path)
-            if opened is None or opened.modified_ns != modified_ns:
-                opened = _prepare(path, modified_ns)
+            if opened is None or not opened.is_current(checked_within):
+                opened = _prepare(path)
                 with self._lock:
                     self._slides[path] = opened
             return opened
 
 
-def _prepare(path: Path, modified_ns: int) -> _OpenSlide:
+def _prepare(path: Path) -> _OpenSlide:
+    checked_at, stamps = time.monotonic(), _stamps([path])
     slide = open_slide(path)
     stored = find_stored_tiles(path, slide)
     pyramid = Pyramid(
@@ -129,11 +156,13 @@ def _prepare(path: Path, modified_ns: int) -> _OpenSlide:
         tile_size=stored.side_px if stored else DEFAULT_TILE_PX,
         max_level=(max(slide.width, slide.height) - 1).bit_length(),
     )
-    return _OpenSlide(slide, pyramid, stored, modified_ns)
+    stamps |= _stamps(stored.paths - {path} if stored else ())
+    return _OpenSlide(slide, pyramid, stored, stamps, checked_at)
 
 
 def encode_jpeg(image: Image.Image | Pixels) -> bytes:
     # Not by Pillow, which holds Python's lock meanwhile, and would copy a comment from the file.
     # Without subsampling, because nuclei differ from their surroundings mostly in colour.
-    jpeg: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, "RGB", "444")
+    pixels = np.ascontiguousarray(image)
+    jpeg: bytes = simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, "RGBX"[: pixels.shape[2]], "444")
     return jpeg
