@@ -61,6 +61,7 @@ class _Lister:
             return Response(page.model_dump_json(), media_type=MEDIA_TYPES["json"])
         content = io.BytesIO()
         write_table(table.row, table.rows(self.session), self.download, content)
+        self.session.commit()  # It may have been reading at one instant, which cannot write.
         audit_log.record(
             self.session, self.user, "export", project, table.name, format=self.download
         )

@@ -37,7 +37,7 @@ def export(
     from pathal.reports.tables.rounds import pool_table, pseudo_labels_table
     from pathal.reports.tables.slides import labels_table, slides_table
     from pathal.reports.writers import format_of, write_table
-    from pathal.study.goals.service import catch_up
+    from pathal.study.goals.service import up_to_date
     from pathal.study.labelling.listings import readings_table
 
     if (round_number or goal) and table != "final":
@@ -45,19 +45,19 @@ def export(
     file_format = format_of(out)
     with transaction() as session:
         found = get_project(session, project)
-        catch_up(session, found, wholly=True)
-        chosen = {
-            "labels": labels_table(found),
-            "cases": cases_table(found),
-            "patients": patients_table(found),
-            "final": slides_table(session, found, finisher=Finisher(round_number, goal)),
-            "readings": readings_table(found),
-            "pseudo-labels": pseudo_labels_table(found),
-            "pool": pool_table(found),
-            "reviews": reviews_table(found),
-        }[table]
-        with replacing(out) as file:
-            write_table(chosen.row, chosen.rows(session), file_format, file)
-        rows = chosen.count(session)
+        with up_to_date(session, found):
+            chosen = {
+                "labels": labels_table(found),
+                "cases": cases_table(found),
+                "patients": patients_table(found),
+                "final": slides_table(session, found, finisher=Finisher(round_number, goal)),
+                "readings": readings_table(found),
+                "pseudo-labels": pseudo_labels_table(found),
+                "pool": pool_table(found),
+                "reviews": reviews_table(found),
+            }[table]
+            with replacing(out) as file:
+                write_table(chosen.row, chosen.rows(session), file_format, file)
+            rows = chosen.count(session)
         audit_log.record(session, None, "export", found, chosen.name, format=file_format)
     report({"file": str(out), "rows": rows}, f"Wrote {rows:,} rows to {out}.", as_json=as_json)

@@ -32,6 +32,8 @@ class Listing(Generic[Row]):
     name: str
     row: type[Row]
     query: Select[*tuple[Any, ...]]
+    # The same rows with less joined to them, where the database would not leave that out.
+    counted: Select[*tuple[Any, ...]] | None = None
 
     def page(self, session: Session, offset: int, limit: int) -> Page[Row]:
         found = session.execute(self.query.offset(offset).limit(limit))
@@ -54,9 +56,8 @@ class Listing(Generic[Row]):
         return replace(self, query=self.query.order_by(None).order_by(order, *others))
 
     def count(self, session: Session) -> int:
-        rows = self.query.with_only_columns(
-            literal_column("1", Integer), maintain_column_froms=True
-        )
+        query = self.query if self.counted is None else self.counted
+        rows = query.with_only_columns(literal_column("1", Integer), maintain_column_froms=True)
         if session.on_sqlite:  # It would merge the two queries, and then keep the joins.
             rows = rows.offset(0)
         return session.scalars(

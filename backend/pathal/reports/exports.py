@@ -12,7 +12,7 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
 from pathal.reports import geojson
 from pathal.reports.model_card import model_card
-from pathal.study.goals.service import catch_up
+from pathal.study.goals.service import up_to_date
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Slide
 from pathal.study.rounds.model_file import model_file
@@ -24,8 +24,8 @@ def export_report(
 ) -> str:
     from pathal.reports.study_report.page import study_report
 
-    catch_up(session, project, wholly=True)
-    page = study_report(session, project, _round_if_any(session, project, number))
+    with up_to_date(session, project):
+        page = study_report(session, project, _round_if_any(session, project, number))
     audit_log.record(session, actor, "export", project, "report", round=number)
     return page
 

@@ -6,9 +6,7 @@ from functools import partial
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
-from pathal.study.goals.pacing import spare_slides_due
 from pathal.study.goals.service import catch_up, present_goal
-from pathal.study.goals.steering import advance
 from pathal.study.labelling import answers, requests
 from pathal.study.labelling.schemas import NextSlide
 from pathal.study.models.labelling import Purpose, QueueEntry
@@ -17,13 +15,14 @@ from pathal.study.samples.spot_check import ask_for_second_look
 
 
 def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
-    goal = catch_up(session, member.project)
+    """Only a reader who would get no slide waits for a goal's next step. Else upkeep takes it."""
     found = answers.next_slide(session, member, purposes)
-    would_wait = found is None and Purpose.GRADING in purposes
-    if goal and would_wait and (spare := spare_slides_due(session, goal, member.user.id)):
-        advance(session, goal, spare)
-        return answers.next_slide(session, member, purposes)
-    return found
+    if found or Purpose.GRADING not in purposes or not present_goal(session, member.project):
+        return found
+    catch_up(session, member.project)
+    if not (found := answers.next_slide(session, member, purposes)):
+        catch_up(session, member.project, for_reader=member.user)
+    return found or answers.next_slide(session, member, purposes)
 
 
 def when_closed(session: Session, project: Project, entry: QueueEntry) -> None:

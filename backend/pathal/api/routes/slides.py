@@ -24,7 +24,7 @@ from pathal.reports.tables.slides import (
     slides_table,
 )
 from pathal.study import slide_changes as service
-from pathal.study.goals.service import catch_up
+from pathal.study.goals.service import catch_up, up_to_date
 from pathal.study.labelling.marks import marks_on
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.slides import KeptCell, Slide
@@ -52,8 +52,12 @@ def list_slides(
     if not reader.is_admin and wanted == SlideFilter():
         return lister.answer(slide_ids_table(reader.project), reader.project)
     reader.require(Role.ADMIN)
-    catch_up(session, reader.project, wholly=lister.download is not None)
-    return lister.answer(slides_table(session, reader.project, wanted, finisher), reader.project)
+    project = reader.project
+    if lister.download:
+        with up_to_date(session, project):
+            return lister.answer(slides_table(session, project, wanted, finisher), project)
+    catch_up(session, project)
+    return lister.answer(slides_table(session, project, wanted, finisher), project)
 
 
 @router.get("/projects/{name}/labels", response_model=Page[LabelRow])

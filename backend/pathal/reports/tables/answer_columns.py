@@ -1,6 +1,7 @@
 """A column for each further question, and for each that a model has learnt."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -46,14 +47,15 @@ def with_answers(
             in_round = (result.slide_id == Slide.id) & (result.round_id == round_.id)
             query = query.add_columns(grade_now(round_, result.prediction).label(name))
             query = query.outerjoin_from(Slide, result, in_round)
-    return Listing(table.name, _widened(table.row, tuple(added.items())), query) if added else table
+    row = _widened(table.row, tuple(added.items())) if added else table.row
+    return replace(table, row=row, query=query)
 
 
 def with_columns(table: Listing[Row], columns: Sequence[Label[Any]]) -> Listing[Row]:
     kinds: tuple[tuple[str, type], ...] = tuple(
         (column.name, column.type.python_type) for column in columns
     )
-    return Listing(table.name, _widened(table.row, kinds), table.query.add_columns(*columns))
+    return replace(table, row=_widened(table.row, kinds), query=table.query.add_columns(*columns))
 
 
 @lru_cache(maxsize=64)

@@ -41,28 +41,30 @@ def patients_table(
     project: Project, search: str | None = None, split: Split | None = None
 ) -> Listing[PatientRow]:
     cases = select(func.count()).where(Case.patient_id == Patient.id).label("cases")
-    query = (
-        _with_grades(select(Patient.id, cases), first_question(project), "patient_id", Patient)
+    patients = (
+        select(Patient.id, cases)
         .where(Patient.project_id == project.id, *matching((Patient.split, split)))
         .where(*mentioning(search, Patient.identifier))
         .order_by(Patient.identifier.nulls_last(), Patient.id)
     )
-    return Listing("patients", PatientRow, query)
+    query = _with_grades(patients, first_question(project), "patient_id", Patient)
+    return Listing("patients", PatientRow, query, counted=patients)
 
 
 def cases_table(
     project: Project, search: str | None = None, split: Split | None = None
 ) -> Listing[CaseRow]:
     first, *further = questions_of(project)
-    cases = select(Case.id, Case.identifier.label("case")).outerjoin_from(Case, Patient)
-    query = (
-        _with_grades(cases, first, "case_id", Case)
+    cases = (
+        select(Case.id, Case.identifier.label("case"))
+        .outerjoin_from(Case, Patient)
         .where(Case.project_id == project.id, *matching((Patient.split, split)))
         .where(*mentioning(search, Case.identifier, Patient.identifier))
         .order_by(Case.identifier, Case.id)
     )
     of_cases = [question for question in further if question.subject == "case"]
-    return with_answers(Listing("cases", CaseRow, query), of_cases, {})
+    table = Listing("cases", CaseRow, _with_grades(cases, first, "case_id", Case), counted=cases)
+    return with_answers(table, of_cases, {})
 
 
 def _with_grades(

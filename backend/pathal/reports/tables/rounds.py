@@ -59,8 +59,9 @@ def round_map(session: Session, round_: Round) -> RoundMap:
     mapped = select(*columns.values()).where(
         RoundSlide.round_id == round_.id, RoundSlide.map_x.is_not(None)
     )
-    points = session.execute(mapped).all()
-    return RoundMap(**{name: [point[at] for point in points] for at, name in enumerate(columns)})
+    points = session.connection().execute(mapped).all()
+    lists = zip(*points, strict=True) if points else [()] * len(columns)
+    return RoundMap(**dict(zip(columns, lists, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,16 @@ from pathal.platform.models.jobs import Job, JobKind, JobState
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock_even_if_archived, require_undeleted
 from pathal.study.cohort.encoding import schedule_encoding
-from pathal.study.goals.service import catch_up
+from pathal.study.goals.service import present_goal
+from pathal.study.goals.steering import advance
 
 
 def archive(session: Session, actor: User | None, project: Project) -> None:
     """The queue and its leases stay, so that an answer which was on its way can be sent later."""
     if lock_even_if_archived(session, project):
         return
-    catch_up(session, project, wholly=True)  # Its figures must hold for the last answer too.
+    if goal := present_goal(session, project):
+        advance(session, goal)  # Its figures must hold for the last answer too.
     archived_at = now()
     jobs.cancel_all(session, actor, jobs.unfinished(session, project))
     project.archived_at = archived_at

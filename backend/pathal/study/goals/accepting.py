@@ -37,7 +37,7 @@ def accept(session: Session, goal: ProjectGoal, sample: Sample, slide_ids: set[U
         for slide_id, class_id, confidence in session.execute(items)
         if slide_id in fresh
     ]
-    session.execute(insert(PseudoLabel).values(from_pool=False), labels)
+    session.connection().execute(insert(PseudoLabel).values(from_pool=False), labels)
     session.analyse(PseudoLabel)
 
 

@@ -1,12 +1,13 @@
 """An attempt at a goal is a frozen model with its sample. This stores it, and scores it."""
 
 import secrets
+from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import func, select, update
 
 from pathal.core.finishing import UNREAD, Attempt, Outcome, freeze
-from pathal.core.finishing.goal import Integers, negative_class
+from pathal.core.finishing.goal import Doubles, Flags, Integers, negative_class
 from pathal.platform import audit_log
 from pathal.platform.columns import now
 from pathal.platform.database import Session
@@ -18,6 +19,16 @@ from pathal.study.rounds.drawing import record_sample
 from pathal.study.samples.first_answers import answers_to
 
 _OUTCOMES = {None: Outcome.AWAITED, True: Outcome.AGREED, False: Outcome.AGAINST}
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """A sample's items as they were drawn, with their slides' rows in a cohort."""
+
+    row: Integers
+    class_id: Integers
+    chance: Doubles
+    drawn: Flags
 
 
 def present_sample(session: Session, goal: ProjectGoal) -> Sample | None:
@@ -39,7 +50,9 @@ def is_untried(session: Session, goal: ProjectGoal, model: Model) -> bool:
     return not session.scalar(select(Sample.id).filter_by(goal_id=goal.id, round_id=model.round.id))
 
 
-def start_attempt(session: Session, goal: ProjectGoal, cohort: Cohort, model: Model) -> Sample:
+def start_attempt(
+    session: Session, goal: ProjectGoal, cohort: Cohort, model: Model
+) -> tuple[Sample, Places]:
     assert model.round is not None
     attempt = freeze(goal.terms, model.known, next_number(session, goal), secrets.randbits(48))
     design, class_ids = attempt.design, model.round.class_ids
@@ -66,7 +79,8 @@ def start_attempt(session: Session, goal: ProjectGoal, cohort: Cohort, model: Mo
     session.analyse(SampleItem)
     facts = {"round": model.round.number, "slides": design.sample, "seed": design.seed}
     audit_log.record(session, None, "goal.sample-drawn", goal.project, goal.number, **facts)
-    return sample
+    class_id = np.array(class_ids)[attempt.label]
+    return sample, Places(attempt.row, class_id, attempt.chance, attempt.drawn)
 
 
 def drop_attempt(session: Session, goal: ProjectGoal, sample: Sample, cause: str) -> None:
@@ -94,42 +108,59 @@ def _negative_class_id(goal: ProjectGoal) -> int | None:
     return goal.question.class_ids[negative_class(goal.question.scheme)]
 
 
+def load_places(session: Session, sample: Sample, cohort: Cohort) -> Places:
+    facts = SampleItem.slide_id, SampleItem.class_id, SampleItem.chance, SampleItem.drawn
+    items = select(*facts).filter_by(sample_id=sample.id).order_by(SampleItem.place)
+    found = session.connection().execute(items).all()
+    slide_ids, class_ids, chances, drawn = zip(*found, strict=True) if found else [()] * len(facts)
+    return Places(
+        cohort.rows(slide_ids),
+        np.array(class_ids, np.int64),
+        np.array(chances, float),
+        np.array(drawn, bool),
+    )
+
+
 def load_attempt(
-    session: Session, goal: ProjectGoal, sample: Sample, cohort: Cohort, queue: GradingQueue
+    session: Session,
+    goal: ProjectGoal,
+    sample: Sample,
+    places: Places,
+    cohort: Cohort,
+    queue: GradingQueue,
 ) -> tuple[Attempt, Integers]:
     """With the outcome of each place, which this brings up to date."""
     assert sample.design is not None
-    columns = SampleItem.__table__.c
-    items = session.execute(
-        select(*columns).where(columns.sample_id == sample.id).order_by(columns.place)
-    ).all()
     class_ids = goal.question.class_ids
     index = {old: class_ids.index(new.id) for old, new in goal.question.classes_now.items()}
-    drawn = np.array([item.drawn for item in items], bool)
-    row = np.array([cohort.row_of.get(item.slide_id, -1) for item in items], np.int64)
+    used, which = np.unique(places.class_id, return_inverse=True)
     # A label that people are arguing about is not left to the model.
-    row[~drawn & np.append(cohort.disputed, False)[row]] = -1
+    is_disputed = ~places.drawn & np.append(cohort.disputed, False)[places.row]
     attempt = Attempt(
         design=sample.design,
-        row=row,
-        label=np.array([index[item.class_id] for item in items], np.int64),
-        chance=np.array([item.chance for item in items], float),
-        drawn=drawn,
+        row=np.where(is_disputed, -1, places.row),
+        label=np.array([index[each] for each in used.tolist()], np.int64)[which],
+        chance=places.chance,
+        drawn=places.drawn,
     )
 
     answers, is_error = answers_to(session, sample), goal.terms.errors(cohort.scheme)
-    agreed, changed = [item.agreed for item in items], []
-    for place in np.flatnonzero(drawn).tolist():
-        slide_id = items[place].slide_id
+    outcome, changed = np.full(len(attempt.row), Outcome.AWAITED, np.int64), []
+    drawn = select(SampleItem.place, SampleItem.slide_id, SampleItem.agreed)
+    for place, slide_id, stored in session.execute(
+        drawn.filter_by(sample_id=sample.id, drawn=True)
+    ):
+        row = attempt.row[place]
         # What counts against the model does so for good, or setting answers aside could bias it.
-        if slide_id is None or agreed[place] is False:
-            continue
-        if reference := answers[slide_id].reference:
-            agreed[place] = not is_error[attempt.label[place], index[reference]]
+        if slide_id is None or stored is False:
+            agreed = stored
+        elif reference := answers[slide_id].reference:
+            agreed = not is_error[attempt.label[place], index[reference]]
         else:
-            is_labelled = row[place] >= 0 and cohort.label[row[place]] != UNREAD
-            agreed[place] = False if is_labelled and slide_id not in queue.slides else None
-        if agreed[place] != items[place].agreed:
-            changed.append({"sample_id": sample.id, "place": place, "agreed": agreed[place]})
+            is_labelled = row >= 0 and cohort.label[row] != UNREAD
+            agreed = False if is_labelled and slide_id not in queue.slides else None
+        outcome[place] = _OUTCOMES[agreed]
+        if agreed != stored:
+            changed.append({"sample_id": sample.id, "place": place, "agreed": agreed})
     session.execute(update(SampleItem), changed)
-    return attempt, np.array([_OUTCOMES[each] for each in agreed], np.int64)
+    return attempt, outcome

@@ -1,6 +1,10 @@
 """Setting and ending a goal, and keeping it up to date."""
 
 import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy import Select, exists, select
@@ -12,22 +16,25 @@ from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.jobs import service as jobs
 from pathal.platform.models.accounts import User
-from pathal.platform.models.audit_log import AuditEvent
 from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.goals.accepting import accept_none
-from pathal.study.goals.pacing import last_round
+from pathal.study.goals.pacing import last_round, spare_slides_due
 from pathal.study.goals.queueing import GradingQueue, stock
 from pathal.study.goals.steering import advance
+from pathal.study.goals.survey import IS_ANSWER, IS_OTHER_CHANGE, since_last_step
 from pathal.study.labelling.queue import LEASED_AT_ONCE
 from pathal.study.models.goals import GoalState, ProjectGoal
 from pathal.study.questions.asked import first_question
 
-# Advancing reads the whole cohort, so while answers pour in, a large one is advanced less often.
+# Advancing reads the whole cohort, so while answers or encoded slides pour in, a large one is
+# advanced less often.
 _SMALL_COHORT = 1000
 _PAUSE_FOR_EACH_SLIDE = timedelta(milliseconds=1)
-_ANSWERS = ("reading", "verdict")
+_TRIES = 3
+# By project. Requests that find a goal behind wait for the first of them, and do not each read it.
+_advancing = defaultdict[int, threading.Lock](threading.Lock)
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +68,8 @@ def set_goal(session: Session, actor: User | None, project: Project, terms: Goal
         goal = ProjectGoal(project=project, question=question, number=number, terms=terms)
         session.add(goal)
         audit_log.record(session, actor, "goal.set", project, number, **terms.model_dump())
-    advance(session, goal)
+        session.flush()
+    advance(session, goal, unlock=True)
     return goal
 
 
@@ -83,33 +91,59 @@ def end_goal(session: Session, actor: User | None, project: Project) -> ProjectG
     return goal
 
 
-def catch_up(session: Session, project: Project, *, wholly: bool = False) -> ProjectGoal | None:
-    """The present goal, advanced if anything has happened. What is published needs `wholly`."""
+def catch_up(
+    session: Session, project: Project, *, wholly: bool = False, for_reader: User | None = None
+) -> None:
+    """Advance the present goal, if anything has happened. This commits, and so keeps no lock.
+
+    `for_reader` has no slide, and may be given some ahead of their turn.
+    """
     goal = present_goal(session, project)
-    if goal and not project.archived_at and (wholly or _is_behind(session, goal)):
+    if goal is None or project.archived_at:
+        return
+
+    def spare() -> int:
+        return spare_slides_due(session, goal, for_reader.id) if for_reader else 0
+
+    if not (wholly or _is_behind(session, goal) or spare()):
+        return
+    session.commit()
+    with _advancing[project.id]:
         lock(session, project)
-        if wholly or _is_behind(session, goal):  # Whoever had the lock may have done it.
-            advance(session, goal)
-    return goal
+        if wholly or _is_behind(session, goal) or spare():  # Another may just have done it.
+            advance(session, goal, spare(), unlock=True)
+        session.commit()
+
+
+@contextmanager
+def up_to_date(session: Session, project: Project) -> Iterator[None]:
+    """For reading what is published: one instant, at which a goal that claims to be met is so."""
+    for _ in range(_TRIES):  # A change can slip in between the step and the instant.
+        catch_up(session, project, wholly=True)
+        session.see_one_instant()
+        session.expire_all()
+        goal = present_goal(session, project)
+        if project.archived_at or not (goal and goal.met_at and _is_behind(session, goal)):
+            break
+    yield
+    session.commit()
 
 
 def _is_behind(session: Session, goal: ProjectGoal) -> bool:
-    news = exists().where(
-        AuditEvent.project_id == goal.project_id, AuditEvent.id > goal.seen_event_id
-    )
+    news = exists().where(since_last_step(goal))
     job_ended = exists().where(
         Job.project_id == goal.project_id, Job.finished_at > goal.advanced_at
     )
-    changed, answered = session.execute(
-        select(news.where(AuditEvent.action.not_in(_ANSWERS)) | job_ended, news)
+    changed, went_on = session.execute(
+        select(news.where(IS_OTHER_CHANGE), news.where(IS_ANSWER) | job_ended)
     ).one()
     if changed or goal.met_at:
-        return bool(changed or answered)
+        return bool(changed or went_on)
     idle = now() - goal.advanced_at
     if idle < (goal.progress.slides - _SMALL_COHORT) * _PAUSE_FOR_EACH_SLIDE:
-        return answered and stock(session, goal.project) < LEASED_AT_ONCE
+        return went_on and stock(session, goal.project) < LEASED_AT_ONCE
     # Time alone ends the pause after a failed round, and a new reader may have been let in.
-    return answered or idle.total_seconds() > 4 * session.settings.heartbeat_seconds
+    return went_on or idle.total_seconds() > 4 * session.settings.heartbeat_seconds
 
 
 def advance_goals(session: Session) -> None:
@@ -118,7 +152,6 @@ def advance_goals(session: Session) -> None:
     for project in session.scalars(projects).all():
         try:
             catch_up(session, project)
-            session.commit()
         except Exception:  # One project's fault must not stop the others, or the upkeep.
             logger.exception("The goal of project %d could not be advanced", project.id)
             session.rollback()

@@ -16,9 +16,10 @@ from pathal.platform.models.audit_log import AuditEvent
 from pathal.platform.projects import lock
 from pathal.study.goals import attempts
 from pathal.study.goals.accepting import accept, accept_none
-from pathal.study.goals.cohort import Model, load_cohort, load_model
+from pathal.study.goals.cohort import Model, model_of
 from pathal.study.goals.pacing import Pace
 from pathal.study.goals.queueing import GradingQueue, stock
+from pathal.study.goals.survey import Survey
 from pathal.study.models.draws import Sample
 from pathal.study.models.goals import GoalState, Progress, ProjectGoal
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
@@ -26,22 +27,30 @@ from pathal.study.models.rounds import Round
 from pathal.study.samples.blind_readers import blind_readers
 
 
-def advance(session: Session, goal: ProjectGoal, spare: int = 0) -> None:
-    """Safe to call at any time, and again. It queues `spare` slides ahead of their turn."""
-    lock(session, goal.project)
+def advance(session: Session, goal: ProjectGoal, spare: int = 0, *, unlock: bool = False) -> None:
+    """Safe to call at any time, and again. It queues `spare` slides ahead of their turn.
+
+    The caller holds the project's lock. With `unlock` this commits, and lets readers go on while it
+    reads the cohort.
+    """
     if goal.ended_at:
         return
-    started = now()
-    goal.progress = _Step(session, goal, spare).take()
+    survey = Survey(session, goal, unlock=unlock)
+    if unlock:
+        lock(session, goal.project)
+        if goal.ended_at:
+            return
+        survey = survey if survey.take_in_answers() else Survey(session, goal)
+    goal.progress = _Step(session, goal, survey, spare).take()
     is_met = goal.progress.state == GoalState.MET
     if is_met and not goal.met_at:
         _declare_met(session, goal)
     elif goal.met_at and not is_met:
         goal.met_at = None
-        accept_none(session, goal, started)
+        accept_none(session, goal, now())
         audit_log.record(session, None, "goal.reopened", goal.project, goal.number)
     last_event = select(func.max(AuditEvent.id)).filter_by(project_id=goal.project_id)
-    goal.advanced_at, goal.seen_event_id = started, session.scalar(last_event) or 0
+    goal.advanced_at, goal.seen_event_id = survey.started_at, session.scalar(last_event) or 0
 
 
 def _declare_met(session: Session, goal: ProjectGoal) -> None:
@@ -52,15 +61,15 @@ def _declare_met(session: Session, goal: ProjectGoal) -> None:
 
 
 class _Step:
-    def __init__(self, session: Session, goal: ProjectGoal, spare: int) -> None:
+    def __init__(self, session: Session, goal: ProjectGoal, survey: Survey, spare: int) -> None:
         self.session, self.goal, self.terms, self.spare = session, goal, goal.terms, spare
-        self.cohort = load_cohort(session, goal)
+        self.survey, self.cohort = survey, survey.cohort
         self.queue = GradingQueue(session, goal)
 
     @cached_property
     def model(self) -> Model:
         spoken_for = self.cohort.among(self.queue.spoken_for)
-        return load_model(self.session, self.goal, self.cohort, spoken_for)
+        return model_of(self.cohort, self.survey.predictions, self.survey.disagreement, spoken_for)
 
     @cached_property
     def plan(self) -> finishing.Plan:
@@ -91,22 +100,25 @@ class _Step:
         if sample and not attempts.fits_todays_classes(self.goal, sample):
             self._drop(sample, "the classes have changed")
         elif sample:
-            attempt, assessment = self._assess(sample)
+            attempt, assessment = self._assess(sample, self.survey.places)
             if assessment.met or not self._is_worth_retrying(attempt, assessment):
                 return self._check(sample, attempt, assessment)
             self._drop(sample, "another attempt needs fewer readings")
         if not (self.cohort.label == UNREAD).any():
             return self._end_with_no_model()
         if self._is_time_to_freeze():
-            sample = attempts.start_attempt(self.session, self.goal, self.cohort, self.model)
+            sample, places = attempts.start_attempt(
+                self.session, self.goal, self.cohort, self.model
+            )
             self.queue.take_back()
-            return self._check(sample, *self._assess(sample))
+            return self._check(sample, *self._assess(sample, places))
         return self._learn()
 
-    def _assess(self, sample: Sample) -> tuple[Attempt, Assessment]:
+    def _assess(self, sample: Sample, places: attempts.Places | None) -> tuple[Attempt, Assessment]:
+        assert places  # To draw a sample or drop one is a change, which calls for a new survey.
         cohort = self.cohort
         attempt, outcome = attempts.load_attempt(
-            self.session, self.goal, sample, cohort, self.queue
+            self.session, self.goal, sample, places, cohort, self.queue
         )
         return attempt, finishing.assess(self.terms, cohort.scheme, cohort.label, attempt, outcome)
 
@@ -131,19 +143,21 @@ class _Step:
         self.queue.add(cohort.slides(cohort.unread & cohort.held_out), Reason.HELD_OUT)
         if cohort.pending and self._may_freeze and not self.model_is_behind:
             return self._progress(GoalState.WAITING)
-        spoken_for = self.queue.spoken_for
-        rows = dict.fromkeys([*plan.doubtful, *np.flatnonzero(cohort.unread)])
-        in_turn = [cohort.ids[row] for row in rows if cohort.ids[row] not in spoken_for]
+        is_left = cohort.unread.copy()
+        is_left[plan.doubtful] = False
+        in_turn = np.concatenate([plan.doubtful, np.flatnonzero(is_left)])
+        in_turn = in_turn[~cohort.among(self.queue.spoken_for)[in_turn]]
         if round_ and not (self._may_freeze or self.pace.is_backed_up or self._has_fed(round_)):
-            self.queue.take_back(but=set(in_turn[: self.batch]))
-            self.queue.add(in_turn[: self.batch], Reason.DOUBTFUL, round_)
-        if unqueued := [each for each in in_turn if each not in self.queue.slides]:
+            batch = cohort.slides(in_turn[: self.batch])
+            self.queue.take_back(but=batch)
+            self.queue.add(batch, Reason.DOUBTFUL, round_)
+        if len(unqueued := in_turn[~cohort.among(self.queue.slides)[in_turn]]):
             needs_model = round_ is None or self._may_freeze
             if self.pace.is_round_due(needs_model=needs_model):
                 problem = self.pace.train(has_model=round_ is not None)
             elif not (self.pace.is_backed_up or stock(self.session, self.goal.project)):
-                self.queue.add(unqueued[: self.batch], Reason.DOUBTFUL)
-            self.queue.add(unqueued[: self.spare], Reason.SPARE)
+                self.queue.add(cohort.slides(unqueued[: self.batch]), Reason.DOUBTFUL)
+            self.queue.add(cohort.slides(unqueued[: self.spare]), Reason.SPARE)
         return self._progress(
             GoalState.LEARNING,
             slides_left=None if cohort.pending else plan.readings_left,
@@ -168,12 +182,13 @@ class _Step:
             if not cohort.pending:
                 accept(self.session, self.goal, sample, cohort.slides(assessment.accepted))
             return self._end(attempt, assessment).model_copy(update=counts)
-        needed, problem = cohort.slides(assessment.to_read) & cohort.slides(cohort.unread), None
+        to_read, problem = assessment.to_read, None
+        needed = cohort.slides(to_read[cohort.unread[to_read]])
         if self.model_is_behind and self.pace.is_round_due(needs_model=True):
             # A second attempt may spare most of them. That takes a model that has seen them.
             needed -= cohort.slides(self.model.unseen)
             problem = self.pace.train(has_model=True)
-        self.queue.take_back(but=cohort.slides(assessment.to_read))
+        self.queue.take_back(but=cohort.slides(to_read))
         drawn = cohort.slides(attempt.row[attempt.drawn & (attempt.row >= 0)])
         self.queue.add(needed & drawn, Reason.SAMPLE)
         self.queue.add(needed, Reason.DOUBTFUL)

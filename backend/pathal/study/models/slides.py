@@ -50,7 +50,10 @@ class Case(Base):
     """A patient's accession. A slide with none is a case of its own."""
 
     __tablename__ = "cases"
-    __table_args__ = (UniqueConstraint("patient_id", "identifier"),)
+    __table_args__ = (
+        UniqueConstraint("patient_id", "identifier"),
+        Index(None, "project_id", "identifier"),
+    )
 
     id: Mapped[Key]
     project_id: Mapped[ProjectKey]

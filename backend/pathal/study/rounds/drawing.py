@@ -38,4 +38,4 @@ def record_sample(
     session.flush()
     rows = [item | {"sample_id": sample.id, "place": place} for place, item in enumerate(items)]
     if rows:
-        session.execute(insert(SampleItem), rows)
+        session.connection().execute(insert(SampleItem), rows)

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from pathal.platform.columns import now
-from pathal.study.goals import pacing, service
+from pathal.platform.projects import get_project
+from pathal.study.goals import pacing, service, survey
 from tests.support.commands import run_command, run_plain_command
 
 
@@ -151,3 +152,38 @@ def test_readers_go_on_while_a_round_is_late_and_a_cancelled_one_is_made_up_for(
     assert [round_["state"] for round_ in admin.items("rounds")[2:]] == ["cancelled", "queued"]
     admin.call("DELETE", "goal")
     assert admin.items("rounds")[-1]["state"] == "queued"
+
+
+@pytest.mark.on_both_databases
+def test_readers_answer_while_a_goal_reads_the_cohort_and_their_answers_count(
+    finishing, monkeypatch
+):
+    run, surveys = finishing(30), []
+    run.set()
+    run.study.lab.work()
+    run.goal()
+    read_model = survey.load_predictions
+
+    def while_surveyed(answer):
+        """Returns the slides and the labels after one step, and how often it read them."""
+        waiting = [run.reader.next()]
+        surveys.clear()
+
+        def load_predictions(*arguments):
+            surveys.append(arguments)
+            while waiting:  # This would wait for ever if the project were locked.
+                run.reader.answer(waiting.pop(), **answer)
+            return read_model(*arguments)
+
+        monkeypatch.setattr(survey, "load_predictions", load_predictions)
+        with run.study.lab.database.transaction() as session:
+            service.catch_up(session, project := get_project(session, "study"), wholly=True)
+            progress = service.get_goal(session, project).progress
+        return progress.slides, progress.by_people, len(surveys)
+
+    assert while_surveyed({"label": "low"}) == (30, 1, 1)
+    assert while_surveyed({"outcome": "unsuitable", "comment": "Folded"}) == (29, 1, 2)
+
+    surveys.clear()
+    assert run.reader.get(f"/slides/{run.reader.next()['slide_id']}/pyramid")
+    assert (run.goal()["slides"], surveys) == (29, [])  # To look at a slide changes nothing.
