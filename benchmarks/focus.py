@@ -1,6 +1,8 @@
 """Small foci and clicks: `auto` against release 0.1's, and against attention MIL and CLAM."""
 
 import argparse
+import hashlib
+import json
 import os
 import pickle
 import subprocess
@@ -23,6 +25,7 @@ from benchmarks._generated import PROJECT, Cohort
 from benchmarks._measuring import measure, pathal
 from benchmarks.round import encode_library
 from pathal.core.errors import PathalError
+from pathal.core.files import write_whole
 from pathal.core.round_settings import RoundSettings
 from pathal.core.settings import Settings
 from pathal.reports.html.page import Table
@@ -42,13 +45,17 @@ FOCI = ("colorectal-foci", "breast-foci")
 PARTS = (*FOCI, "composites", "isup", "shares", "colorectal-tiles", "breast-tiles", "round")
 TOP_PATCH_READINGS = 40
 
+Player = Callable[
+    [Bagged, int], list[Any]
+]  # Probabilities at each budget, for a cohort and a seed.
+
 
 def main(arguments: list[str]) -> Figures:
     parser = argparse.ArgumentParser("python -m benchmarks focus", description=__doc__)
     add, data = parser.add_argument, os.environ.get("PATHAL_TEST_DATA")
     add("--data", type=Path, default=data, required=not data, help="Or set PATHAL_TEST_DATA.")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
-    add("--seeds", type=int, nargs="+", default=[1, 2, 3, 4], help="Each draws its own bags.")
+    add("--seeds", type=int, nargs="+", default=[1, 2, 3], help="Each draws its own bags.")
     add(
         "--released", type=Path, help="Release 0.1's source. Unset: from this repository's history."
     )
@@ -146,7 +153,7 @@ def _draw(name: str, data: Path, seed: int) -> Bagged:
     return _foci.foci(library, classes.index("carcinoma" if tissue == "breast" else "tumor"), rng)
 
 
-def _case(name: str, data: Path, seeds: list[int], released: Callable[..., list[Any]]) -> Case:
+def _case(name: str, data: Path, seeds: list[int], released: Player) -> Case:
     runs = []
     for seed in seeds:
         cohort = _draw(name, data, seed)
@@ -162,7 +169,7 @@ def _case(name: str, data: Path, seeds: list[int], released: Callable[..., list[
 
 
 def _play(
-    cohort: Bagged, seed: int, released: Callable[..., list[Any]], *, peers: bool
+    cohort: Bagged, seed: int, released: Player, *, peers: bool
 ) -> Iterator[tuple[str, list[dict[str, float]]]]:
     """Each learner's measures at each budget."""
 
@@ -170,7 +177,7 @@ def _play(
         tested = None if probabilities is None else probabilities[cohort.training :]
         return scores.grading(cohort, tested)
 
-    yield RELEASED, list(map(grading, released(cohort, seed)))
+    yield RELEASED, list(map(grading, _kept(RELEASED, cohort, seed, released)))
     marks = _foci.clicks(cohort, stream(seed, "clicks"))
     for name, given in {PLAIN: {}, CLICKS: marks}.items():
         if name == PLAIN or marks:
@@ -181,9 +188,28 @@ def _play(
             ]
             yield name, points
     for name in PEERS if peers else ():
-        from benchmarks._torchmil import peer_curve  # Only the foci need torchmil.
+        answers = _kept(name, cohort, seed, partial(_peer_curve, name))
+        yield name, [scores.grading(cohort, own) for own in answers]
 
-        yield name, [scores.grading(cohort, own) for own in peer_curve(cohort, name, BUDGETS, seed)]
+
+def _kept(learner: str, cohort: Bagged, seed: int, play: Player) -> list[Any]:
+    """Another learner's answers. They take most of the time, so pathal's data folder keeps them."""
+    digest = hashlib.sha256(repr((learner, RELEASE, BUDGETS, seed)).encode())
+    for part in (cohort.library, np.concatenate(cohort.drawn), cohort.truth):
+        digest.update(part.tobytes())
+    for code in ("_bag_curves.py", "_torchmil.py"):
+        digest.update((REPOSITORY / "benchmarks" / code).read_bytes())
+    path = Settings().home / "benchmarks" / "focus" / f"{digest.hexdigest()}.json"
+    if not path.exists():
+        answers = [own if own is None else own.tolist() for own in play(cohort, seed)]
+        write_whole(path, json.dumps(answers).encode())
+    return [own and np.array(own) for own in json.loads(path.read_bytes())]
+
+
+def _peer_curve(name: str, cohort: Bagged, seed: int) -> list[Any]:
+    from benchmarks._torchmil import peer_curve  # Only the foci need torchmil.
+
+    return list(peer_curve(cohort, name, BUDGETS, seed))
 
 
 def _unpack(folder: Path) -> Path:

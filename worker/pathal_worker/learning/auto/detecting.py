@@ -25,7 +25,7 @@ SAMPLE_PATCHES = 2**16
 TELLING_MARKS = 3  # Slides.
 # The searches' evidence is divided by this. They share their slides, so it overstates their odds.
 TEMPER = 4.0
-SEPARATION = 4.0
+SEPARATION = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,8 +163,8 @@ def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> tu
         unseen = [
             own[kept, None] for own, kept in zip(scores, sample.is_patch[slides], strict=True)
         ]
-        merits.append(search.prior + _evidence(unseen, has[slides]))
-    blend = np.tensordot(softmax(np.array(merits) / TEMPER).astype(np.float32), found, 1)
+        merits.append(search.prior + _evidence(unseen, has[slides]) / TEMPER)
+    blend = np.tensordot(softmax(merits).astype(np.float32), found, 1)
     blend = np.vstack([blend, blend.mean(axis=0)])
     sides = np.column_stack([with_it[:, fitted], has == 1]), np.column_stack([lacks, has == 0])
     mean, deviation = _scale(sample, sample.scored(blend), *sides)
@@ -177,7 +177,7 @@ def _scale(sample: Sample, raw: Floats, has: Flags, lacks: Flags) -> tuple[Float
     """Each column's origin and unit: the mean and deviation of the patches without the finding.
 
     The unit is at least 1 / SEPARATION of the way to the mean witness. Where the two kinds lie far
-    apart, HIGH then falls midway, and not so near the first that any new tissue would pass it.
+    apart, HIGH then falls between them, and not so near the first that new tissue would pass it.
     """
     mean, deviation = sample.scale(raw, lacks)
     scores = (raw - mean[:, None]) / deviation[:, None]

@@ -52,7 +52,7 @@ class Search:
 
 SEARCHES = {
     "faint": Search(
-        "means", ridge=10, false_weight=0.5, own_mean=1, sharpness=2, threshold=2, prior=1.5
+        "means", ridge=10, false_weight=0.5, own_mean=1, sharpness=2, threshold=2, prior=0.75
     ),
     "clear": Search("means", ridge=1.5, false_weight=1, own_mean=0.5, sharpness=2, threshold=2),
     "rare": Search("novelty", ridge=1.5, false_weight=1, own_mean=0.5, sharpness=3, threshold=None),
