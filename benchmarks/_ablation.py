@@ -1,18 +1,19 @@
 """`auto` with one part taken out at a time. The product has no switches for these."""
 
 import tempfile
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from scipy.stats import sem
 
-from benchmarks._curves import TENTHS, Case
+from benchmarks._curves import Case
 from pathal_worker.learning.auto import batch, detecting, judge
 from pathal_worker.learning.ranking import Ranking
 
-BUDGETS = TENTHS[:3]
+ROUNDS = 4
 
 
 def _variants() -> dict[str, AbstractContextManager[Any]]:
@@ -31,7 +32,6 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         return cross_fit(sample, np.zeros_like(has), *others)
 
     return {
-        "auto": nullcontext(),
         "A random first batch": patch.object(batch, "rank_by_information", at_random_first),
         "Later batches by uncertainty alone": patch.object(
             batch, "rank_by_information", by_uncertainty
@@ -42,12 +42,13 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
     }
 
 
-def ablate(case: Case) -> dict[str, float]:
-    """Each variant's mean score over the first three rounds."""
-    found = {}
+def ablate(case: Case) -> dict[str, Any]:
+    """The mean score over the first rounds, and what each change does to it."""
+    whole = case.curves("auto", ROUNDS).mean(axis=1)
+    found = {"auto": whole.mean()}
     for name, change in _variants().items():
         # A changed method's rounds must not be cached as the real one's.
         with change, tempfile.TemporaryDirectory() as scratch:
-            cache = None if name == "auto" else Path(scratch)
-            found[name] = float(case.curves("auto", BUDGETS, cache).mean())
+            lead = case.curves("auto", ROUNDS, Path(scratch)).mean(axis=1) - whole
+        found[name] = {"lead": lead.mean(), "error": sem(lead)}
     return found

@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 
 from pathal.core.metrics import confusion_matrix
 from pathal_worker.learning.auto import describing
-from pathal_worker.learning.seeding import stream
 from pathal_worker.simulation.replay import Fold
 
 PEERS = ("margin", "BADGE", "Core-Set", "TypiClust")
@@ -34,7 +33,7 @@ def peer_curve(fold: Fold, name: str, batches: list[int], seed: int, cache: Path
 
 
 def _play(fold: Fold, name: str, batches: list[int], seed: int) -> Confusions:
-    every = describing.plain_points(fold.bags, fold.training_rows, stream(seed, "judge"))
+    every = describing.plain_points(fold.bags, fold.training_rows)
     points, answers = every[fold.training_rows], fold.answers[fold.training_rows]
     classes, truth = list(range(len(fold.scheme.classes))), fold.truth[fold.test_rows]
     labels, curve = np.full(len(points), np.nan), []

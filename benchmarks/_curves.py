@@ -5,30 +5,36 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pathal.core import metrics
 from pathal.core.progress import no_progress
-from pathal.core.round_settings import RoundSettings, StrategyName
+from pathal.core.round_settings import RoundSettings
+from pathal_worker.learning import curriculum
 from pathal_worker.learning.seeding import draw_seed, stream
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.folds import make_folds
+from pathal_worker.simulation.matching import Scores
 from pathal_worker.simulation.plan import sized_for
 from pathal_worker.simulation.reader import reader_labels
 from pathal_worker.simulation.records import Step
 from pathal_worker.simulation.replay import Fold, replay
 
-TENTHS = [number / 10 for number in range(1, 11)]
+# Short steps at first, where a curve is steep.
+BUDGETS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)
 
-Scores = NDArray[np.float64]
+METHODS = {
+    "auto": RoundSettings(),
+    "auto's learner, random picks": RoundSettings(strategy="random", learner="kernel"),
+    "pathal": RoundSettings(strategy="pathal"),
+    "random": RoundSettings(strategy="random"),
+}
 
 
 def batches_of(fold: Fold, budgets: Sequence[float]) -> list[int]:
-    """A budget is a share of the training set or, above 1, a number of readings."""
-    slides = len(fold.training_rows)
-    read = [min(slides, round(each if each > 1 else each * slides)) for each in budgets]
+    read = [round(share * len(fold.training_rows)) for share in budgets]
     return [int(size) for size in np.diff([0, *read])]
 
 
@@ -55,24 +61,22 @@ class Case:
                 runs.append((fold, draw_seed(stream(seed, f"fold {number} repeat 0"))))
         return runs
 
-    def steps(
-        self, strategy: StrategyName, budgets: Sequence[float], cache: Path | None = None
-    ) -> list[list[Step]]:
-        """Each run's rounds. With no budgets, the one round that trains on every label."""
+    def steps(self, method: str, rounds: int, cache: Path | None = None) -> list[list[Step]]:
+        """Each run's rounds, to one of BUDGETS. With none, the one that trains on every label."""
         played = []
         for fold, seed in self.runs:
-            settings = RoundSettings(strategy=strategy, seed=seed)
-            rounds = [sized_for(settings, size) for size in (*batches_of(fold, budgets), 0)]
-            played.append(
-                replay(fold, rounds, cache or self.cache, no_progress, all_read=not budgets)
-            )
+            settings = METHODS[method].model_copy(update={"seed": seed})
+            sizes = [*batches_of(fold, BUDGETS[:rounds]), 0]
+            each = [sized_for(settings, size) for size in sizes]
+            # The cohort's map decides nothing, and would take half of the time.
+            with patch.object(curriculum, "draw_map", lambda points, _: points[:, :2]):
+                steps = replay(fold, each, cache or self.cache, no_progress, all_read=not rounds)
+            played.append(steps)
         return played
 
-    def curves(
-        self, strategy: StrategyName, budgets: Sequence[float], cache: Path | None = None
-    ) -> Scores:
-        """[runs, budgets]"""
-        runs = self.steps(strategy, budgets, cache)
+    def curves(self, method: str, rounds: int, cache: Path | None = None) -> Scores:
+        """[runs, rounds]"""
+        runs = self.steps(method, rounds, cache)
         return self.scores([[step.confusion for step in run[1:] or run] for run in runs])
 
     def scores(self, confusions: Sequence[Any]) -> Scores:

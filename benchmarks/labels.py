@@ -10,7 +10,7 @@ from scipy.stats import gmean, sem
 from benchmarks._ablation import ablate
 from benchmarks._activeml import PEERS, peer_curve
 from benchmarks._cohorts import cohort_parser, cohorts
-from benchmarks._curves import TENTHS, Case, batches_of
+from benchmarks._curves import BUDGETS, METHODS, Case, batches_of
 from pathal.core import metrics
 from pathal.core.round_settings import Decision, RoundSettings, Standing, StrategyName
 from pathal.core.settings import Settings
@@ -18,47 +18,75 @@ from pathal.reports.html.page import Table
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.state import CohortState
-from pathal_worker.simulation.results import MATCH_TOLERANCE
+from pathal_worker.simulation.matching import Match, Scores, crossing, match
+from pathal_worker.simulation.tables import match_text
 
 NOISES = (0, 0.15)
-HALF = TENTHS[:5]
-FIRST_READINGS = (50, 100)
-CALIBRATED_AFTER_ROUNDS = 3
+AUTO, CONTROL, PATHAL, RANDOM = METHODS
+EARLY = 5  # The rounds up to 30% of the labels.
+RESAMPLES = 1000
 
 Figures = dict[str, Any]
 
 
+def with_all_labels(case: Case) -> dict[str, Scores]:
+    """Each run's score, by learner."""
+    return {"kernel": case.curves(CONTROL, 0)[:, 0], "attention": case.curves(RANDOM, 0)[:, 0]}
+
+
 def readings_needed(case: Case) -> Figures:
-    full = float(case.curves("random", []).mean())
-
-    def to_match(strategy: StrategyName) -> float:
-        """A curve is lengthened until it matches. One that never does needs every label."""
-        for rounds in range(len(HALF), len(TENTHS)):
-            curve = case.curves(strategy, TENTHS[:rounds]).mean(axis=0)
-            if (matches := curve >= full - MATCH_TOLERANCE).any():
-                return TENTHS[int(matches.argmax())]
-        return 1
-
-    return {"all labels": full, "auto needs": to_match("auto"), "pathal needs": to_match("pathal")}
-
-
-def against_random(case: Case) -> Figures:
-    budgets: list[list[float]] = [[*FIRST_READINGS], HALF, []]
-    leads = np.hstack([case.curves("auto", each) - case.curves("random", each) for each in budgets])
-    names = [*(f"{n} labels" for n in FIRST_READINGS), *(f"{n:.0%}" for n in (*HALF, 1))]
-    return {
-        name: {"lead": lead.mean(), "error": sem(lead)}
-        for name, lead in zip(names, leads.T, strict=True)
+    full = with_all_labels(case)
+    best = max(full.values(), key=np.mean)
+    auto, pathal = (case.curves(method, len(BUDGETS)) for method in (AUTO, PATHAL))
+    pairs = {
+        "auto, to its own learner": (auto, full["kernel"]),
+        "auto, to the best learner": (auto, best),
+        "auto, to pathal's learner": (auto, full["attention"]),
+        "pathal, to its own learner": (pathal, full["attention"]),
+        "pathal, to the best learner": (pathal, best),
     }
+    bars = {f"All labels, {learner} learner": own.mean() for learner, own in full.items()}
+    return bars | {name: match(BUDGETS, *pair).model_dump() for name, pair in pairs.items()}
+
+
+def savings(case: Case) -> list[float]:
+    """`pathal`'s readings over `auto`'s, to the score of `pathal`'s learner with all labels.
+
+    First over all runs, then over resamples of them. A curve that falls short counts against
+    `auto`: as all the labels if it is its own, and as the last budget if it is `pathal`'s.
+    """
+    full = with_all_labels(case)["attention"][:, None]
+    auto, pathal = (case.curves(method, len(BUDGETS)) - full for method in (AUTO, PATHAL))
+    draws = np.random.default_rng(0).integers(len(full), size=(RESAMPLES, len(full)))
+    return [
+        (crossing(BUDGETS, pathal[runs].mean(axis=0)) or BUDGETS[-1])
+        / (crossing(BUDGETS, auto[runs].mean(axis=0)) or 1)
+        for runs in (np.arange(len(full)), *draws)
+    ]
+
+
+def _early(case: Case, method: str) -> Scores:
+    """Each run's mean score. The two long curves are not run again for it."""
+    rounds = len(BUDGETS) if method in (AUTO, PATHAL) else EARLY
+    return np.asarray(case.curves(method, rounds)[:, :EARLY].mean(axis=1))
+
+
+def gains(case: Case) -> Figures:
+    auto, control, random = (_early(case, method) for method in (AUTO, CONTROL, RANDOM))
+    leads = {
+        "In all": auto - random,
+        "By its learner": control - random,
+        "By its picks": auto - control,
+    }
+    return {name: {"lead": lead.mean(), "error": sem(lead)} for name, lead in leads.items()}
 
 
 def areas(case: Case) -> Figures:
-    """The mean score from 10% to 50%. At each budget, a peer gets the penalty that is best."""
-    ours: tuple[StrategyName, ...] = ("auto", "pathal", "random")
-    found: Figures = {name: case.curves(name, HALF).mean() for name in ours}
+    """At each budget, a peer gets the penalty that is best."""
+    found: Figures = {method: _early(case, method).mean() for method in METHODS}
     for name in PEERS:
         runs = [
-            peer_curve(fold, name, batches_of(fold, HALF), seed, case.cache)
+            peer_curve(fold, name, batches_of(fold, BUDGETS[:EARLY]), seed, case.cache)
             for fold, seed in case.runs
         ]
         found[name] = case.scores(runs).mean(axis=0).max(axis=1).mean()
@@ -66,7 +94,7 @@ def areas(case: Case) -> Figures:
 
 
 def pseudo_labels(case: Case) -> Figures:
-    steps = [step for run in case.steps("auto", HALF) for step in run[1:-1]]
+    steps = [step for run in case.steps(AUTO, len(BUDGETS)) for step in run[1:-1]]
     made = [pair for step in steps for pair in step.decided.get(Decision.CONFIDENT, [])]
     if not made:
         return {"a round": 0, "right": None, "commonest class": None}
@@ -81,10 +109,10 @@ def pseudo_labels(case: Case) -> Figures:
 def calibration_errors(case: Case) -> Figures:
     """On the test slides, for `auto` and for the plain head, with the 30% that `auto` has read."""
     errors: dict[StrategyName, list[float]] = {"auto": [], "random": []}
-    for (fold, seed), steps in zip(case.runs, case.steps("auto", HALF), strict=True):
+    for (fold, seed), steps in zip(case.runs, case.steps(AUTO, len(BUDGETS)), strict=True):
         standing, test = np.full(len(fold.truth), Standing.UNLABELLED), fold.test_rows
         standing[test] = Standing.HELD_OUT
-        for step in steps[:CALIBRATED_AFTER_ROUNDS]:
+        for step in steps[:EARLY]:
             standing[[row for row, _ in step.decided[Decision.INFORMATIVE]]] = Standing.LABELLED
         target = np.where(standing == Standing.LABELLED, fold.answers, -1)
         state = CohortState(standing, target, fold.patient)
@@ -100,9 +128,9 @@ def calibration_errors(case: Case) -> Figures:
 
 
 TABLES: dict[str, Callable[[Case], Figures]] = {
-    "Share of the labels that matches full supervision": readings_needed,
-    "Lead over random": against_random,
-    "Mean score from 10% to 50% of the labels": areas,
+    "Share of the labels that matches training on all": readings_needed,
+    "Lead of auto over random, up to 30% of the labels": gains,
+    "Mean score up to 30% of the labels": areas,
     "Pseudo-labels": pseudo_labels,
     "Calibration error": calibration_errors,
 }
@@ -112,10 +140,11 @@ def main(arguments: list[str]) -> Figures:
     parser = cohort_parser("labels")
     parser.add_argument("--ablation", action="store_true", help="Only take `auto` apart.")
     options = parser.parse_args(arguments)
-    measures = {"Mean score from 10% to 30% of the labels": ablate} if options.ablation else TABLES
-    cache = Settings().home / "simulations"
+    measures = {"Mean score up to 20% of the labels": ablate} if options.ablation else TABLES
+    cache = Settings().home / "benchmarks" / "rounds"
     cache.mkdir(parents=True, exist_ok=True)
     tables: dict[str, dict[str, Figures]] = {title: {} for title in measures}
+    saved = []
     for name, cohort in cohorts(options):
         for noise in NOISES:
             case = Case(cohort, noise, options.seeds, cache)
@@ -124,17 +153,23 @@ def main(arguments: list[str]) -> Figures:
                 with threads_for(RoundSettings()):
                     tables[title][heading] = measure(case)
                 print(f"{heading}: {title}: {tables[title][heading]}", file=sys.stderr)
+            saved += [] if options.ablation else [savings(case)]
     summary = "\n\n".join(f"{title}\n\n{_table(cases)}" for title, cases in tables.items())
     if options.ablation:
         return {"tables": tables, "summary": summary}
-    needs = next(iter(tables.values())).values()
-    ratio = float(gmean([case["pathal needs"] / case["auto needs"] for case in needs]))
-    summary += f"\n\npathal needs {ratio:.2f} times the readings of auto (geometric mean)."
-    return {"ratio": ratio, "tables": tables, "summary": summary}
+    ratio, *resampled = gmean(saved, axis=0).tolist()
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    summary += (
+        f"\n\nFor the same score, auto needs {1 / ratio:.0%} of pathal's readings (geometric mean; "
+        f"95% interval {1 / high:.0%} to {1 / low:.0%})."
+    )
+    return {"ratio": ratio, "interval": [low, high], "tables": tables, "summary": summary}
 
 
 def _table(cases: dict[str, Figures]) -> str:
     def cell(value: Any) -> str:
+        if isinstance(value, dict) and "interval" in value:
+            return match_text(Match(**value), BUDGETS)
         if isinstance(value, dict):
             return f"{value['lead']:+.3f} ± {value['error']:.3f}"
         return f"{value:.3f}" if isinstance(value, float) else str(value)

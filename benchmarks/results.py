@@ -11,7 +11,7 @@ import typer
 
 from pathal.cli.output import progress_bar
 from pathal.core.errors import PathalError
-from pathal.core.round_settings import ABLATION, STRATEGIES, Decision, RoundSettings
+from pathal.core.round_settings import STRATEGIES, Decision, RoundSettings
 from pathal.reports.html.page import Table
 from pathal.sources.manifests import read_cohort
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
@@ -22,93 +22,70 @@ from pathal_worker.simulation.tables import gain_text, match_text, percent
 
 SETS = ("colorectal", "breast", "composites")
 SAMPLE = 2000
-UNTIL = 0.8
-NOISES = (0, 0.15, 0.3)
-REPEATED = ("pathal", "random")
-SEEDS = 3
-PATIENT_AWARE_BASES = ("random", "least-confidence", "margin", "entropy", "badge")
-PAPER_FRACTION = 0.6
+UNTIL = 0.6  # Where PathAL's authors report their scores.
+PATIENT_AWARE_BASES = ("random", "margin", "badge")
 
-Simulate = Callable[[str, list[Variant], float], Results]
+Simulate = Callable[[str, list[Variant]], Results]
 
 
 class TableName(StrEnum):
-    COLORECTAL = "colorectal"
-    BREAST = "breast"
-    COMPOSITES = "composites"
+    STRATEGIES = "strategies"
     ABLATION = "ablation"
     SETS = "sets"
     PATIENTS = "patients"
 
 
-def strategies_table(run: Simulate, name: str) -> Table:
-    others = [each for each in STRATEGIES if each not in ("auto", *REPEATED)]
-    variants = variants_of(RoundSettings(), REPEATED, seeds=SEEDS)
-    variants += variants_of(RoundSettings(), others)
-    header, all_labels = ["Strategy"], ["all labels"]
-    rows = {variant.name: [variant.name] for variant in variants}
-    for noise in NOISES:
-        results = run(name, variants, noise)
-        header += [f"{_noise_name(noise)}: at {percent(PAPER_FRACTION)}", "gain", "match"]
-        all_labels += [f"{results.full_supervision:.3f}", "", ""]
-        for strategy, result in results.strategies.items():
-            score = _at(result, PAPER_FRACTION).score
-            rows[strategy] += [
-                f"{score:.3f}",
-                gain_text(result.gain_over_random),
-                match_text(result),
-            ]
-    return Table(header, [*rows.values(), all_labels])
+def strategies_table(run: Simulate) -> Table:
+    variants = variants_of(RoundSettings(), [each for each in STRATEGIES if each != "auto"])
+    every = [run(name, variants) for name in SETS]
+    table = _scores_and_gains([results.strategies for results in every])
+    full = [cell for results in every for cell in (f"{results.full_supervision:.3f}", "")]
+    return Table(table.header, [*table.rows, ["all labels", *full]])
 
 
 def ablation_table(run: Simulate) -> Table:
     variants = variants_of(RoundSettings(), [], ablation=True)
-    header, rows = ["Row", "Noise"], []
-    for name in SETS:
-        header += [f"{name}: at {percent(PAPER_FRACTION)}", "gain"]
-    for noise in NOISES[:2]:
-        by_set = [run(name, variants, noise).ablation for name in SETS]
-        for row in ABLATION:
-            cells = [row, percent(noise)]
-            for results in by_set:
-                score = _at(results[row], PAPER_FRACTION).score
-                cells += [f"{score:.3f}", gain_text(results[row].gain_over_random)]
-            rows.append(cells)
-    return Table(header, rows)
+    return _scores_and_gains([run(name, variants).ablation for name in SETS])
+
+
+def _scores_and_gains(by_set: list[dict[str, StrategyResult]]) -> Table:
+    header = [cell for name in SETS for cell in (f"{name}: at {percent(UNTIL)}", "gain")]
+
+    def cells(result: StrategyResult) -> tuple[str, str]:
+        return f"{result.curve[-1].score:.3f}", gain_text(result.gain_over_random)
+
+    rows = [[row, *(cell for own in by_set for cell in cells(own[row]))] for row in by_set[0]]
+    return Table(["", *header], rows)
 
 
 def sets_table(run: Simulate) -> Table:
-    variants = variants_of(RoundSettings(), ["pathal"], seeds=SEEDS)
     rows = []
     for name in SETS:
-        for noise in NOISES:
-            curve = run(name, variants, noise).strategies["pathal"].curve
-            shares = [
-                1 - _agreement(curve, Decision.NOISY),
-                1 - _agreement(curve, Decision.INFORMATIVE),
-                _agreement(curve, Decision.CONFIDENT),
-                curve[0].pool_returned,
-            ]
-            rows.append([name, percent(noise), *(f"{share:.0%}" for share in shares)])
-    header = ["Set", "Noise", "Flagged and wrong", "Queued and mispredicted", "Pseudo-labels right"]
-    return Table([*header, "First pool returned"], rows)
+        pathal = run(name, variants_of(RoundSettings(), ["pathal"])).strategies["pathal"]
+        curve = pathal.curve
+        shares = [
+            1 - _agreement(curve, Decision.NOISY),
+            1 - _agreement(curve, Decision.INFORMATIVE),
+            _agreement(curve, Decision.CONFIDENT),
+            curve[0].pool_returned,
+        ]
+        needs = match_text(pathal.match_own, [point.fraction for point in curve])
+        rows.append([name, *(f"{share:.0%}" for share in shares), needs])
+    header = ["Set", "Flagged and wrong", "Queued and mispredicted", "Pseudo-labels right"]
+    return Table([*header, "First pool returned", "Labels to match"], rows)
 
 
 def patients_table(run: Simulate) -> Table:
+    """Breast is the one set with many real patients."""
     modes = ("random", "ranked")
     variants = variants_of(RoundSettings(), PATIENT_AWARE_BASES, patient_aware=modes)
-    rows = []
-    # The colorectal set has ten patients, and every round takes from all of them.
-    for name in SETS[1:]:
-        results = run(name, variants, 0).strategies
-        for base in PATIENT_AWARE_BASES:
-            aware = [results[f"{base}, {mode} patients"] for mode in modes]
-            covered = (f"{_at(each, 0.2).patients_covered:.0%}" for each in (results[base], *aware))
-            gains = (gain_text(each.gain_over_plain) for each in aware)
-            rows.append(
-                [f"{name}, {base}", f"{results[base].mean_score:.3f}", *gains, " / ".join(covered)]
-            )
-    header = ["Set and strategy", "Plain: mean score", "Random patients: gain", "Ranked: gain"]
+    results, rows = run("breast", variants).strategies, []
+    for base in PATIENT_AWARE_BASES:
+        aware = [results[f"{base}, {mode} patients"] for mode in modes]
+        covered = (f"{_at(each, 0.2).patients_covered:.0%}" for each in (results[base], *aware))
+        gains = (gain_text(each.gain_over_plain) for each in aware)
+        rows.append([base, f"{results[base].mean_score:.3f}", *gains, " / ".join(covered)])
+    header = ["Strategy", "Plain: mean score", "Random patients: gain", "Ranked: gain"]
     return Table([*header, "Patients covered at 20%"], rows)
 
 
@@ -121,10 +98,6 @@ def _agreement(curve: list[Point], decision: Decision) -> float:
     return sum(each.agreement * each.slides for each in sets) / sum(each.slides for each in sets)
 
 
-def _noise_name(noise: float) -> str:
-    return f"{percent(noise)} noise" if noise else "Clean"
-
-
 def main(
     tables: list[TableName],
     data: Annotated[
@@ -133,6 +106,8 @@ def main(
     composites: Annotated[Path, typer.Option(help="Made by `pathal compose`.")] = Path(
         "composites"
     ),
+    noise: Annotated[float, typer.Option(help="The share of readings that are wrong.")] = 0.15,
+    seeds: int = 1,
 ) -> None:
     @cache
     def cohort(name: str) -> LabelledCohort:
@@ -141,15 +116,20 @@ def main(
             read = partial(read_cohort, None, manifest, None)
             return load_cohort(read, sample=SAMPLE, progress=progress)
 
-    def run(name: str, variants: list[Variant], noise: float) -> Results:
+    def run(name: str, variants: list[Variant]) -> Results:
+        variants = [variant.model_copy(update={"seeds": seeds}) for variant in variants]
         loaded, plan = cohort(name), Plan(variants=variants, noise=noise, until=UNTIL)
         with progress_bar() as progress:
-            return simulate(loaded, plan, lambda _, done: progress(f"{name}, noise {noise}", done))
+            return simulate(loaded, plan, lambda _, done: progress(name, done))
 
-    makers = {"ablation": ablation_table, "sets": sets_table, "patients": patients_table}
+    makers = {
+        TableName.STRATEGIES: strategies_table,
+        TableName.ABLATION: ablation_table,
+        TableName.SETS: sets_table,
+        TableName.PATIENTS: patients_table,
+    }
     for name in tables:
-        table = makers[name](run) if name in makers else strategies_table(run, name)
-        print(f"{name}\n\n{table.as_markdown()}\n", flush=True)
+        print(f"{name}\n\n{makers[name](run).as_markdown()}\n", flush=True)
 
 
 if __name__ == "__main__":

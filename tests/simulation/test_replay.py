@@ -46,7 +46,21 @@ def test_reading_everything_at_random_is_full_supervision(cohort):
     assert [point.fraction for point in result.curve] == [0.25, 0.5, 0.75, 1]
     assert result.curve[-1].score == results.full_supervision > 0.5
     near = [p.fraction for p in result.curve if p.score >= results.full_supervision - 0.005]
-    assert result.labels_to_match == near[0]
+    assert near[0] - 0.25 < result.labels_to_match <= near[0]
+
+
+def test_each_learner_is_held_to_itself_and_to_the_best_and_a_control_splits_the_gain(cohort):
+    results = simulate(cohort, plan_of("auto", "random", step=0.5, noise=0.3))
+    auto, random = results.strategies.values()
+    [control] = results.controls.values()
+    kernel, attention = results.all_labels["kernel"].mean, results.all_labels["attention"].mean
+    assert control.curve[-1].score == kernel == results.full_supervision > attention + 0.005
+    assert random.curve[-1].score == attention
+    assert random.labels_to_match is not None
+    assert random.match_best.fraction is None
+    assert auto.match_own == auto.match_best
+    by_learner, by_picks = control.gain_over_random.mean, auto.gain_over_control.mean
+    assert by_learner + by_picks == pytest.approx(auto.gain_over_random.mean)
 
 
 def test_test_labels_stay_clean_whatever_the_reader_says(cohort):

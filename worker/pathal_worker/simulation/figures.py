@@ -1,6 +1,7 @@
 """The figures of both papers, drawn from a simulation's results."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,7 +37,8 @@ def learning_curves(curves: Curves, results: Results) -> Figure:
         x, score, error = np.array([(p.fraction, p.score, p.error or 0) for p in result.curve]).T
         axes.plot(x, score, label=name, **style)
         axes.fill_between(x, score - error, score + error, color=style["color"], alpha=0.1, lw=0)
-    axes.axhline(results.full_supervision, color="black", ls=":", label="All labels")
+    for (learner, own), dashes in zip(results.all_labels.items(), cycle([":", "-."])):
+        axes.axhline(own.mean, color="black", lw=1, ls=dashes, label=f"All labels, {learner}")
     _against_labels(axes, results.metric_name)
     legend_beside(figure, axes)
     return figure

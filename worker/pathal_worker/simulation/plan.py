@@ -25,6 +25,7 @@ class Variant(BaseModel, frozen=True):
     settings: RoundSettings
     seeds: int = 1
     in_ablation: bool = False
+    is_control: bool = False
 
 
 class Plan(BaseModel, frozen=True):
@@ -66,13 +67,17 @@ def variants_of(
     ablation: bool = False,
     seeds: int = 1,
 ) -> list[Variant]:
-    """Each strategy plain and in each patient-aware mode, then the rows of the ablation table."""
+    """Each strategy plain and in each patient-aware mode, then the rows of the ablation table.
+
+    Where `random` has another learner than a strategy, its gain over `random` is partly the
+    learner's. That learner then gets a control, which picks at random too.
+    """
     changes: dict[str, dict[str, object]] = {}
     for strategy in strategies:
         changes[strategy] = {"strategy": strategy}
         for mode in patient_aware:
             changes[f"{strategy}, {mode} patients"] = {"strategy": strategy, "patient_aware": mode}
-    return [
+    variants = [
         Variant(
             name=name,
             settings=RoundSettings.model_validate(base.model_dump() | change),
@@ -81,6 +86,21 @@ def variants_of(
         )
         for name, change in (changes | (ABLATION if ablation else {})).items()
     ]
+    at_random = base.model_copy(update={"strategy": "random"})
+    others = {each.settings.learner_name for each in variants} - {at_random.learner_name}
+    return variants + [
+        Variant(
+            name=control_of(learner),
+            settings=at_random.model_copy(update={"learner": learner}),
+            seeds=seeds,
+            is_control=True,
+        )
+        for learner in sorted(others if "random" in strategies else ())
+    ]
+
+
+def control_of(learner: str) -> str:
+    return f"random, {learner} learner"
 
 
 def sized_for(settings: RoundSettings, readings: int) -> RoundSettings:

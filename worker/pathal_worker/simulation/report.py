@@ -10,7 +10,8 @@ from pathal.reports.html.figures import to_svg
 from pathal.reports.html.page import Section, Table, render_page
 from pathal.sources.manifests import Problem
 from pathal_worker.simulation import figures, tables
-from pathal_worker.simulation.results import MATCH_TOLERANCE, Results, StrategyResult
+from pathal_worker.simulation.matching import MATCH_TOLERANCE
+from pathal_worker.simulation.results import Results, StrategyResult
 
 MAX_PROBLEMS_LISTED = 100
 
@@ -34,12 +35,13 @@ def write_files(results: BaseModel, page: str, folder: Path) -> Path:
 
 def _sections(results: Results) -> Iterator[Section]:
     yield Section("What was assumed", points=results.notes + results.fold_notes)
-    if curves := results.strategies:
+    if curves := results.strategies | results.controls:
         yield Section(
             "Readings needed",
-            f"Labels to match is the first share of the training set at which the mean curve is "
-            f"within {MATCH_TOLERANCE} of the score with all labels. The mean score is taken over "
-            "the whole curve. The last score has its balanced accuracy beside it.",
+            "Labels to match is the share of the training set, between rounds and with its 95% "
+            f"interval, at which the mean curve first comes within {MATCH_TOLERANCE} of a "
+            "learner's score with all labels. The mean score is taken over the whole curve. The "
+            "last score has its balanced accuracy beside it.",
             tables=[tables.overview(curves)],
         )
         yield Section(

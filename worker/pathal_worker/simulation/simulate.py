@@ -18,8 +18,6 @@ from pathal_worker.simulation.replay import Fold, replay
 from pathal_worker.simulation.results import Results
 from pathal_worker.simulation.summary import Run, summarise
 
-FULL_SUPERVISION = "full supervision"
-
 
 def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progress) -> Results:
     """All variants meet the same folds and the same reader. Seeds vary batches and training."""
@@ -36,9 +34,9 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
     if scheme.ordered and any(len(set(truth[rows])) < 2 for rows in folds.test_rows):
         raise PathalError("A test set has only one grade, so it has no kappa. Use fewer --folds.")
     fractions = plan.fractions(len(truth) - float(np.mean(list(map(len, folds.test_rows)))))
-    full = _full_supervision(plan)
-    jobs = [(each, repeat) for each in (full, *plan.variants) for repeat in range(each.seeds)]
-    open_bags = partial(cohort.open_bags, full.settings)
+    full = _fully_supervised(plan)
+    jobs = [(each, repeat) for each in (*full, *plan.variants) for repeat in range(each.seeds)]
+    open_bags = partial(cohort.open_bags, full[0].settings)
 
     cache_folder = Settings().home / "simulations"
     cache_folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +58,7 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
             seed = draw_seed(stream(plan.seed, f"fold {number} repeat {repeat}"))
             settings = variant.settings.model_copy(update={"seed": seed})
             # A last round, which queues nothing, trains on the final readings.
-            batches = [0] if variant is full else [*np.diff(read_so_far).tolist(), 0]
+            batches = [0] if variant in full else [*np.diff(read_so_far).tolist(), 0]
             stage = f"Fold {number + 1} of {len(folds.test_rows)}: {variant.name}"
             done, total = number * len(jobs) + position, len(folds.test_rows) * len(jobs)
             steps = replay(
@@ -68,18 +66,25 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
                 [sized_for(settings, readings) for readings in batches],
                 cache_folder,
                 partial(_report, progress, stage, done, total),
-                all_read=variant is full,
+                all_read=variant in full,
             )
             runs[variant.name].append(Run(number, repeat, steps))
-    return summarise(cohort, plan, folds, answers, fractions, runs.pop(FULL_SUPERVISION), runs)
+    by_learner = {each.settings.learner_name: runs.pop(each.name) for each in full}
+    return summarise(cohort, plan, folds, answers, fractions, by_learner, runs)
 
 
-def _full_supervision(plan: Plan) -> Variant:
-    """The same head, trained plainly on all the reader's labels."""
-    given = plan.variants[0].settings
-    settings = RoundSettings(strategy="random", engine=given.engine, recipe=given.recipe)
-    seeds = max(variant.seeds for variant in plan.variants)
-    return Variant(name=FULL_SUPERVISION, settings=settings, seeds=seeds)
+def _fully_supervised(plan: Plan) -> list[Variant]:
+    """Each of the plan's learners, trained plainly on all the reader's labels."""
+    given, seeds = plan.variants[0].settings, max(variant.seeds for variant in plan.variants)
+    plain = RoundSettings(strategy="random", engine=given.engine, recipe=given.recipe)
+    return [
+        Variant(
+            name=f"all labels, {learner} learner",
+            settings=plain.model_copy(update={"learner": learner}),
+            seeds=seeds,
+        )
+        for learner in sorted({variant.settings.learner_name for variant in plan.variants})
+    ]
 
 
 def _report(progress: Progress, stage: str, done: int, total: int, _: str, share: float) -> None:

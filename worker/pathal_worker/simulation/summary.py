@@ -12,10 +12,11 @@ from pathal.core.round_settings import Decision
 from pathal_worker.learning.state import Integers
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.folds import Folds
-from pathal_worker.simulation.plan import Plan
+from pathal_worker.simulation.matching import match
+from pathal_worker.simulation.plan import Plan, control_of
 from pathal_worker.simulation.records import Step
 from pathal_worker.simulation.results import (
-    MATCH_TOLERANCE,
+    AllLabels,
     Estimate,
     Point,
     Results,
@@ -44,13 +45,22 @@ def summarise(
     folds: Folds,
     answers: Integers,
     fractions: Sequence[float],
-    full_runs: Sequence[Run],
+    full_runs: Mapping[str, Sequence[Run]],
     runs: Mapping[str, Sequence[Run]],
 ) -> Results:
     judge = _Judge(cohort.scheme, cohort.truth, answers)
-    full = _estimate(judge.scores(full_runs)[:, 0])
+    full = {learner: judge.scores(own)[:, 0] for learner, own in full_runs.items()}
+    all_labels = {
+        learner: AllLabels(
+            **_estimate(full[learner]).model_dump(),
+            balanced_accuracy=_balanced_accuracy(run.steps[0] for run in full_runs[learner]),
+        )
+        for learner in sorted(full, key=lambda learner: -full[learner].mean())
+    }
+    best = next(iter(all_labels))
     baseline = runs.get("random") or runs.get("Random")
     strategies: dict[str, StrategyResult] = {}
+    controls: dict[str, StrategyResult] = {}
     ablation: dict[str, StrategyResult] = {}
     for variant in plan.variants:
         own = runs[variant.name]
@@ -60,13 +70,19 @@ def summarise(
             for index, fraction in enumerate(fractions)
         ]
         plain = runs[variant.settings.strategy] if variant.settings.patient_aware != "off" else None
-        (ablation if variant.in_ablation else strategies)[variant.name] = StrategyResult(
+        learner = variant.settings.learner_name
+        control = None if variant.is_control else runs.get(control_of(learner))
+        group = controls if variant.is_control else ablation if variant.in_ablation else strategies
+        group[variant.name] = StrategyResult(
+            learner=learner,
             curve=curve,
-            labels_to_match=labels_to_match(curve, full.mean),
+            match_own=match(fractions, scores, full[learner][: len(scores)]),
+            match_best=match(fractions, scores, full[best][: len(scores)]),
             mean_score=scores.mean(),
             gain_over_random=judge.gain(own, baseline)
             if baseline and variant.name.casefold() != "random"
             else None,
+            gain_over_control=judge.gain(own, control) if control else None,
             gain_over_plain=judge.gain(own, plain) if plain else None,
             seeds=variant.seeds,
             seconds_per_round=_mean(
@@ -76,10 +92,12 @@ def summarise(
         )
     return Results(
         metric="qwk" if cohort.scheme.ordered else "accuracy",
-        full_supervision=full.mean,
-        full_supervision_error=full.error,
-        full_supervision_balanced_accuracy=_balanced_accuracy(run.steps[0] for run in full_runs),
+        all_labels=all_labels,
+        full_supervision=all_labels[best].mean,
+        full_supervision_error=all_labels[best].error,
+        full_supervision_balanced_accuracy=all_labels[best].balanced_accuracy,
         strategies=strategies,
+        controls=controls,
         ablation=ablation,
         scheme=cohort.scheme,
         slides=len(cohort.entries),
@@ -90,11 +108,6 @@ def summarise(
         fold_notes=folds.notes,
         problems=cohort.problems,
     )
-
-
-def labels_to_match(curve: Iterable[Point], full_supervision: float) -> float | None:
-    enough = full_supervision - MATCH_TOLERANCE - 1e-12
-    return next((point.fraction for point in curve if point.score >= enough), None)
 
 
 @dataclass(frozen=True)

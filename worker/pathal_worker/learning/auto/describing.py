@@ -114,7 +114,7 @@ def _fit_describer(bags: PackedBags, rows: Integers, rng: np.random.Generator) -
     return Describer(stretch, _prototypes(normalize(sample * stretch), lengths, rng))
 
 
-def plain_points(bags: PackedBags, rows: Integers, _rng: object = None) -> Floats:
+def plain_points(bags: PackedBags, rows: Integers) -> Floats:
     """A point for every slide, from its first description. `rows` are the training set."""
     _, [description, *_] = described(bags, rows)
     return Scaler.fitted(description[rows])(description)
