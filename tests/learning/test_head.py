@@ -33,10 +33,17 @@ def test_the_head_keeps_up_with_logistic_regression_whatever_the_scales(make_coh
     cohort = make_cohort(slides=2000, labelled=labelled, signal=0.35)
     features = scale(np.concatenate(cohort.features))
     cohort.features = list(features[:, None] * np.logspace(-3, 3, 24) + 5)
-    ours = cohort.run(strategy="random").predictions.label
-    peer = LogisticRegression(C=0.1).fit(features[:labelled], cohort.truth[:labelled])
-    # With 50 labels it is about 0.03 behind, and seeds or rounding move that by 0.005.
-    assert (ours == cohort.truth).mean() > peer.score(features, cohort.truth) - 0.04
+    ours = (cohort.run(strategy="random").predictions.label == cohort.truth)[labelled:].mean()
+
+    def peer(inverse_penalty):
+        model = LogisticRegression(C=inverse_penalty)
+        model.fit(features[:labelled], cohort.truth[:labelled])
+        return model.score(features[labelled:], cohort.truth[labelled:])
+
+    assert ours > peer(1) - 0.01
+    # Among round clouds the nearest mean is the best rule, so here any stronger penalty gains,
+    # by 0.03 at 50 labels. The head's one penalty must also serve features that are correlated.
+    assert ours > peer(0.1) - (0.04 if labelled == 50 else 0.02)
 
 
 @pytest.mark.parametrize("patches", [36, 150])

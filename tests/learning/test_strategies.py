@@ -81,7 +81,11 @@ def test_slides_between_classes_are_asked_for_first(make_cohort, chosen, strateg
         cohort.features[row] = (cohort.features[row - 100] + cohort.features[row - 101]) / 2
     result = cohort.run(strategy=strategy, learner=learner, informative=10)
     queued = chosen(result, Decision.INFORMATIVE)
-    assert sum(row >= 190 for row in queued) >= 5  # Chance would give fewer than 1.
+    # These slides have the highest entropy, but need not split a committee: its members can agree
+    # on even odds. Dropout moves a slide far in the kernel's space, which makes others unsure too.
+    # Chance finds 5 of the 10 once in 10,000 times.
+    is_indirect = strategy == "qbc" or (strategy, learner) == ("mc-dropout", "kernel")
+    assert sum(row >= 190 for row in queued) >= (5 if is_indirect else 8)
 
 
 def test_vaal_asks_for_the_kind_of_slide_that_has_no_labels(make_cohort):
