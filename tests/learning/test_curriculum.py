@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.metrics import silhouette_score
 
 from pathal_worker.learning import curriculum
 from pathal_worker.learning.o2u import cyclic_rate
@@ -25,22 +27,29 @@ def test_a_sample_of_a_large_group_gives_nearly_the_same_densities(rng, monkeypa
     assert np.corrcoef(exact, curriculum.densities(points, rng))[0, 1] > 0.99
 
 
-def test_groups_keep_kinds_apart_and_their_outskirts_are_hard(rng):
-    kind, offsets = np.arange(1500) % 4, rng.normal(size=(1500, 16))
-    found = curriculum.classify((20 * np.eye(16)[kind] + offsets).astype(np.float32), rng)
-    assert set(found.group) == set(range(12))
-    assert curriculum.grade_concentration(found.group, kind) == 0
-    remoteness = np.linalg.norm(offsets, axis=1)
-    easy, medium, hard = (remoteness[found.complexity == level].mean() for level in range(3))
-    assert easy < medium < hard
+def test_each_class_is_a_group_and_slides_between_them_are_hard(rng):
+    kind = np.arange(600) % 4
+    points = (3 * np.eye(4)[kind] + rng.normal(size=(600, 4))).astype(np.float32)
+    outputs = softmax(3 * points, axis=1)
+    found = curriculum.classify(points, outputs, rng)
+    assert set(found.group) == set(range(4))
+    assert curriculum.grade_concentration(found.group, outputs.argmax(axis=1)) > -0.2
+    easy, medium, hard = (outputs.max(axis=1)[found.complexity == at].mean() for at in range(3))
+    assert easy > medium > hard
+
+
+def test_the_map_keeps_kinds_apart(rng):
+    kind = np.arange(800) % 4
+    points = (20 * np.eye(16)[kind] + rng.normal(size=(800, 16))).astype(np.float32)
+    assert silhouette_score(curriculum.draw_map(points, rng), kind) > 0.5
 
 
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("slides", [1, 2, 3, 4, 5, 25])
-def test_the_smallest_cohorts_are_classified(rng, slides):
-    found = curriculum.classify(rng.normal(size=(slides, 3)).astype(np.float32), rng)
-    assert np.isfinite(found.map_xy).all()
-    assert curriculum.EASY in found.complexity
+def test_the_smallest_cohorts_are_mapped_and_classified(rng, slides):
+    points = rng.normal(size=(slides, 3)).astype(np.float32)
+    assert np.isfinite(curriculum.draw_map(points, rng)).all()
+    assert curriculum.EASY in curriculum.classify(points, softmax(points, axis=1), rng).complexity
 
 
 def test_grade_concentration_averages_the_groups_negative_entropy():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pathal.core.errors import PathalError
 from pathal.core.round_settings import ABLATION, Decision, RoundSettings, Standing
-from pathal_worker.learning.curriculum import EASY, HARD
+from pathal_worker.learning.curriculum import HARD
 from pathal_worker.learning.round import run_round
 
 both_methods = pytest.mark.parametrize("strategy", ["pathal", "auto"])
@@ -22,11 +22,11 @@ def test_the_three_sets_follow_the_papers_rules(make_cohort, chosen, ordered):
 
     unlabelled = np.arange(100, 300)
     by_entropy = unlabelled[np.argsort(-evidence.entropy[unlabelled])]
-    easy = np.flatnonzero(evidence.complexity[:100] == EASY)
+    typical = np.flatnonzero(evidence.complexity[:100] != HARD)
     assert chosen(result, Decision.INFORMATIVE) == list(by_entropy[:30])
     confident = [row for row in by_entropy[::-1] if evidence.complexity[row] != HARD][:15]
     assert chosen(result, Decision.CONFIDENT) == confident
-    assert chosen(result, Decision.NOISY) == list(easy[np.argsort(-evidence.loss[easy])][:3])
+    assert chosen(result, Decision.NOISY) == list(typical[np.argsort(-evidence.loss[typical])][:3])
     assert (result.predictions.label[confident] == cohort.truth[confident]).all()
     assert result.note is None
 
@@ -121,6 +121,13 @@ def test_pooled_slides_return_without_using_the_reading_budget(make_cohort, chos
     assert chosen(result, Decision.RETURN_PSEUDO) == [obvious]
     assert ordinary not in result.decisions
     assert len(chosen(result, Decision.INFORMATIVE)) == len(chosen(result, Decision.CONFIDENT)) == 5
+
+
+def test_the_pool_does_not_return_for_want_of_rivals(make_cohort):
+    cohort = make_cohort(slides=400, labelled=360, signal=0.6)
+    cohort.standing[:40] = Standing.POOLED
+    decisions = cohort.run(informative=24, confident=12, noisy=0).decisions
+    assert 0 < len(decisions.keys() & range(40)) <= 10  # The paper saw a quarter return.
 
 
 @both_methods

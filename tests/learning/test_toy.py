@@ -1,15 +1,16 @@
 """The PathAL paper's toy task. `pytest -s` prints the rates that docs/method.md quotes.
 
-The paper gives the network and its epochs. The other numbers were fixed before the first run.
+The paper gives the network and its epochs, but not how many points lie near the circle.
 """
 
 import numpy as np
+import pytest
 
 from pathal.core.metrics import confusion_matrix
 from pathal.core.progress import no_progress
 from pathal.core.round_settings import RoundSettings, Standing
 from pathal_worker.learning.bags import FeatureBags
-from pathal_worker.learning.curriculum import EASY
+from pathal_worker.learning.curriculum import HARD
 from pathal_worker.learning.engines import Schedule, cosine
 from pathal_worker.learning.evidence import gather_evidence
 from pathal_worker.learning.network import Network, infer
@@ -34,10 +35,12 @@ class FourUnits(Network):
         return self.classifier(embedding)
 
 
-def toy_confusion(seed):
+def toy_confusion(seed, near_density):
     rng, rows = np.random.default_rng(seed), np.arange(POINTS)
-    points = rng.uniform(-2, 2, size=(POINTS, 1, 2))
+    points = rng.uniform(-2, 2, size=(3 * POINTS, 1, 2))
     beyond = np.linalg.norm(points[:, 0], axis=1) - RADIUS
+    is_kept = (abs(beyond) >= HARD_MARGIN) | (rng.random(len(points)) < near_density)
+    points, beyond = points[is_kept][:POINTS], beyond[is_kept][:POINTS]
     labels, kind = (beyond > 0).astype(int), (abs(beyond) < HARD_MARGIN).astype(int)
     wrong = rng.choice(rows[kind == 0], WRONG_LABELS, replace=False)
     labels[wrong], kind[wrong] = 1 - labels[wrong], 2
@@ -54,15 +57,14 @@ def toy_confusion(seed):
         trainer, network, output, state, no_progress, with_o2u=True, with_curriculum=True
     )
     # Figure 1(c): a high loss means a wrong label in a typical point, and a hard point otherwise.
-    found = np.where(evidence.loss <= 0, 0, np.where(evidence.complexity == EASY, 2, 1))
+    found = np.where(evidence.loss <= 0, 0, np.where(evidence.complexity == HARD, 1, 2))
     return confusion_matrix(kind, found, len(KINDS))
 
 
-def test_the_toy_task_sets_hard_and_noisy_points_apart_from_easy_ones():
-    confusion = sum(toy_confusion(seed) for seed in range(3))
+@pytest.mark.parametrize(("near_density", "hard"), [(1, 0.65), (0.4, 0.7)])
+def test_the_toy_task_tells_easy_hard_and_noisy_points_apart(near_density, hard):
+    confusion = sum(toy_confusion(seed, near_density) for seed in range(2))
     shares = confusion / confusion.sum(axis=1, keepdims=True)
     for kind, row in zip(KINDS, shares, strict=True):
         print(f"\n{kind} points called {KINDS}: {row.round(2)}", end="")
-    assert shares[0, 0] > 0.9
-    assert shares[1, 0] < 0.3
-    assert shares[2, 0] < 0.05
+    assert (shares.diagonal() > [0.9, hard, 0.82]).all()

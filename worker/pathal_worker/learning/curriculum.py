@@ -15,7 +15,7 @@ from pathal_worker.learning.state import Floats, Integers
 
 EASY, MEDIUM, HARD = range(3)
 
-GROUPS = 12
+NEIGHBOURS = 5
 MIN_GROUP_SIZE = 10  # On average. A small cohort gets fewer groups.
 PERPLEXITY = 40
 DENSITY_PERCENTILE = 60
@@ -25,19 +25,37 @@ DENSITY_REFERENCES = 2000
 
 
 class Curriculum(NamedTuple):
-    map_xy: Floats
     group: Integers
     complexity: Integers
 
 
-def classify(embedding: Floats, rng: np.random.Generator) -> Curriculum:
-    map_xy = draw_map(embedding, rng)
-    group = _cluster(map_xy, min(GROUPS, max(1, len(map_xy) // MIN_GROUP_SIZE)), rng)
+def classify(appearance: Floats, outputs: Floats, rng: np.random.Generator) -> Curriculum:
+    """`outputs` are the network's class distributions, which stand for the paper's deep features.
+
+    There is a group for each class, as the paper wants each to hold "similar diagnoses".
+    """
+    outputs = _around(appearance, outputs, rng)
+    count = min(outputs.shape[1], max(1, len(outputs) // MIN_GROUP_SIZE))
+    group = _cluster(outputs, count, rng)
     complexity = np.empty_like(group)
     for number in np.unique(group):
         members = group == number
-        complexity[members] = _rank_by_density(densities(embedding[members], rng), rng)
-    return Curriculum(map_xy, group, complexity)
+        complexity[members] = _rank_by_density(densities(outputs[members], rng), rng)
+    return Curriculum(group, complexity)
+
+
+def _around(appearance: Floats, outputs: Floats, rng: np.random.Generator) -> Floats:
+    """The mean output of the other slides that look most like each one.
+
+    A network that has memorised a wrong label gives that slide an odd output. By its own output
+    the slide would be hard, and so could never be flagged.
+    """
+    references = at_most(np.arange(len(appearance)), DENSITY_REFERENCES, rng)
+    if len(references) <= NEIGHBOURS:
+        return outputs
+    search = NearestNeighbors(n_neighbors=NEIGHBOURS + 1, algorithm="brute")
+    nearest = search.fit(appearance[references]).kneighbors(appearance, return_distance=False)
+    return np.asarray(outputs[references[nearest[:, 1:]]].mean(axis=1))
 
 
 def draw_map(embedding: Floats, rng: np.random.Generator) -> Floats:

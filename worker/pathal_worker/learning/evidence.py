@@ -31,7 +31,7 @@ class Evidence:
     group: Integers
     complexity: Integers
     map_xy: Floats
-    embedding: Floats  # The network's, for held-out slides too.
+    embedding: Floats  # What the learner compares, for held-out slides too.
 
 
 def gather_evidence(
@@ -53,14 +53,15 @@ def gather_evidence(
         every[rows] = values
         return every
 
-    def map_cohort() -> curriculum.Curriculum:
+    def map_cohort() -> tuple[Floats, curriculum.Curriculum]:
         if not with_curriculum:
             unknown = np.full(len(rows), -1)
-            return curriculum.Curriculum(np.full((len(rows), 2), np.nan, "f4"), unknown, unknown)
-        # To fit a wrong label the head moves its slide somewhere odd. By the head's embedding
-        # alone that slide would be hard, and so could never be flagged.
-        points = torch.cat([output.embedding[rows], output.appearance[rows]], dim=1)
-        return curriculum.classify(points.numpy(), stream(trainer.settings.seed, "curriculum"))
+            return np.full((len(rows), 2), np.nan, "f4"), curriculum.Curriculum(unknown, unknown)
+        points = torch.cat([output.embedding[rows], output.appearance[rows]], dim=1).numpy()
+        outputs = trainer.objective.probabilities(output.logits[rows]).float().numpy()
+        rng = stream(trainer.settings.seed, "curriculum")
+        found = curriculum.classify(output.appearance[rows].float().numpy(), outputs, rng)
+        return curriculum.draw_map(points, rng), found
 
     with meanwhile(map_cohort) as mapping:
         if with_o2u:
@@ -70,7 +71,7 @@ def gather_evidence(
             once = o2u.loss_and_entropy(trainer.objective, logits, target)
             loss, entropy = once[..., None].numpy()
         progress("Mapping the cohort", 0.95)
-    map_xy, group, complexity = mapping.result()
+    map_xy, (group, complexity) = mapping.result()
     return Evidence(
         loss=widen(_centred_mean(loss)),
         entropy=widen(_centred_mean(entropy)),

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pathal.core.round_settings import Decision, RoundSettings, Standing
-from pathal_worker.learning.curriculum import EASY, HARD
+from pathal_worker.learning.curriculum import HARD
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.ranking import Ranking, Scores, picks
 from pathal_worker.learning.seeding import stream
@@ -17,6 +17,14 @@ from pathal_worker.learning.state import CohortState, Integers
 MAX_FLAGGED_SHARE = 0.2
 
 RankRows = Callable[[Integers], Ranking]
+
+
+def foremost(scores: Scores, training_set: Integers, count: int) -> Integers:
+    """The `count` highest of the whole training set, among which a pooled slide must be to return.
+
+    Against the unlabelled slides alone, every pooled one would win once they had thinned out.
+    """
+    return training_set[np.argsort(-scores[training_set], kind="stable")[:count]]
 
 
 @dataclass
@@ -64,9 +72,10 @@ class Selection:
         limit = len(self.state.read_by_people)
         if min(count, len(rows)) > limit:
             self.notes.append(f"Pseudo-labels were limited to {limit}, one for each label so far.")
+        surest = foremost(-evidence.entropy, self.state.training_set, count)
         self._contest(
             rows,
-            eligible(Standing.POOLED),
+            np.intersect1d(eligible(Standing.POOLED), surest),
             min(count, limit),
             lambda rows: self._highest_first(rows, -evidence.entropy),
             Decision.CONFIDENT,
@@ -76,7 +85,7 @@ class Selection:
     def flag(self, count: int, evidence: Evidence) -> None:
         rows = self.undecided(Standing.LABELLED)
         if self.settings.curriculum:
-            rows = rows[evidence.complexity[rows] == EASY]
+            rows = rows[evidence.complexity[rows] != HARD]
         # Without O2U the paper's ablation goes by entropy.
         self.flag_among(rows, count, evidence.loss if self.settings.o2u else evidence.entropy)
 
