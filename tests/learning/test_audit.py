@@ -43,6 +43,8 @@ def test_wrong_labels_come_first_with_their_true_class_as_in_a_round(make_cohort
     assert (rows[-1]["verdict"], rows[-1]["suggested"]) == ("supported", rows[-1]["label"])
     assert summary["wrong"] == sum(row["verdict"] == "wrong" for row in rows) >= 15
     assert summary["error_rate"] == pytest.approx(0.1, abs=0.03)
+    low, high = summary["error_rate_interval"]
+    assert low < 0.1 < high
     assert rows[0]["patient"].startswith("'=")
     flagged = cohort.run(strategy="auto", informative=0, confident=0, noisy=25).decisions
     assert list(flagged) == order[:25]
@@ -61,3 +63,10 @@ def test_a_rare_class_is_pointed_out(make_cohort, audit):
 def test_what_cannot_be_audited_or_written_is_refused(make_cohort, audit, slides, out, message):
     with pytest.raises(PathalError, match=message):
         audit(make_cohort(slides=slides), out)
+
+
+def test_where_it_cannot_judge_it_gives_no_rate_and_supports_no_label(make_cohort, audit):
+    summary, rows = audit(make_cohort(signal=0))
+    assert summary["error_rate"] is summary["error_rate_interval"] is None
+    assert "cannot judge" in summary["notes"][-1]
+    assert "supported" not in {row["verdict"] for row in rows}

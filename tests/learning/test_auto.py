@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from pathal.core.metrics import calibration
 from pathal.core.round_settings import Decision, Standing
-from pathal_worker.learning.auto import batch, ridge
+from pathal_worker.learning.auto import batch, judge, ridge
 from pathal_worker.learning.ranking import picks
 
 
@@ -28,6 +28,15 @@ def test_leaving_one_out_equals_fitting_without_it(monkeypatch):
     assert left_out[0] == pytest.approx(kernel[0, 1:] @ others, abs=0.01)
 
 
+def test_leaving_a_fold_out_equals_fitting_without_it(monkeypatch):
+    monkeypatch.setattr(ridge, "PENALTIES", (0.3,))
+    rng = np.random.default_rng(0)
+    points, targets = rng.normal(0, 0.4, (40, 8)).astype(np.float32), rng.normal(size=(40, 3))
+    across = ridge.Ridge(points, landmarks=points).across(targets, np.arange(40) // 10)
+    without, _ = ridge.Ridge(points[10:], landmarks=points).fit(targets[10:], np.ones(30))
+    assert across[:10] == pytest.approx(without(points[:10]), abs=0.001)
+
+
 def test_each_pick_is_the_one_that_most_lowers_the_variance():
     rng = np.random.default_rng(0)
     points, unsure = rng.normal(0, 0.5, (60, 4)).astype(np.float32), rng.random(50)
@@ -42,6 +51,7 @@ def test_each_pick_is_the_one_that_most_lowers_the_variance():
 
 
 def test_a_cohort_beyond_the_shortlist_is_served_alike(make_cohort, chosen, monkeypatch):
+    monkeypatch.setattr(judge, "MAX_LANDMARKS", 60)
     monkeypatch.setattr(batch, "MAX_COVERED", 60)
     monkeypatch.setattr(batch, "BLOCK_SLIDES", 30)
     monkeypatch.setattr(batch, "MAX_SHORTLIST", 90)

@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from pathal.core.errors import PathalError
+from pathal.core.label_errors import LabelErrors
 from pathal.core.progress import Progress, part_of
 from pathal.core.round_settings import RoundSettings, Standing
+from pathal_worker.learning.auto.by_patient import MIN_PATIENTS
 from pathal_worker.learning.auto.judge import LIKELY_WRONG, Judge
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.round import MIN_LABELS
@@ -33,7 +35,7 @@ class AuditedLabel(BaseModel):
 @dataclass(frozen=True)
 class Audit:
     labels: list[AuditedLabel]  # The most doubtful first.
-    error_rate: float
+    errors: LabelErrors
     notes: list[str]
 
 
@@ -48,18 +50,19 @@ def audit_labels(cohort: LabelledCohort, progress: Progress) -> Audit:
         bags = cohort.open_bags(settings).fitted(state.training_set, part_of(progress, 0, 0.5))
         progress("Judging the labels", 0.5)
         judge = Judge(bags, state, cohort.scheme, settings.seed)
+        errors, rival = judge.errors(), judge.rival
 
     def audited(row: int) -> AuditedLabel:
         label, entry = labels[row], cohort.entries[row]
-        verdict: Assessment = "hard" if judge.expected[row, label] < 0.5 else "supported"
+        is_opposed = judge.expected[row, label] < 0.5
+        verdict: Assessment = "hard" if is_opposed or errors.rate is None else "supported"
         if judge.doubt[row] > LIKELY_WRONG:
             verdict = "wrong"
-        rival = np.where(np.arange(len(classes)) == label, -1, judge.belief[row]).argmax()
         return AuditedLabel(
             file=entry.file,
             patient=entry.patient,
             label=classes[label],
-            suggested=classes[label if verdict == "supported" else rival],
+            suggested=classes[rival[row] if verdict == "wrong" or is_opposed else label],
             score=judge.doubt[row],
             verdict=verdict,
         )
@@ -69,6 +72,15 @@ def audit_labels(cohort: LabelledCohort, progress: Progress) -> Audit:
     caution = f"With under {FEW_LABELS} examples of {rare}, those may look wrong for being rare."
     return Audit(
         labels=[audited(row) for row in np.argsort(-judge.doubt, kind="stable")],
-        error_rate=float(judge.doubt.mean()),
-        notes=[caution] if rare else [],
+        errors=errors,
+        notes=_on_patients(cohort) + ([caution] if rare else []),
     )
+
+
+def _on_patients(cohort: LabelledCohort) -> list[str]:
+    patients = len(set(cohort.patient))
+    if not any(entry.patient for entry in cohort.entries):
+        return ["No patient is named. A patient's slides can vouch for each other's wrong label."]
+    if patients < min(MIN_PATIENTS, len(cohort.entries)):
+        return [f"With under {MIN_PATIENTS} patients, one whose labels are all wrong is not seen."]
+    return []

@@ -71,19 +71,26 @@ def audit(
     verdicts = Counter(label.verdict for label in found.labels)
     sites = [entry.site for entry in cohort.entries]
     site_only, of_sites = site_alone(cohort.scheme, cohort.truth, cohort.patient, sites)
+    rate = found.errors.rate
     result = {
         "slides": len(found.labels),
-        "error_rate": found.error_rate,
+        "error_rate": rate and rate.value,
+        "error_rate_interval": rate and [rate.low, rate.high],
+        "by_patient": found.errors.by_patient,
         "wrong": verdicts["wrong"],
         "hard": verdicts["hard"],
         "site_only": site_only,
-        "notes": [*cohort.notes, *found.notes, *of_sites],
+        "notes": [*cohort.notes, found.errors.describe(), *found.notes, *of_sites],
         "problems": [str(problem) for problem in cohort.problems],
         "out": str(out),
     }
-    lines = [
+    counts = (
         f"Of {len(found.labels):,} labels, {verdicts['wrong']:,} look wrong and "
-        f"{verdicts['hard']:,} merely hard. The estimated error rate is {found.error_rate:.1%}.",
+        f"{verdicts['hard']:,} merely hard."
+    )
+    lines = [
+        *([counts] if rate else []),
+        found.errors.describe(),
         *found.notes,
         *of_sites,
         f"Wrote {out}, with the most doubtful first.",

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pathal.core.errors import PathalError
+from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress, part_of
 from pathal.core.round_settings import Decision, RoundSettings, Standing
@@ -46,6 +47,8 @@ class RoundResult:
     doubt: Doubles | None = None  # The chance that a person's label is wrong, or NaN.
     outlines: Floats | None = None  # For the site check. See `Bags.outlines`.
     marks_help: bool = True  # Whether readers should still be invited to point.
+    rival: Integers | None = None  # The likeliest class but a person's label, or -1.
+    label_errors: LabelErrors | None = None  # Worked out to explain a round's flags.
 
     @property
     def misreading(self) -> float:
@@ -108,6 +111,11 @@ def _select(learner: Learner) -> RoundResult:
         queue()
     learner.pseudo_label(selection, confident)
     learner.flag(selection, noisy)
+    lesson.progress("Selecting", 1)
+    has_flags = Decision.NOISY in selection.decisions.values()
+    errors = learner.label_errors() if lesson.explain and has_flags else None
+    if errors and settings.is_audit:
+        selection.notes.append(errors.describe())
     return RoundResult(
         selection.decisions,
         selection.note,
@@ -117,6 +125,8 @@ def _select(learner: Learner) -> RoundResult:
         learner.doubt,
         _outlines(lesson.trainer.bags, state) if lesson.explain else None,
         learner.marks_help,
+        learner.rival,
+        errors,
     )
 
 

@@ -80,7 +80,7 @@ def ways_to_read(labels: Integers, class_count: int, *, ordered: bool) -> Double
 
 
 def calibrate(terms: Doubles, of_slopes: Prior, ways: Doubles) -> tuple[Calibrator, Doubles]:
-    """The likeliest calibrator, and each label's chance under each true class.
+    """The likeliest calibrator, and how often each way of reading occurs.
 
     It maximises Σᵢ log Σₖ P(class k | termsᵢ) P(labelᵢ | class k), with normal priors on the slopes
     and biases, and a Dirichlet prior on how often each way of reading occurs. The terms must come
@@ -112,4 +112,4 @@ def calibrate(terms: Doubles, of_slopes: Prior, ways: Doubles) -> tuple[Calibrat
     bounds += [(None, None)] * (len(initial) - len(start))
     found = minimize(cost_and_gradient, initial, jac=True, bounds=bounds, tol=1e-8)
     slopes, biases, odds = np.split(found.x, cuts)
-    return Calibrator(slopes, biases), ways @ softmax(odds)
+    return Calibrator(slopes, biases), softmax(odds)

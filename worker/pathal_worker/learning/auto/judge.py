@@ -10,9 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
+from pathal.core.intervals import numbered
+from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Standing
 from pathal_worker.learning.anonymity import landmarks
+from pathal_worker.learning.auto.by_patient import Views, judge_patients
 from pathal_worker.learning.auto.calibration import (
     calibrate,
     terms_of,
@@ -20,6 +23,8 @@ from pathal_worker.learning.auto.calibration import (
 )
 from pathal_worker.learning.auto.classifier import Classifier
 from pathal_worker.learning.auto.describing import SAMPLE_SLIDES, Scaler, described
+from pathal_worker.learning.auto.error_rate import label_errors
+from pathal_worker.learning.auto.label_fit import LabelFit
 from pathal_worker.learning.auto.patch_view import PatchView
 from pathal_worker.learning.auto.ridge import Doubles, Ridge
 from pathal_worker.learning.bags import PackedBags
@@ -65,20 +70,22 @@ class Judge:
             self._tallied = [patches.tally(patches.unseen).astype(float)]
         drawn = rng.permutation(training)[:SAMPLE_SLIDES]
         count = min(len(self.rows), MAX_LANDMARKS // len(unseen))
-        self._ridges = [
-            Ridge(own, landmarks(points[drawn], count, rng))
-            for own, points in zip(unseen, self.points, strict=True)
-        ]
+        anchors = [landmarks(points[drawn], count, rng) for points in self.points]
+        self._ridges = list(map(Ridge, unseen, anchors))
 
         left_out = [ridge.fit(self._targets, np.ones(len(self.rows)))[1] for ridge in self._ridges]
         hint = _among_others(self._targets, state.patient[self.rows])
-        terms, prior = terms_of(left_out + self._tallied, [hint], ordered=scheme.ordered)
         ways = ways_to_read(self.labels, class_count, ordered=scheme.ordered)
         is_settled = state.standing[self.rows] == Standing.REVIEWED
         ways[is_settled] = ways[is_settled, :, :1]
-        calibrator, self._chances = calibrate(terms, prior, ways)
-        self.expected = calibrator.probabilities(terms)  # Of each class, its own label unseen.
-        say = calibrator.say_of_views(terms, len(left_out + self._tallied), ordered=scheme.ordered)
+        scores = left_out + self._tallied
+        self._fit = fit = LabelFit(scores, [hint], ways, ordered=scheme.ordered)
+        self._patient = numbered(state.patient[self.rows])
+        seen = Views(unseen, anchors, self._ridges, self._tallied)
+        self._judged = judge_patients(fit, seen, self._patient, is_settled)
+        # Of each class: its own label unseen, and then with that taken into account.
+        self.expected, self.belief = self._judged.expected, self._judged.belief
+        say = fit.calibrator.say_of_views(fit.terms, len(scores), ordered=scheme.ordered)
         self._say = np.add.reduceat(say, range(len(left_out)))  # The tally's is the summary's.
         self._marked = int(np.isin(self.rows, list(state.marks)).sum())
 
@@ -93,15 +100,18 @@ class Judge:
         return (self._marked if self.patches_decide else len(self.rows)) < ENOUGH_SLIDES
 
     @cached_property
-    def belief(self) -> Doubles:
-        """The probability of each class, with the slide's own label taken into account."""
-        joint = self.expected * self._chances + 1e-300
-        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
-
-    @cached_property
     def doubt(self) -> Doubles:
         """The probability that the label is wrong."""
         return np.asarray(1 - self.belief[np.arange(len(self.rows)), self.labels])
+
+    @property
+    def rival(self) -> Integers:
+        """The likeliest class but the label."""
+        is_label = np.arange(self.belief.shape[1]) == self.labels[:, None]
+        return np.asarray(np.where(is_label, -1, self.belief).argmax(axis=1))
+
+    def errors(self) -> LabelErrors:
+        return label_errors(self._fit, self._judged, self._patient)
 
     @property
     def trusted_rows(self) -> Integers:
@@ -124,7 +134,7 @@ class Judge:
         # its neighbours, which would make them seem rarer than they are.
         left_out = [own for _, own in fits] + self._tallied
         calibrator, _ = calibrate(
-            *terms_of(left_out, ordered=self._ordered), self._chances[..., None]
+            *terms_of(left_out, ordered=self._ordered), self._judged.chances[..., None]
         )
         expansions = [expansion for expansion, _ in fits]
         whole = Classifier(self._describer, self._scalers, expansions, calibrator)

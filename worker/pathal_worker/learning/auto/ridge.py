@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, eigh, solve_triangular
 from sklearn.metrics.pairwise import rbf_kernel
 
 from pathal_worker.cores import on_all_cores
-from pathal_worker.learning.state import Floats
+from pathal_worker.learning.state import Floats, Integers
 
 GAMMA = 0.6
 PENALTIES = (0.1, 0.3, 1, 3, 10)
@@ -94,3 +94,16 @@ class Ridge:
         best = np.square(misses).sum(axis=(1, 2)).argmin()
         coefficients = self._basis.coefficients @ (axes @ (along * inverses[:, [best]]))
         return Expansion(self._basis.landmarks, coefficients), targets - misses[best] / roots
+
+    def across(self, targets: Doubles, fold: Integers) -> Doubles:
+        """Each point's values by a fit without its fold, under the middle penalty."""
+        features, values = self._features, np.empty_like(targets)
+        scatter, targets = features.T @ features, targets.astype(np.float32)
+        scatter[np.diag_indices_from(scatter)] += np.median(PENALTIES)
+        along = features.T @ targets
+        for number in np.unique(fold):
+            out = fold == number
+            own = features[out]
+            rest = scatter - own.T @ own
+            values[out] = own @ cho_solve(cho_factor(rest), along - own.T @ targets[out])
+        return values

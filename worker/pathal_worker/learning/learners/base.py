@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor
 
+from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress
 from pathal_worker.learning.auto.ridge import Doubles
@@ -55,6 +56,7 @@ class Learner(ABC):
     grader: Grader
     evidence: Evidence | None  # All that the round is to report, once `explain` has run.
     doubt: Doubles | None = None  # The chance that a person's label is wrong, or NaN.
+    rival: Integers | None = None  # The likeliest class but that label, or -1.
     marks_help: bool = False
 
     def __init__(self, lesson: Lesson) -> None:
@@ -64,6 +66,10 @@ class Learner(ABC):
     @abstractmethod
     def queue_first(selection: Selection, count: int, bags: Bags, progress: Progress) -> None:
         """Pick a batch while there are too few labels to train on."""
+
+    def label_errors(self) -> LabelErrors | None:
+        """From a learner that has a doubt."""
+        return None
 
     @abstractmethod
     def points(self) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pathal.core.label_errors import LabelErrors
 from pathal.core.progress import Progress
 from pathal_worker.learning.auto import batch, sets
 from pathal_worker.learning.auto.classifier import Classifier
@@ -69,8 +70,8 @@ class KernelLearner(Learner):
         progress("Judging the labels", 0.2)
         self._judge = judge = Judge(features, state, lesson.scheme, trainer.settings.seed)
         self.evidence, self.marks_help = None, judge.marks_help
-        self.doubt = np.full(len(features), np.nan)
-        self.doubt[judge.rows] = judge.doubt
+        self.doubt, self.rival = np.full(len(features), np.nan), np.full(len(features), -1)
+        self.doubt[judge.rows], self.rival[judge.rows] = judge.doubt, judge.rival
         if trainer.settings.engine == "frozen":
             self.grader = KernelGrader(lesson, judge)
         else:
@@ -88,6 +89,9 @@ class KernelLearner(Learner):
 
         selection.queue(count, rank, with_pool=False)
 
+    def label_errors(self) -> LabelErrors:
+        return self._judge.errors()
+
     def points(self) -> Floats:
         return self._judge.joint_points
 
@@ -99,7 +103,9 @@ class KernelLearner(Learner):
                 trainer = replace(trainer, bags=_most_attended(trainer.bags, grader.predictions))
                 lesson = replace(self.lesson, trainer=trainer)
                 grader = NetworkGrader(lesson, self._judge.trusted_rows)
-            self.evidence = grader.evidence(with_o2u=True, with_curriculum=True)
+            evidence = grader.evidence(with_o2u=True, with_curriculum=True)
+            # The slides that are shown as similar are those that raised the doubt.
+            self.evidence = replace(evidence, embedding=self.points())
         return self.evidence
 
     def pseudo_label(self, selection: Selection, count: int) -> None:
