@@ -145,11 +145,12 @@ def _dump(connection: Connection, table: Table, archive: zipfile.ZipFile) -> int
     member = zipfile.ZipInfo(f"tables/{table.name}.jsonl", now().timetuple()[:6])
     member.compress_type = zipfile.ZIP_DEFLATED
     query = select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
-    count = 0
+    count, names, as_json = 0, table.c.keys(), json.JSONEncoder(default=_as_text).encode
     with archive.open(member, "w", force_zip64=True) as lines:
-        for row in connection.execute(query).mappings():
-            lines.write(json.dumps(dict(row), default=_as_text).encode() + b"\n")
-            count += 1
+        for rows in connection.execute(query).partitions():
+            batch = (as_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+            lines.write("".join(batch).encode())
+            count += len(rows)
     return count
 
 

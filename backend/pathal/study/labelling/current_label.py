@@ -13,11 +13,19 @@ from pathal.platform.models.projects import Project
 from pathal.study.labelling.deriving import DISPUTED, UNLABELLED, CurrentLabel, deciding, derive
 from pathal.study.labelling.queue import new_entry
 from pathal.study.labelling.testimony import Testimony
-from pathal.study.models.labelling import EntryState, Purpose, QueueEntry, Reading, Reason
+from pathal.study.models.labelling import (
+    EntryState,
+    GivenAnswer,
+    Purpose,
+    QueueEntry,
+    Reading,
+    Reason,
+)
 from pathal.study.models.labels import SET_ASIDE, LabelSource, SlideLabel
-from pathal.study.models.questions import Question
+from pathal.study.models.questions import Question, QuestionClass
+from pathal.study.models.reviews import Review
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
-from pathal.study.questions.asked import questions_of
+from pathal.study.questions.asked import first_question, questions_of
 
 Labels = dict[UUID, CurrentLabel]
 
@@ -48,10 +56,24 @@ def refresh(session: Session, project: Project, slide_ids: Iterable[UUID]) -> No
         session.add_all(_disputes(project, question, testimony, disputed, set(waiting)))
 
 
-def refresh_answered(session: Session, project: Project) -> None:
-    """After a change to what answers mean."""
-    read = select(Reading.slide_id).filter_by(project_id=project.id).distinct()
-    refresh(session, project, session.scalars(read))
+def refresh_question(session: Session, project: Project, question: Question) -> None:
+    """After it is added, or what agrees has changed. A slide that is set aside is so for it too."""
+    answered = select(Reading.slide_id).join(GivenAnswer).filter_by(question_id=question.id)
+    first = first_question(project)
+    set_aside = select(SlideLabel.slide_id).where(
+        SlideLabel.question_id.in_((first.id, question.id)), SlideLabel.state.in_(SET_ASIDE)
+    )
+    refresh(session, project, session.scalars(answered.union(set_aside)))
+
+
+def refresh_class(session: Session, project: Project, found: QuestionClass) -> None:
+    """After it is merged or restored, with all that was merged into it."""
+    moved = {found.id}
+    for _ in found.question.merged:
+        moved |= {each.id for each in found.question.merged if each.merged_into_id in moved}
+    answered = select(Reading.slide_id).join(GivenAnswer).where(GivenAnswer.class_id.in_(moved))
+    ruled = select(Review.slide_id).where(Review.class_id.in_(moved))
+    refresh(session, project, session.scalars(answered.union(ruled)))
 
 
 def end_model_decisions(

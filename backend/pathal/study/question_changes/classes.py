@@ -94,7 +94,7 @@ class ClassEditor:
         _check(found.question, [each.name for each in found.question.classes if each is not found])
         found.merged_into_id = into.id
         self._record("class.merged", found, into=into.name)
-        current_label.refresh_answered(self.session, self.project)
+        current_label.refresh_class(self.session, self.project, found)
 
     def restore(self, found: QuestionClass) -> None:
         """Answers from before the merge part again. Those given since stay where they are."""
@@ -103,7 +103,7 @@ class ClassEditor:
         _check(found.question, [*(each.name for each in found.question.classes), found.name])
         found.merged_into_id = None
         self._record("class.restored", found)
-        current_label.refresh_answered(self.session, self.project)
+        current_label.refresh_class(self.session, self.project, found)
 
     def _record(self, action: str, found: QuestionClass, **details: str | list[str]) -> None:
         self.session.flush()

@@ -31,7 +31,8 @@ def add_question(
 ) -> Question:
     lock(session, project)
     question = ask(session, project, wanted)
-    current_label.refresh_answered(session, project)
+    session.flush()
+    current_label.refresh_question(session, project, question)
     audit_log.record(session, actor, "question.added", project, wanted.key, kind=wanted.kind)
     return question
 
@@ -48,7 +49,7 @@ def change_question(
         given = terms.model_dump(include=set(QuestionTerms.model_fields))
         audit_log.record(session, actor, "question.changed", project, key, terms=given)
     if question.tolerance != tolerance:
-        current_label.refresh_answered(session, project)
+        current_label.refresh_question(session, project, question)
     return question
 
 

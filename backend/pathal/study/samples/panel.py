@@ -1,19 +1,21 @@
 """The people who could read a study's slides."""
 
 from collections import Counter
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import exists, func, literal, select
 
-from pathal.platform.database import Session
+from pathal.platform.database import Session, in_parts
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project, Role
 from pathal.platform.projects import Member, find_member
 from pathal.study.labelling import queue
-from pathal.study.labelling.seats import Seats, has_read, was_shown
+from pathal.study.labelling.seats import Seats, has_read
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
+    Exposure,
     Purpose,
     QueueEntry,
     Reading,
@@ -32,18 +34,23 @@ def panel(session: Session, project: Project, *, with_admins: bool) -> list[Memb
     ]
 
 
-def spare_readers(session: Session, members: list[Member], question: Question) -> Counter[UUID]:
+def spare_readers(
+    session: Session, members: list[Member], question: Question, slide_ids: Sequence[UUID]
+) -> Counter[UUID]:
     """For each slide, how many could read it blind, once its other entries have had theirs."""
-    readers, reviewers = Counter[UUID](), Counter[UUID]()
+    with_image = select(Slide.id).where(Slide.has_image)
+    readable = [
+        each
+        for part in in_parts(slide_ids)
+        for each in session.scalars(with_image.where(Slide.id.in_(part)))
+    ]
+    reviewing = [member for member in members if member.role.includes(Role.REVIEWER)]
+    readers = Counter(dict.fromkeys(readable, len(members)))
+    reviewers = Counter(dict.fromkeys(readable, len(reviewing)))
     for member in members:
-        user_id = member.user.id
-        knows = has_read(user_id, Slide.id, literal(question.id)) | was_shown(user_id, Slide.id)
-        fresh = select(Slide.id).where(
-            Slide.project_id == question.project_id, Slide.has_image, ~knows
-        )
-        slide_ids = session.scalars(fresh).all()
-        readers.update(slide_ids)
-        reviewers.update(slide_ids if member.role.includes(Role.REVIEWER) else ())
+        known = [each for each in _known_to(session, member, question) if each in readers]
+        readers.subtract(known)
+        reviewers.subtract(known if member in reviewing else ())
     if members:
         for entry, seats in _unfilled(
             session, members[0].project, AssignmentState.ANSWERED, AssignmentState.OPEN
@@ -51,6 +58,13 @@ def spare_readers(session: Session, members: list[Member], question: Question) -
             takers = reviewers if entry.purpose == Purpose.REVIEW else readers
             readers[entry.slide_id] -= min(seats, takers[entry.slide_id])
     return readers
+
+
+def _known_to(session: Session, member: Member, question: Question) -> set[UUID]:
+    user_id = member.user.id
+    had = select(Assignment.slide_id).filter_by(user_id=user_id)
+    read = had.where(has_read(user_id, Assignment.slide_id, literal(question.id)))
+    return set(session.scalars(read.union(select(Exposure.slide_id).filter_by(user_id=user_id))))
 
 
 def stuck_entries(session: Session, project: Project) -> set[int]:

@@ -97,7 +97,8 @@ def _finishable(
             f"Each slide needs {request.readers} readers, and the project has {len(members)}. "
             "Invite more, ask for fewer, or count its admins."
         )
-    spare = spare_readers(session, members, round_.question)
+    slide_ids = [slide_id for slides in candidates.values() for slide_id, _ in slides]
+    spare = spare_readers(session, members, round_.question, slide_ids)
     able = {
         group: [
             (slide_id, label) for slide_id, label in slides if spare[slide_id] >= request.readers

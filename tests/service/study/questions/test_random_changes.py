@@ -8,9 +8,10 @@ from sqlalchemy import select
 
 from pathal.platform.backup import restore
 from pathal.platform.models.projects import Project
-from pathal.study.labelling.current_label import refresh_answered
+from pathal.study.labelling.current_label import refresh
 from pathal.study.models.labelling import QueueEntry
 from pathal.study.models.labels import SlideLabel
+from pathal.study.models.slides import Slide
 
 RELEASE = Path(__file__).parents[2] / "releases" / "0.1.0.zip"
 
@@ -84,6 +85,6 @@ def test_the_upgrade_gives_every_question_the_labels_that_the_service_derives(da
             ]
 
         migrated = stored()
-        refresh_answered(session, session.scalars(select(Project)).one())
+        refresh(session, session.scalars(select(Project)).one(), session.scalars(select(Slide.id)))
         assert stored() == migrated
     assert {"3", "low"} <= {label.label for label in migrated[0]}
