@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from pathal.cli import (
     accounts,
+    api,
     archiving,
     audit,
     compose,
@@ -18,12 +19,15 @@ from pathal.cli import (
     importing,
     inspect,
     operations,
+    options,
     predict,
     projects,
     questions,
+    readers,
     results,
     rounds,
     running,
+    samples,
     simulate,
     status,
     webhook,
@@ -42,11 +46,12 @@ app.command()(demo.demo)
 app.command()(running.serve)
 app.command()(running.worker)
 app.add_typer(projects.app, name="project")
-for command in (archiving.archive, archiving.unarchive, archiving.delete):
+for command in (options.options, archiving.archive, archiving.unarchive, archiving.delete):
     projects.app.command()(command)
 app.add_typer(questions.questions, name="questions")
 app.add_typer(questions.classes, name="classes")
 app.add_typer(accounts.users, name="user")
+app.add_typer(readers.app, name="readers")
 app.command()(accounts.token)
 app.command("import")(importing.import_slides)
 app.command()(importing.relink)
@@ -54,6 +59,10 @@ app.command()(importing.undo_import)
 app.command()(inspect.inspect)
 app.command()(goal.goal)
 app.command("round")(rounds.launch_round)
+app.command("rounds")(rounds.list_rounds)
+app.command()(samples.spot_check)
+app.command()(samples.reader_study)
+app.command()(samples.sealed_set)
 app.command()(status.status)
 app.command()(status.cancel)
 app.command()(webhook.webhook)
@@ -70,6 +79,7 @@ app.command()(operations.backup)
 app.command()(operations.restore)
 app.command()(operations.migrate)
 app.command()(doctor.doctor)
+app.command()(api.api)
 
 
 def main() -> None:

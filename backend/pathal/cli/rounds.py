@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pathal.cli.common import ProjectArgument, given
+from pathal.cli.common import ProjectArgument, given, in_project
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.round_settings import LearnerName, PatientAware, RoundSettings, StrategyName
 
@@ -47,10 +47,21 @@ def launch_round(
     report(round_.model_dump(mode="json"), _summary(round_), as_json=as_json)
 
 
+def list_rounds(project: ProjectArgument, as_json: JsonFlag = False) -> None:
+    """Show every round, with its test score or the cause of its failure."""
+    from pathal.study.rounds.schemas import RoundView
+    from pathal.study.rounds.service import newest_first
+
+    with in_project(project) as (session, found):
+        views = [RoundView.of(each) for each in session.scalars(newest_first(found)).all()][::-1]
+    summary = "\n".join(map(_summary, views)) or "There has been no round."
+    report({"rounds": [each.model_dump(mode="json") for each in views]}, summary, as_json=as_json)
+
+
 def _summary(round_: "RoundView") -> str:
     metrics = round_.metrics
     if metrics is None:
-        return f"Round {round_.number} is {round_.state}."
+        return f"Round {round_.number} is {round_.state}. {round_.error or ''}".strip()
     lines = [
         f"Round {round_.number} took {metrics.seconds:.1f} s. Queued: {metrics.informative:,}, "
         f"and {metrics.held_out_queued:,} held out. Pseudo-labelled: {metrics.confident:,}. "

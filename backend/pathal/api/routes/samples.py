@@ -18,14 +18,14 @@ def get_sealed_set(session: Db, admin: Admin) -> SealedSet:
 
 @router.post("/sealed-set/score", status_code=202)
 def score_sealed_set(session: Db, admin: Admin, body: ScoreSealedSet) -> SealedSet:
-    start_scoring(session, admin, body.round)
+    start_scoring(session, admin.user, admin.project, body.round)
     return sealed_set(session, admin.project)
 
 
 @router.post("/spot-checks", status_code=201)
 def start_checking_the_model(session: Db, admin: Admin, body: NewSpotCheck) -> SpotCheckView:
     """Queue a random sample of the slides that only the model has graded, for blind reading."""
-    return spot_check_view(session, start_spot_check(session, admin, body))
+    return spot_check_view(session, start_spot_check(session, admin.user, admin.project, body))
 
 
 @router.get("/spot-checks")

@@ -6,9 +6,10 @@ from pathal.core.errors import ConflictError
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.jobs import service as jobs
-from pathal.platform.models.jobs import UNFINISHED, JobKind
+from pathal.platform.models.accounts import User
+from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
 from pathal.platform.models.projects import Project
-from pathal.platform.projects import Member, lock
+from pathal.platform.projects import lock
 from pathal.study.models.labels import (
     LABEL_STATE,
     LabelState,
@@ -51,8 +52,7 @@ def sealed_set(session: Session, project: Project, question: Question | None = N
     )
 
 
-def start_scoring(session: Session, admin: Member, round_number: int) -> None:
-    project = admin.project
+def start_scoring(session: Session, actor: User | None, project: Project, round_number: int) -> Job:
     lock(session, project)
     status = sealed_set(session, project)
     # A scoring that failed or was cancelled showed nothing, so it uses nothing up.
@@ -70,8 +70,9 @@ def start_scoring(session: Session, admin: Member, round_number: int) -> None:
         raise ConflictError(f"{unanswered:,} sealed slides are still unread or disputed.")
     require_todays_classes(trained_round(session, project, round_number))
     model_file(session.settings, round_)  # Refuses now, and not in the job.
-    [job] = jobs.enqueue(session, admin.user, project, JobKind.SEALED_SCORE, {})
+    [job] = jobs.enqueue(session, actor, project, JobKind.SEALED_SCORE, {})
     session.merge(SealedScore(project_id=project.id, round_id=round_.id, job_id=job.id))
-    audit_log.record(session, admin.user, "sealed-set.opened", project, job.id, round=round_.number)
+    audit_log.record(session, actor, "sealed-set.opened", project, job.id, round=round_.number)
     session.flush()
     session.expire_all()
+    return job

@@ -7,8 +7,9 @@ from sqlalchemy import select
 from pathal.core.errors import ConflictError
 from pathal.platform import audit_log
 from pathal.platform.database import Session
+from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
-from pathal.platform.projects import Member, lock
+from pathal.platform.projects import lock
 from pathal.study.labelling import queue
 from pathal.study.models.draws import Sample, SampleItem, SampleKind
 from pathal.study.models.labelling import Assignment, Purpose, QueueEntry, Reading, Reason
@@ -25,9 +26,8 @@ from pathal.study.samples.schemas import NewSpotCheck
 _STARTED = "spot-check.started"
 
 
-def start_spot_check(session: Session, admin: Member, request: NewSpotCheck) -> Sample:
+def start_spot_check(session: Session, actor: User | None, project: Project, request: NewSpotCheck) -> Sample:
     """The readings are ordinary ones, so they also label the slides."""
-    project = admin.project
     lock(session, project)
     round_ = require_todays_classes(trained_round(session, project, None))
     question = round_.question
@@ -58,7 +58,7 @@ def start_spot_check(session: Session, admin: Member, request: NewSpotCheck) -> 
     )
     audit_log.record(
         session,
-        admin.user,
+        actor,
         _STARTED,
         project,
         check.id,
