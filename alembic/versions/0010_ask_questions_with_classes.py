@@ -33,7 +33,7 @@ def upgrade() -> None:
     for project in op.get_bind().execute(sa.select(projects).order_by(projects.c.id)).all():
         options = dict(project.options)
         _move_labels(project.id, project.scheme)
-        for field in options.pop("fields"):
+        for field in options.pop("fields", []):
             _move_field(project.id, field)
         op.execute(sa.update(projects).where(projects.c.id == project.id).values(options=options))
     _tighten_tables()

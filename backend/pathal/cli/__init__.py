@@ -29,6 +29,7 @@ from pathal.cli import (
     running,
     samples,
     simulate,
+    slide,
     status,
     webhook,
 )
@@ -57,6 +58,7 @@ app.command("import")(importing.import_slides)
 app.command()(importing.relink)
 app.command()(importing.undo_import)
 app.command()(inspect.inspect)
+app.command()(slide.slide)
 app.command()(goal.goal)
 app.command("round")(rounds.launch_round)
 app.command("rounds")(rounds.list_rounds)

@@ -69,7 +69,11 @@ def reader_study(
     from pathal.study.samples.schemas import NewStudy
 
     design = _design(
-        start, slides_per_group=slides_per_group, readers=readers, admins_read=admins_read, seed=seed
+        start,
+        slides_per_group=slides_per_group,
+        readers=readers,
+        admins_read=admins_read,
+        seed=seed,
     )
     with in_project(project) as (session, found):
         for study in studies_of(session, found) if stop else ():

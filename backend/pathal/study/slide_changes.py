@@ -9,7 +9,8 @@ from pathal.core.errors import ConflictError, PathalError
 from pathal.core.schemas import Input, Line
 from pathal.platform import audit_log
 from pathal.platform.database import Session
-from pathal.platform.projects import Member, lock
+from pathal.platform.models.accounts import User
+from pathal.platform.projects import lock
 from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.slide import PLAUSIBLE_MPP
 from pathal.study import removal
@@ -42,9 +43,9 @@ class SlideChange(Input):
     )
 
 
-def change_slide(session: Session, admin: Member, slide: Slide, change: SlideChange) -> None:
-    file = _replacement(session, admin, change.path) if change.path else None
-    lock(session, admin.project)
+def change_slide(session: Session, actor: User | None, slide: Slide, change: SlideChange) -> None:
+    file = _replacement(session, slide, change.path) if change.path else None
+    lock(session, slide.project)
     if change.override == Override.USE and (conflict := conflict_of(slide)):
         raise ConflictError(conflict)
     if "mpp" in change.model_fields_set:
@@ -59,40 +60,42 @@ def change_slide(session: Session, admin: Member, slide: Slide, change: SlideCha
             slide.companion = change.companion
             take_up_roles(session, [slide.id])
     if file:
-        _replace_file(session, admin, slide, file)
+        _replace_file(session, actor, slide, file)
     slide.stale = True
-    schedule_encoding(session, admin.user, admin.project, [slide.id])
+    schedule_encoding(session, actor, slide.project, [slide.id])
     if slide.override == Override.EXCLUDE:
         mark(slide, EXCLUDED_BY_ADMIN)
     changed = change.model_dump(exclude_unset=True, exclude={"path"})
     action = "slide.replaced" if file else "slide.changed"
-    audit_log.record(session, admin.user, action, admin.project, slide.id, **changed)
+    audit_log.record(session, actor, action, slide.project, slide.id, **changed)
 
 
-def _replacement(session: Session, admin: Member, name: str) -> SlideFile:
-    require_allowed(session.settings, admin.project, Path(name))
+def _replacement(session: Session, slide: Slide, name: str) -> SlideFile:
+    require_allowed(session.settings, slide.project, Path(name))
     file = SlideFile(Path(name).resolve())
     if not file.path.is_file():
         raise PathalError(f"There is no file {name} on the server.")
-    if Erasures(session, admin.project).has_file(file):
+    if Erasures(session, slide.project).has_file(file):
         raise ConflictError("This file is an erased patient's.")
     return file
 
 
-def _replace_file(session: Session, admin: Member, slide: Slide, file: SlideFile) -> None:
+def _replace_file(session: Session, actor: User | None, slide: Slide, file: SlideFile) -> None:
     if (path := str(file.path)) != slide.path:
         if other := session.scalar(select(Slide.file).filter_by(project=slide.project, path=path)):
             raise ConflictError(f"That file is the slide {other} already. Remove that one first.")
         # Else the next import of the uploads would bring it in again.
         old = removal.Leftovers(uploads=[slide.path])
-        removal.delete_leftovers(session, admin.user, admin.project, old)
+        removal.delete_leftovers(session, actor, slide.project, old)
     slide.path, slide.size_bytes, slide.content_hash = path, file.size_bytes, None
     slide.width, slide.height, slide.has_image = None, None, True
     look_again(session, [slide.id])
 
 
-def remove_slide(session: Session, admin: Member, slide: Slide, *, with_readings: bool) -> None:
-    slide_id, project = slide.id, admin.project
+def remove_slide(
+    session: Session, actor: User | None, slide: Slide, *, with_readings: bool
+) -> None:
+    slide_id, project = slide.id, slide.project
     lock(session, project)
     by_people = select(func.count()).where(
         Reading.slide_id == slide_id, Reading.user_id.is_not(None)
@@ -104,6 +107,6 @@ def remove_slide(session: Session, admin: Member, slide: Slide, *, with_readings
             "are to go with it."
         )
     removal.remember_sides(session, project, [slide_id])
-    leftovers = removal.remove_slides(session, admin.user, project, [slide_id])
-    removal.delete_leftovers(session, admin.user, project, leftovers)
-    audit_log.record(session, admin.user, "slide.removed", project, slide_id, readings=readings)
+    leftovers = removal.remove_slides(session, actor, project, [slide_id])
+    removal.delete_leftovers(session, actor, project, leftovers)
+    audit_log.record(session, actor, "slide.removed", project, slide_id, readings=readings)

@@ -38,6 +38,8 @@ def test_readers_and_checks(lab, settings, folder, rows):
 
     study = lab.project(test_share=0, sealed_share=0.15)
     study.import_rows(folder, rows, labelled=40)
+    assert "It is unusable" in pathal("slide", rows[1]["file"], "--override", "exclude")
+    assert "It is ready" in pathal("slide", rows[1]["file"], "--override", "none")
     study.run_round(informative=2, noisy=0)
     first, second, third = map(study.member, ("first", "second", "third"))
     study.grade_queue(first)

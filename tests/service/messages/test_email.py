@@ -44,6 +44,7 @@ def test_an_invitation_and_a_reset_each_bring_a_link_that_works_once(lab, mailbo
     added = lab.project().admin.post("members", name=READER, role="pathologist")
     deliver()
     [letter] = mailbox.letters
+    assert link_in(letter) in letter.as_string()
     assert letter["To"] == added["emailed_to"] == READER
     assert "admin has invited you to the project 'study'" in letter.get_content()
     assert set_password(lab.http, link_in(letter), "the first password").is_success

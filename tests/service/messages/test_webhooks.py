@@ -6,7 +6,9 @@ import pytest
 
 from pathal.cli.checks import examine
 from pathal.core.errors import PathalError
+from pathal.core.settings import Settings
 from pathal.platform.columns import now
+from pathal.platform.database import Database
 from pathal.platform.messages import outbox
 from tests.support.commands import run_command
 from tests.support.images import write_cohort
@@ -133,3 +135,27 @@ def test_the_address_is_checked_kept_private_and_can_be_taken_away(lab, hooked, 
     assert owner.call("PUT", WEBHOOK, {"url": receiver.url})["secret"] != hooked.secret
     deliver(later=True)
     assert receiver.calls == []
+
+
+@pytest.mark.on_both_databases
+def test_a_restored_backup_sends_what_waited_and_finishes_a_deletion(
+    lab, hooked, receiver, deliver, settings, tmp_path, open_lab
+):
+    receiver.answers = [503]
+    deliver()
+    doomed = lab.project("doomed")
+    doomed.upload("cohort.csv", b"file")
+    doomed.admin.call("PUT", "archive")
+    doomed.admin.call("DELETE", "/projects/doomed")
+    with lab.database.transaction() as session:
+        session.connection().exec_driver_sql("UPDATE messages SET due_at = happened_at")
+    (settings.home / "features").unlink()  # Other tests' features are of no use here.
+    run_command(settings, "backup", tmp_path / "backup.zip")
+
+    elsewhere = Settings(home=tmp_path / "elsewhere")
+    run_command(elsewhere, "restore", tmp_path / "backup.zip")
+    assert list(elsewhere.uploads_folder.iterdir())
+    open_lab(Database.open(elsewhere)).work()
+    assert not list(elsewhere.uploads_folder.iterdir())
+    wait_until(lambda: len(receiver.events(hooked.secret)) == 2, "the second attempt")
+    assert len({headers["webhook-id"] for _, headers, _ in receiver.calls}) == 1

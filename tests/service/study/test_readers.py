@@ -69,6 +69,10 @@ def test_overturned_shares_say_what_they_are_of_and_wait_for_verdicts(queued):
     assert found["careful"]["confusions"] == []
     assert "reviewer" not in found
 
+    study.admin.call("PUT", "readers/careless/set-aside")  # Which reopens only the agreed slides.
+    for name, record in records().items():
+        assert record["of_double_read"] == found[name]["of_double_read"]
+
 
 def test_answers_that_are_set_aside_are_given_again_by_others_and_can_come_back(queued):
     study = queued(4)

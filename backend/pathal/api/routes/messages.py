@@ -71,7 +71,7 @@ def try_email(session: Db, _: ServerAdmin, user_name: Line) -> None:
 def list_project_messages(
     admin: Admin, lister: Lister, state: MessageState | None = None
 ) -> Response:
-    """The calls of its webhook, and the invitations that open only this project."""
+    """The calls of its webhook, and the invitations to it."""
     return lister.answer(messages_table(admin.project, state), admin.project)
 
 

@@ -111,11 +111,11 @@ def get_slide(session: Db, access: AdministeredSlide) -> SlideDetail:
 @router.patch("/slides/{slide_id}")
 def change_slide(session: Db, access: AdministeredSlide, body: SlideChange) -> SlideDetail:
     """Overrule the quality check, or give the scale or another file. A worker then looks again."""
-    service.change_slide(session, access.member, access.slide, body)
+    service.change_slide(session, access.member.user, access.slide, body)
     return get_slide(session, access)
 
 
 @router.delete("/slides/{slide_id}", status_code=204)
 def remove_slide(session: Db, access: AdministeredSlide, with_readings: bool = False) -> None:
     """Its features and its upload go too. A file on the server stays, and can be imported again."""
-    service.remove_slide(session, access.member, access.slide, with_readings=with_readings)
+    service.remove_slide(session, access.member.user, access.slide, with_readings=with_readings)

@@ -33,11 +33,13 @@ def invite(
     user: User,
     project: Project | None = None,
     base_url: str = DEFAULT_URL,
+    *,
     topic: Topic = Topic.INVITATION,
+    about: Project | None = None,
 ) -> str:
     """A link for the whole account, or for one project. The earlier one stops working.
 
-    They are also sent one by email, if they can be.
+    They are also sent one by email, if they can be. `about` is a project for that to name.
     """
     project_id = project.id if project else None
     _revoke_links(session, user, project_id)
@@ -51,7 +53,7 @@ def invite(
     )
     audit_log.record(session, actor, "user.invited", project, user.id)
     link_id = session.scalar(select(Credential.id).filter_by(digest=credentials.digest(token)))
-    outbox.write_to(session, user, topic, project_id=project_id, subject_id=link_id)
+    outbox.write_to(session, user, topic, project=about or project, subject_id=link_id)
     return _address(session, token, base_url)
 
 
@@ -101,7 +103,8 @@ def add_member(
     if user is None:
         user = service.create_user(session, actor, name)
         set_role(session, actor, project, user, role)
-        return invite(session, actor, user, None if user.vouched_for else project, base_url)
+        opens_only = None if user.vouched_for else project
+        return invite(session, actor, user, opens_only, base_url, about=project)
     must_accept = not user.vouched_for and not session.get(Membership, (project.id, user.id))
     set_role(session, actor, project, user, role)
     if not must_accept:

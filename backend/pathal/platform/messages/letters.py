@@ -25,7 +25,8 @@ def compose(session: Session, message: Message) -> EmailMessage | None:
     domain = parseaddr(settings.mail_from)[1].rpartition("@")[2]
     letter["Message-ID"] = f"<{message.public_id}@{domain}>"
     letter["Auto-Submitted"] = "auto-generated"  # So that nobody's holiday notice answers it.
-    letter.set_content(words[1], cte="quoted-printable")
+    # Quoted-printable breaks a link across lines, which not every relay and filter mends.
+    letter.set_content(words[1], cte="7bit" if words[1].isascii() else "quoted-printable")
     return letter
 
 

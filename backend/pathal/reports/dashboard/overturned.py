@@ -98,8 +98,13 @@ def _record(name: str, own: Sequence[_Answer], by_entry: dict[int, list[_Answer]
 
 
 def _fate(answer: _Answer, of_its_entry: Sequence[_Answer]) -> str | None:
-    """None if it was compared with no other answer that counts, or the slide was excluded."""
-    others = {each.said for each in of_its_entry if each is not answer and each.counts}
+    """None if it was compared with no other answer, or the slide was excluded.
+
+    One whose reader was set aside serves until it is replaced, or only disputes would be left.
+    """
+    rest = [each for each in of_its_entry if each is not answer]
+    counting = {each.said for each in rest if each.counts}
+    others = counting or {each.said for each in rest if each.set_aside}
     if not others or (answer.judged and not answer.ruled):
         return None
     if answer.ruled:
@@ -129,7 +134,9 @@ def _answers(session: Session, question: Question) -> Iterator[_Answer]:
         for review in session.execute(reviews.filter_by(question_id=question.id, set_aside=False))
         for reading_id in review.judged_reading_ids
     }
-    drawn = QueueEntry.double_read & (QueueEntry.state != EntryState.OPEN)
+    aside = select(Assignment.entry_id).filter_by(state=AssignmentState.SET_ASIDE).correlate(None)
+    was_finished = (QueueEntry.state != EntryState.OPEN) | QueueEntry.id.in_(aside)
+    drawn = QueueEntry.double_read & was_finished
     readings = (
         select(Reading.id, Reading.user_id, Reading.assignment_id, User.name, Assignment.entry_id)
         .add_columns(GivenAnswer.class_id, GivenAnswer.set_aside, Assignment.state)

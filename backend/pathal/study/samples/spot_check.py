@@ -26,7 +26,9 @@ from pathal.study.samples.schemas import NewSpotCheck
 _STARTED = "spot-check.started"
 
 
-def start_spot_check(session: Session, actor: User | None, project: Project, request: NewSpotCheck) -> Sample:
+def start_spot_check(
+    session: Session, actor: User | None, project: Project, request: NewSpotCheck
+) -> Sample:
     """The readings are ordinary ones, so they also label the slides."""
     lock(session, project)
     round_ = require_todays_classes(trained_round(session, project, None))
