@@ -12,29 +12,31 @@ from pathal.core.areas.measuring import Tissue, measure
 from pathal.core.encoders.correction import Correction
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, part_of
 from pathal.core.slide_facts import ExternalFeatures, Patch, SlideFacts, SlideRequest
-from pathal.sources.manifests import Cohort, Entry, Setting, read_cohort
-from pathal.sources.manifests.columns import LABEL_COLUMNS
+from pathal.sources.manifests import Cohort, CohortOptions, Entry, Setting, read_cohort
 from pathal.sources.manifests.parsing import base_folder
+from pathal.study.predictions.labels import groups_of, read_with_labels
 from pathal.study.predictions.schemas import (
     MAX_SLIDES,
     PredictedSlide,
     PredictionContext,
     PredictionRequest,
     PredictionResult,
+    PredictionScores,
     require_fitting_input,
+    storable,
 )
+from pathal.study.predictions.scoring import score_slides
 from pathal_worker.encoding.external import import_features
 from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
+from pathal_worker.learning.slide_means import AveragingStore, numbers_for
 
 CHUNK_SLIDES = 100
-
-# A manifest's labels may be of another scheme, and a fault in them must cost no slide.
-_UNUSED_COLUMNS = dict.fromkeys((*LABEL_COLUMNS, "split", "fold", "companion"), "")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Predictor:
         admit: Admit = lambda _, cohort: cohort,
     ) -> None:
         progress("Reading the folder", 0)
-        self._store, self._progress = store, progress
+        self._store, self._progress = AveragingStore(store.root), progress
         self._model = load_model(model_file)
         self._spec: EncodingSpec | None = TypeAdapter(EncodingSpec | None).validate_json(
             self._model.metadata.get("encoding", "null")
@@ -91,6 +93,10 @@ class Predictor:
         for features in import_features(source, store, wanted, usual) if source else ():
             self._features[features.name] = features
             progress("Reading the features", 0)
+
+    @property
+    def scheme(self) -> LabelScheme:
+        return self._model.scheme
 
     @property
     def context(self) -> PredictionContext:
@@ -121,6 +127,20 @@ class Predictor:
             graded = iter(self._run_model([each for each in candidates if not each.problem]))
             yield [(each, _row(each) if each.problem else next(graded)) for each in candidates]
 
+    def unlike_training(self, feature_keys: Mapping[str | None, str | None]) -> dict[str, bool]:
+        """By each graded row's `file`. It takes all at once, as a shift shows only in many."""
+        entries = {storable(entry.file): entry for entry in self.cohort.entries}
+        graded = {file: entry for file, entry in entries.items() if file in feature_keys}
+        if self._model.familiarity is None or not graded:
+            return {}
+        self._progress("Comparing with the training set", 1)
+        found = self._model.familiarity.unlike(
+            self._store.means([str(feature_keys[file]) for file in graded]),
+            numbers_for(entry.patient or entry.path for entry in graded.values()),
+            numbers_for((entry.site, entry.scanner) for entry in graded.values()),
+        )
+        return dict(zip(graded, found.tolist(), strict=True))
+
     def _read_cohort(self, request: PredictionRequest) -> tuple[Path, Cohort]:
         folder = Path(request.folder) if request.folder else None
         manifest = request.locate(request.manifest) if request.manifest else None
@@ -128,20 +148,14 @@ class Predictor:
         features = request.locate(request.features) if request.features else None
         if features and (manifest or not folder):  # The slides' files are not needed.
             folder, names = features.parent, []
-        columns = request.options.columns | _UNUSED_COLUMNS
-        options = request.options.model_copy(
-            update={"columns": columns, "labels_from_folders": False}
-        )
-        setting = Setting(feature_columns=self._feature_columns)
-        cohort = read_cohort(
-            folder,
-            manifest,
-            self._model.scheme,
-            options,
-            names=names,
-            features=features,
-            setting=setting,
-        )
+        scheme, setting = self._model.scheme, Setting(feature_columns=self._feature_columns)
+
+        def read(options: CohortOptions) -> Cohort:
+            return read_cohort(
+                folder, manifest, scheme, options, names=names, features=features, setting=setting
+            )
+
+        cohort = read_with_labels(read, request.options, self._model.settings.question)
         if cohort.features:
             cohort.features.require_columns(self._feature_columns, "The model was trained on")
         if not cohort.entries and not cohort.problems:
@@ -198,6 +212,8 @@ class Predictor:
                 model_confidence=probabilities[label],
                 probabilities=dict(zip(classes, probabilities, strict=True)),
                 model_areas=next(areas, None),
+                label=(given := candidate.entry.label) and classes[given.index],
+                groups=given and groups_of(candidate.entry),
             )
             for candidate, label, probabilities in zip(
                 candidates, answers.label, rounded, strict=True
@@ -207,10 +223,16 @@ class Predictor:
 
 def predict(
     model_file: Path, request: PredictionRequest, store: FeatureStore, progress: Progress
-) -> PredictionResult:
+) -> tuple[PredictionResult, PredictionScores]:
     predictor = Predictor(model_file, request, store, progress)
-    rows = [row for chunk in predictor.grade(predictor.cohort.entries, {}, {}) for _, row in chunk]
-    return PredictionResult.of(predictor.context, [*predictor.faults, *rows])
+    done = [each for chunk in predictor.grade(predictor.cohort.entries, {}, {}) for each in chunk]
+    graded = [row for _, row in done if row.model_label]
+    keys = {row.file: candidate.feature_key for candidate, row in done if row.model_label}
+    unlike = predictor.unlike_training(keys)
+    for row in graded:
+        row.unlike_training = unlike.get(str(row.file))
+    rows = [*predictor.faults, *(row for _, row in done)]
+    return PredictionResult.of(predictor.context, rows), score_slides(graded, predictor.scheme)
 
 
 def _row(candidate: Candidate, **answer: object) -> PredictedSlide:

@@ -10,7 +10,11 @@ from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
     from pathal.core.progress import Progress
-    from pathal.study.predictions.schemas import PredictionRequest, PredictionResult
+    from pathal.study.predictions.schemas import (
+        PredictionRequest,
+        PredictionResult,
+        PredictionScores,
+    )
 
 
 def predict(
@@ -22,6 +26,9 @@ def predict(
     number: RoundOption = None,
     model: Annotated[Path | None, typer.Option(help="Use this file, and no project.")] = None,
     out: Annotated[Path | None, typer.Option(help="A .csv, .xlsx or .json file.")] = None,
+    report_file: Annotated[
+        Path | None, typer.Option("--report", help="An HTML file of the score against the labels.")
+    ] = None,
     features: Annotated[
         Path | None, typer.Option(help="The slides' features, for a model trained on a lab's own.")
     ] = None,
@@ -29,13 +36,17 @@ def predict(
     column: cohort.ColumnOption = None,
     ignore_column: cohort.IgnoreColumnOption = None,
     feature_columns: cohort.FeatureColumnsOption = None,
+    labels_from_folders: cohort.LabelsFromFoldersFlag = False,
     patient_pattern: cohort.PatientPatternOption = None,
     sheet: cohort.SheetOption = None,
     encoding: cohort.EncodingOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Grade new slides with a round's model. They join no project."""
-    from pathal.core.files import replacing
+    """Grade new slides with a round's model. They join no project.
+
+    If a manifest gives them labels, the model is scored against those.
+    """
+    from pathal.core.files import replacing, write_whole
     from pathal.reports.prediction_file import write_predictions
     from pathal.reports.writers import format_of
     from pathal.study.predictions.schemas import PredictionRequest
@@ -47,19 +58,31 @@ def predict(
         round=number,
         features=str(features.absolute()) if features else None,
         options=cohort.cohort_options(
-            column, False, patient_pattern, sheet, encoding, ignore_column, feature_columns
+            column,
+            labels_from_folders,
+            patient_pattern,
+            sheet,
+            encoding,
+            ignore_column,
+            feature_columns,
         ),
         **_slides(sources or [], manifest),
     )
     with progress_bar() as progress:
         if model:
-            result = _with_file(model, request, progress)
+            result, scores = _with_file(model, request, progress)
+            grader = f"the model in {model.name}"
         else:
-            result = _in_project(str(project), request, progress)
+            result, scores, grader = _in_project(str(project), request, progress)
     if out and file_format:
         with replacing(out) as file:
             write_predictions(result, file_format, file)
-    _show(result, out, as_json=as_json)
+    _show(result, scores, out, as_json=as_json)
+    if report_file:
+        from pathal.reports.prediction_report import prediction_report
+
+        write_whole(report_file, prediction_report(grader, result.summary, scores).encode())
+        typer.echo(f"Wrote {report_file}.", err=True)
 
 
 def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
@@ -78,7 +101,7 @@ def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
 
 def _with_file(
     model: Path, request: "PredictionRequest", progress: "Progress"
-) -> "PredictionResult":
+) -> tuple["PredictionResult", "PredictionScores"]:
     from pathal.core.settings import Settings
     from pathal_worker import predicting
     from pathal_worker.encoding.store import FeatureStore
@@ -90,10 +113,11 @@ def _with_file(
 
 def _in_project(
     name: str, request: "PredictionRequest", progress: "Progress"
-) -> "PredictionResult":
+) -> tuple["PredictionResult", "PredictionScores", str]:
     from pathal.cli.waiting import owning_jobs, wait_for
     from pathal.platform.database import Database
     from pathal.platform.projects import get_project
+    from pathal.study.predictions.scoring import prediction_scores
     from pathal.study.predictions.service import prediction_result, start_prediction
 
     database = Database.open()
@@ -102,21 +126,52 @@ def _in_project(
             job = start_prediction(session, None, get_project(session, name), request)
         wait_for(database, [job.id], progress)
     with database.transaction() as session:
-        return prediction_result(session, get_project(session, name), job.id)
+        project = get_project(session, name)
+        return (
+            prediction_result(session, project, job.id),
+            prediction_scores(session, project, job.id),
+            f"round {job.payload['round']} of {project.name}",
+        )
 
 
-def _show(result: "PredictionResult", out: Path | None, *, as_json: bool) -> None:
+def _show(
+    result: "PredictionResult", scores: "PredictionScores", out: Path | None, *, as_json: bool
+) -> None:
     from pathal.sources.manifests import Cohort, Problem
 
     summary, slides = result.summary, result.slides
     problems = [Problem(each.problem, each.file, each.row) for each in slides if each.problem]
     cohort.echo_remarks(Cohort(None, [], problems, summary.notes))
     graded = [] if out else [slide for slide in slides if not slide.problem]
-    lines = [f"{each.file}: {each.model_label} ({each.model_confidence:.2f})" for each in graded]
-    lines.append(f"Graded: {summary.graded:,}. Problems: {summary.problems:,}.")
+    lines = [
+        f"{each.file}: {each.model_label} ({each.model_confidence:.2f})"
+        + (", unlike the training set" if each.unlike_training else "")
+        for each in graded
+    ]
+    lines += _score_lines(scores)
+    counts = f"Graded: {summary.graded:,}. Problems: {summary.problems:,}."
+    unlike = summary.unlike_training
+    lines.append(counts if unlike is None else f"{counts} Unlike the training set: {unlike:,}.")
     if out:
         lines.append(f"Wrote {out}.")
     everything = summary.model_dump() | result.model_dump(include={"slides"})
+    everything["scores"] = scores.model_dump(mode="json")
     report(everything, "\n".join(lines), as_json=as_json)
     if not summary.graded:
         raise PathalError("No slide could be graded. The causes are listed above.")
+
+
+def _score_lines(scores: "PredictionScores") -> list[str]:
+    from pathal.reports.evaluation import tables
+
+    if (found := scores.evaluation) is None:
+        return scores.notes
+    shown = [
+        tables.agreement_table(found),
+        *tables.detection_tables(found),
+        tables.auroc_table(found),
+        tables.calibration_table(found),
+        *(tables.breakdown_table(part, found.scores, found.scheme) for part in found.breakdowns),
+    ]
+    lead = "Against the labels, with 95% intervals:"
+    return [lead, *(f"\n{table.as_markdown()}" for table in shown), "", *scores.notes]

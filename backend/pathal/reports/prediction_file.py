@@ -12,7 +12,7 @@ def write_predictions(result: PredictionResult, file_format: Format, file: IO[by
     columns: dict[str, Any] = {
         name: field.annotation
         for name, field in PredictedSlide.model_fields.items()
-        if name not in ("probabilities", "model_areas")
+        if name not in ("probabilities", "model_areas", "groups")
     }
     columns |= {f"p_{name}": (float | None, None) for name in result.summary.labels}
     measured = (slide.model_areas for slide in result.slides if slide.model_areas)

@@ -29,6 +29,7 @@ RULES = {
         list_pseudo_labels list_noisy_pool get_outlook get_overview get_readers get_review_summary
         list_workers get_coverage
         start_comparison list_comparisons get_comparison
+        get_prediction_scores download_prediction_report
         archive_project unarchive_project delete_project list_project_messages
         list_overturned set_reader_aside restore_reader give_entry stop_reader_study
         set_goal get_goal end_goal

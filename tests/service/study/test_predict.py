@@ -185,7 +185,8 @@ def test_a_model_of_imported_features_needs_features(lab, folder, rows, settings
     assert answers(result["slides"]).keys() == expected.keys()
 
     wider = write_manifest(folder / "wider.csv", [{"file": "a", "f0": 1, "f1": 2, "f2": 3}])
-    assert "takes 2 features" in study.predict(features=str(wider))[0]["problem"]
+    job = study.admin.post("predictions", features=str(wider))
+    assert "trained on 2 columns" in study.follow(f"predictions/{job['id']}")["error"]
 
 
 def test_a_round_passes_a_long_prediction_which_then_goes_on(flagged, folder, monkeypatch):

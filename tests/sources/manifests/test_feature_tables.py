@@ -79,3 +79,11 @@ def test_the_tables_decimal_mark_says_what_stands_between_thousands(tmp_path, ce
     path.write_text(f"file;area;cells;sum\na;{cells}\nb;{cells.replace('1', '2')}")
     found = read_cohort(tmp_path, None, None, features=path).features.table
     assert found.values(next(found.rows())[1]) == [0.125, 1234, -1234567.5]
+
+
+def test_a_wider_encoders_table_is_not_cut_down_to_the_earlier_columns(table):
+    earlier = ["f0", "f1"]
+    assert table([*earlier, "age"], Setting(feature_columns=earlier)).features.columns == earlier
+    wider = table([*earlier, "f2"], Setting(feature_columns=earlier)).features
+    with pytest.raises(PathalError, match="does not give just those: f2"):
+        wider.require_columns(earlier, "The model was trained on")

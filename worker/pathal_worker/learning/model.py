@@ -18,6 +18,7 @@ from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, under, write_tensors
 from pathal_worker.learning.engines import new_network
+from pathal_worker.learning.familiarity import Familiarity
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.network import Network, Output, infer
 from pathal_worker.learning.objectives import objective_for
@@ -54,6 +55,7 @@ class TrainedModel:
     network: Network | None = None
     classifier: Classifier | None = None
     metadata: dict[str, str] = field(default_factory=dict)  # What was given to `save`.
+    familiarity: Familiarity | None = None  # Only a project's round fits it.
 
     def predict(self, bags: Bags, progress: Progress = no_progress) -> Predictions:
         packed = bags.packed(self.projection, progress)
@@ -109,6 +111,8 @@ class TrainedModel:
             tensors |= _as_tensors("projection", asdict(self.projection))
         if self.classifier:
             tensors |= _as_tensors("classifier", self.classifier.arrays())
+        if self.familiarity:
+            tensors |= _as_tensors("familiarity", asdict(self.familiarity))
         own = {
             "pathal.format": str(MODEL_FORMAT),
             "pathal.scheme": self.scheme.model_dump_json(),
@@ -130,16 +134,22 @@ def load_model(path: Path) -> TrainedModel:
     settings = RoundSettings.model_validate_json(metadata.pop("pathal.settings"))
     arrays = _as_arrays("projection", tensors)
     projection = Projection(**arrays) if arrays else None
+    arrays = _as_arrays("familiarity", tensors)
+    familiarity = Familiarity(**arrays) if arrays else None
     arrays = _as_arrays("classifier", tensors)
     classifier = None
     if arrays:
         classifier = Classifier.from_arrays(upgraded(arrays) if version == "1" else arrays)
         if not (version == "1" and classifier.describer.is_for_bags):
-            return TrainedModel(projection, scheme, settings, None, classifier, metadata)
+            return TrainedModel(
+                projection, scheme, settings, None, classifier, metadata, familiarity
+            )
     with torch_seeded(stream(0, "weights that are about to be replaced")):
         network = new_network(settings, objective_for(scheme), projection, loading=True)
     network.load_state_dict(under("network", tensors))
-    return TrainedModel(projection, scheme, settings, network.eval(), classifier, metadata)
+    return TrainedModel(
+        projection, scheme, settings, network.eval(), classifier, metadata, familiarity
+    )
 
 
 def _as_tensors(prefix: str, arrays: dict[str, NDArray[Any]]) -> Tensors:

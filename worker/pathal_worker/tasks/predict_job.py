@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from pathal.platform.jobs.attempt import Attempt
 from pathal.platform.models.jobs import Job
@@ -33,7 +33,15 @@ def run(attempt: Attempt) -> None:
     for chunk in predictor.grade(entries, admission.requests, admission.painted):
         with attempt.writing() as (session, job):
             session.add_all(_stored(job, chunk))
+    with attempt.looking() as (session, job):
+        rows = select(Prediction.id, Prediction.file, Prediction.feature_key)
+        is_graded = Prediction.job_id == job.id, Prediction.model_label.is_not(None)
+        graded = session.execute(rows.where(*is_graded)).all()
+    unlike = predictor.unlike_training({row.file: row.feature_key for row in graded})
     with attempt.publishing() as (session, job):
+        if unlike:
+            flags = [{"id": row.id, "unlike_training": unlike.get(row.file)} for row in graded]
+            session.execute(update(Prediction), flags)
         session.add_all(_row(job, fault) for fault in predictor.faults)
         job.result = predictor.context.model_dump()
         keep_out(session, job, [], admission.erased_files)

@@ -26,10 +26,10 @@ from pathal.study.rounds.publishing import RoundOutcome, RoundPublisher, record_
 from pathal.study.rounds.scoring import score_held_out
 from pathal.study.rounds.service import require_features
 from pathal.study.rounds.snapshot import take_snapshot, with_whole_cases
-from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
 from pathal_worker.learning.slide_bags import open_bags
+from pathal_worker.learning.slide_means import AveragingStore
 from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.round_rows import (
     answers,
@@ -39,6 +39,7 @@ from pathal_worker.tasks.round_rows import (
     measurements,
     note_on,
 )
+from pathal_worker.tasks.unlike_slides import without_unlike_slides
 
 
 def run(attempt: Attempt) -> None:
@@ -61,7 +62,7 @@ def run(attempt: Attempt) -> None:
     folder = home / attempt.claim.hex
     home.mkdir(parents=True, exist_ok=True)
     checkpoint = home / "checkpoint.safetensors"
-    store = FeatureStore(settings.features_folder)
+    store = AveragingStore(settings.features_folder)
     result = run_round(
         open_bags(slides, store, round_.settings),
         cohort_state(snapshot, marked),
@@ -71,8 +72,10 @@ def run(attempt: Attempt) -> None:
         checkpoint=checkpoint,
     )
     attempt.progress("Saving", 0.95)
+    result, unlike = without_unlike_slides(result, snapshot, store)
     columns = measurements(result, snapshot.scheme.classes)
     if result.predictions:
+        columns["unlike_training"] = list(map(unlike.get, range(len(slides))))
         with attempt.looking() as (session, _):
             placed = tissue_of(session, snapshot.slides)
         tissue = [placed.get(slide.id) for slide in snapshot.slides]

@@ -10,7 +10,13 @@ from pathal.platform import audit_log
 from pathal.reports.prediction_file import write_predictions
 from pathal.reports.writers import MEDIA_TYPES, Format
 from pathal.study.predictions import service
-from pathal.study.predictions.schemas import PredictedSlide, PredictionRequest, PredictionView
+from pathal.study.predictions.schemas import (
+    PredictedSlide,
+    PredictionRequest,
+    PredictionScores,
+    PredictionView,
+)
+from pathal.study.predictions.scoring import prediction_scores
 
 router = APIRouter(prefix="/projects/{name}/predictions", tags=["predictions"])
 
@@ -31,6 +37,28 @@ def list_predictions(session: Db, admin: Admin, window: Window) -> Page[Predicti
 @router.get("/{job_id}")
 def get_prediction(session: Db, admin: Admin, job_id: Id) -> PredictionView:
     return service.get_prediction(session, admin.project, job_id)
+
+
+@router.get("/{job_id}/scores")
+def get_prediction_scores(session: Db, admin: Admin, job_id: Id) -> PredictionScores:
+    """Against the manifest's labels, with all that the test set's evaluation has."""
+    return prediction_scores(session, admin.project, job_id)
+
+
+@router.get(
+    "/{job_id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}}
+)
+def download_prediction_report(session: Db, admin: Admin, job_id: Id) -> Response:
+    """Those scores, with their curves, as one file. It names no patient or slide."""
+    from pathal.reports.prediction_report import prediction_report
+
+    scores = prediction_scores(session, admin.project, job_id)
+    job = service.get_prediction(session, admin.project, job_id)
+    assert job.summary is not None
+    page = prediction_report(f"round {job.round} of {admin.project.name}", job.summary, scores)
+    name = f"prediction-{job_id}"
+    audit_log.record(session, admin.user, "export", admin.project, name, format="html")
+    return attachment(page, f"{name}.html", "text/html")
 
 
 @router.get("/{job_id}/slides", response_model=Page[PredictedSlide])

@@ -47,6 +47,7 @@ class SlideRow(Output):
     case: str | None
     stain: str | None
     has_image: bool
+    unlike_training: bool | None = Field(description="Unlike the slides that the model has learnt.")
 
 
 class StandingAnswer(Output):

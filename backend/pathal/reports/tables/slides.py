@@ -44,6 +44,7 @@ class SlideFilter:
     source: LabelSource | None = None
     model_label: Line | None = None
     complexity: Complexity | None = None
+    unlike_training: bool | None = None
     split: Split | None = None
     site: Line | None = None
     scanner: Line | None = None
@@ -90,6 +91,7 @@ def slides_table(
         (SlideLabel.source, wanted.source),
         (model_label, wanted.model_label),
         (RoundSlide.complexity, wanted.complexity),
+        (RoundSlide.unlike_training, wanted.unlike_training),
         (Patient.split, wanted.split),
         (Slide.site, wanted.site),
         (Slide.scanner, wanted.scanner),
@@ -106,7 +108,7 @@ def slides_table(
         select(*_PEOPLES_COLUMNS, _STATE_SHOWN.label("label_state"), Slide.has_image)
         .add_columns(Slide.state, Slide.problem, Slide.findings)
         .add_columns(model_label.label("model_label"), RoundSlide.complexity)
-        .add_columns(RoundSlide.confidence.label("model_confidence"))
+        .add_columns(RoundSlide.confidence.label("model_confidence"), RoundSlide.unlike_training)
         .add_columns(literal(last and last.number).label("model_round"))
         .add_columns(*finisher.columns(session, project, last))
         .outerjoin_from(Slide, Patient)

@@ -113,7 +113,7 @@ class FeatureTable:
     def _choose(self, earlier: Sequence[str]) -> list[int]:
         """In an order that does not depend on the table's."""
         options, pattern = self._options, self._options.feature_columns
-        if earlier and not pattern and set(map(heading_key, earlier)) <= set(self._keys):
+        if earlier and not pattern and self._has_just(set(map(heading_key, earlier))):
             return [self._keys.index(heading_key(heading)) for heading in earlier]
         barred = set(map(heading_key, [*self._known, *options.ignore, *options.keep, ""]))
         free = [
@@ -135,6 +135,12 @@ class FeatureTable:
                 f"and identifiers. Its columns are: {listing(self._header)}."
             )
         return sorted(chosen, key=lambda at: _numbered(self._keys[at]) or (self._keys[at], -1))
+
+    def _has_just(self, earlier: set[str]) -> bool:
+        """Beside f0 to f767, an f768 shows another encoder, and not a column that was left out."""
+        stem, *others = {(own := _numbered(key)) and own[0] for key in earlier}
+        family = {key for key in self._keys if (own := _numbered(key)) and own[0] == stem}
+        return earlier <= set(self._keys) and bool(others or family <= earlier)
 
     def _guess(self, free: list[int]) -> list[int]:
         """A family such as f0, f1, f2 stands alone, so that an age beside it is no feature."""

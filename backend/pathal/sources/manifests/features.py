@@ -48,7 +48,7 @@ class FeatureSource:
             raise PathalError(
                 f"{who_has} {len(earlier):,} columns of features, and {self.path.name} does not "
                 f"give just those: {listing(sorted({*earlier} ^ {*self.columns}))}. "
-                "Give it the same columns, and no pattern for them."
+                "Give it the same columns, chosen in the same way."
             )
 
 

@@ -21,6 +21,10 @@ class Prediction(Base):
     model_areas: Mapped[Areas | None] = mapped_column(Document(Areas))
     problem: Mapped[str | None]
     warnings: Mapped[str | None]
+    unlike_training: Mapped[bool | None]
+    label: Mapped[str | None]  # The manifest's, which is only scored against.
+    # With a label: its site, its scanner and its cells in other columns.
+    groups: Mapped[dict[str, str] | None] = mapped_column(Document(dict[str, str]))
 
     # By these an erasure and the seal know the slide, whatever it is called there.
     path: Mapped[str | None]

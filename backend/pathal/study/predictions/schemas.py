@@ -8,11 +8,17 @@ from pydantic import AfterValidator, Field, model_validator
 from pathal.core.areas.schemas import Areas
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.evaluation import Evaluation
+from pathal.core.metrics import Score
 from pathal.core.schemas import Id, Input, Line, Output
 from pathal.platform.jobs.schemas import JobRow
 from pathal.sources.manifests.schemas import CohortOptions
 
 MAX_SLIDES = 200_000
+# Of slides like the training set, a few in a hundred are flagged all the same.
+SHIFTED_SHARE, MIN_SHIFTED_SLIDES = 0.15, 5
+
+Tally = Counter[tuple[str | None, bool | None]]  # By `model_label` and `unlike_training`.
 
 
 class PredictionRequest(Input):
@@ -59,22 +65,44 @@ class PredictedSlide(Output):
     row: int | None = Field(default=None, description="In the manifest.")
     probabilities: dict[str, float] = Field(default_factory=dict)
     model_areas: Areas | None = Field(default=None, description="From a model that makes a map.")
+    unlike_training: bool | None = Field(
+        default=None, description="Null from a model that had too few labels to tell."
+    )
+    label: str | None = Field(default=None, description="The manifest's.")
+    groups: dict[str, str] | None = Field(default=None, exclude=True)  # To divide a score by.
 
 
 class PredictionSummary(Output):
     graded: int
     problems: int
     labels: dict[str, int] = Field(description="How many slides the model gave each label.")
+    unlike_training: int | None = Field(description="Graded slides that the model is not used to.")
     notes: list[str]
 
     @classmethod
-    def of(cls, context: "PredictionContext", labels: Counter[str | None]) -> Self:
+    def of(cls, context: "PredictionContext", answers: Tally) -> Self:
+        labels, unlike = Counter[str | None](), Counter[bool | None]()
+        for (label, is_unlike), count in answers.items():
+            labels[label] += count
+            unlike[is_unlike] += count
+        graded = labels.total() - labels[None]
         return cls(
-            graded=labels.total() - labels[None],
+            graded=graded,
             problems=labels[None],
             labels={name: labels[name] for name in context.classes},
-            notes=context.notes,
+            unlike_training=unlike[True] if unlike[True] or unlike[False] else None,
+            notes=[*context.notes, *filter(None, [_caution(unlike[True], graded)])],
         )
+
+
+def _caution(unlike: int, graded: int) -> str | None:
+    if unlike < max(MIN_SHIFTED_SLIDES, SHIFTED_SHARE * graded):
+        return None
+    return (
+        f"{unlike:,} of the {graded:,} slides are unlike those that the model was trained on, so "
+        "the cohort may differ in stain, scanner or tissue. The test score does not hold for it. "
+        "Have a sample of it read, and score the model on that."
+    )
 
 
 class PredictionContext(Output):
@@ -91,10 +119,19 @@ class PredictionResult(Output):
     @classmethod
     def of(cls, context: PredictionContext, slides: Sequence[PredictedSlide]) -> Self:
         """Problems come first."""
+        answers = Counter((slide.model_label, slide.unlike_training) for slide in slides)
         return cls(
-            summary=PredictionSummary.of(context, Counter(slide.model_label for slide in slides)),
+            summary=PredictionSummary.of(context, answers),
             slides=sorted(slides, key=lambda slide: (not slide.problem, slide.row or 0)),
         )
+
+
+class PredictionScores(Output):
+    """The model's grades against the manifest's labels."""
+
+    score: Score | None = Field(description="Null without labels, or where QWK is undefined.")
+    evaluation: Evaluation | None = Field(description="Null without labels.")
+    notes: list[str]
 
 
 class PredictionView(JobRow):

@@ -20,6 +20,7 @@ from pathal.study.predictions.schemas import (
     PredictionResult,
     PredictionSummary,
     PredictionView,
+    Tally,
     require_fitting_input,
 )
 from pathal.study.predictions.seal import SEALED, withheld
@@ -66,18 +67,18 @@ def predictions(
     ]
 
 
-def _count_labels(
-    session: Session, project: Project, job_ids: list[int]
-) -> dict[int, Counter[str | None]]:
-    labels: dict[int, Counter[str | None]] = {job_id: Counter() for job_id in job_ids}
-    groups = Prediction.job_id, Prediction.model_label
+def _count_labels(session: Session, project: Project, job_ids: list[int]) -> dict[int, Tally]:
+    labels: dict[int, Tally] = {job_id: Counter() for job_id in job_ids}
+    groups = Prediction.job_id, Prediction.model_label, Prediction.unlike_training
     counts = select(*groups, func.count()).group_by(*groups)
-    for job_id, label, count in session.execute(counts.where(Prediction.job_id.in_(job_ids))):
-        labels[job_id][label] = count
+    for job_id, label, unlike, count in session.execute(
+        counts.where(Prediction.job_id.in_(job_ids))
+    ):
+        labels[job_id][label, unlike] = count
     for part in in_parts(list(withheld(session, project, job_ids))):
-        for job_id, label, count in session.execute(counts.where(Prediction.id.in_(part))):
-            labels[job_id][label] -= count
-            labels[job_id][None] += count
+        for job_id, label, unlike, count in session.execute(counts.where(Prediction.id.in_(part))):
+            labels[job_id][label, unlike] -= count
+            labels[job_id][None, None] += count
     return labels
 
 

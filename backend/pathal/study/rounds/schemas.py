@@ -66,6 +66,9 @@ class RoundSlideRow(_AboutSlide):
     group: int | None
     complexity: Complexity | None
     doubt: float | None = Field(description=_DOUBT)
+    unlike_training: bool | None = Field(
+        description="Null if it was trained on, or if too few slides were."
+    )
 
 
 class RoundMap(Output):

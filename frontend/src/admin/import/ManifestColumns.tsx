@@ -19,30 +19,29 @@ type Column = Schemas["ColumnPreview"];
 const KEEP = "be kept";
 const IGNORE = "be ignored";
 
-const FOR_PREDICTIONS = { file: "File", patient: "Patient", case: "Case", mpp: "Scale" };
 const GLEASON = {
   gleason: "Gleason score",
   primary_pattern: "Primary pattern",
   secondary_pattern: "Secondary pattern",
 };
-const ABOUT_SLIDES = {
-  stain: "Stain",
-  companion: "Is a companion",
-  site: "Site",
-  scanner: "Scanner",
-  split: "Set",
-};
+const FOR_IMPORTS = { companion: "Is a companion", split: "Set" };
 
 function usePossibleUses(predicting: boolean): Record<string, string> {
   const project = useProject();
-  if (predicting) return { ...FOR_PREDICTIONS, [IGNORE]: "Ignore" };
+  const questions = Object.fromEntries(project.fields.map(({ key, title }) => [key, title]));
   return {
-    ...FOR_PREDICTIONS,
-    ...Object.fromEntries(project.fields.map(({ key, title }) => [key, title])),
-    label: "Label",
+    file: "File",
+    patient: "Patient",
+    case: "Case",
+    mpp: "Scale",
+    ...(!predicting && questions),
+    label: predicting ? "Label, to score against" : "Label",
     ...(project.scheme.kind === "isup" && GLEASON),
-    ...ABOUT_SLIDES,
-    [KEEP]: "Keep, to filter and score by",
+    stain: "Stain",
+    site: "Site",
+    scanner: "Scanner",
+    ...(!predicting && FOR_IMPORTS),
+    [KEEP]: predicting ? "Keep, to score by" : "Keep, to filter and score by",
     [IGNORE]: "Ignore",
   };
 }
@@ -90,7 +89,7 @@ export function ManifestColumns(props: ManifestColumnsProps) {
   );
 
   function presentUse({ columns, ignored }: Column) {
-    const otherwise = ignored || predicting ? IGNORE : KEEP;
+    const otherwise = ignored || (predicting && columns.some((own) => own in FOR_IMPORTS)) ? IGNORE : KEEP;
     return columns.find((column) => column in uses) ?? otherwise;
   }
 
@@ -139,7 +138,7 @@ export function ManifestColumns(props: ManifestColumnsProps) {
             </ScrollArea.Autosize>
           </Paper>
           {features > 0 && <Hint>Besides these, {counted(features, "column")} are features.</Hint>}
-          {!predicting && <Hint>Ignore any column that identifies a patient needlessly.</Hint>}
+          <Hint>Ignore any column that identifies a patient needlessly.</Hint>
         </>
       )}
     </Loaded>

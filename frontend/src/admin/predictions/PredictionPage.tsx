@@ -6,11 +6,12 @@ import { formatPercent } from "@/components/format";
 import { className, Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
-import { useProject } from "@/shell/context";
+import { useScheme } from "@/shell/context";
 import { Card, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { UnfinishedJob } from "../shared/jobs";
 import { isUnderWay, pollEvery, useProjectParams, useRound } from "../shared/queries";
+import { Unlike } from "../shared/unlike";
 import { WorkStatus } from "../shared/WorkStatus";
 import { PATIENT } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
@@ -43,13 +44,15 @@ export function PredictionPage() {
   );
 }
 
-function Summary({ graded, problems, labels, notes }: Schemas["PredictionSummary"]) {
-  const { scheme } = useProject();
+function Summary(summary: Schemas["PredictionSummary"]) {
+  const { graded, problems, labels, unlike_training: unlike, notes } = summary;
+  const scheme = useScheme();
   return (
     <Card title="The model's labels" description="No person has checked them.">
       <Group gap="0.5rem 2.5rem">
         <Figure name="Graded" value={graded} />
         <Figure name="Problems" value={problems} />
+        {unlike !== null && <Figure name="Unlike the training set" value={unlike} />}
         {scheme.classes.map((label) => (
           <Figure key={label} name={className(scheme, label)} value={labels[label] ?? 0} />
         ))}
@@ -71,8 +74,9 @@ function PredictedSlides() {
         { ...PATIENT, sort: undefined },
         {
           title: "Model's label",
-          cell: ({ model_label: label }) => label && <Label label={label} />,
+          cell: (row) => row.model_label && (<><Label label={row.model_label} /><Unlike of={row} /></>),
         },
+        { title: "Manifest's label", cell: ({ label }) => label && <Label label={label} /> },
         {
           title: "Confidence",
           kind: "number",

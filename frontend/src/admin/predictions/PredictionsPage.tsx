@@ -50,7 +50,7 @@ export function PredictionsPage() {
   return (
     <Page
       title="Predictions"
-      description="A round's model grades new slides. They do not join the project."
+      description="A round's model grades new slides, and is scored on any that a manifest labels. They do not join the project."
       actions={
         <Button leftSection={<IconWand size={16} />} disabled={!latest} onClick={dialog.open}>
           Grade new slides

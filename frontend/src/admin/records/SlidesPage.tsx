@@ -9,6 +9,7 @@ import { type Question, useProject } from "@/shell/context";
 import { asWords, useKeptColumns } from "../shared/keptColumns";
 import { ButtonLink } from "../shared/links";
 import { useProjectParams } from "../shared/queries";
+import { UNLIKE_FILTER, Unlike } from "../shared/unlike";
 import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from "../shared/words";
 import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
@@ -40,7 +41,7 @@ const COLUMNS: Columns<Slide> = [
   { title: "Source", cell: ({ source }) => source && LABEL_SOURCES[source] },
   {
     title: "Model's label",
-    cell: ({ model_label }) => model_label && <Label label={model_label} />,
+    cell: (row) => row.model_label && (<><Label label={row.model_label} /><Unlike of={row} /></>),
   },
   {
     title: "Confidence",
@@ -120,6 +121,7 @@ function SlidesTable() {
         { name: "source", title: "Source", words: LABEL_SOURCES },
         useLabelFilter("model_label", "Model"),
         { name: "complexity", title: "Complexity", words: COMPLEXITIES },
+        UNLIKE_FILTER,
         { name: "state", title: "Quality", words: SLIDE_STATES },
         {
           name: "has_findings",

@@ -17,6 +17,7 @@ import { ButtonLink } from "../shared/links";
 import { type FinishedRound, isFinished, type Round, useRounds } from "../shared/queries";
 import { COMPLEXITIES, DECISIONS } from "../shared/words";
 import { PATIENT, SLIDE } from "../table/columns";
+import { Unlike } from "../shared/unlike";
 import { ServerTable } from "../table/ServerTable";
 import { RoundNote } from "./RoundsPage";
 import { UnfinishedRound } from "./UnfinishedRound";
@@ -161,7 +162,7 @@ function RoundSlides() {
         PATIENT,
         { title: "Decision", cell: ({ decision }) => decision && DECISIONS[decision] },
         { title: "Label then", cell: ({ label }) => label && <Label label={label} /> },
-        { title: "Model", cell: ({ prediction }) => prediction && <Label label={prediction} /> },
+        { title: "Model", cell: (row) => row.prediction && (<><Label label={row.prediction} /><Unlike of={row} /></>) },
         {
           title: "Confidence",
           sort: "confidence",

@@ -12,6 +12,7 @@ import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
+import { Note } from "../shared/Card";
 import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
@@ -146,6 +147,9 @@ function Panel({ slide }: { slide: Slide }) {
       {model && (
         <Section title={`Prediction in round ${model.round}`}>
           <Probabilities opinion={model} />
+          {slide.unlike_training && (
+            <Note>The slide is unlike those that the model was trained on. Trust it less.</Note>
+          )}
         </Section>
       )}
       {training && (

@@ -52,8 +52,9 @@ def test_one_map_gives_the_screen_the_table_the_outlines_and_a_prediction(cores,
         "predictions", folder=str(folder), manifest="study.csv", features="features"
     )
     study.follow(f"predictions/{job['id']}")
-    for path in ("slides", f"predictions/{job['id']}/slides"):
-        [row] = [row for row in download(study.admin, path) if row["file"] == "core-32.png"]
+    # A prediction from features reads no image, and calls a slide what its features are called.
+    for path, file in (("slides", "core-32.png"), (f"predictions/{job['id']}/slides", "core-32")):
+        [row] = [row for row in download(study.admin, path) if row["file"] == file]
         assert {name: float(row[name]) for name in expected} == pytest.approx(expected, rel=0.02)
     longest = study.admin.items("slides", sort="-model_tumour_length_mm")
     assert longest[0]["model_tumour_length_mm"] >= 2 > longest[-1]["model_tumour_length_mm"] == 0

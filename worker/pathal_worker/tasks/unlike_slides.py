@@ -1,0 +1,46 @@
+"""A round's slides that are unlike those that its model was trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pathal.core.round_settings import Decision
+from pathal.study.rounds.snapshot import Snapshot
+from pathal_worker.learning.familiarity import Familiarity
+from pathal_worker.learning.round import RoundResult
+from pathal_worker.learning.slide_means import AveragingStore, numbers_for
+from pathal_worker.learning.state import TRAINED_ON
+
+_PSEUDO_LABELS = (Decision.CONFIDENT, Decision.RETURN_PSEUDO)
+
+
+def without_unlike_slides(
+    result: RoundResult, snapshot: Snapshot, store: AveragingStore
+) -> tuple[RoundResult, dict[int, bool]]:
+    """The result with no pseudo-label for them, and whether each row that was judged is one.
+
+    Its model can then tell new slides in the same way.
+    """
+    if result.model is None:
+        return result, {}
+    slides, is_trained = snapshot.slides, np.isin(snapshot.standings, TRAINED_ON)
+    patient = numbers_for(slide.patient_id for slide in slides)
+    keys = np.array([slide.feature_key for slide in slides], dtype=object)
+    familiarity = Familiarity.fitted(store.means(keys[is_trained].tolist()), patient[is_trained])
+    result = replace(result, model=replace(result.model, familiarity=familiarity))
+    rows = np.flatnonzero(~is_trained)
+    if familiarity is None or not len(rows):
+        return result, {}
+    source = numbers_for((slides[row].site, slides[row].scanner) for row in rows)
+    found = familiarity.unlike(store.means(keys[rows].tolist()), patient[rows], source)
+    unlike = dict(zip(rows.tolist(), found.tolist(), strict=True))
+    decisions = {
+        row: decision
+        for row, decision in result.decisions.items()
+        if not (decision in _PSEUDO_LABELS and unlike.get(row))
+    }
+    said = f"Slides unlike those that the model was trained on: {found.sum():,}."
+    if withheld := len(result.decisions) - len(decisions):
+        said += f" For that, {withheld:,} that it was sure of get no pseudo-label."
+    note = " ".join(filter(None, [result.note, said])) if found.any() else result.note
+    return replace(result, decisions=decisions, note=note), unlike
