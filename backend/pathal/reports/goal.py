@@ -10,9 +10,17 @@ from pathal.core.finishing import CONFIDENCE, ErrorKind, Forecast, Goal
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.study.goals.attempts import present_sample
+from pathal.study.labelling.queue import open_entries
 from pathal.study.models.draws import Sample
 from pathal.study.models.goals import GoalState, Progress, ProjectGoal
-from pathal.study.models.labelling import NO_ANSWER, Purpose, Reading
+from pathal.study.models.labelling import (
+    NO_ANSWER,
+    Assignment,
+    AssignmentState,
+    Purpose,
+    QueueEntry,
+    Reading,
+)
 
 _TIMED_READINGS = range(10, 501)  # The latest that the pace is taken from.
 _CLAIMS = {
@@ -60,7 +68,7 @@ def goal_view(session: Session, goal: ProjectGoal) -> GoalView:
     a_slide = max(options.readings_per_slide, 1 + options.double_read_share)
     left = progress.slides_left and Forecast(
         **{name: ceil(slides * a_slide) for name, slides in progress.slides_left}
-    )
+    ).less(_first_of_several_answers(session, goal))
     answers = (
         Reading.project_id == goal.project_id,
         Reading.user_id.is_not(None),
@@ -87,6 +95,13 @@ def goal_view(session: Session, goal: ProjectGoal) -> GoalView:
         met_at=goal.met_at,
         ended_at=goal.ended_at,
     )
+
+
+def _first_of_several_answers(session: Session, goal: ProjectGoal) -> int:
+    """Those to slides that still wait for another reader."""
+    waiting = open_entries(goal.project, Purpose.GRADING).with_only_columns(func.count())
+    answered = Assignment.entry_id == QueueEntry.id, Assignment.state == AssignmentState.ANSWERED
+    return session.scalars(waiting.where(*answered)).one()
 
 
 def sample_view(sample: Sample) -> SampleView:

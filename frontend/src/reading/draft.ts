@@ -13,7 +13,7 @@ export type Field = Omit<Schemas["NewQuestion"], "labels"> & {
 };
 
 /** What the queue says of one slide. */
-export type Task = Partial<Pick<Schemas["Task"], "question" | "case_answers">>;
+export type Task = Partial<Pick<Schemas["Task"], "question" | "waives_required" | "case_answers">>;
 
 const YES_OR_NO = [
   { title: "Yes", value: true },
@@ -100,7 +100,7 @@ export function fieldsWith(
   const ranges = choice && project.field_ranges[choice.label];
   return project.fields.map((question) => ({
     ...question,
-    required: question.required || question.key === task.question,
+    required: (question.required && !task.waives_required) || question.key === task.question,
     standing: task.case_answers?.[question.key],
     gradeAllows: ranges?.[question.key],
     options: question.kind === "flag" ? YES_OR_NO : optionsOf(question),

@@ -40,6 +40,7 @@ export class Microscope {
   private pen: Pen | null = null;
   private pointer: OpenSeadragon.Point | null = null;
   private readonly viewer: OpenSeadragon.Viewer;
+  private fittedZoom = 0;
   private retryMs = FIRST_RETRY_MS;
   private retryTimer: number | undefined;
 
@@ -80,6 +81,10 @@ export class Microscope {
       gestureSettingsPen: { clickToZoom: false, dblClickToZoom: true },
     });
     this.viewer.addHandler("open", () => this.fit(true));
+    // A whole slide stays whole, as when a companion opens. The viewer zooms after this event.
+    this.viewer.addHandler("resize", () => {
+      if (this.viewer.viewport.getZoom() === this.fittedZoom) queueMicrotask(() => this.fit(true));
+    });
     this.viewer.addHandler("update-viewport", () => this.publishPose());
     this.viewer.addOnceHandler("tile-drawn", onDrawn);
     this.watchTiles();
@@ -98,7 +103,8 @@ export class Microscope {
     const { viewport } = this.viewer;
     const limit = viewport.imageToViewportZoom(LARGEST_FIT);
     viewport.panTo(viewport.getHomeBounds().getCenter(), immediately);
-    viewport.zoomTo(Math.min(0.96 * viewport.getHomeZoom(), limit), undefined, immediately);
+    this.fittedZoom = Math.min(0.96 * viewport.getHomeZoom(), limit);
+    viewport.zoomTo(this.fittedZoom, undefined, immediately);
   }
 
   /** Where the zoom is heading, which a quick second key press has to build on. */

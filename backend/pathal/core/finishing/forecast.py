@@ -36,6 +36,9 @@ class Forecast(BaseModel, frozen=True):
         low, likely, high = np.quantile(counts, QUANTILES)
         return cls(low=np.floor(low), likely=np.round(likely), high=np.ceil(high))
 
+    def less(self, count: int) -> "Forecast":
+        return Forecast(**{name: max(0, own - count) for name, own in self})
+
 
 def forecast_learning(known: Knowledge, doubts: Doubts, samples: Samples) -> Forecast:
     """The cost of the cheapest sample, over futures with more or fewer errors.

@@ -160,7 +160,7 @@ class _Step:
             self.queue.add(cohort.slides(unqueued[: self.spare]), Reason.SPARE)
         return self._progress(
             GoalState.LEARNING,
-            slides_left=None if cohort.pending else plan.readings_left,
+            slides_left=self._left(plan.readings_left),
             out_of_reach=plan.is_out_of_reach,
             within_reach=plan.within_reach,
             problem=problem,
@@ -195,8 +195,12 @@ class _Step:
         spare = (cohort.ids[row] for row in assessment.spare)
         unqueued = (each for each in spare if each not in self.queue.slides)
         self.queue.add(islice(unqueued, self.spare), Reason.SPARE)
-        left = None if cohort.pending else finishing.forecast_check(attempt, assessment)
+        left = self._left(finishing.forecast_check(attempt, assessment))
         return self._progress(GoalState.CHECKING, slides_left=left, problem=problem, **counts)
+
+    def _left(self, forecast: Forecast) -> Forecast | None:
+        """The plan takes a disputed slide for an unread one, but it needs only a review."""
+        return None if self.cohort.pending else forecast.less(int(self.cohort.disputed.sum()))
 
     def _end_with_no_model(self) -> Progress:
         cohort = self.cohort

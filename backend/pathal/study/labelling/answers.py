@@ -62,6 +62,7 @@ def _task(session: Session, form: Form, assignment: Assignment) -> Task:
     return Task(
         **dict(Lease.model_validate(assignment)),
         question=next((question.key for question in wanted), None),
+        waives_required=assignment.entry.purpose == Purpose.REVIEW,
         case_answers=_case_answers(session, form, assignment),
     )
 
@@ -158,7 +159,8 @@ def require_same_slide(assignment: Assignment, response: Response) -> None:
 
 def _require_complete(form: Form, task: Task, values: Values) -> None:
     for question in (each.question for each in form.further):
-        needed = not question.retired and (question.required or question.key == task.question)
+        required = question.required and not task.waives_required
+        needed = not question.retired and (required or question.key == task.question)
         if needed and question.id not in values and question.key not in task.case_answers:
             raise PathalError(
                 f"'{question.title}' needs an answer, as `{question.key}` in `fields`."

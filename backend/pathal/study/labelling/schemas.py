@@ -23,6 +23,9 @@ class Task(Lease):
     question: str | None = Field(
         description="The key of a further question that this reading must answer."
     )
+    waives_required: bool = Field(
+        description="A review settles one question, and needs no answer to the further others."
+    )
     case_answers: dict[str, FieldValue] = Field(
         description="What the caller has said of this slide's case. It need not be sent again."
     )

@@ -92,7 +92,7 @@ function OptionsForm({ saved }: { saved: Options }) {
           />
         </SimpleGrid>
         <Checkbox
-          label="Show the model's label and attention after each answer"
+          label="Show the model's label and map after each answer"
           {...ticked("show_model_after_answer")}
         />
         <Checkbox

@@ -187,3 +187,13 @@ def test_readers_answer_while_a_goal_reads_the_cohort_and_their_answers_count(
     surveys.clear()
     assert run.reader.get(f"/slides/{run.reader.next()['slide_id']}/pyramid")
     assert (run.goal()["slides"], surveys) == (29, [])  # To look at a slide changes nothing.
+
+
+def test_the_readings_to_go_leave_out_those_in_hand_and_disputes(queued):
+    study = queued(4, readings_per_slide=2)
+    one, other = study.member("one"), study.member("other")
+    for _ in range(3):
+        one.answer(one.next(), "low")
+    other.answer(other.next(), "high")
+    goal = study.admin.call("PUT", "goal", {"max_error": 0.1})
+    assert goal["readings_left"]["high"] == 2 * goal["slides"] - 4

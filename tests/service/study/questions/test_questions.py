@@ -129,6 +129,16 @@ def test_nobody_reviews_their_own_answer_about_a_case_on_another_of_its_slides(l
 
 
 @on_sqlite_only
+def test_a_review_of_the_label_needs_no_other_answer(queued):
+    study = queued(1, fields=[NECROSIS | {"required": True}])
+    reader, reviewer = study.member("reader"), study.member("reviewer", "reviewer")
+    reader.answer(reader.next(), outcome="second_opinion")
+    reviewer.answer(review := reviewer.next("review"), "low")
+    reviewer.rule(review, "correct", label="low")
+    assert study.slide(review)["label"] == "low"
+
+
+@on_sqlite_only
 def test_a_slide_that_is_unsuitable_has_no_answers_and_needs_none(queued):
     study = queued(1, fields=[NECROSIS | {"required": True}, SIZE])
     reader = study.member("reader")
