@@ -96,6 +96,7 @@ def test_one_comparison_runs_at_a_time_and_bad_requests_are_refused(lab, folder,
     study.import_rows(folder, rows[:6], labelled=6)
     assert "uses that encoder already" in refusal({})
     assert "State the scale" in refusal({"encoder": "owner/model"})
+    assert "control character" in refusal({"encoder": "a\0"})
     assert "stage" in refusal(OTHER, question="stage")
     first, again = (study.admin.post("encoder-comparisons", encoders=[OTHER]) for _ in range(2))
     assert first["id"] == again["id"]

@@ -67,8 +67,9 @@ class Familiarity:
         axes, nothing = normalize(projection.components, axis=0), np.zeros(1, np.float32)
         mean = first.mean(axis=0, dtype=projection.mean.dtype)
         plain = cls(mean, projection.deviation, axes, nothing, nothing, nothing)
-        own = replace(plain, shrinkage=_shrinkage(plain._whitened(second), axes))
-        whitened = own._whitened(second)
+        standard = plain._standard(second)
+        own = replace(plain, shrinkage=_shrinkage(standard, axes))
+        whitened = own._whitened(standard)
         # A group's worth is left over, or the two halves would add up to the mean of all.
         groups = (
             whitened[: (len(second) // GROUP - 1) * GROUP]
@@ -85,8 +86,8 @@ class Familiarity:
         """
         every = np.arange(len(points))
         found = np.zeros(len(points), bool)
-        for part, whitened in self._in_parts(points, every):
-            found[part] = _farthest(whitened) > self.reach
+        for part, standard in self._in_parts(points, every):
+            found[part] = _farthest(self._whitened(standard)) > self.reach
         sources = [np.flatnonzero(source == each) for each in np.unique(source)]
         for rows in [every, *sources] if sources[1:] else sources:
             if len(np.unique(patient[rows])) >= FOLDS:
@@ -99,11 +100,13 @@ class Familiarity:
         That direction comes from the other folds' patients and the first half's mean. So it owes
         nothing to the slide, nor to the `groups` that give the usual place and spread along it.
         """
-        sums = np.zeros((FOLDS, len(self.mean)))
-        for part, whitened in self._in_parts(points, rows):
-            sums += np.eye(FOLDS, dtype=np.float32)[fold[part]].T @ whitened
-        directions = normalize(sums.sum(axis=0) - sums).T.astype(np.float32)
-        along = np.concatenate([own @ directions for _, own in self._in_parts(points, rows)])
+        sums = np.zeros((FOLDS, len(self.mean)), np.float32)
+        for part, standard in self._in_parts(points, rows):
+            sums += np.eye(FOLDS, dtype=np.float32)[fold[part]].T @ standard
+        directions = normalize(self._whitened(sums.sum(axis=0) - sums)).T
+        # Whitening is symmetric, so it can be done to five directions and not to every slide.
+        weights = self._whitened(directions.T).T
+        along = np.concatenate([own @ weights for _, own in self._in_parts(points, rows)])
         usual = self.groups @ directions
         along = (along - usual.mean(axis=0))[np.arange(len(rows)), fold]
         own_squares = OWN_SPREAD_GROUPS * median_abs_deviation(along, scale="normal") ** 2
@@ -114,11 +117,13 @@ class Familiarity:
     def _in_parts(self, points: Points, rows: Integers) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, len(rows), CHUNK_SLIDES):
             part = slice(start, start + CHUNK_SLIDES)
-            yield part, self._whitened(points[rows[part]])
+            yield part, self._standard(points[rows[part]])
 
-    def _whitened(self, points: Points) -> Floats:
+    def _standard(self, points: Points) -> Floats:
         standard = ((points - self.mean) / self.deviation).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-        standard = standard.astype(np.float32, copy=False)
+        return np.asarray(standard, np.float32)
+
+    def _whitened(self, standard: Floats) -> Floats:
         return np.asarray(standard - (standard @ self.axes * self.shrinkage) @ self.axes.T)
 
 

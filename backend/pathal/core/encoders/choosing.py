@@ -19,6 +19,8 @@ def choose_encoding(asked: EncodingSpec, present: EncodingSpec | None = None) ->
     The `present` encoder keeps its name, because as a preset it would give other features.
     """
     refuse_bucket(asked.encoder)
+    if re.search(r"[\x00-\x1f]", asked.encoder):
+        raise PathalError("An encoder's name cannot hold a control character.")
     folder = folder_of(asked.encoder)
     if find_preset(asked.encoder) or not (folder or "/" in asked.encoder):
         return asked
