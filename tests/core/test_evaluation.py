@@ -125,3 +125,12 @@ def test_one_slide_or_lost_probabilities_still_make_a_page():
     assert [section.title for section in evaluation_sections("One", "", one)][-1] == "Calibration"
     lost = evaluate(Answers.of(CLASSES, [0, 1], [0, 2], None, [0, 0]), {})
     assert "no longer stored" in evaluation_sections("Lost", "", lost)[-1].text
+
+
+def test_where_every_patient_is_positive_what_says_nothing_of_the_model_is_withheld():
+    scheme, patients = LabelScheme.from_text("benign,cancer"), [0, 0, 1, 1]
+    found = evaluate(Answers.of(scheme, [0, 1, 0, 1], [0, 1, 0, 0], None, patients), {})
+    [own] = found.per_patient.detections
+    assert own.sensitivity.estimate.value == 0.5
+    assert own.kappa is own.positive_predictive_value.estimate is own.specificity.estimate is None
+    assert "Every patient is positive" in evaluation_sections("", "", found)[1].points[1]

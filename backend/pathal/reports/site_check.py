@@ -2,11 +2,10 @@
 
 from pydantic import Field
 
-from pathal.core.evaluation.groups import SCANNER, SITE
-from pathal.core.evaluation.schemas import Breakdown, Evaluation, Probing, Scores
+from pathal.core.evaluation.schemas import Evaluation, Probing
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
-from pathal.reports.wording import shown
+from pathal.reports.evaluation.warning import warning_about
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.held_out import evaluation_of, probe_training_slides, scored_test_slides
 
@@ -30,7 +29,7 @@ class RoundEvaluation(Output):
 def evaluate_round(session: Session, round_: Round) -> RoundEvaluation:
     if round_.folder is None:
         return RoundEvaluation(test=None, training=None, warnings=[])
-    test = evaluation_of(session, round_, scored_test_slides(session, round_))
+    test = evaluation_of(session, scored_test_slides(session, round_))
     training = probe_training_slides(session, round_)
     return RoundEvaluation(test=test, training=training, warnings=site_warnings(test, training))
 
@@ -51,18 +50,3 @@ def site_warnings(test: Evaluation | None, training: Probing | None) -> list[Sit
             text = warning_about(part, training.scores, "On the training slides", "a linear probe")
             texts.setdefault(part.column, text)
     return [SiteWarning(column=column, text=text) for column, text in texts.items()]
-
-
-def warning_about(part: Breakdown, whole: Scores, where: str, who: str = "the model") -> str:
-    is_place = part.column in (SITE, SCANNER)
-    name = f"the {part.column.lower()}" if is_place else f"'{part.column}'"
-    within = (
-        f"but {shown(part.auroc_within)} between slides of the same group"
-        if part.auroc_within
-        else "but no group has both kinds of slide, so nothing shows that it knows more"
-    )
-    return (
-        f"The model may have learnt {name} rather than the diagnosis. {where}, {name} alone gives "
-        f"an AUROC of {shown(part.alone.auroc)}. Overall {who} has {shown(whole.auroc)}, {within}."
-        f"{'' if is_place else ' This is harmless if the column follows from the diagnosis.'}"
-    )

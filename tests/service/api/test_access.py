@@ -38,7 +38,8 @@ RULES = {
         cancel_job retry_job list_project_events erase_patient download_report download_model
         download_model_card download_project_geojson download_slide_geojson start_prediction
         list_predictions get_prediction list_predicted_slides confirm_import undo_import
-        preview_manifest list_cases list_kept_columns get_scores_by_column list_companions
+        preview_manifest list_cases list_kept_columns list_companions
+        get_round_evaluation get_sealed_evaluation download_scored_slides
         remove_slide get_readiness invite_member invite_member_again""",
     "server admin": """create_project list_users create_user change_user invite_again
         list_server_events get_metrics list_messages try_email

@@ -56,6 +56,10 @@ def test_a_study_from_a_release_opens_and_goes_on(backup, database, open_lab):
     assert study.run_round()["has_model"]
 
 
+def to_4(text):
+    return round(float(text), 4)
+
+
 def test_every_list_of_a_release_is_the_same_after_the_upgrade(database, open_lab):
     restore(database, RELEASES / "0.1.0.zip", lambda *_: None)
     study = Study(open_lab(database), "study")
@@ -65,6 +69,8 @@ def test_every_list_of_a_release_is_the_same_after_the_upgrade(database, open_la
 
     for path, rows in json.loads((RELEASES / "0.1.0.json").read_text()).items():
         now = study.admin.items(path)
+        if path == "spot-checks":  # Release 0.1 took Wilson's z as 1.96, and not 1.95996.
+            rows, now = (json.loads(json.dumps(own), parse_float=to_4) for own in (rows, now))
         if path == "patients":
             now.remove(
                 next(each for each in now if each["split"] == "test" and not each["patient"])

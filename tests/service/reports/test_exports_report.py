@@ -1,5 +1,4 @@
 import hashlib
-import html
 import re
 import subprocess
 import sys
@@ -13,28 +12,7 @@ from sqlalchemy import update
 from pathal.study.models.rounds import RoundSlide
 from tests.support.commands import on_sqlite_only, run_command
 from tests.support.images import CLASSES
-
-
-def tables_of(page):
-    """Each table's rows by their first cell, under the table's first heading."""
-    tables = {}
-    for table in re.findall(r"<table.*?</table>", page, re.DOTALL):
-        header, *rows = (
-            [html.unescape(cell) for cell in re.findall(r"<t[hd][^>]*>(.*?)</t[hd]>", row)]
-            for row in re.findall(r"<tr>.*?</tr>", table)
-        )
-        tables[header[0]] = {name: cells for name, *cells in rows}
-    return tables
-
-
-def value(cell):
-    return float(cell.split()[0].replace("−", "-"))
-
-
-def report_of(study, **params):
-    response = study.admin.send("GET", "report", **params)
-    assert response.headers["content-disposition"].startswith("attachment"), response.text
-    return response.text
+from tests.support.pages import report_of, tables_of, value
 
 
 def test_the_reports_figures_are_those_of_an_independent_count(lab, folder, rows):
@@ -156,7 +134,7 @@ def test_a_round_without_a_model_has_none_to_export(queued):
     for path in ("rounds/1/model", "rounds/1/model-card"):
         assert study.admin.refusal("GET", path) == (409, "Round 1 has no model.")
     assert study.admin.refusal("GET", "report", round=2)[0] == 404
-    assert tables_of(report_of(study))["Label from"]["Unread"] == ["6", "6"]
+    assert tables_of(report_of(study))["Label from"]["No label yet"] == ["6 (100.0%)"] * 2
 
 
 def test_the_server_starts_without_matplotlib():

@@ -1,18 +1,15 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from sqlalchemy import exists, select
 
 from pathal.api.access import Admin, Db, VisibleSlide
 from pathal.api.paging import Lister
-from pathal.core.schemas import Id, Line, Page, Search
+from pathal.core.schemas import Page, Search
 from pathal.platform.models.projects import Role
-from pathal.reports.kept_columns import KeptColumn, ScoresByValue, kept_columns, scores_by
+from pathal.reports.kept_columns import KeptColumn, kept_columns
 from pathal.reports.tables.cases import CaseRow, PatientRow, cases_table, patients_table
 from pathal.study.cohort.cases import Companion, companions_of
 from pathal.study.models.labelling import Assignment
 from pathal.study.models.slides import Split
-from pathal.study.rounds.service import get_round
 
 router = APIRouter(tags=["cases"])
 
@@ -45,11 +42,3 @@ def list_companions(session: Db, access: VisibleSlide) -> list[Companion]:
 def list_kept_columns(session: Db, admin: Admin) -> list[KeptColumn]:
     """Those of the project's manifests that it has no other use for."""
     return kept_columns(session, admin.project)
-
-
-@router.get("/projects/{name}/rounds/{number}/scores")
-def get_scores_by_column(
-    session: Db, admin: Admin, number: Id, column: Annotated[Line, Query(description="A heading.")]
-) -> ScoresByValue:
-    """The round's test score for each value of a kept column."""
-    return scores_by(session, get_round(session, admin.project, number), column)

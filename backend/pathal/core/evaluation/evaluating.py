@@ -75,18 +75,22 @@ def _agreement(answers: Answers) -> LabelAgreement:
 
 
 def _detection(cut: Cut, patient: Integers) -> Detection:
-    def right_among(rows: Flags) -> Proportion:
+    # Where all are positive, or none is, predictive values and kappa owe nothing to the model.
+    is_mixed = 0 < int(cut.truth.sum()) < len(cut.truth)
+    kappa = kappa_estimate(cut.truth, cut.predicted, patient, 2, quadratic=False)
+
+    def right_among(rows: Flags, *, means_something: bool = True) -> Proportion:
         right = (cut.truth == cut.predicted)[rows]
-        found = intervals.mean(right, patient[rows]) if rows.any() else None
+        found = intervals.mean(right, patient[rows]) if rows.any() and means_something else None
         return Proportion(count=right.sum(), of=len(right), estimate=found)
 
     return Detection(
         name=cut.name,
         sensitivity=right_among(cut.truth),
         specificity=right_among(~cut.truth),
-        positive_predictive_value=right_among(cut.predicted),
-        negative_predictive_value=right_among(~cut.predicted),
-        kappa=kappa_estimate(cut.truth, cut.predicted, patient, 2, quadratic=False),
+        positive_predictive_value=right_among(cut.predicted, means_something=is_mixed),
+        negative_predictive_value=right_among(~cut.predicted, means_something=is_mixed),
+        kappa=kappa if is_mixed else None,
         auroc=auroc([cut], patient),
         roc=roc_curve(cut),
     )

@@ -1,5 +1,6 @@
 """From a column's values to the groups that are compared, and the few rows that are shown."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ NOT_RECORDED = "Not recorded"
 class Row(NamedTuple):
     name: str
     groups: list[int]
+    folded: bool = False
 
 
 class Grouping(NamedTuple):
@@ -30,7 +32,7 @@ def group_by(values: Sequence[str | None], patient: Integers, *, numbers: bool) 
     A value that only one patient has is never named, since it may identify them.
     """
     names = (_quarters(values) if numbers else None) or {
-        value: value for value in sorted(filter(None, set(values)))
+        value: value for value in sorted(filter(None, set(values)), key=_naturally)
     }
     order = list(dict.fromkeys([*names.values(), NOT_RECORDED]))
     place = {name: at for at, name in enumerate(order)}
@@ -44,10 +46,14 @@ def group_by(values: Sequence[str | None], patient: Integers, *, numbers: bool) 
         shared = [own for own in shared if slides[own] >= MIN_GROUP_SLIDES][:MAX_ROWS]
     rows = [Row(order[own], [own]) for own in sorted(shared)]
     if folded := sorted(slides.keys() - shared):
-        rows.append(
-            Row(f"{len(folded):,} smaller, together" if folded[1:] else "1 smaller", folded)
-        )
+        name = f"{len(folded):,} smaller groups" if folded[1:] else "1 smaller group"
+        rows.append(Row(name, folded, folded=True))
     return Grouping(group, rows)
+
+
+def _naturally(text: str) -> list[str]:
+    """So that 9 comes before 10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text]
 
 
 def _quarters(values: Sequence[str | None]) -> dict[str, str] | None:

@@ -24,6 +24,8 @@ def scores_of(answers: Answers) -> Scores:
     truth, predicted, patient = answers.truth, answers.predicted, answers.patient
     # With one class, always giving it would look perfect.
     balanced = intervals.mean(truth == predicted, patient, truth) if np.ptp(truth) else None
+    if balanced and not np.ptp(predicted):  # One answer for all scores the same on any slides.
+        balanced = Estimate(value=balanced.value, low=None, high=None)
     return Scores(
         score=score_estimate(truth, predicted, patient, answers.scheme),
         balanced_accuracy=balanced,
@@ -41,7 +43,7 @@ def groupings(columns: Columns, patient: Integers) -> dict[str, Grouping]:
 
 def group_scores(grouping: Grouping, answers: Answers) -> list[GroupScores]:
     rows = []
-    for name, groups in grouping.rows:
+    for name, groups, folded in grouping.rows:
         inside = np.isin(grouping.group, groups)
         part = answers[inside]
         scores = scores_of(part)
@@ -51,7 +53,7 @@ def group_scores(grouping: Grouping, answers: Answers) -> list[GroupScores]:
         labels = np.bincount(part.truth, minlength=len(answers.scheme.classes)).tolist()
         rows.append(
             GroupScores(
-                name=name, values=len(groups), patients=part.patients, labels=labels, scores=scores
+                name=name, folded=folded, patients=part.patients, labels=labels, scores=scores
             )
         )
     return rows
@@ -59,7 +61,7 @@ def group_scores(grouping: Grouping, answers: Answers) -> list[GroupScores]:
 
 def breakdown(column: str, grouping: Grouping, answers: Answers) -> Breakdown:
     group = grouping.group
-    alone = scores_of(guess_from_group(answers.scheme, answers.truth, answers.patient, group))
+    alone = group_alone(answers.scheme, answers.truth, answers.patient, group)
     overall, inner = (auroc(answers.cuts, answers.patient, each) for each in (None, group))
     return Breakdown(
         column=column,
@@ -77,7 +79,7 @@ def site_alone(
     site = intervals.numbered([name or "" for name in sites])
     if not site.any():
         return None, []
-    found = scores_of(guess_from_group(scheme, truth, intervals.numbered(patient), site))
+    found = group_alone(scheme, truth, intervals.numbered(patient), site)
     if not (found.score and found.auroc and _above_chance(found.auroc)):
         return found.score.value if found.score else None, []
     metric = "a QWK" if scheme.ordered else "an accuracy"
@@ -88,9 +90,7 @@ def site_alone(
     ]
 
 
-def guess_from_group(
-    scheme: LabelScheme, truth: Integers, patient: Integers, group: Integers
-) -> Answers:
+def group_alone(scheme: LabelScheme, truth: Integers, patient: Integers, group: Integers) -> Scores:
     """Each slide gets the shares of the labels in its group, among the patients of other folds.
 
     Every group also counts one slide of the whole cohort, which is all that an unseen one has.
@@ -102,7 +102,9 @@ def guess_from_group(
         overall = counts.sum(axis=0) + 1e-9
         counts += overall / overall.sum()
         shares[held_out] = (counts / counts.sum(axis=1, keepdims=True))[group[held_out]]
-    return Answers(scheme, truth, labels_from(shares, scheme), shares, patient)
+    guesses = Answers(scheme, truth, labels_from(shares, scheme), shares, patient)
+    # A fold with many positives is guessed from few, so pairs across folds would score too low.
+    return scores_of(guesses).model_copy(update={"auroc": auroc(guesses.cuts, patient, fold)})
 
 
 def folds_of(truth: Integers, patient: Integers) -> Integers:

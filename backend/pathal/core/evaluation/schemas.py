@@ -65,7 +65,7 @@ class Scores(Output):
 
 class GroupScores(Output):
     name: str
-    values: int = Field(description="How many of the column's values the row stands for.")
+    folded: bool = Field(description="It stands for the groups that have no row of their own.")
     patients: int
     labels: list[int] = Field(description="The slides of each class.")
     scores: Scores

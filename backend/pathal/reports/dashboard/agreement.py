@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, select, true
 
 from pathal.core import metrics
 from pathal.core.labels import LabelScheme
@@ -44,15 +44,19 @@ class Pair(NamedTuple):
 
 
 def readers(session: Session, project: Project) -> Readers:
+    overall, pairs = double_read_agreement(session, project, true())
+    return Readers(progress=_progress(session, project), agreement=overall, pairs=pairs)
+
+
+def double_read_agreement(
+    session: Session, project: Project, entries: ColumnElement[bool]
+) -> tuple[Agreement, list[ReaderPair]]:
+    """Of all readers, and of each two."""
     question = first_question(project)
-    readings = first_blind_readings(session, question, QueueEntry.double_read.is_(True))
+    readings = first_blind_readings(session, question, entries & QueueEntry.double_read.is_(True))
     by_readers = pair_up(readings)
     every_pair = [pair for pairs in by_readers.values() for pair in pairs]
-    return Readers(
-        progress=_progress(session, project),
-        agreement=agreement(every_pair, question.scheme),
-        pairs=reader_pairs(by_readers, question.scheme),
-    )
+    return agreement(every_pair, question.scheme), reader_pairs(by_readers, question.scheme)
 
 
 def first_blind_readings(

@@ -1,10 +1,12 @@
 """How often flags were upheld, and what the random controls say of the labels never flagged."""
 
 from collections import Counter
+from datetime import datetime
 
 from sqlalchemy import select
 
 from pathal.core.intervals import wilson
+from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.schemas import Rate, ReviewSummary, ReviewYield
@@ -17,11 +19,13 @@ from pathal.study.models.reviews import Review, Verdict
 from pathal.study.questions.asked import first_question
 
 
-def review_summary(session: Session, project: Project) -> ReviewSummary:
-    question = first_question(project)
-    reviews = reviews_table(project, ReviewFilter(superseded=False, question=question.key)).rows(
-        session
-    )
+def review_summary(
+    session: Session, project: Project, until: datetime | None = None
+) -> ReviewSummary:
+    """Of the reviews that were asked for before `until`, or of all."""
+    question, until = first_question(project), until or now()
+    standing = reviews_table(project, ReviewFilter(superseded=False, question=question.key))
+    reviews = session.execute(standing.query.where(QueueEntry.created_at <= until))
     verdicts = Counter((review.reason, review.verdict) for review in reviews)
 
     def of(reason: Reason) -> ReviewYield:
@@ -36,11 +40,13 @@ def review_summary(session: Session, project: Project) -> ReviewSummary:
         flagged=of(Reason.FLAGGED),
         controls=of(Reason.CONTROL),
         disputes_settled=of(Reason.DISPUTED).reviewed,
-        error_rate=_error_rate(session, project, question),
+        error_rate=_error_rate(session, project, question, until),
     )
 
 
-def _error_rate(session: Session, project: Project, question: Question) -> Rate | None:
+def _error_rate(
+    session: Session, project: Project, question: Question, until: datetime
+) -> Rate | None:
     """Each round's controls stand for the labels that it drew them from. The rest are counted.
 
     Flags are reviewed worst first, so those with a verdict say nothing of those without. A round
@@ -63,7 +69,7 @@ def _error_rate(session: Session, project: Project, question: Question) -> Rate 
     known_share = unknown_share = 0.0
     wrong = controls = 0
     samples = select(Sample).filter_by(project_id=project.id, kind=SampleKind.CONTROL)
-    for sample in session.scalars(samples):
+    for sample in session.scalars(samples.where(Sample.created_at <= until)):
         if any(round_id <= sample.round_id for round_id in held_up):
             continue
         own, known = list[bool](), list[bool]()

@@ -1,14 +1,16 @@
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from pathal.core.evaluation.schemas import Detection, Reliability
-from pathal.reports.html.figures import legend_beside, new_figure, series_style, to_svg
+from pathal.reports.html.figures import new_figure, series_style, to_svg
 
 MAX_CLASSES_DRAWN = 20
 PANELS_ACROSS = 3
+_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "frameon": False}
 
 
 def confusion_matrices(matrices: Mapping[str, list[list[int]]], names: Sequence[str]) -> Markup:
@@ -42,7 +44,10 @@ def roc_curves(units: Mapping[str, Sequence[Detection]]) -> Markup:
                 style = series_style(index)
                 axes.plot(*zip(*each.roc, strict=True), **style, markevery=[], label=each.name)
                 axes.plot(1 - cleared.value, found.value, style["marker"], color=style["color"])
-    legend_beside(figure, panels[0])
+    # Class names are the user's text, in which $ must not start a formula.
+    legend = panels[-1].legend(*panels[0].get_legend_handles_labels(), **_BESIDE)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return to_svg(figure)
 
 

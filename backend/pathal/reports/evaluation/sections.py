@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pathal.core.evaluation.schemas import Breakdown, Evaluation, Scores
+from pathal.core.evaluation.schemas import Evaluation, Level
 from pathal.core.labels import class_names
 from pathal.reports.evaluation import figures, tables
+from pathal.reports.evaluation.warning import warning_about
 from pathal.reports.html.page import Section
-from pathal.reports.wording import NOTHING, shown
+
+FEW_PATIENTS = 25  # The fewest for which the intervals' coverage is checked.
 
 _PATIENT_RULES = {
     "isup": "A patient's grade is the highest grade group among their scored slides, taken for "
@@ -23,14 +25,15 @@ _POSITIVE_RULES = {
 }
 _INTERVALS = (
     "Brackets hold 95% intervals, which allow for a patient's slides being alike. They describe "
-    f"this one model, and not others that its training might have given. {NOTHING} marks a figure "
+    "this one model, and not others that its training might have given. A dash marks a figure "
     "that these slides leave undefined."
 )
 GROUP_NOTES = (
     "Within groups, the AUROC compares only slides of the same group. A model that knows nothing "
     "but the group gets 0.5 there, however good its accuracy in each group looks.",
     "The group alone guesses a slide's label from other patients' labels in its group, by "
-    "five-fold cross-validation. Small groups share a row, but are not compared with each other.",
+    "five-fold cross-validation, which can fall below 0.5 by chance. Small groups share a row, but "
+    "are not compared with each other.",
 )
 
 
@@ -48,23 +51,18 @@ def evaluation_sections(title: str, text: str, found: Evaluation) -> list[Sectio
         f"{text} The {found.per_slide.count:,} slides below come from {found.patients:,} patients.",
         figures.confusion_matrices(matrices, names) if drawn else None,
         [tables.agreement_table(found)],
-        [_INTERVALS],
+        [_INTERVALS, *few_patients(found)],
     )
     parts = [_detection(found), *_probabilities(found, drawn=drawn), *_groups(found)]
     return [first, *(replace(part, minor=True) for part in parts)]
 
 
-def confounding(part: Breakdown, whole: Scores) -> str:
-    """Why a confounded breakdown is a cause for concern."""
-    within = (
-        f"comparing only slides of one group it is {shown(part.auroc_within)}"
-        if part.auroc_within
-        else "no group has slides on both sides, so nothing shows that it knows more"
-    )
-    return (
-        f"{part.column} alone tells the label with an AUROC of {shown(part.alone.auroc)}. Over all "
-        f"slides the model's is {shown(whole.auroc)}, and {within}."
-    )
+def few_patients(found: Evaluation) -> Iterator[str]:
+    if found.patients < FEW_PATIENTS:
+        yield (
+            f"These are only {found.patients:,} patients, however many slides they have. So few "
+            "can miss a kind of patient on whom the model fails, and no interval shows that."
+        )
 
 
 def _detection(found: Evaluation) -> Section:
@@ -72,10 +70,19 @@ def _detection(found: Evaluation) -> Section:
     return Section(
         "Sensitivity and specificity",
         f"{_POSITIVE_RULES[kind]} The model's answer is its label: no threshold was fitted. "
-        "Predictive values hold only where the classes are as common as they are here.",
+        "The positive and negative predictive values (PPV, NPV) hold only where the classes are as "
+        "common as they are here.",
         tables=tables.detection_tables(found),
-        points=[_PATIENT_RULES[kind]] if found.per_patient else [],
+        points=[_PATIENT_RULES[kind], *_one_sided(found.per_patient)] if found.per_patient else [],
     )
+
+
+def _one_sided(patients: Level) -> Iterator[str]:
+    if names := [each.name for each in patients.detections if not each.specificity.of]:
+        yield (
+            f"Every patient is positive for {', '.join(names)}, so nothing shows how often the "
+            "model would raise a false alarm about a patient."
+        )
 
 
 def _probabilities(found: Evaluation, *, drawn: bool) -> Iterator[Section]:
@@ -110,7 +117,6 @@ def _probabilities(found: Evaluation, *, drawn: bool) -> Iterator[Section]:
 
 def _groups(found: Evaluation) -> Iterator[Section]:
     for part in found.breakdowns:
-        warning = f"The model may have learnt this column. {confounding(part, found.scores)}"
         yield Section(
             f"By {part.column}",
             tables=[
@@ -118,5 +124,5 @@ def _groups(found: Evaluation) -> Iterator[Section]:
                 tables.breakdown_table(part, found.scores, found.scheme),
             ],
             points=GROUP_NOTES if part is found.breakdowns[0] else (),
-            warning=warning if part.confounded else "",
+            warnings=[warning_about(part, found.scores, "On these slides")] * part.confounded,
         )

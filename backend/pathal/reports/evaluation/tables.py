@@ -1,6 +1,13 @@
 """An evaluation's tables. They need no matplotlib, so a terminal can show them too."""
 
-from pathal.core.evaluation.schemas import Breakdown, Evaluation, Level, Proportion, Scores
+from pathal.core.evaluation.schemas import (
+    Breakdown,
+    Evaluation,
+    LabelAgreement,
+    Level,
+    Proportion,
+    Scores,
+)
 from pathal.core.labels import LabelScheme, class_names
 from pathal.reports.html.page import Table
 from pathal.reports.wording import NOTHING, counts, shown
@@ -17,6 +24,12 @@ def levels(found: Evaluation) -> dict[str, Level]:
     return {unit: level for unit, level in both.items() if level}
 
 
+def commonest(agreement: LabelAgreement) -> float:
+    """The share of people's commonest label."""
+    totals = list(map(sum, agreement.confusion))
+    return max(totals) / sum(totals)
+
+
 def agreement_table(found: Evaluation) -> Table:
     units = {unit: level for unit, level in levels(found).items() if level.agreement}
     own = [level.agreement for level in units.values() if level.agreement]
@@ -27,13 +40,7 @@ def agreement_table(found: Evaluation) -> Table:
         ["Cohen's kappa", *(shown(each.kappa) for each in own)],
         ["Accuracy (the same label)", *(shown(each.accuracy) for each in own)],
         ["Balanced accuracy (the mean recall)", *(shown(each.balanced_accuracy) for each in own)],
-        [
-            "Accuracy of always giving the commonest label",
-            *(
-                f"{max(map(sum, each.confusion)) / sum(map(sum, each.confusion)):.3f}"
-                for each in own
-            ),
-        ],
+        ["Accuracy of always giving the commonest label", *(f"{commonest(e):.3f}" for e in own)],
     ]
     return Table(["Agreement with people", *units], rows)
 
@@ -54,7 +61,7 @@ def detection_tables(found: Evaluation) -> list[Table]:
             for own in level.detections
         ]
         header = [unit, "Found", "Sensitivity", "Cleared", "Specificity", "Cohen's kappa"]
-        values = [f"Predictive values {unit.lower()}", "Right", "Positive", "Right", "Negative"]
+        values = [f"Predictive values {unit.lower()}", "True/called", "PPV", "True/called", "NPV"]
         tables += [Table(header, finding), Table(values, telling)]
     return tables
 

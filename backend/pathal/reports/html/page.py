@@ -35,7 +35,7 @@ class Section:
     figure: Markup | None = None
     tables: Sequence[Table] = ()
     points: Sequence[str] = ()
-    warning: str = ""
+    warnings: Sequence[str] = ()
     minor: bool = False
     """It stands under the last section that is not."""
 

@@ -1,31 +1,53 @@
-"""The model against people on the test set."""
+"""The model against people, on the test set and on the sealed set."""
 
 from sqlalchemy import select
 
+from pathal.core.evaluation import Evaluation
 from pathal.platform.database import Session
+from pathal.platform.models.projects import Project
+from pathal.reports.about_model import sealed_text
 from pathal.reports.evaluation.sections import evaluation_sections
 from pathal.reports.html.page import Section
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round, RoundSlide
+from pathal.study.models.samples import SealedScore
+from pathal.study.models.scores import HeldOutResult
 from pathal.study.models.slides import Slide
-from pathal.study.rounds.held_out import HELD_OUT, evaluation_of, scored_test_slides
+from pathal.study.rounds.held_out import HELD_OUT
 
 
-def accuracy_sections(session: Session, round_: Round) -> list[Section]:
+def accuracy_sections(session: Session, round_: Round, found: Evaluation | None) -> list[Section]:
     """The labels are those that the round knew, so the figures agree with its own score."""
     assert round_.metrics is not None
-    test, scored = round_.metrics.test, scored_test_slides(session, round_)
+    test = round_.metrics.test
     title, text = f"Round {round_.number}'s model on the test set", test.describe()
     if not round_.question.is_first:
         title += f": {round_.question.title}"
     if changed := _changed_labels(session, round_):
-        text += f" Test labels given or changed since, which the next round will use: {changed:,}."
-    if test.score and (erased := test.score.slides - (len(scored.answers) if scored else 0)):
-        text += f" Scored slides erased since, and so left out of all that follows: {erased:,}."
-    if (found := evaluation_of(session, round_, scored)) is None:
-        return [Section(title, text)]
-    text += " The reference is people's labels. No test slide was trained on or pseudo-labelled."
-    return evaluation_sections(title, text, found)
+        text += f" Test labels given or changed since, which only later rounds use: {changed:,}."
+    return _sections(title, text, test, found)
+
+
+def sealed_sections(
+    session: Session, project: Project, round_: Round | None, found: Evaluation | None
+) -> list[Section]:
+    """Empty for a project without a sealed set."""
+    if not (text := sealed_text(session, project, round_)):
+        return []
+    score = session.get(SealedScore, project.id)
+    if not (round_ and score and score.result and score.round_id == round_.id):
+        return [Section("Sealed set", text)]
+    title = f"Round {round_.number}'s model on the sealed set"
+    return _sections(title, text, score.result, found)
+
+
+def _sections(title: str, text: str, own: HeldOutResult, found: Evaluation | None) -> list[Section]:
+    if own.score and (gone := own.score.slides - (found.per_slide.count if found else 0)):
+        text += (
+            " Scored slides that were erased since, or whose answers were not kept, and that the "
+            f"tables therefore leave out: {gone:,}."
+        )
+    return evaluation_sections(title, text, found) if found else [Section(title, text)]
 
 
 def _changed_labels(session: Session, round_: Round) -> int:

@@ -7,8 +7,10 @@ from markupsafe import Markup
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathal.reports.html.figures import new_figure, series_style, to_svg
+from pathal.reports.html.figures import COLOURS, new_figure, series_style, to_svg
 from pathal.study.models.scores import RoundMetrics
+
+LIKE_SIZE = 0.05  # Scores of test sets that differ by more are not joined by a line.
 
 _TRUNK = 0.38
 
@@ -54,17 +56,20 @@ def learning_curves(rounds: Mapping[int, RoundMetrics], metric: str) -> Markup:
     scored = {number: each for number, each in rounds.items() if each.test.score}
     points = np.array(
         [
-            (each.readings_used, score.value, score.low, score.high)
+            (each.readings_used, score.value, score.low, score.high, score.slides)
             for each in scored.values()
             if (score := each.test.score)
         ]
-    ).reshape(-1, 4)
-    readings, values, lows, highs = points.T
+    )
+    readings, values, lows, highs, slides = points.T
+    alike = np.abs(slides - slides[-1]) <= LIKE_SIZE * slides[-1]
     scores.vlines(readings, lows, highs, color="#9999a5")
-    scores.plot(readings, values, **series_style(1))
-    for number, x, y in zip(scored, readings, values, strict=True):
-        scores.annotate(str(number), (x, y), xytext=(5, -11), textcoords="offset points")
-    scores.set(xlabel="Readings of training slides", ylabel=f"Test {metric}")
+    scores.plot(readings[alike], values[alike], **series_style(1))
+    scores.plot(readings[~alike], values[~alike], "s", color=COLOURS[1], markerfacecolor="white")
+    # Of rounds that share a point, the last is named.
+    for point, number in dict(zip(zip(readings, values, strict=True), scored, strict=True)).items():
+        scores.annotate(str(number), point, xytext=(5, -11), textcoords="offset points")
+    scores.set(xlabel="Readings of training slides", ylabel=f"{metric} on the test set")
     scores.set_ylim(top=min(scores.get_ylim()[1], 1.005))
 
     people = [each.labels_used for each in rounds.values()]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from pathal.core.labels import class_name
+from pathal.core.labels import LabelScheme, class_name
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.goal import GoalView, goal_view, sample_view
@@ -16,6 +16,7 @@ from pathal.reports.tables.slides import slides_table
 from pathal.reports.wording import NOTHING, counts, estimate, facts
 from pathal.study.models.draws import Sample, SampleKind
 from pathal.study.models.goals import ProjectGoal
+from pathal.study.models.rounds import Round
 
 _SOURCES = {
     "readers": "Readers",
@@ -39,23 +40,31 @@ def goal_sections(session: Session, goal: ProjectGoal) -> Iterator[Section]:
     by_source = [counts(words, sources[source]) for source, words in _SOURCES.items()]
     yield Section(
         "Final labels",
-        f"{view.sentence} The study took {view.readings:,} readings.",
+        f"{view.sentence} Beside any imported labels, the study took {view.readings:,} readings.",
         tables=[Table(["Source", "Final labels"], by_source), *_sample_table(view)],
         points=list(_method(session, goal, view)),
     )
-    scheme = goal.question.scheme
-    shares = [
-        [
-            *counts(class_name(scheme, each.name), each.labelled),
-            estimate(each.share, each.low, each.high) if view.by_model else f"{each.share:.3f}",
-        ]
-        for each in view.class_shares
-    ]
-    yield Section(
+    yield _class_shares(view, goal.question.scheme)
+
+
+def _class_shares(view: GoalView, scheme: LabelScheme) -> Section:
+    rows, warnings = [], []
+    for each in view.class_shares:
+        name, own = class_name(scheme, each.name), each.labelled / max(1, view.slides)
+        corrected = estimate(each.share, each.low, each.high) if view.by_model else f"{own:.3f}"
+        rows.append([*counts(name, each.labelled), f"{own:.3f}", corrected])
+        if own < each.low - 1e-9:
+            warnings.append(
+                f"The final labels have too few of {name}: {own:.1%}, where reading every slide "
+                f"would give {each.low:.1%} to {each.high:.1%}. Report the corrected share."
+            )
+    return Section(
         "Each class's share of the cohort",
-        "The share that reading every slide would give. It and its interval allow for the errors "
-        "that the sample found in the model's labels.",
-        tables=[Table(["Class", "Final labels", "Share (95% interval)"], shares)],
+        "The corrected share is what reading every slide would give, by the errors that the sample "
+        "found in the model's labels. Its interval is approximate. It is about these slides, and "
+        "not about the patients that they stand for.",
+        tables=[Table(["Class", "Final labels", "Share", "Corrected share (95% interval)"], rows)],
+        warnings=warnings,
     )
 
 
@@ -68,8 +77,8 @@ def _sample_table(view: GoalView) -> Iterator[Table]:
             "Drawn": f"{sample.size:,}",
             "Seed": sample.seed,
             "Answered": f"{view.sample_answered:,}",
-            "Against the model": f"{view.sample_against:,}",
-            "Bound on the share of errors": f"{view.bound:.2%}",
+            "Of those, against the model": f"{view.sample_against:,}",
+            "One-sided 95% bound, over the final labels": f"{view.bound:.2%}",
         }
         yield facts("Sample", found)
 
@@ -77,19 +86,41 @@ def _sample_table(view: GoalView) -> Iterator[Table]:
 def _method(session: Session, goal: ProjectGoal, view: GoalView) -> Iterator[str]:
     if not view.sample:
         return
-    yield f"The sample: {view.sample.design}"
     yield (
-        "The model was frozen before the draw. Only first, blind answers count for it. A slide "
-        "that got no grade, or a later label that differs, counts against it."
+        f"The model was frozen, and then the sample was drawn: {view.sample.design} Only first, "
+        "blind answers count for it. A slide that got no grade, or a later label that differs, "
+        "counts against it."
     )
-    yield "The bound rests on the draw alone, and allows for every look and every attempt."
+    yield (
+        "The unread slides were ordered from the model's surest. Its labels were accepted down "
+        "that order until the sample had shown more errors than the bound allows, and people read "
+        "all the rest. So the whole sample may have a higher share of errors than the bound."
+    )
+    yield (
+        "The bound is exact (hypergeometric), and rests on the draw alone: it holds however alike "
+        "a patient's slides are, and allows for every look and every attempt."
+    )
+    if view.error != "missed" and view.bound and view.by_model:
+        most = min(view.by_model, int(view.bound * view.slides + 1e-6))
+        yield (
+            f"A person's label counts as right. The bound so allows {most:,} errors, which is "
+            f"{most / view.by_model:.1%} of the model's own {view.by_model:,} labels."
+        )
+    yield (
+        "It is about agreement with readers, who can be wrong too. It says nothing of other "
+        "cohorts, or of any one site or patient, and the errors may all fall on one class."
+    )
     samples = select(Sample).filter_by(project_id=goal.project_id, kind=SampleKind.GOAL)
     for earlier in map(sample_view, session.scalars(samples.order_by(Sample.id)).all()[:-1]):
         yield f"An earlier attempt, with round {earlier.round}'s model: {earlier.design}"
 
 
-def spot_check_sections(session: Session, project: Project) -> Iterator[Section]:
+def spot_check_sections(
+    session: Session, project: Project, last: Round | None
+) -> Iterator[Section]:
     for number, check in enumerate(reversed(spot_checks(session, project)), 1):
+        if last and check.round > last.number:
+            continue
         tallies = {
             "Differ from the first reading": check.differences,
             "Errors, after any second look": check.errors,

@@ -2,23 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import count
+
+from sqlalchemy import func, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.agreement import readers
+from pathal.reports.dashboard.agreement import double_read_agreement
 from pathal.reports.dashboard.review_yield import review_summary
 from pathal.reports.dashboard.schemas import Agreement, Rate
 from pathal.reports.html.page import Section, Table
 from pathal.reports.reader_study import studies_of, study_view
 from pathal.reports.wording import NOTHING, counts, estimate
+from pathal.study.models.labelling import Assignment, Outcome, Purpose, QueueEntry, Reading
 from pathal.study.questions.asked import (
     first_question,
 )
 
 
-def reader_sections(session: Session, project: Project) -> Iterator[Section]:
-    found = readers(session, project)
+def reader_sections(session: Session, project: Project, until: datetime) -> Iterator[Section]:
+    """Of the readings that were asked for before `until`."""
+    asked = QueueEntry.created_at < until
+    overall, by_pair = double_read_agreement(session, project, asked)
     numbers: dict[str, int] = defaultdict(count(1).__next__)
     kappa = (
         "Quadratic weighted kappa" if first_question(project).scheme.ordered else "Cohen's kappa"
@@ -28,17 +34,26 @@ def reader_sections(session: Session, project: Project) -> Iterator[Section]:
     def pair(names: tuple[str, str]) -> str:
         return f"Readers {numbers[names[0]]} and {numbers[names[1]]}"
 
-    rows = [_agreement("All readers", found.agreement)]
-    rows += [_agreement(pair(each.readers), each) for each in found.pairs]
-    graded = [reader.graded for reader in found.progress if reader.graded]
-    text = f"Readers: {len(graded):,}. Grades that they gave: {sum(graded):,}."
-    if found.agreement.pairs:
+    rows = [_agreement("All readers", overall)] if by_pair[1:] else []
+    rows += [_agreement(pair(each.readers), each) for each in by_pair]
+    readers, grades = session.execute(
+        select(func.count(Reading.user_id.distinct()), func.count())
+        .join_from(Reading, Assignment)
+        .join(QueueEntry)
+        .where(Reading.project_id == project.id, Reading.stands(), asked)
+        .where(Reading.outcome == Outcome.GRADED, Reading.purpose != Purpose.REVIEW)
+    ).one()
+    text = f"Readers: {readers:,}. Grades that they gave: {grades:,}."
+    if overall.pairs:
         text += " Agreement is between first, blind readings of a random share of the queue."
+        text += " Rounds queue hard slides, so it may be lower than over the whole cohort."
         yield Section("Reader agreement", text, tables=[Table(["Between", *columns], rows)])
-    else:
+    elif readers:
         yield Section("Reader agreement", f"{text} No slide was read twice at random.")
 
     for study in reversed(studies_of(session, project)):
+        if study.round.job.created_at >= until:
+            continue
         rows, groups = [], study_view(session, study).groups
         for group in groups:
             kind = f"{group.group.capitalize()} slides"
@@ -58,8 +73,10 @@ def reader_sections(session: Session, project: Project) -> Iterator[Section]:
         )
 
 
-def review_section(session: Session, project: Project) -> Section:
-    summary = review_summary(session, project)
+def review_sections(session: Session, project: Project, until: datetime) -> list[Section]:
+    summary = review_summary(session, project, until)
+    if not (summary.flagged.reviewed or summary.controls.reviewed or summary.disputes_settled):
+        return []
     rows = [
         [*counts(name, kind.reviewed, kind.corrected, kind.excluded), _rate(kind.rate)]
         for name, kind in {"Flagged": summary.flagged, "Random controls": summary.controls}.items()
@@ -70,9 +87,13 @@ def review_section(session: Session, project: Project) -> Section:
         f"Disputes settled: {summary.disputes_settled:,}."
     )
     if summary.error_rate:
-        text += f" Estimated share of training labels that were wrong: {_rate(summary.error_rate)}."
+        text += (
+            f" Estimated share of training labels that were wrong: {_rate(summary.error_rate)}. "
+            f"For the labels that were not flagged, it rests on {summary.controls.reviewed:,} "
+            "random controls."
+        )
     header = ["Labels", "Reviewed", "Corrected", "Excluded", "Share corrected (95% interval)"]
-    return Section("Review yield", text, tables=[Table(header, rows)])
+    return [Section("Review yield", text, tables=[Table(header, rows)])]
 
 
 def _agreement(name: str, found: Agreement) -> list[str]:

@@ -20,7 +20,7 @@ def question_sections(session: Session, project: Project) -> Iterator[Section]:
             "Further questions",
             "Agreement is between first, blind readings of a random share of the queue: Cohen's "
             "kappa for classes, weighted quadratically for grades, and Lin's concordance for "
-            "numbers. A case counts once.",
+            "numbers. A case counts once. Later rounds' answers are counted too.",
             tables=[Table(header, list(map(_row, asked)))],
         )
 

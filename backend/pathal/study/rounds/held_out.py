@@ -15,7 +15,7 @@ from pathal.core.evaluation.groups import SCANNER, SITE, Columns
 from pathal.core.evaluation.probing import probe
 from pathal.core.evaluation.schemas import Probing
 from pathal.core.round_settings import Standing
-from pathal.platform.database import Session
+from pathal.platform.database import Session, in_parts
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.samples import SealedScore, SealedSlide
 from pathal.study.models.slides import KeptCell, Slide
@@ -64,10 +64,10 @@ def scored_sealed_slides(session: Session, round_: Round) -> Scored | None:
     return _scored(round_, [each[:4] for each in rows], probabilities) if rows else None
 
 
-def evaluation_of(session: Session, round_: Round, scored: Scored | None) -> Evaluation | None:
+def evaluation_of(session: Session, scored: Scored | None) -> Evaluation | None:
     if scored is None:
         return None
-    return evaluate(scored.answers, columns_of(session, round_.project_id, scored.slide_ids))
+    return evaluate(scored.answers, columns_of(session, scored.slide_ids))
 
 
 def probe_training_slides(session: Session, round_: Round) -> Probing | None:
@@ -79,7 +79,7 @@ def probe_training_slides(session: Session, round_: Round) -> Probing | None:
         .where(RoundSlide.label.is_not(None))
         .order_by(RoundSlide.row)
     ).all()
-    columns = columns_of(session, round_.project_id, [each.id for each in rows])
+    columns = columns_of(session, [each.id for each in rows])
     outlines = None
     if any(map(any, columns.values())):
         with suppress(DamagedEvidenceError):
@@ -92,16 +92,17 @@ def probe_training_slides(session: Session, round_: Round) -> Probing | None:
     return probe(round_.scheme, points, truth, patients, columns)
 
 
-def columns_of(session: Session, project_id: int, slide_ids: Sequence[UUID]) -> Columns:
+def columns_of(session: Session, slide_ids: Sequence[UUID]) -> Columns:
     """Site, scanner and each column that was kept from a manifest, as they are today."""
-    places = select(Slide.id, Slide.site, Slide.scanner).filter_by(project_id=project_id)
-    values: dict[str, dict[UUID, str | None]] = {SITE: {}, SCANNER: {}}
-    for slide_id, site, scanner in session.execute(places):
-        values[SITE][slide_id], values[SCANNER][slide_id] = site, scanner
-    kept: dict[str, dict[UUID, str | None]] = defaultdict(dict)
+    places = select(Slide.id, Slide.site, Slide.scanner)
     cells = select(KeptCell.heading, KeptCell.slide_id, KeptCell.value)
-    for heading, slide_id, value in session.execute(cells.filter_by(project_id=project_id)):
-        kept[f"{heading} (kept)" if heading in values else heading][slide_id] = value
+    values: dict[str, dict[UUID, str | None]] = {SITE: {}, SCANNER: {}}
+    kept: dict[str, dict[UUID, str | None]] = defaultdict(dict)
+    for part in in_parts(slide_ids):
+        for slide_id, site, scanner in session.execute(places.where(Slide.id.in_(part))):
+            values[SITE][slide_id], values[SCANNER][slide_id] = site, scanner
+        for heading, slide_id, value in session.execute(cells.where(KeptCell.slide_id.in_(part))):
+            kept[f"{heading} (kept)" if heading in values else heading][slide_id] = value
     values |= sorted(kept.items())
     return {heading: list(map(own.get, slide_ids)) for heading, own in values.items()}
 

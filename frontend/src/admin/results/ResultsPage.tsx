@@ -80,6 +80,17 @@ function RoundFiles({ round }: { round: Round | undefined }) {
           <ExportMenu address={{ path: "/api/v1/projects/{name}/slides", query }} size="xs" />
         </Offer>
       )}
+      {number && (
+        <Offer
+          title="Scored slides"
+          description="Each held-out slide's label, and this model's answer and probabilities."
+        >
+          <ExportMenu
+            address={{ path: "/api/v1/projects/{name}/rounds/{number}/scored", of: { number } }}
+            size="xs"
+          />
+        </Offer>
+      )}
       <Offer
         title="Model"
         description={
@@ -109,10 +120,7 @@ function RoundFiles({ round }: { round: Round | undefined }) {
           </>
         )}
       </Offer>
-      <Offer
-        title="Maps and marks"
-        description="A GeoJSON file for each slide, to open in QuPath."
-      >
+      <Offer title="Maps and marks" description="A GeoJSON file for each slide, to open in QuPath.">
         <DownloadButton size="xs" address={{ path: "/api/v1/projects/{name}/geojson", query }}>
           Zip
         </DownloadButton>

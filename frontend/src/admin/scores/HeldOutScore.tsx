@@ -24,7 +24,13 @@ export function MayBeOptimistic({ result }: { result: HeldOut }) {
   );
 }
 
-export function HeldOutScore({ result, set }: { result: HeldOut; set: "test" | "sealed" }) {
+interface HeldOutScoreProps {
+  result: HeldOut;
+  set: "test" | "sealed";
+  auroc?: Schemas["Estimate"] | null;
+}
+
+export function HeldOutScore({ result, set, auroc }: HeldOutScoreProps) {
   const { score, calibration } = result;
   const slides = counted(result.slides, `${set} slide`);
   if (!score) {
@@ -41,6 +47,7 @@ export function HeldOutScore({ result, set }: { result: HeldOut; set: "test" | "
     <Stack gap="xs">
       <Group gap="0.5rem 2.5rem" align="flex-start">
         <EstimateFigure name={METRICS[score.metric]} estimate={score} />
+        {auroc && <EstimateFigure name="AUROC" estimate={auroc} />}
         {score.balanced_accuracy !== null && (
           <Figure name="Balanced accuracy" value={formatScore(score.balanced_accuracy)} />
         )}

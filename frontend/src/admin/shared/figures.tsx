@@ -52,7 +52,7 @@ type Format = (value: number) => string;
 
 export const formatScore: Format = (value) => value.toFixed(3).replace("-", "−");
 
-/** Resamples that all agree give an interval of no width, which says nothing. */
+/** A score that has no interval comes with one of no width. */
 export function formatInterval({ low, high }: Estimate, format = formatScore): string | null {
   return low === null || high === null || low === high ? null : `${format(low)} to ${format(high)}`;
 }

@@ -156,13 +156,14 @@ def test_other_columns_filter_slides_and_divide_the_test_score(lab, folder, rows
     import_table(study, folder, rows)
     assert len(study.slides(column="Batch", value="b1")) == len(rows) // 2
     tested = study.run_round(informative=0)["metrics"]["test"]["score"]
-    by_batch = study.admin.get("rounds/1/scores", column="Batch")["scores"]
-    right = sum(score["value"] * score["slides"] for score in by_batch.values())
-    assert (list(by_batch), round(right)) == (
-        ["b0", "b1"],
-        round(tested["value"] * tested["slides"]),
-    )
-    assert len(study.admin.get("rounds/1/scores", column="age")["scores"]) == 4
+    age, batch = sorted(
+        study.admin.get("rounds/1/evaluation")["test"]["breakdowns"],
+        key=lambda part: part["column"].lower(),
+    )[:2]
+    right = sum(each["scores"]["score"]["value"] * sum(each["labels"]) for each in batch["groups"])
+    assert [each["name"] for each in batch["groups"]] == ["b0", "b1"]
+    assert round(right) == round(tested["value"] * tested["slides"])
+    assert len(age["groups"]) == 4
 
     again = [{"file": r["file"], "batch": "b2", "name": "Doe", "psa": "4"} for r in rows[:1]]
     report = import_table(study, folder, again)
