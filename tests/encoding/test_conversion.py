@@ -4,6 +4,7 @@ import sys
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch import nn
@@ -34,6 +35,12 @@ class Branching(Tiny):
         return super().forward(images.flip(1) if images.numpy().sum() > 0 else images)
 
 
+class Gated(Tiny):
+    def forward(self, images):
+        maps = nn.Conv2d.forward(self, images)
+        return (maps * maps.mean((2, 3), keepdim=True).sigmoid()).amax((2, 3))
+
+
 @pytest.fixture(autouse=True)
 def kept(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path))
@@ -56,6 +63,13 @@ def test_a_network_is_converted_once_and_again_when_its_weights_change(conversio
     for seed, count in ((0, 1), (0, 1), (1, 2), (0, 2)):
         check(Tiny(seed))
         assert len(conversions) == count
+
+
+def test_a_gate_is_rewritten_for_blocked_channels_and_gives_the_same_features(kept):
+    check(Gated())
+    (path,) = kept.iterdir()
+    operators = {node.op_type for node in onnx.load(path).graph.node}
+    assert {"GlobalAveragePool", "Resize"} <= operators
 
 
 @pytest.mark.parametrize("damage", ["emptied", "cut short", "another network's"])

@@ -9,7 +9,7 @@ from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.slide_facts import SlideRequest
 from pathal.sources.imaging.slide import UnreadableSlideError
-from pathal_worker.encoding import pipeline
+from pathal_worker.encoding import known_hashes, pipeline
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.encoding.pipeline import examine_slides, process_slides
 from pathal_worker.encoding.store import FeatureStore
@@ -59,6 +59,30 @@ def test_good_and_bad_files_each_get_their_outcome_in_order(tmp_path, store, cor
             assert (features.dtype, features.shape) == ("f2", (len(outcome.facts.patches), 1568))
         if outcome.picture:
             assert (store.root / outcome.picture).read_bytes().startswith(b"\xff\xd8")
+
+
+def test_a_file_is_hashed_again_only_if_it_was_written_to_or_erased(store, core, monkeypatch):
+    hashed, content_hash = [], known_hashes.content_hash
+    monkeypatch.setattr(known_hashes, "content_hash", lambda p: hashed.append(p) or content_hash(p))
+    monkeypatch.setattr(known_hashes, "MIN_BYTES", 0)
+
+    def content(**settings):
+        return process([core], store, max_patches=1, **settings)[0].facts.content_hash
+
+    first = content()
+    monkeypatch.setattr(known_hashes, "SETTLED_SECONDS", -1)
+    assert (content(), len(hashed)) == (first, 2)  # It was too fresh to be remembered.
+    assert (content(), content(overlap=0.5), len(hashed)) == (first, first, 2)
+
+    for key in store.keys_of({first}):
+        store.delete(key)
+    assert not list(store.root.rglob("*.*"))
+    assert (content(), len(hashed)) == (first, 3)
+
+    before = core.stat()
+    core.write_bytes(core.read_bytes().replace(b"tifffile", b"TIFFFILE"))
+    os.utime(core, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert content() != first
 
 
 def test_examining_gives_facts_or_a_problem_and_no_patches(tmp_path, core):

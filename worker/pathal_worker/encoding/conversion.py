@@ -13,6 +13,7 @@ import torch
 from pathal.core.encoders.presets import Preset
 from pathal.core.errors import PathalError
 from pathal.core.files import write_whole
+from pathal_worker.encoding.blocked_layout import keep_blocked
 from pathal_worker.encoding.on_onnx import kept, on_onnx
 from pathal_worker.encoding.on_torch import on_torch
 from pathal_worker.encoding.pooling import PooledNetwork
@@ -70,4 +71,6 @@ def _convert(network: PooledNetwork, side_px: int, key: str) -> bytes:
         program = torch.onnx.export(network, (patch,), input_names=["patch"], verbose=False)
     assert program
     program.model.metadata_props[key] = json.dumps(network(patch)[0].tolist())
-    return bytes(program.model_proto.SerializeToString())
+    model = program.model_proto
+    keep_blocked(model.graph)
+    return bytes(model.SerializeToString())

@@ -17,13 +17,15 @@ from pathal_worker.encoding.runtime import Forward, probe
 from pathal_worker.encoding.store import make_key
 
 MAX_RELATIVE_ERROR = 1e-4
+# Raise it when a network would be converted to another graph.
+GRAPH_VERSION = 2
 
 _lanes = ThreadPoolExecutor(CORES, "onnx")
 
 
 def kept_at(identity: str, side_px: int) -> Path:
     """Beside the downloaded weights, which are known as the feature store knows them."""
-    key = make_key(identity, side_px, FORMAT_VERSION, version("torch"))
+    key = make_key(identity, side_px, FORMAT_VERSION, GRAPH_VERSION, version("torch"))
     return Path(constants.HF_ASSETS_CACHE, "pathal", f"{key}.onnx")
 
 

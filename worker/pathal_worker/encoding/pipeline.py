@@ -21,9 +21,11 @@ from pathal.sources.imaging.formats import content_hash
 from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
-from pathal_worker.encoding.store import Features, FeaturesOnDisk, FeatureStore, make_key
+from pathal_worker.encoding.known_hashes import KnownHashes
+from pathal_worker.encoding.store import NO_FEATURES, Features, FeaturesOnDisk, FeatureStore, make_key
 from pathal_worker.encoding.weights import weights_identity
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
+from pathal_worker.tissue.pixels import reading_order
 from pathal_worker.tissue.survey import Survey
 
 # Files that are flushed at the same time share one wait for the disk.
@@ -31,8 +33,6 @@ WRITING_THREADS = 8
 # Each is a process, with up to two parts waiting for the encoder.
 MAX_READERS = 8
 PIXELS_PER_PART = 32 * 256**2
-# Stored for a slide that is kept out, so that an erasure finds its picture by its facts.
-_NO_FEATURES: Features = np.empty((0, 0), np.float16)
 
 
 @dataclass
@@ -69,7 +69,8 @@ def process_slides(
     `progress` is called within a slide too.
     """
     settings = spec.model_dump() | {"encoder": weights_identity(spec.encoder)}
-    slides = _readers.map(partial(_look_at, spec, settings, store), requests)
+    hashes = KnownHashes(store)
+    slides = _readers.map(partial(_look_at, spec, settings, store, hashes), requests)
     parts = (part for slide in slides for part in _parts(slide, spec.patch_size_px))
     done = 0
     for group in _groups(_readers.map(partial(_read, spec.patch_size_px), parts)):
@@ -77,6 +78,7 @@ def process_slides(
         finished = [part.slide for part in group if part.share_done == 1]
         with ThreadPoolExecutor(WRITING_THREADS) as writers:
             outcomes = list(writers.map(partial(_save, store), finished))
+            list(writers.map(hashes.keep, outcomes))
         yield from outcomes
         done += len(finished)
         progress("Encoding", (done + group[-1].share_done % 1) / len(requests))
@@ -93,27 +95,26 @@ def examine_slides(
 
 def _examine(reader: IsolatedReader, request: SlideRequest) -> SlideOutcome:
     try:
-        survey = reader.survey(request, None, _content_hash(request))
+        with explaining_failures(request.path):
+            content = content_hash(request.path)
+        survey = reader.survey(request, None, content)
     except UnreadableSlideError as error:
         return _unreadable(request, error)
     return SlideOutcome(request, survey.facts, None, None, None)
-
-
-def _content_hash(request: SlideRequest) -> str:
-    with explaining_failures(request.path):
-        return content_hash(request.path)
 
 
 def _look_at(
     spec: EncodingSpec,
     settings: object,
     store: FeatureStore,
+    hashes: KnownHashes,
     reader: IsolatedReader,
     request: SlideRequest,
 ) -> SlideOutcome | _Unencoded:
     """Runs ahead, and so writes nothing: the job may be cancelled before this slide's turn."""
     try:
-        content = _content_hash(request)
+        with explaining_failures(request.path):
+            content = hashes.of(request.path)
         request = request.for_content(content)
         key = make_key(content, settings, *request.key_parts)
         if facts := store.facts(key):
@@ -130,8 +131,7 @@ def _parts(slide: SlideOutcome | _Unencoded, side_px: int) -> Iterator[_Part]:
     if not slide.survey.facts.whole_slide:
         yield _Part(slide, np.arange(1), slide.survey.pixels)
         return
-    # In reading order, so that a part's patches share the file's tiles.
-    rows = np.lexsort(np.array(slide.survey.facts.patches)[:, :2].T)
+    rows = reading_order(slide.survey.facts.patches)
     size = PIXELS_PER_PART // side_px**2
     for start in range(0, len(rows), size):
         yield _Part(slide, rows[start : start + size], None, min(1, (start + size) / len(rows)))
@@ -188,7 +188,7 @@ def _save(store: FeatureStore, slide: SlideOutcome | _Unencoded) -> SlideOutcome
     # Before the features, whose presence says that the slide is done.
     if slide.survey.picture:
         store.write_picture(slide.key, slide.survey.picture)
-    store.write(slide.key, _NO_FEATURES if features is None else features, slide.survey.facts)
+    store.write(slide.key, NO_FEATURES if features is None else features, slide.survey.facts)
     return _outcome(slide.request, slide.survey.facts, slide.key, store)
 
 

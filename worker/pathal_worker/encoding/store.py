@@ -21,6 +21,8 @@ from pathal.core.slide_facts import SlideFacts
 Features = NDArray[np.float16]
 
 MAX_BYTES_IN_MEMORY = 2**24
+# For an entry that is kept for its facts, by which an erasure finds it and its picture.
+NO_FEATURES: Features = np.empty((0, 0), np.float16)
 
 _FACTS = TypeAdapter(SlideFacts)
 

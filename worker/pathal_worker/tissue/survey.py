@@ -123,8 +123,11 @@ def _survey_whole_slide(
         selection = select_patches(_everything(found, removed), look.colour, spec)
 
     boxes = np.column_stack([selection.chosen, selection.sides]) * cell_level0
+    # On the pixels of the level that is read: one that has the patches' scale is then only copied.
+    pixel = round(slide.downsamples[slide.level_for(spec.patch_mpp / mpp)])
     patches: list[Patch] = [
-        (round(x), round(y), max(1, round(side))) for y, x, side in boxes.tolist()
+        (pixel * round(x / pixel), pixel * round(y / pixel), max(1, round(side)))
+        for y, x, side in boxes.tolist()
     ]
     if not _is_blocked(findings):
         # The bluer half: fat and scraps have too little detail to judge the focus by.
