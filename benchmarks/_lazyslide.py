@@ -1,9 +1,10 @@
 """LazySlide from file to features, with pathal's default network, patch size and scale."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,6 +19,7 @@ from wsidata import open_wsi
 from benchmarks._processes import Time, timed
 from pathal.core.encoders.presets import DEFAULT_ENCODER, PRESETS
 from pathal.core.machine import CORES
+from pathal_worker.cores import FAST_FLOAT
 from pathal_worker.encoding.networks import load_network
 from pathal_worker.encoding.pooling import pool
 
@@ -37,6 +39,18 @@ class Tuning:
     channels_last: bool = False
     tissue_level: int | str = "auto"
     compile: bool = False
+
+
+def tunings() -> list[Tuning]:
+    """Those worth a trial. A processor without bfloat16 would take many minutes to imitate it."""
+    quick = Tuning(process_a_core=True, batch_size=2, channels_last=True, tissue_level=-1)
+    quickest = replace(quick, bfloat16=torch.bfloat16 == FAST_FLOAT)
+    tried = [quick, quickest, replace(quickest, batch_size=6)]
+    tried.append(replace(quickest, batch_size=6, process_a_core=False))
+    if shutil.which("c++"):
+        # In batches of one, because a slide's last batch would be compiled anew.
+        tried.append(replace(quickest, batch_size=1, compile=True))
+    return list(dict.fromkeys(tried))
 
 
 @dataclass(frozen=True)

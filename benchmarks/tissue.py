@@ -87,12 +87,18 @@ def main(arguments: Sequence[str]) -> dict[str, Any]:
         f"{method}: " + ", ".join(f"{key} {value:.1%}" for key, value in means[method].items())
         for method in best.values()
     ]
+    own_rows = scores["pathal"]
+    lines.append(
+        f"Of {len(names)} slides, pathal misses over 5% of the tissue of "
+        f"{sum(row['missed'] > 0.05 for row in own_rows)}, and has over 1% of its patches on "
+        f"artefacts in {sum(row['on_artefacts'] > 0.01 for row in own_rows)}."
+    )
     return {
         "ratio": ratio,
         "best": best,
         "methods": means,
         "cpu_seconds_a_slide": seconds / len(names),
-        "slides": [{"name": name} | row for name, row in zip(names, scores["pathal"], strict=True)],
+        "slides": [{"name": name} | row for name, row in zip(names, own_rows, strict=True)],
         "summary": "\n".join([*lines, f"The better peer makes {ratio:.1f} times the errors."]),
     }
 

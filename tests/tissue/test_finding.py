@@ -158,6 +158,31 @@ def test_no_patch_lies_where_two_pens_overlap(look):
     look(stained(SECTION, H_AND_E) + pens).assert_only(SECTION, STROKE | beside)
 
 
+@pytest.mark.parametrize("pen", ["black", "blue"])
+def test_a_wide_worn_ring_does_not_pass_for_the_stain_of_a_faded_core(look, pen):
+    mark = ring((750, 520), 450, 170)
+    worn = inked(mark, PENS[pen], mottled=True) * (0.7 + 0.6 * noise(8))[..., None]
+    look(stained(CORE, H_AND_E, 0.15) + worn).assert_only(CORE, mark)
+
+
+def test_a_red_stroke_does_not_take_the_dab_beside_it(look):
+    stroke = shape("line", [(170, 150), (200, 900)], 1, 110)
+    density = stained(SECTION & ~LEFT, HAEMATOXYLIN, 0.12) + stained(SECTION & LEFT, DAB)
+    look(density + inked(stroke, PENS["red"])).assert_only(SECTION, stroke)
+
+
+def test_a_round_focus_of_crowded_nuclei_is_not_a_dot_of_ink(look):
+    focus = discs([(800, 500)], 150)
+    seen = look(stained(SECTION, H_AND_E, 0.7) + stained(focus, HAEMATOXYLIN, 0.7))
+    assert (seen.codes, seen.covers(focus)) == (set(), 1)
+
+
+def test_an_edge_is_followed_across_a_core_in_which_it_is_faint(look):
+    edge, core = shape("line", [(700, 0), (760, HEIGHT)], 1, 24), np.roll(CORE, -90, axis=0) | CORE
+    seen = look(stained(core, H_AND_E) + inked(edge, (185, 185, 185)))
+    seen.assert_only(core, edge)
+
+
 def test_a_blue_ring_round_a_blue_core_is_told_by_its_grain(look):
     pen = ring((750, 520), 450, 100)
     seen = look(stained(CORE, (1.0, 0.6, 0.15)) + inked(pen, PENS["blue"], 0.7))

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from pathal_worker.tissue.cores import mid_line
 from pathal_worker.tissue.layout import lay_patches
-from pathal_worker.tissue.masks import closed, opened, widen
+from pathal_worker.tissue.masks import closed, depths, narrow, opened, widen
 from pathal_worker.tissue.squares import footprint, patch_means
 
 MPP, SIDE = 16, 32
@@ -100,3 +100,4 @@ def test_widening_is_dilation_by_an_octagon_and_closing_only_adds(mask, reach):
     assert np.array_equal(widen(mask, reach), expected)
     assert (opened(mask, reach) <= mask).all()
     assert (mask <= closed(mask, reach)).all()
+    assert np.array_equal(depths(mask, 7) > reach, narrow(mask, reach))

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pathal.core.encoders.correction import Correction
 
 # Raise it when the same file and request would give other patches.
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 
 # x_level0, y_level0, size_level0. It may reach past the slide's edge. A slide's first patch is a
 # whole one; its last, between strokes of ink, may have half the side.

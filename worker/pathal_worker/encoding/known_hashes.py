@@ -43,5 +43,7 @@ def _state_key(path: Path) -> str | None:
     size = sum(stat.st_size for stat in stats.values())
     if size < MIN_BYTES or changed > time.time() - SETTLED_SECONDS:
         return None
-    states = {name: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
+    states = {
+        name: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()
+    }
     return make_key("content hash", states)

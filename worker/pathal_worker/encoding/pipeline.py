@@ -22,7 +22,13 @@ from pathal.sources.imaging.opening import explaining_failures
 from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
 from pathal_worker.encoding.encoder import WAITING_BYTES, warm_encoder
 from pathal_worker.encoding.known_hashes import KnownHashes
-from pathal_worker.encoding.store import NO_FEATURES, Features, FeaturesOnDisk, FeatureStore, make_key
+from pathal_worker.encoding.store import (
+    NO_FEATURES,
+    Features,
+    FeaturesOnDisk,
+    FeatureStore,
+    make_key,
+)
 from pathal_worker.encoding.weights import weights_identity
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from pathal_worker.tissue.pixels import reading_order

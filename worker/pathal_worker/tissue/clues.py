@@ -8,19 +8,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from numpy.typing import NDArray
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.masks import Field, Mask, smooth, widen, without_holes
+from pathal_worker.tissue.masks import Field, Mask, depths, smooth, widen, without_holes
 from pathal_worker.tissue.stains import Stains
 
 Box = tuple[slice, slice]
 
 MIN_STRENGTH = 0.12
 SAME_HUE = 0.975  # a cosine
-USUAL_STROKE_UM = 1100
+USUAL_STROKE_UM = 900
 MAX_STROKE_UM = 3000
-USUAL_MARK_MM2 = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,47 +32,46 @@ class _Clues(NamedTuple):
     """Most are logarithms of ratios."""
 
     grain: float  # for its density, against the tissue's: ink darkens, and adds no detail
-    bare: float  # how far it has less grain than any tissue in focus
+    least_grain: float  # the same where it is smoothest, as a stroke is on bare glass
     speckle: float  # the unevenness of its own colour, from cell to cell
     strength: float  # of the colour that it adds to its surroundings
-    darkness: float  # against the tissue's usual
     strangeness: float  # of that colour, to the slide's stains
     garishness: float  # how yellow it is, or how blue or green on a slide that is neither
+    like_h_and_e: float  # 1 in their colours, unless a pen of that colour has been found
     overlay: float  # how far it adds the same to all that it crosses, and does not replace it
-    raggedness: float  # of its outline
-    ring: float  # 1 for an even band that closes on itself
-    stroke: float  # 1 for a long even band in a strange colour
-    crossing: float  # 1 if that band is very even, and runs over tissue
-    like_tissue: float  # 1 in H&E's colours, with the tissue's grain or as a focus within it
+    raggedness: float  # of its outline, at the scale of its width
+    roughness: float  # of its outline, over a few cells
     excess_width: float
-    smallness: float
+    ring: float  # 1 for an even band that closes on itself
+    band: float  # from 0 to 1: how long it is, and how even in width
+    strange_band: float  # the same, as far as its colour is strange too
 
 
-# A logistic regression on regions of the `tissue` benchmark's slides below seed 1000, and of like
-# ones, rounded. Those for garishness, width and the yes-or-no clues were set by hand.
-_WEIGHTS = _Clues(
-    grain=-1.4,
-    bare=0.8,
-    speckle=-0.9,
-    strength=1.15,
-    darkness=1.1,
-    strangeness=0.6,
-    garishness=6.0,
-    overlay=1.4,
-    raggedness=-1.5,
-    ring=3.0,
-    stroke=1.2,
-    crossing=2.0,
-    like_tissue=-4.0,
-    excess_width=-4.0,
-    smallness=-1.3,
+# A logistic regression, as `python -m benchmarks ink-weights` prints it. Run that again after any
+# change to a clue, to the suspects or to the slide's stains.
+WEIGHTS = _Clues(
+    grain=-1.2,
+    least_grain=-1.3,
+    speckle=-1.6,
+    strength=2.4,
+    strangeness=0.8,
+    garishness=6.8,
+    like_h_and_e=-1.1,
+    overlay=1.9,
+    raggedness=-0.9,
+    roughness=-1.5,
+    excess_width=-3.9,
+    ring=3.9,
+    band=1.2,
+    strange_band=1.7,
 )
-_BIAS = -7.7
+_BIAS = -14.7
 
 
 @dataclass(frozen=True)
 class Assessment:
     region: Region
+    clues: _Clues
     log_odds: float  # that it is ink
     dye: Field  # the density that it adds, in red, green and blue
     width_um: float  # at its widest
@@ -85,7 +83,7 @@ def judge(
     """None for what cannot be a stroke. `ink` and `pens` are those found so far."""
     box, cells = region.box, region.cells
     outside = widen(cells, 4) & ~widen(cells, 2) & ~widen(ink[box], 3)
-    depth = ndimage.distance_transform_cdt(cells, "taxicab")
+    depth = depths(cells, look.cells(MAX_STROKE_UM / 2) + 1)
     deepest = int(depth.max())
     width_um = 2 * deepest * look.cell_um
     if not outside.any() or width_um > MAX_STROKE_UM:
@@ -103,38 +101,48 @@ def judge(
     strengths = np.linalg.norm(densities, axis=0)
     least_grain, grain = np.quantile(look.grain_for(look.grain[box][core], strengths), (0.1, 0.5))
     speckle = np.abs(stains.filter_for(hue) @ (look.density[:, *box][:, core] - densities))
-    raggedness = ((smooth(cells, deepest | 1) > 0.5) ^ cells).sum() / rim.sum()
-    is_ring = (without_holes(cells) & ~cells).sum() > 0.3 * cells.sum() and raggedness < 0.7
-    is_stroke = cells.sum() > 16 * deepest**2 and raggedness < 0.9  # four widths long
+    raggedness, roughness = (
+        ((smooth(cells, side) > 0.5) ^ cells).sum() / rim.sum() for side in (deepest | 1, 9)
+    )
+    usual_width, band = _as_band(depth[cells])
+    strangeness = np.log1p(stains.strangeness(hue))
     red, green, blue = hue
-    is_strange = stains.strangeness(hue) > 40
-    like_h_and_e = red < green + 0.05 and blue < 0.6 * green and not is_among(dye, pens)
-    amid_tissue = np.median(blurred[:, outside].max(axis=0)) > stains.strength / 4
     coolness = (red - green) * (stains.hue[0] < stains.hue[1] + 0.05)
-    is_focus = not (is_ring or (is_stroke and amid_tissue)) and least_grain > stains.grain / 6
     clues = _Clues(
         grain=np.clip(np.log(grain / stains.grain), -2.5, 1),
-        bare=np.clip(-5 - np.log(grain), 0, 2),
+        least_grain=np.clip(np.log(least_grain / stains.grain), -3, 1),
         speckle=np.log(np.median(speckle) / strength + 0.005),
         strength=np.log(min(strength, 2.5)),
-        darkness=np.clip(np.log(np.median(strengths) / stains.strength), -1, 2),
-        strangeness=np.log1p(stains.strangeness(hue)),
+        strangeness=strangeness,
         # A dye takes light away in every colour. A step from one tissue to another need not.
         garishness=np.clip(max(coolness, blue - green - 0.35), 0, 0.4) * (hue.min() > -0.1),
+        like_h_and_e=red < green + 0.05 and blue < 0.6 * green and not is_among(dye, pens),
         overlay=_overlay(blurred.sum(axis=0), inside, outside, rim, strength),
         raggedness=np.log(raggedness + 0.03),
-        ring=is_ring,
-        stroke=is_stroke and is_strange,
-        crossing=is_stroke and is_strange and raggedness < 0.5 and amid_tissue,
-        like_tissue=like_h_and_e and (is_focus or grain > 0.7 * stains.grain),
-        excess_width=max(0, np.log(width_um / USUAL_STROKE_UM)),
-        smallness=max(0, np.log(look.area_cells(USUAL_MARK_MM2) / cells.sum())),
+        roughness=max(np.log(roughness + 0.03), -1.5),
+        excess_width=max(0, np.log(usual_width * look.cell_um / USUAL_STROKE_UM)),
+        ring=raggedness < 0.7 and (without_holes(cells) & ~cells).sum() > 0.3 * cells.sum(),
+        band=band,
+        strange_band=band * min(strangeness / 4, 1),
     )
-    return Assessment(region, float(np.dot(clues, _WEIGHTS)) + _BIAS, dye, width_um)
+    return Assessment(region, clues, float(np.dot(clues, WEIGHTS)) + _BIAS, dye, width_um)
 
 
 def is_among(dye: Field, pens: list[Field]) -> bool:
     return any(dye @ pen > SAME_HUE * np.linalg.norm(dye) * np.linalg.norm(pen) for pen in pens)
+
+
+def _as_band(depth: NDArray[np.uint8]) -> tuple[float, float]:
+    """From its cells' depths: its usual width, and from 0 to 1 how like a long even band it is.
+
+    A band's area is its outline times half its width. If that is even, the mean depth is a quarter.
+    """
+    outline = (depth <= 2).sum() / 2
+    width = 2 * len(depth) / outline
+    length = np.log(len(depth) / width**2)
+    unevenness = np.log(4 * (depth.mean() - 0.5) / width)
+    is_long = np.interp(length, (1.3, 2.3), (0, 1))
+    return width, float(is_long * np.interp(unevenness, (0.1, 0.3), (1, 0)))
 
 
 def _overlay(darkness: Field, inside: Mask, outside: Mask, rim: Mask, strength: float) -> float:

@@ -126,10 +126,10 @@ def _tissue(look: Appearance, hues: _Hues, barred: Mask, edges: Mask) -> tuple[M
 
     # Mountant and dirt are brown or grey too, so these colours need size or a stain beside them.
     free = ~barred & ~beside_edge
-    brown = hues.dull & hues.brown & free
+    brown = hues.dull & hues.brown & ~barred
     grey = opened(hues.dull & free, look.cells(100)) | opened(hues.bleached & free, look.cells(200))
     seen |= pieces_over(section_cells, grey & hues.dull)
-    seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), brown)
+    seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), brown & free)
     seen |= pieces_touching(widen(seen, 2), grey | brown)
 
     # Cracks close, but not the neck between two cores of a microarray.

@@ -25,7 +25,7 @@ from pathal_worker.tissue.masks import (
     smooth,
     widen,
 )
-from pathal_worker.tissue.stains import own_stains
+from pathal_worker.tissue.stains import Stains, own_stains
 
 # As densities: black, blue, green, red, violet, yellow and pink. Other colours show in these.
 _LIKELY_PENS = np.array(
@@ -34,13 +34,12 @@ _LIKELY_PENS = np.array(
 _LEVELS = (0.15, 0.3, 0.55, 1.0, 1.7)
 MIN_MARK_MM2 = 0.09
 # Log odds that a mark needs on its own, and in the colour of a pen that was found.
-SURE = 2.0
+SURE = 1.5
 PLAUSIBLE = -1.5
 MAX_PENS = 12
 OVERLAP_UM = 650
 MIN_OVERLAP_DENSITY = 0.16
 _MARGIN_CELLS = 5
-_BLUR_CELLS = 3
 _BLUR_CELLS = 3
 
 
@@ -52,7 +51,7 @@ def find_marks(look: Appearance, lines: Mask) -> tuple[Mask, Mask]:
     search.fit_outlines()
     # A cell more, for the pale rim that a stroke has.
     ink = widen(closed(search.ink, 3), 1)
-    return ink, (lines | search.bands) & ~ink
+    return ink, (lines | widen(search.bands, 1)) & ~ink
 
 
 class _Search:
@@ -63,7 +62,7 @@ class _Search:
 
     def take_marks(self) -> None:
         """Best first, since a region may be a stroke run together with the tissue beside it."""
-        assessments = filter(None, map(self._judge, self._suspects()))
+        assessments = filter(None, map(self._judge, suspects(self._look, self._stains)))
         for assessment in sorted(assessments, key=lambda assessment: -assessment.log_odds):
             region = assessment.region
             if assessment.log_odds < PLAUSIBLE:
@@ -91,7 +90,10 @@ class _Search:
             touched |= own > _least(pen) / 2
             in_tissue = float(np.quantile(amount[clean], 0.9)) if clean.any() else 0.0
             enough = max(MIN_OVERLAP_DENSITY, 1.3 * in_tissue)
-            full = opened(amount > enough, 1) & near
+            full = opened(amount > enough, 1)
+            # What goes on far from the strokes is a stain of like colour, as DAB is to a red pen.
+            beyond = pieces_touching(opened(full, 3) & ~near, full & ~widen(self.ink, _BLUR_CELLS))
+            full &= near & ~beyond
             # Only from the pen's own strokes: what is red beside a black one is eosin or blood.
             strokes = opened((likest == number) & self.ink, 1)
             # And from strong scraps beside any stroke, which were too small to be judged.
@@ -107,39 +109,6 @@ class _Search:
         own = np.tensordot(self._stains.filter_for(pen), self._look.density, 1)
         return own, smooth(smooth(own, 3), 3)
 
-    def _suspects(self) -> Iterator[Region]:
-        blurred = self._look.blurred
-        # A filter can respond to a pale cell with far more than all the colour that it has.
-        ceiling = np.linalg.norm(blurred, axis=0) / 0.7
-        darkness = np.full(3, 3**-0.5, dtype=np.float32)  # for a pen in the stains' own colour
-        seen = set()
-        for weights in (*map(self._stains.filter_for, _LIKELY_PENS), darkness):
-            amount = np.minimum(np.tensordot(weights, blurred, 1), ceiling)
-            for level in _LEVELS:
-                for region in self._regions(Region(np.s_[0:, 0:], amount > level)):
-                    ends = (end // 3 for side in region.box for end in (side.start, side.stop))
-                    likeness = *ends, round(8 * np.log(region.cells.sum()))
-                    if likeness not in seen:
-                        seen.add(likeness)
-                        yield region
-
-    def _regions(self, whole: Region) -> Iterator[Region]:
-        """Its pieces that are as wide and as large as a pen's mark."""
-        least = self._look.area_cells(MIN_MARK_MM2)
-        if (wide := opened(whole.cells, 2)).sum() < least:
-            return
-        pieces = label(wide)
-        areas = np.bincount(pieces[wide])
-        top, left = (side.start for side in whole.box)
-        for number, tight in enumerate(ndimage.find_objects(pieces), start=1):
-            if areas[number] >= least:
-                first_row, first_column = (max(0, side.start - _MARGIN_CELLS) for side in tight)
-                last_row, last_column = (side.stop + _MARGIN_CELLS for side in tight)
-                cells = pieces[first_row:last_row, first_column:last_column] == number
-                row, column = top + first_row, left + first_column
-                box = np.s_[row : row + len(cells), column : column + cells.shape[1]]
-                yield Region(box, cells)
-
     def _judge(self, region: Region) -> Assessment | None:
         return judge(self._look, self._stains, region, self.ink, self._pens)
 
@@ -148,7 +117,8 @@ class _Search:
 
     def _take_rest(self, region: Region) -> None:
         rest = region.cells & ~widen(self._taken(region), 2)
-        for assessment in filter(None, map(self._judge, self._regions(Region(region.box, rest)))):
+        pieces = _regions(self._look, Region(region.box, rest))
+        for assessment in filter(None, map(self._judge, pieces)):
             self._take(assessment)
 
     def _take(self, assessment: Assessment) -> None:
@@ -160,6 +130,42 @@ class _Search:
             self.ink[box] |= cells
             if not known:
                 self._pens.append(assessment.dye)
+
+
+def suspects(look: Appearance, stains: Stains) -> Iterator[Region]:
+    """What stands out in any likely pen's colour, at any of several strengths."""
+    blurred = look.blurred
+    # A filter can respond to a pale cell with far more than all the colour that it has.
+    ceiling = np.linalg.norm(blurred, axis=0) / 0.7
+    darkness = np.full(3, 3**-0.5, dtype=np.float32)  # for a pen in the stains' own colour
+    seen = set()
+    for weights in (*map(stains.filter_for, _LIKELY_PENS), darkness):
+        amount = np.minimum(np.tensordot(weights, blurred, 1), ceiling)
+        for level in _LEVELS:
+            for region in _regions(look, Region(np.s_[0:, 0:], amount > level)):
+                ends = (end // 3 for side in region.box for end in (side.start, side.stop))
+                likeness = *ends, round(8 * np.log(region.cells.sum()))
+                if likeness not in seen:
+                    seen.add(likeness)
+                    yield region
+
+
+def _regions(look: Appearance, whole: Region) -> Iterator[Region]:
+    """Its pieces that are as wide and as large as a pen's mark."""
+    least = look.area_cells(MIN_MARK_MM2)
+    if (wide := opened(whole.cells, 2)).sum() < least:
+        return
+    pieces = label(wide)
+    areas = np.bincount(pieces[wide])
+    top, left = (side.start for side in whole.box)
+    for number, tight in enumerate(ndimage.find_objects(pieces), start=1):
+        if areas[number] >= least:
+            first_row, first_column = (max(0, side.start - _MARGIN_CELLS) for side in tight)
+            last_row, last_column = (side.stop + _MARGIN_CELLS for side in tight)
+            cells = pieces[first_row:last_row, first_column:last_column] == number
+            row, column = top + first_row, left + first_column
+            box = np.s_[row : row + len(cells), column : column + cells.shape[1]]
+            yield Region(box, cells)
 
 
 def _least(pen: Field) -> float:

@@ -13,15 +13,30 @@ def widen(mask: Mask, reach: int) -> Mask:
     """Dilation by an octagon."""
     wide = mask.copy()
     for step in range(reach):
-        # A square and a cross by turns.
-        source = wide.copy()
-        wide[1:] |= source[:-1]
-        wide[:-1] |= source[1:]
-        if step % 2 == 0:
-            source = wide.copy()
-        wide[:, 1:] |= source[:, :-1]
-        wide[:, :-1] |= source[:, 1:]
+        _widen_once(wide, step)
     return wide
+
+
+def _widen_once(mask: Mask, step: int) -> None:
+    """By a square and a cross in turn."""
+    source = mask.copy()
+    mask[1:] |= source[:-1]
+    mask[:-1] |= source[1:]
+    if step % 2 == 0:
+        source = mask.copy()
+    mask[:, 1:] |= source[:, :-1]
+    mask[:, :-1] |= source[:, 1:]
+
+
+def depths(mask: Mask, limit: int) -> NDArray[np.uint8]:
+    """How many steps of narrowing take each cell away, up to the limit."""
+    gone, depth = ~mask, np.zeros(mask.shape, np.uint8)
+    for step in range(limit):
+        if gone.all():
+            break
+        depth += ~gone
+        _widen_once(gone, step)
+    return depth
 
 
 def narrow(mask: Mask, reach: int) -> Mask:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.masks import Field, narrow
+from pathal_worker.tissue.masks import Field, closed, narrow
 
 MIN_CHROMA = 0.025
-MAX_SAMPLES = 10_000
+MAX_SAMPLES = 5000
+RARE_HUE_VOTE = 0.15
 # The least spread that the stains are credited with, in any direction of colour.
 MIN_SPREAD = 0.03
 
@@ -45,21 +46,26 @@ def own_stains(look: Appearance) -> Stains:
     coloured = np.ptp(look.blurred, axis=0) > MIN_CHROMA
     if not coloured.any():  # A grey scan.
         coloured = look.blurred[1] >= min(0.1, look.blurred[1].max())
-    inner = narrow(coloured, 4)  # A border has a grain of its own.
+    inner = narrow(closed(coloured, 2), 2) & coloured  # A border has a grain of its own.
     stained = np.flatnonzero(inner if inner.sum() > coloured.sum() / 5 else coloured)
     stained = stained[:: -(-len(stained) // MAX_SAMPLES)]
     densities = look.blurred.reshape(3, -1)[:, stained].T + np.float32(1e-4)
     strengths = np.linalg.norm(densities, axis=1)
     grains = look.grain_for(look.grain.ravel()[stained], strengths)
-    # Grainy cells get the votes, so that a wide ring round a thin core does not outvote it.
-    votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 * np.clip(strengths, 0.25, 0.6)
+    hues = densities / strengths[:, None]
+    # A wide ring round a thin or faded core must not outvote it. So votes go to cells that are
+    # grainy, pale, and in the colours of haematoxylin and eosin.
+    red, green, blue = hues.T
+    votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 / (strengths + 0.2)
+    votes *= np.where((red < green + 0.05) & (blue < 0.8 * green), 1, RARE_HUE_VOTE)
 
     def median(values: Field) -> Field:
         return np.asarray(np.quantile(values, 0.5, weights=votes, method="inverted_cdf", axis=0))
 
-    hues = densities / strengths[:, None]
     apart = np.linalg.norm(hues - median(hues), axis=1)
-    usual = votes * (apart <= 2 * median(apart))
+    is_usual = apart <= 2 * median(apart)
+    usual = votes * is_usual
     moments = (hues.T * usual) @ hues / usual.sum()
     whitening = np.linalg.inv(moments + MIN_SPREAD**2 * np.eye(3))
-    return Stains(median(hues), whitening, float(np.median(strengths)), float(median(grains)))
+    strength = float(np.median(strengths[is_usual]))
+    return Stains(median(hues), whitening, strength, float(median(grains)))
