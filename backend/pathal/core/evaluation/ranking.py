@@ -42,7 +42,7 @@ def auroc(cuts: Iterable[Cut], patient: Integers, group: Integers | None = None)
     return bounded(values.mean(), without_each.mean(axis=0), fewest_trials, most_trials)
 
 
-def roc_curve(cut: Cut) -> list[tuple[float, float]]:
+def roc_curve(cut: Cut) -> list[list[float]]:
     """Empty without both positives and negatives. A long curve is thinned evenly."""
     if cut.chance is None or cut.truth.all() or not cut.truth.any():
         return []
@@ -50,7 +50,7 @@ def roc_curve(cut: Cut) -> list[tuple[float, float]]:
     rates = (np.bincount(step, side).cumsum() / side.sum() for side in (~cut.truth, cut.truth))
     points = np.vstack([[0, 0], np.column_stack(list(rates))])
     kept = np.linspace(0, len(points) - 1, min(len(points), MAX_CURVE_POINTS)).round().astype(int)
-    return [(x, y) for x, y in points[kept].round(5).tolist()]
+    return list(points[kept].round(5).tolist())
 
 
 def _area(positive: Flags, chance: Doubles, patient: Integers, group: Integers) -> _Area | None:

@@ -23,7 +23,7 @@ class Detection(Output):
     negative_predictive_value: Proportion
     kappa: Estimate | None
     auroc: Estimate | None
-    roc: list[tuple[float, float]] = Field(description="1 - specificity, and sensitivity.")
+    roc: list[list[float]] = Field(description="1 - specificity, and sensitivity.")
 
 
 class Band(Output):

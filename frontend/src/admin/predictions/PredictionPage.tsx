@@ -6,7 +6,7 @@ import { formatPercent } from "@/components/format";
 import { className, Label, WithScheme } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
-import { useScheme } from "@/shell/context";
+import { useProject } from "@/shell/context";
 import { Card, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { UnfinishedJob } from "../shared/jobs";
@@ -46,7 +46,7 @@ export function PredictionPage() {
 
 function Summary(summary: Schemas["PredictionSummary"]) {
   const { graded, problems, labels, unlike_training: unlike, notes } = summary;
-  const scheme = useScheme();
+  const { scheme } = useProject();
   return (
     <Card title="The model's labels" description="No person has checked them.">
       <Group gap="0.5rem 2.5rem">
