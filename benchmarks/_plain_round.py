@@ -18,6 +18,7 @@ from pathal_worker.learning.engines import cosine, schedule_for
 from pathal_worker.learning.network import DROPOUT, WIDTH
 from pathal_worker.learning.objectives import Ordinal, entropy
 
+GROUPS = 12
 LEARNING_RATE = 1e-3
 INFERENCE_SLIDES = 64
 
@@ -94,7 +95,7 @@ def _load(source: FeatureBags) -> Tensor:
 def _complexity(embedding: np.ndarray) -> np.ndarray:
     # Two dimensions, which is much quicker than the authors' three.
     places = TSNE(2, perplexity=curriculum.PERPLEXITY, n_jobs=-1, random_state=0)
-    group = KMeans(curriculum.GROUPS, random_state=0).fit_predict(places.fit_transform(embedding))
+    group = KMeans(GROUPS, random_state=0).fit_predict(places.fit_transform(embedding))
     complexity = np.empty_like(group)
     for number in np.unique(group):
         density = curriculum.densities(embedding[group == number], np.random.default_rng(0))

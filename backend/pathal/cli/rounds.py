@@ -26,6 +26,7 @@ def launch_round(
     informative: Annotated[float | None, _size_option("Slides to queue")] = None,
     confident: Annotated[float | None, _size_option("Slides to pseudo-label")] = None,
     noisy: Annotated[float | None, _size_option("Labels to flag")] = None,
+    held_out: Annotated[float | None, _size_option("Held-out labels to check at random")] = None,
     patient_aware: Annotated[PatientAware | None, typer.Option(help="One slide a patient.")] = None,
     engine: Annotated[Literal["frozen", "finetune"] | None, typer.Option()] = None,
     recipe: Annotated[str | None, typer.Option(help="How the finetune engine trains.")] = None,
@@ -37,7 +38,7 @@ def launch_round(
     from pathal.cli.steps import run_round
     from pathal.platform.database import Database
 
-    sizes = given(informative=informative, confident=confident, noisy=noisy)
+    sizes = given(informative=informative, confident=confident, noisy=noisy, held_out=held_out)
     method = given(strategy=strategy, patient_aware=patient_aware, engine=engine, recipe=recipe)
     settings = RoundSettings.model_validate(
         sizes | method | given(question=question, learner=learner, seed=seed)

@@ -18,7 +18,8 @@ class LabelErrors(BaseModel):
             )
         text = (
             f"The model puts the share of wrong labels at {rate.value:.1%} "
-            f"(95% interval {rate.low:.1%} to {rate.high:.1%})."
+            f"(95% interval {rate.low:.1%} to {rate.high:.1%}). "
+            "If mistakes gather on ambiguous slides, there are more."
         )
         if self.by_patient:
             text += " Most are wrong for a whole patient, so check where the labels were joined."

@@ -184,6 +184,11 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
         description="Labels to flag. Unset: 1% with `auto` and `pathal`, else none; "
         "`kernel` then takes only those that are likely wrong.",
     )
+    held_out: SetSize = Field(
+        default=0,
+        description="Labels of the test and sealed sets to send to review, drawn at random. "
+        "A fraction is of those that no reviewer has settled.",
+    )
     patient_aware: Annotated[
         PatientAware,
         BeforeValidator(_switch_means_ranked, json_schema_input_type=PatientAware | bool),
@@ -217,6 +222,9 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     def is_audit(self) -> bool:
         """It only flags labels: it asks for no reading, and leaves pseudo-labels as they are."""
         return not (self.informative or self.set_sizes(1)[1])
+
+    def held_out_count(self, labels: int) -> int:
+        return _count(self.held_out, labels)
 
     def set_sizes(self, training_slides: int) -> tuple[int, int, int]:
         """The informative, confident and noisy counts for a training set of this size."""

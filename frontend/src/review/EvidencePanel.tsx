@@ -17,6 +17,7 @@ const WHY: Partial<Record<Schemas["Reason"], string>> = {
   flagged: "It is among the labels that the model agrees with least.",
   disputed: "Its answers differ, or a reader asked for a second opinion.",
   control: "Drawn at random, to estimate the cohort's error rate.",
+  "held-out-check": "Drawn at random. No model had a say in that, and none is shown.",
 };
 
 interface EvidencePanelProps {
@@ -26,11 +27,13 @@ interface EvidencePanelProps {
 }
 
 export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
-  const { model, training, similar } = evidence;
+  const { model, training, similar, doubt, rival } = evidence;
   const earlier = standingReadings(evidence).filter((reading) => reading !== own);
   const ruled = evidence.timeline.findLast(
     (event) => event.kind === "verdict" && event.question === question.key,
   );
+  const title =
+    evidence.reason === "held-out-check" ? "Held-out check" : sentenceCase(evidence.reason);
   return (
     <>
       <Stack gap={8}>
@@ -55,16 +58,31 @@ export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
           </Opinion>
         )}
         <Text size="xs" c="dimmed">
-          <b>{sentenceCase(evidence.reason)}.</b> {WHY[evidence.reason]}
-          {evidence.doubt != null &&
-            ` The round that flagged it put the chance that it is wrong at ${formatPercent(evidence.doubt)}.`}
+          <b>{title}.</b> {WHY[evidence.reason]}
         </Text>
+        {(doubt != null || rival) && (
+          <SimpleGrid cols={2} spacing={4}>
+            <Opinion of="Chance that it is wrong">
+              {doubt == null ? "The model cannot judge" : <b>{formatPercent(doubt)}</b>}
+            </Opinion>
+            {rival && (
+              <Opinion of="Likeliest other class">
+                <Label label={rival} short />
+              </Opinion>
+            )}
+          </SimpleGrid>
+        )}
         <Section title="Earlier readings">
           {earlier.map((reading) => (
             <EarlierReading key={reading.id} reading={reading} question={question} />
           ))}
         </Section>
       </Stack>
+      {similar.length > 0 && (
+        <Section title="Most similar labelled slides">
+          <SimilarSlides slides={similar} />
+        </Section>
+      )}
       {model && (
         <Section title={`Prediction in round ${model.round}`}>
           <Probabilities opinion={model} />
@@ -78,11 +96,6 @@ export function EvidencePanel({ evidence, question, own }: EvidencePanelProps) {
           }
         >
           <LossTrace training={training} />
-        </Section>
-      )}
-      {similar.length > 0 && (
-        <Section title="Most similar labelled slides">
-          <SimilarSlides slides={similar} />
         </Section>
       )}
       <Section title="Timeline">

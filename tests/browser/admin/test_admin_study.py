@@ -197,14 +197,17 @@ def test_new_slides_are_graded_without_joining_the_project(stack, trained, manag
 
 
 def test_an_audit_fills_the_review_queue_and_asks_for_no_readings(labelled, manage):
-    study = labelled(test_share=0)
+    study = labelled(test_share=0.2)
     page = manage(study, "rounds")
     press(page, "Audit the labels")
+    page.get_by_label("Held-out labels to check").fill("3")
     page.get_by_label("Labels to flag").fill("4")
     press(page, "Start the audit")
     expect(rows_of(page, "Rounds")).to_contain_text(["Done"])
     assert len(study.admin.items("queue", reason="flagged")) == 4
+    assert len(study.admin.items("queue", reason="held-out-check")) == 3
     assert not study.admin.items("queue", purpose="grading")
+    expect(page.get_by_text("share of wrong labels")).to_be_visible()
     press(page, "Launch a round")
     expect(page.get_by_label("To grade", exact=True)).to_have_value("10")
 

@@ -29,6 +29,7 @@ def test_flagged_labels_are_graded_blind_and_then_ruled_on(new_study, biopsies, 
     desk.page.reload()
     for evidence in ("Flagged.", "Imported", "Prediction in round 1", "Complexity:", "noisy pool"):
         desk.expect_text(evidence)
+    expect(desk.page.get_by_role("group", name="Likeliest other class")).to_be_visible()
     expect(desk.page.get_by_role("group", name="You, blind")).to_contain_text("3+5")
     expect(desk.page.get_by_test_id("tint")).to_be_visible()
     expect(desk.page.get_by_role("img", name="loss").locator("canvas")).to_be_visible()

@@ -91,7 +91,9 @@ def run(attempt: Attempt) -> None:
     decisions = result.decisions
     if project.options.queue_cases_together:
         decisions = with_whole_cases(snapshot, decisions)
-    outcome = RoundOutcome(decisions, note_on(result, marked), columns, result.marks_help)
+    outcome = RoundOutcome(
+        decisions, note_on(result, marked), columns, result.marks_help, result.label_errors
+    )
 
     with attempt.publishing(partial(record_slides, round_.id, snapshot, outcome)) as (session, _):
         round_ = session.get_one(Round, round_.id)

@@ -88,11 +88,15 @@ def measurements(result: RoundResult, classes: tuple[str, ...]) -> dict[str, lis
     if predictions is None or evidence is None:
         return {}
     complexities = [*Complexity, None]  # -1 stands for none.
-    doubt = np.full(len(evidence.loss), np.nan) if result.doubt is None else result.doubt
+    doubt, errors, names = result.doubt, result.label_errors, [*classes, None]
+    if doubt is None or (errors and errors.rate is None):
+        doubt = np.full(len(evidence.loss), np.nan)
+    rival = np.full(len(doubt), -1) if result.rival is None else result.rival
     return {
         "prediction": [classes[index] for index in predictions.label],
         "confidence": _nullable(predictions.confidence),
         "doubt": _nullable(doubt),
+        "rival": [names[index] for index in rival],
         "loss": _nullable(evidence.loss),
         "entropy": _nullable(evidence.entropy),
         "group": [None if group < 0 else group for group in evidence.group.tolist()],

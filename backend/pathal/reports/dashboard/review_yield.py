@@ -8,14 +8,16 @@ from sqlalchemy import select
 from pathal.core.intervals import wilson
 from pathal.platform.columns import now
 from pathal.platform.database import Session
+from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.schemas import Rate, ReviewSummary, ReviewYield
+from pathal.reports.dashboard.schemas import LastAudit, Rate, ReviewSummary, ReviewYield
 from pathal.reports.tables.reviews import ReviewFilter, reviews_table
 from pathal.study.labelling.queue import open_entries
 from pathal.study.models.draws import Sample, SampleKind
 from pathal.study.models.labelling import Assignment, Purpose, QueueEntry, Reason
 from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review, Verdict
+from pathal.study.models.rounds import Round
 from pathal.study.questions.asked import first_question
 
 
@@ -39,9 +41,20 @@ def review_summary(
     return ReviewSummary(
         flagged=of(Reason.FLAGGED),
         controls=of(Reason.CONTROL),
+        held_out=of(Reason.HELD_OUT_CHECK),
+        audit=_last_audit(session, question, until),
         disputes_settled=of(Reason.DISPUTED).reviewed,
         error_rate=_error_rate(session, project, question, until),
     )
+
+
+def _last_audit(session: Session, question: Question, until: datetime) -> LastAudit | None:
+    done = select(Round.number, Round.metrics).filter_by(question_id=question.id)
+    done = done.join(Round.job).where(Job.created_at <= until)
+    for number, metrics in session.execute(done.order_by(Round.id.desc())):
+        if metrics and (errors := metrics.label_errors):
+            return LastAudit(round=number, errors=errors, text=errors.describe())
+    return None
 
 
 def _error_rate(

@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from pathal.core.label_errors import LabelErrors
 from pathal.core.schemas import Output
 from pathal.study.models.labels import LabelSource, LabelState
 from pathal.study.models.slides import SlideState, Split
@@ -83,10 +84,20 @@ class ReviewYield(Output):
     rate: Rate | None = Field(description="Corrected, of those reviewed and not excluded.")
 
 
+class LastAudit(Output):
+    round: int
+    errors: LabelErrors
+    text: str
+
+
 class ReviewSummary(Output):
     flagged: ReviewYield
     controls: ReviewYield
+    held_out: ReviewYield = Field(description="Test and sealed labels, drawn at random.")
     disputes_settled: int
+    audit: LastAudit | None = Field(
+        description="The model's own estimate, from the last round of `auto` that flagged labels."
+    )
     error_rate: Rate | None = Field(
         description="The estimated share of training labels that were wrong before review. Null "
         "until a round's flags, and some of its controls, have verdicts."

@@ -75,11 +75,14 @@ def reader_sections(session: Session, project: Project, until: datetime) -> Iter
 
 def review_sections(session: Session, project: Project, until: datetime) -> list[Section]:
     summary = review_summary(session, project, until)
-    if not (summary.flagged.reviewed or summary.controls.reviewed or summary.disputes_settled):
+    kinds = {"Flagged": summary.flagged, "Random controls": summary.controls}
+    if summary.held_out.reviewed:
+        kinds["Held out, drawn at random"] = summary.held_out
+    if not (summary.disputes_settled or any(kind.reviewed for kind in kinds.values())):
         return []
     rows = [
         [*counts(name, kind.reviewed, kind.corrected, kind.excluded), _rate(kind.rate)]
-        for name, kind in {"Flagged": summary.flagged, "Random controls": summary.controls}.items()
+        for name, kind in kinds.items()
     ]
     text = (
         "A reviewer grades a slide before pathal shows its label, or why it was queued. The share "
@@ -92,6 +95,8 @@ def review_sections(session: Session, project: Project, until: datetime) -> list
             f"For the labels that were not flagged, it rests on {summary.controls.reviewed:,} "
             "random controls."
         )
+    if summary.audit:
+        text += f" Round {summary.audit.round}: {summary.audit.text}"
     header = ["Labels", "Reviewed", "Corrected", "Excluded", "Share corrected (95% interval)"]
     return [Section("Review yield", text, tables=[Table(header, rows)])]
 

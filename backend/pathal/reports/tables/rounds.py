@@ -94,7 +94,7 @@ def pool_table(project: Project, wanted: LogFilter = WHOLE_LOG) -> Listing[PoolR
     query = (
         _with_slides(PoolEntry, wanted.search)
         .add_columns(PoolEntry.label.label("flagged_label"))
-        .add_columns(RoundSlide.doubt, RoundSlide.complexity, RoundSlide.loss)
+        .add_columns(RoundSlide.doubt, RoundSlide.rival, RoundSlide.complexity, RoundSlide.loss)
         .outerjoin_from(PoolEntry, RoundSlide, WHEN_FLAGGED)
         .where(PoolEntry.project_id == project.id)
         .where(*matching((Round.number, wanted.round), (PoolEntry.label, wanted.label)))

@@ -77,7 +77,10 @@ class TimelineEvent(Output):
 class Evidence(Output):
     question: str = Field(description="The key of the question under review.")
     reason: Reason
-    doubt: float | None = Field(description="If `auto` flagged this label: the chance it is wrong.")
+    doubt: float | None = Field(
+        description="If `auto` flagged this label, and can judge: the chance that it is wrong."
+    )
+    rival: str | None = Field(description="If `auto` flagged it: the likeliest other class.")
     label_state: LabelState
     label: str | None
     gleason: str | None

@@ -14,6 +14,7 @@ from pathal.study.models.rounds import Round
 
 class SampleKind(StrEnum):
     CONTROL = "control"  # Of people's labels that a round did not flag.
+    HELD_OUT = "held-out"  # Of people's labels in the test and sealed sets.
     SPOT_CHECK = "spot-check"  # Of the model's labels.
     GOAL = "goal"  # Of the model's labels, for one attempt at a goal.
 

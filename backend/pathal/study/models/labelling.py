@@ -32,11 +32,12 @@ class Reason(StrEnum):
     FLAGGED = "flagged"
     DISPUTED = "disputed"
     CONTROL = "control"
+    HELD_OUT_CHECK = "held-out-check"
     STUDY = "study"
 
     @property
     def purpose(self) -> Purpose:
-        if self in (Reason.FLAGGED, Reason.DISPUTED, Reason.CONTROL):
+        if self in (Reason.FLAGGED, Reason.DISPUTED, Reason.CONTROL, Reason.HELD_OUT_CHECK):
             return Purpose.REVIEW
         return Purpose.STUDY if self == Reason.STUDY else Purpose.GRADING
 

@@ -94,6 +94,7 @@ class RoundSlide(Base):
     prediction: Mapped[str | None]
     confidence: Mapped[float | None]
     doubt: Mapped[float | None]  # With `auto`: the chance that the people's label is wrong.
+    rival: Mapped[str | None]  # With `auto`: the likeliest class but that label.
     unlike_training: Mapped[bool | None]  # None for those trained on, and with too few of them.
     loss: Mapped[float | None]
     entropy: Mapped[float | None]

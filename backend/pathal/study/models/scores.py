@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from pathal.core.label_errors import LabelErrors
 from pathal.core.metrics import Calibration, Score
 from pathal.core.schemas import Output
 
@@ -49,3 +50,6 @@ class RoundMetrics(Output):
     controls: int
     seconds: float
     marks_help: bool = Field(default=True, description="Readers are still asked to point.")
+    label_errors: LabelErrors | None = Field(
+        default=None, description="The model's own estimate, if `auto` flagged any label."
+    )

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import insert, select, update
 
+from pathal.core.label_errors import LabelErrors
 from pathal.core.round_settings import Decision, Standing
 from pathal.platform import audit_log
 from pathal.platform.columns import now
@@ -28,6 +29,7 @@ from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, 
 from pathal.study.models.scores import HeldOutResult, RoundMetrics
 from pathal.study.models.slides import Slide, SlideState
 from pathal.study.rounds.drawing import draw_uniformly
+from pathal.study.rounds.held_out_check import check_held_out
 from pathal.study.rounds.snapshot import Snapshot
 
 
@@ -39,6 +41,7 @@ class RoundOutcome:
     note: str | None
     columns: dict[str, list[Any]]  # Those of `RoundSlide` that need a model. Empty without one.
     marks_help: bool
+    label_errors: LabelErrors | None
 
 
 class RoundPublisher:
@@ -77,10 +80,11 @@ class RoundPublisher:
         self._pseudo_label()
         self._update_pool()
         controls = self._send_to_review()
+        checked = check_held_out(self.session, self.round, self.rng)
         self.session.analyse(QueueEntry, PseudoLabel, PoolEntry)
         decided = Counter(self.decisions.values())
         standings = Counter(self.snapshot.standings if self.columns else ())
-        self.round.encoding, self.round.note = self.project.encoding, self._note()
+        self.round.encoding, self.round.note = self.project.encoding, self._note(checked)
         self.round.metrics = RoundMetrics(
             test=test,
             training_slides=sum(each != Standing.HELD_OUT for each in self.snapshot.standings),
@@ -96,12 +100,13 @@ class RoundPublisher:
             controls=controls,
             seconds=round(seconds, 2),
             marks_help=self.result.marks_help,
+            label_errors=self.result.label_errors,
         )
         job_id, number = self.round.job_id, self.round.number
         audit_log.record(self.session, None, "round.done", self.project, job_id, number=number)
 
-    def _note(self) -> str | None:
-        notes = self._unaudited(), self.result.note, self._waiting_for_images()
+    def _note(self, on_held_out: str | None) -> str | None:
+        notes = self.result.note, on_held_out, self._waiting_for_images()
         return " ".join(filter(None, notes)) or None
 
     def _waiting_for_images(self) -> str | None:
@@ -109,21 +114,6 @@ class RoundPublisher:
         if count := sum(not self.snapshot.slides[row].has_image for row in chosen):
             return f"Chosen slides with no image ({count:,}) reach readers once they have one."
         return None
-
-    def _unaudited(self) -> str | None:
-        labelled = (
-            select(func.count())
-            .join_from(Slide, SlideLabel, SlideLabel.of(self.question))
-            .where(of_patients(self.project, HELD_OUT), SlideLabel.label.is_not(None))
-            .where(~Slide.companion)
-        )
-        is_audit = self.round.settings.is_audit and self.round.goal_id is None
-        if not (is_audit and (skipped := self.session.scalar(labelled))):
-            return None
-        return (
-            f"The labels of held-out slides ({skipped:,}) were not audited: a model must not sway "
-            "the labels that it is scored against."
-        )
 
     def _unchanged(self, rows: Iterable[int]) -> list[int]:
         """Grading went on while the round ran. Decisions about what it touched are dropped."""

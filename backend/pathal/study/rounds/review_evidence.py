@@ -54,10 +54,12 @@ def gather_evidence(session: Session, reviewer: Member, assignment: Assignment) 
     readings = readings_table(reviewer.project).query.where(Slide.id.in_(under_review.slides))
     # The model must not sway the labels that it is scored against.
     trainable = slide.patient.split == Split.TRAIN
+    doubt, rival = _grounds(session, assignment.entry, current.label)
     evidence = Evidence(
         question=question.key,
         reason=assignment.entry.reason,
-        doubt=_doubt(session, assignment.entry, current.label),
+        doubt=doubt,
+        rival=rival,
         label_state=current.state,
         label=current.label,
         gleason=current.gleason,
@@ -149,14 +151,20 @@ def training_record(session: Session, slide: Slide, question: Question) -> Train
     )
 
 
-def _doubt(session: Session, entry: QueueEntry, label: str | None) -> float | None:
-    if entry.reason != Reason.FLAGGED:
-        return None
-    result = session.get(RoundSlide, (entry.round_id, entry.slide_id))
+def _grounds(
+    session: Session, entry: QueueEntry, label: str | None
+) -> tuple[float | None, str | None]:
+    """The doubt and the rival class, if it is this label that was flagged."""
+    is_flag = entry.reason == Reason.FLAGGED
+    result = session.get(RoundSlide, (entry.round_id, entry.slide_id)) if is_flag else None
     if not (result and result.label):
-        return None
-    flagged_as = session.get_one(Round, result.round_id).names_now[result.label]
-    return result.doubt if flagged_as == label else None
+        return None, None
+    names = session.get_one(Round, result.round_id).names_now
+    rival = names[result.rival] if result.rival else None
+    # If the two classes have been merged since, there is nothing left to doubt.
+    if names[result.label] != label or rival == label:
+        return None, None
+    return result.doubt, rival
 
 
 def _last_round_with(

@@ -45,7 +45,7 @@ class RoundView(JobStatus):
         )
 
 
-_DOUBT = "With `auto`: the chance that the people's label is wrong."
+_DOUBT = "With `auto`: the chance that the people's label is wrong, if it can judge."
 
 
 class _AboutSlide(Output):
@@ -109,5 +109,5 @@ class PoolRow(_AboutSlide):
     @model_validator(mode="before")
     @classmethod
     def _give_reason(cls, row: dict[str, Any]) -> dict[str, Any]:
-        grounds = (row[name] for name in ("rank", "doubt", "complexity", "loss"))
+        grounds = (row[name] for name in ("rank", "doubt", "rival", "complexity", "loss"))
         return row | {"reason": flag_reason(*grounds)}

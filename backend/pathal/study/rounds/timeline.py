@@ -32,6 +32,7 @@ _QUEUED = {
     Reason.FLAGGED: "Sent to review as flagged",
     Reason.DISPUTED: "Sent to review, with no agreed answer",
     Reason.CONTROL: "Sent to review as a random control",
+    Reason.HELD_OUT_CHECK: "Sent to review at random, to check the held-out labels",
     Reason.STUDY: "Queued for a reader study",
 }
 _ANSWERED = {
@@ -98,7 +99,7 @@ def _by_rounds(session: Session, slide: Slide) -> Iterator[TimelineEvent]:
     stays = select(PoolEntry, Round.number, RoundSlide).join_from(PoolEntry, Round)
     stays = stays.join(RoundSlide, WHEN_FLAGGED).where(PoolEntry.slide_id == slide.id)
     for stay, number, found in session.execute(stays):
-        reason = flag_reason(stay.rank, found.doubt, found.complexity, found.loss)
+        reason = flag_reason(stay.rank, found.doubt, found.rival, found.complexity, found.loss)
         text = f"Put in the noisy pool by round {number}"
         yield TimelineEvent(at=stay.entered_at, kind="pool", text=text, comment=reason)
         if stay.exited_at and stay.exit_reason:

@@ -23,10 +23,12 @@ export function ReviewCard() {
   );
 }
 
-function Summary({ flagged, controls, error_rate, disputes_settled }: Schemas["ReviewSummary"]) {
+function Summary(summary: Schemas["ReviewSummary"]) {
+  const { flagged, controls, held_out, audit, error_rate, disputes_settled } = summary;
   const rows = [
     { name: "Flagged", ...flagged },
     { name: "Controls", ...controls },
+    ...(held_out.reviewed ? [{ name: "Held out", ...held_out }] : []),
   ];
   return (
     <>
@@ -54,6 +56,11 @@ function Summary({ flagged, controls, error_rate, disputes_settled }: Schemas["R
       ) : (
         <Hint>
           The error rate is estimated once all of a round's flags, and some controls, have verdicts.
+        </Hint>
+      )}
+      {audit && (
+        <Hint>
+          <b>Round {audit.round}.</b> {audit.text}
         </Hint>
       )}
       {disputes_settled > 0 && (

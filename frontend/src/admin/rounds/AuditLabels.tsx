@@ -32,6 +32,7 @@ export function AuditButton() {
 function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => void }) {
   const params = useProjectParams();
   const [noisy, setNoisy] = useState(Math.min(Math.ceil(labelled / 20), 100));
+  const [heldOut, setHeldOut] = useState(0);
   const [question, setQuestion] = useState<string | null>(null);
   const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
     onSuccess: () => refresh().then(onClose),
@@ -42,17 +43,21 @@ function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => v
       action="Start the audit"
       request={launch}
       onSubmit={() =>
-        launch.mutate({ params, body: { question, informative: 0, confident: 0, noisy } })
+        launch.mutate({
+          params,
+          body: { question, informative: 0, confident: 0, noisy, held_out: heldOut },
+        })
       }
       onClose={onClose}
     >
       <Hint>
         A round trains on the labels and sends the most doubtful to review, with random controls. It
-        queues nothing for grading, and keeps the pseudo-labels. Labels in the test and sealed sets
-        are skipped: a model must not sway the labels that it is scored against.
+        queues nothing for grading, and keeps the pseudo-labels. A model must not sway the labels
+        that it is scored against, so those of the test and sealed sets are checked at random.
       </Hint>
       <QuestionChoice label="Question to audit" value={question} onChange={setQuestion} />
       <NumberField label="Labels to flag" min={1} value={noisy} onChange={setNoisy} />
+      <NumberField label="Held-out labels to check" min={0} value={heldOut} onChange={setHeldOut} />
     </FormDialog>
   );
 }

@@ -72,7 +72,12 @@ export const PURPOSES: Words<"Purpose"> = {
   study: "Reader study",
 };
 
-export const REVIEW_REASONS = { flagged: "Flagged", disputed: "Disputed", control: "Control" };
+export const REVIEW_REASONS = {
+  flagged: "Flagged",
+  disputed: "Disputed",
+  control: "Control",
+  "held-out-check": "Held-out check",
+};
 
 export const REASONS: Words<"Reason"> = {
   informative: "Informative",

@@ -1,3 +1,4 @@
+import random
 import shutil
 from collections import Counter
 
@@ -74,6 +75,42 @@ def test_reviewers_are_given_a_flags_doubt_as_a_number(flagged):
     reviewer.answer(assignment, "low")
     evidence = reviewer.get(f"/assignments/{assignment['id']}/evidence")
     assert evidence["doubt"] == doubts[assignment["slide_id"]]
+    assert evidence["rival"] == {"low": "high", "high": "low"}[evidence["label"]]
+    audit = study.admin.get("review/summary")["audit"]
+    assert audit["errors"]["rate"]["low"] < audit["errors"]["rate"]["high"]
+    assert audit["text"] in study.admin.get("rounds/2")["note"]
+
+
+def test_an_audit_that_cannot_judge_gives_no_rate_and_no_chance(lab, folder, rows):
+    study = lab.project(test_share=0, controls_per_flag=0)
+    drawn = random.Random(0).choices(["low", "high"], k=len(rows))
+    rows = [row | {"label": label} for row, label in zip(rows, drawn, strict=True)]
+    study.import_rows(folder, rows, labelled=len(rows))
+    assert "cannot judge" in study.run_round(informative=0, confident=0, noisy=2)["note"]
+    assert study.admin.get("review/summary")["audit"]["errors"]["rate"] is None
+    for stay in study.admin.items("noisy-pool"):
+        assert stay["doubt"] is None
+        assert "too poorly" in stay["reason"]
+
+
+def test_held_out_labels_are_checked_at_random_and_counted_apart(lab, folder, rows):
+    study = lab.project(test_share=0.2)
+    study.import_rows(folder, rows, labelled=len(rows))
+    check = {"informative": 0, "confident": 0, "noisy": 0}
+    assert "Of 12 held-out labels, 3 were" in study.run_round(**check, held_out=0.25)["note"]
+    assert "Of 9 held-out labels, 9 were" in study.run_round(**check, held_out=50)["note"]
+    test = study.slides(split="test")
+    assert {each["slide_id"] for each in study.admin.items("queue")} == set(test)
+
+    reviewer = study.member("reviewer-1", "reviewer")
+    assignment = reviewer.next("review")
+    reviewer.answer(assignment, "low")
+    evidence = reviewer.get(f"/assignments/{assignment['id']}/evidence")
+    assert (evidence["model"], evidence["doubt"], evidence["similar"]) == (None, None, [])
+    other = {"low": "high", "high": "low"}[evidence["label"]]
+    reviewer.post(f"/assignments/{assignment['id']}/verdict", verdict="correct", label=other)
+    summary = study.admin.get("review/summary")
+    assert (summary["held_out"]["corrected"], summary["controls"]["reviewed"]) == (1, 0)
 
 
 def test_a_round_measures_its_calibration_on_the_test_set(lab, folder, rows):
