@@ -11,8 +11,9 @@ from pathal.cli import app
 from pathal.core.evaluation import Answers, evaluate
 from pathal.core.evaluation.grouping import group_by
 from pathal.core.evaluation.groups import group_alone
-from pathal.core.evaluation.probing import _cross_validated, probe
+from pathal.core.evaluation.probing import _cross_validated, at_most_slides, probe
 from pathal.core.labels import LabelScheme
+from pathal.reports.evaluation.sections import evaluation_sections
 from pathal.reports.site_check import site_warnings
 
 SCHEME = LabelScheme.from_text("benign,cancer")
@@ -129,3 +130,17 @@ def test_an_audit_says_how_well_the_site_alone_predicts(tmp_path, monkeypatch, s
     found = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
     assert found["site_only"] == pytest.approx(expected, abs=0.07)
     assert any("site alone" in note for note in found["notes"]) == (share == 0.86)
+
+
+def test_of_many_columns_only_the_site_and_the_suspects_are_open():
+    rng, site, truth, columns = two_hospitals()
+    columns |= {name: list(rng.choice(["x", "y"], 400)) for name in "abc"}
+    found = evaluated(truth, 4.0 * site - 2, columns | {"lab": columns["Site"]})
+    folded = [each.title for each in evaluation_sections("", "", found) if each.folded]
+    assert folded == ["By a", "By b", "By c"]
+
+
+def test_a_very_large_cohort_is_sampled_by_patient():
+    patient = np.arange(1000) % 100
+    assert np.bincount(np.bincount(patient[at_most_slides(patient, 200)], minlength=100))[10] == 20
+    assert at_most_slides(patient, 1000).tolist() == list(range(1000))

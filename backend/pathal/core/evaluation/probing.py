@@ -59,6 +59,12 @@ def probe(
     return Probing(slides=len(truth), scores=scores_of(seen), columns=probed)
 
 
+def at_most_slides(patient: Integers, most: int) -> Integers:
+    """The rows of a seeded sample of patients, of whom the last may be cut short."""
+    turn = np.random.default_rng(0).permutation(patient.max(initial=0) + 1)
+    return np.sort(np.argsort(turn[patient], kind="stable")[:most])
+
+
 def _cross_validated(
     points: Doubles, truth: Integers, part: Integers, patient: Integers, class_count: int
 ) -> Doubles:

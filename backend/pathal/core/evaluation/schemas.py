@@ -102,6 +102,6 @@ class ProbedColumn(Output):
 class Probing(Output):
     """The scores of a linear stand-in for the model, on labelled training slides."""
 
-    slides: int
+    slides: int = Field(description="All of them, or those of a random sample of patients.")
     scores: Scores
     columns: list[ProbedColumn]

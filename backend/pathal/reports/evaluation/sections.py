@@ -1,12 +1,14 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pathal.core.evaluation.schemas import Evaluation, Level
+from pathal.core.evaluation.groups import SCANNER, SITE
+from pathal.core.evaluation.schemas import Breakdown, Evaluation, Level
 from pathal.core.labels import class_names
 from pathal.reports.evaluation import figures, tables
 from pathal.reports.evaluation.warning import warning_about
 from pathal.reports.html.page import Section
 
+MAX_OPEN_COLUMNS = 4
 FEW_PATIENTS = 25  # The fewest for which the intervals' coverage is checked.
 
 _PATIENT_RULES = {
@@ -63,6 +65,11 @@ def few_patients(found: Evaluation) -> Iterator[str]:
             f"These are only {found.patients:,} patients, however many slides they have. So few "
             "can miss a kind of patient on whom the model fails, and no interval shows that."
         )
+
+
+def is_folded(part: Breakdown, parts: Sequence[Breakdown]) -> bool:
+    """Of many columns, the page opens only sites, scanners and those that give cause."""
+    return len(parts) > MAX_OPEN_COLUMNS and not (part.confounded or part.column in (SITE, SCANNER))
 
 
 def _detection(found: Evaluation) -> Section:
@@ -125,4 +132,5 @@ def _groups(found: Evaluation) -> Iterator[Section]:
             ],
             points=GROUP_NOTES if part is found.breakdowns[0] else (),
             warnings=[warning_about(part, found.scores, "On these slides")] * part.confounded,
+            folded=is_folded(part, found.breakdowns),
         )

@@ -38,6 +38,8 @@ class Section:
     warnings: Sequence[str] = ()
     minor: bool = False
     """It stands under the last section that is not."""
+    folded: bool = False
+    """Only its title shows, until that is pressed."""
 
 
 def render_page(title: str, lead: str, sections: Sequence[Section]) -> str:

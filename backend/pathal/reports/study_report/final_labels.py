@@ -103,7 +103,7 @@ def _method(session: Session, goal: ProjectGoal, view: GoalView) -> Iterator[str
     if view.error != "missed" and view.bound and view.by_model:
         most = min(view.by_model, int(view.bound * view.slides + 1e-6))
         yield (
-            f"A person's label counts as right. The bound so allows {most:,} errors, which is "
+            f"A person's label counts as right. So the bound allows {most:,} errors, which is "
             f"{most / view.by_model:.1%} of the model's own {view.by_model:,} labels."
         )
     yield (

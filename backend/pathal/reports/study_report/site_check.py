@@ -4,25 +4,33 @@ from collections.abc import Iterator
 
 from pathal.core.evaluation.schemas import ProbedColumn, Probing
 from pathal.core.labels import LabelScheme
-from pathal.reports.evaluation.sections import GROUP_NOTES
+from pathal.reports.evaluation.sections import GROUP_NOTES, is_folded
 from pathal.reports.evaluation.tables import labels_table
 from pathal.reports.html.page import Section, Table
 from pathal.reports.wording import shown
+from pathal.study.rounds.held_out import MAX_PROBED
 
 
 def site_check_sections(probing: Probing, scheme: LabelScheme) -> Iterator[Section]:
+    which = f"{'a random' if probing.slides >= MAX_PROBED else 'the'} {probing.slides:,}"
     yield Section(
         "Site check on the training slides",
         "Would what is learnt in some groups carry over to another? The scores here are not the "
-        "model's, but those of a probe: a linear discriminant on the mean features of the "
-        f"{probing.slides:,} labelled training slides. It is scored on patients whom it has not "
-        "seen, by five-fold cross-validation, and again with all of the group's patients left "
-        "out of its training. Compare the two with each other, and not with the model's scores.",
+        f"model's, but those of a probe: a linear discriminant on the mean features of {which} "
+        "labelled training slides. It is scored on patients whom it has not seen, by five-fold "
+        "cross-validation, and again with all of the group's patients left out of its training. "
+        "Compare the two with each other, and not with the model's scores.",
         points=GROUP_NOTES,
     )
+    parts = [column.seen for column in probing.columns]
     for column in probing.columns:
         tables = [labels_table(column.seen, scheme), _scores_table(column, probing)]
-        yield Section(f"By {column.seen.column}", tables=tables, minor=True)
+        yield Section(
+            f"By {column.seen.column}",
+            tables=tables,
+            minor=True,
+            folded=is_folded(column.seen, parts),
+        )
 
 
 def _scores_table(column: ProbedColumn, probing: Probing) -> Table:

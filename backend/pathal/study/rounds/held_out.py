@@ -1,18 +1,22 @@
 """The slides that a round's model was scored or trained on, and the groups that they are in."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from hashlib import sha256
+from threading import Lock
 from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import ArrayLike
 from sqlalchemy import select
 
 from pathal.core.evaluation import Answers, Evaluation, evaluate
 from pathal.core.evaluation.groups import SCANNER, SITE, Columns
-from pathal.core.evaluation.probing import probe
+from pathal.core.evaluation.probing import at_most_slides, probe
 from pathal.core.evaluation.schemas import Probing
 from pathal.core.round_settings import Standing
 from pathal.platform.database import Session, in_parts
@@ -22,6 +26,12 @@ from pathal.study.models.slides import KeptCell, Slide
 from pathal.study.rounds.evidence_file import DamagedEvidenceError, EvidenceFile
 
 HELD_OUT = Standing.HELD_OUT.name.lower()
+MAX_PROBED = 4000
+
+# The dashboard asks again and again. The key is a digest of all that the answer depends on.
+_probe = cached(LRUCache(8), key=lambda *given: sha256(pickle.dumps(given)).digest(), lock=Lock())(
+    probe
+)
 
 
 class Scored(NamedTuple):
@@ -71,7 +81,10 @@ def evaluation_of(session: Session, scored: Scored | None) -> Evaluation | None:
 
 
 def probe_training_slides(session: Session, round_: Round) -> Probing | None:
-    """Those that people had labelled. None also where the round's file has no mean features."""
+    """Those that people had labelled, or a sample of very many.
+
+    None also where the round's file has no mean features.
+    """
     rows = session.execute(
         select(Slide.id, Slide.patient_id, RoundSlide.label, RoundSlide.row)
         .join_from(RoundSlide, Slide)
@@ -79,17 +92,21 @@ def probe_training_slides(session: Session, round_: Round) -> Probing | None:
         .where(RoundSlide.label.is_not(None))
         .order_by(RoundSlide.row)
     ).all()
-    columns = columns_of(session, [each.id for each in rows])
-    outlines = None
-    if any(map(any, columns.values())):
-        with suppress(DamagedEvidenceError):
-            outlines = EvidenceFile(session.settings, round_).outlines()
+    patients = np.array(_in_order([each.patient_id for each in rows]), np.int64)
+    kept = at_most_slides(patients, MAX_PROBED).tolist()
+    sample = [rows[at] for at in kept]
+    columns = columns_of(session, [each.id for each in sample])
+    if not any(map(any, columns.values())):
+        return None
+    try:
+        outlines = EvidenceFile(session.settings, round_).outlines()
+    except DamagedEvidenceError:
+        return None
     if outlines is None:
         return None
-    truth = np.array([round_.scheme.classes.index(each.label) for each in rows])
-    points = outlines[[each.row for each in rows]].astype(float)
-    patients = np.array(_in_order([each.patient_id for each in rows]))
-    return probe(round_.scheme, points, truth, patients, columns)
+    truth = np.array([round_.scheme.classes.index(each.label) for each in sample])
+    points = outlines[[each.row for each in sample]].astype(float)
+    return _probe(round_.scheme, points, truth, patients[kept], columns)
 
 
 def columns_of(session: Session, slide_ids: Sequence[UUID]) -> Columns:

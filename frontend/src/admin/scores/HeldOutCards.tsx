@@ -39,12 +39,7 @@ export function HeldOutCards({ title, result, round, set, actions, children }: H
     <>
       <ErrorAlert error={error} />
       {found?.warnings.map(({ column, text }) => (
-        <Alert
-          key={column}
-          color="yellow"
-          title={`Site check: ${column}`}
-          icon={<IconAlertTriangle />}
-        >
+        <Alert key={column} color="yellow" title="Site check" icon={<IconAlertTriangle />}>
           {text}
         </Alert>
       ))}

@@ -74,7 +74,7 @@ export function SiteCheckCard({ scored, set, training }: SiteCheckCardProps) {
       {training && ofProbe && (
         <GroupTable
           label={`Training slides by ${column.toLowerCase()}`}
-          caption="A linear probe, on the labelled training slides, cross-validated by patient"
+          caption={`A linear probe on ${training.slides.toLocaleString()} labelled training slides, cross-validated by patient`}
           part={ofProbe.seen}
           linked
           rows={rowsOf(ofProbe.seen, training.scores, [
