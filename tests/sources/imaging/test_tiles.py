@@ -17,6 +17,7 @@ from pathal.sources.imaging import tiles
 from pathal.sources.imaging.colour import apply_by_table, srgb_transform
 from pathal.sources.imaging.formats import find_slides
 from pathal.sources.imaging.opening import open_slide
+from pathal.sources.imaging.stripes import find_stripes
 from pathal.sources.imaging.tiles import TileServer
 from tests.sources.imaging.synthetic_files import (
     add_jpeg_frames,
@@ -29,6 +30,7 @@ from tests.sources.imaging.synthetic_files import (
     tissue,
     write_pyramid,
 )
+from tests.sources.imaging.synthetic_ndpi import write_ndpi
 
 PIXELS = tissue(1203, 1101, grain_px=12)
 APERIO = {
@@ -157,6 +159,29 @@ def test_dicom_frames_in_another_order_are_left_to_openslide(tmp_path, server):
     file.save_as(path)
     expected = np.hstack([PIXELS[:256, 256 * column :][:, :256] for column in (0, 2, 1)])
     assert mean_difference(stitch(server, path, 10), expected) < 4
+
+
+def assert_stripes_match_openslide(path, downsamples):
+    slide, theirs = open_slide(path), OpenSlide(path)
+    stripes = find_stripes(path, slide)
+    for level, downsample in enumerate(downsamples):
+        width, height = theirs.level_dimensions[level]
+        expected = np.asarray(theirs.read_region((0, 0), level, (width, height)))[..., :3]
+        for y, x in product(range(0, height, 512), range(0, width, 512)):
+            part = expected[y : y + 512, x : x + 512]
+            tile = stripes.assembled(downsample, x // 512, y // 512, part.shape[1::-1])
+            assert mean_difference(tile, part) < 0.01
+
+
+@pytest.mark.parametrize("stripe_px", [128, 768])
+def test_an_ndpi_files_stripes_match_openslide(tmp_path, stripe_px):
+    image = Image.fromarray(tissue(1536, 1536))
+    path = write_ndpi(tmp_path / "a.ndpi", image, 1536, stripe_px)
+    assert_stripes_match_openslide(path, (1, 2, 4, 8))
+
+
+def test_a_real_ndpi_files_stripes_match_openslide(real_data):
+    assert_stripes_match_openslide(real_data / "slides/test3-DAPI.ndpi", (1, 2, 4, 8, 16))
 
 
 def test_a_tile_that_was_never_scanned_is_glass(tmp_path, server):

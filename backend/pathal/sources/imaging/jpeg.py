@@ -20,6 +20,13 @@ def without_metadata(stream: bytes) -> bytes | None:
     return b"".join([*kept, stream[position:]]) if intact else None
 
 
+def with_height(header: bytes, height: int) -> bytes:
+    frame = next((segment for segment in _segments(header) if segment[1] in _FRAMES), None)
+    if frame is None:
+        raise ValueError("The JPEG header gives no size.")
+    return header.replace(frame, frame[:5] + height.to_bytes(2) + frame[7:], 1)
+
+
 def is_subsampled(stream: bytes) -> bool:
     return len(set(_components(stream)[1::3])) > 1
 

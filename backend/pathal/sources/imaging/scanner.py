@@ -31,6 +31,7 @@ class ScannerSlide(Slide):
         handle.set_cache(_shared_cache())
         properties = handle.properties
         vendor = properties[openslide.PROPERTY_NAME_VENDOR]
+        self.is_ndpi = vendor == "hamamatsu" and "tiff.Make" in properties  # VMS is no TIFF.
         self._background = "#" + properties.get(openslide.PROPERTY_NAME_BACKGROUND_COLOR, "ffffff")
         self._stored_downsamples = handle.level_downsamples
 

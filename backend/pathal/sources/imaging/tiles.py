@@ -18,6 +18,7 @@ from pathal.sources.imaging.colour import apply_by_table
 from pathal.sources.imaging.opening import explaining_failures, open_slide
 from pathal.sources.imaging.slide import Pixels, Slide, UnreadableSlideError
 from pathal.sources.imaging.stored_tiles import StoredTiles, find_stored_tiles
+from pathal.sources.imaging.stripes import Stripes, find_stripes
 
 DEFAULT_TILE_PX = 512
 JPEG_QUALITY = 90
@@ -64,7 +65,7 @@ def _stamps(paths: Iterable[Path]) -> Stamps:
 class _OpenSlide:
     slide: Slide
     pyramid: Pyramid
-    stored: StoredTiles | None
+    stored: StoredTiles | Stripes | None
     stamps: Stamps
     checked_at: float
 
@@ -149,7 +150,7 @@ class TileServer:
 def _prepare(path: Path) -> _OpenSlide:
     checked_at, stamps = time.monotonic(), _stamps([path])
     slide = open_slide(path)
-    stored = find_stored_tiles(path, slide)
+    stored = find_stored_tiles(path, slide) or find_stripes(path, slide)
     pyramid = Pyramid(
         width=slide.width,
         height=slide.height,
