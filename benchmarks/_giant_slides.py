@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -15,10 +16,12 @@ from PIL import Image
 
 from benchmarks._tissue import add_data_option
 from pathal.core.errors import PathalError
+from pathal.sources.imaging.formats import slide_files
 
 MOSAIC_PX = 4096
 MPP = 0.5
-_DOWNSAMPLES = (1, 4, 16, 64)
+DOWNSAMPLES = (1, 4, 16, 64)
+JPEG_QUALITY = 80
 _APERIO_JPEG_2000 = 33005
 
 
@@ -26,6 +29,7 @@ _APERIO_JPEG_2000 = 33005
 class Layout:
     tile_px: int
     jpeg_2000: bool = False
+    icc_profile: bytes | None = None
 
 
 def add_tissue_option(parser: argparse.ArgumentParser) -> None:
@@ -43,17 +47,29 @@ def mosaic(folder: Path, seed: int = 0) -> Image.Image:
     return image
 
 
-def write_slide(path: Path, tissue: Image.Image, size: tuple[int, int], layout: Layout) -> None:
+def write_slide(path: Path, tissue: Image.Image, size: tuple[int, int], layout: Layout) -> Path:
     """With levels four times apart, as PANDA's and Aperio's are. Sides are multiples of 64."""
     with tifffile.TiffWriter(path, bigtiff=True) as tiff:
-        for downsample in _DOWNSAMPLES:
-            _write_level(tiff, np.asarray(tissue.reduce(downsample)), size, downsample, layout)
+        for step in DOWNSAMPLES:
+            width, height = (length // step for length in size)
+            tiff.write(
+                encoded_tiles(tissue.reduce(step), (width, height), layout),
+                shape=(height, width, 3),
+                dtype="uint8",
+                tile=(layout.tile_px, layout.tile_px),
+                compression=_APERIO_JPEG_2000 if layout.jpeg_2000 else "jpeg",
+                photometric="rgb" if layout.jpeg_2000 else "ycbcr",
+                subfiletype=int(step > 1),
+                description=f"Aperio Image Library\n|MPP = {MPP}",
+                iccprofile=layout.icc_profile,
+                metadata=None,
+            )
+    return path
 
 
-def _write_level(
-    tiff: tifffile.TiffWriter, period: np.ndarray, size: tuple[int, int], step: int, layout: Layout
-) -> None:
-    side, (width, height) = layout.tile_px, (length // step for length in size)
+def encoded_tiles(image: Image.Image, size: tuple[int, int], layout: Layout) -> Iterator[bytes]:
+    """Row by row, for a level of this size in which the image repeats."""
+    side, period = layout.tile_px, np.asarray(image)
 
     @cache
     def encoded(top: int, left: int) -> bytes:
@@ -61,23 +77,14 @@ def _write_level(
         pixels = period[np.ix_(rows, columns)]
         if layout.jpeg_2000:
             return bytes(imagecodecs.jpeg2k_encode(pixels, level=36, codecformat="j2k"))
-        return bytes(imagecodecs.jpeg8_encode(pixels, level=80))
+        return bytes(imagecodecs.jpeg8_encode(pixels, level=JPEG_QUALITY))
 
-    corners = product(range(0, height, side), range(0, width, side))
-    tiff.write(
-        (encoded(top % len(period), left % len(period)) for top, left in corners),
-        shape=(height, width, 3),
-        dtype="uint8",
-        tile=(side, side),
-        compression=_APERIO_JPEG_2000 if layout.jpeg_2000 else "jpeg",
-        photometric="rgb" if layout.jpeg_2000 else "ycbcr",
-        subfiletype=int(step > 1),
-        description=f"Aperio Image Library\n|MPP = {MPP}",
-        metadata=None,
-    )
+    corners = product(range(0, size[1], side), range(0, size[0], side))
+    return (encoded(top % len(period), left % len(period)) for top, left in corners)
 
 
 def drop_from_page_cache(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    for each in slide_files(path):
+        with each.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -46,17 +46,22 @@ def _measure_here(work: Callable[..., Any], *arguments: object) -> Cost:
 
 
 def pathal(home: Path, *arguments: object) -> Any:
-    """Run a command in this process, on a database of its own. Returns its JSON."""
+    """Returns the command's JSON."""
+    return json.loads(run_command(home, *arguments, "--json"))
+
+
+def run_command(home: Path, *arguments: object) -> str:
+    """In this process, on a database of its own."""
     unset = dict.fromkeys(name for name in os.environ if name.startswith("PATHAL_"))
     done = CliRunner().invoke(
         app,
-        [*map(str, arguments), "--json"],
+        list(map(str, arguments)),
         env=unset | {"PATHAL_HOME": str(home)},
         catch_exceptions=False,
     )
     if done.exit_code:
         raise RuntimeError(done.output)
-    return json.loads(done.stdout)
+    return done.stdout
 
 
 def timed_import(home: Path, folder: Path) -> float:

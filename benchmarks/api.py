@@ -1,4 +1,4 @@
-"""Fifty readers and an admin on PostgreSQL while a round runs: 100,000 slides beside 1,000."""
+"""Fifty readers and an admin on PostgreSQL, with a goal running: 100,000 slides beside 1,000."""
 
 import argparse
 import asyncio
@@ -6,54 +6,64 @@ import json
 import random
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
-from sqlalchemy import insert, text
 
 from benchmarks._http import Connection
-from benchmarks._labelling import import_labels
-from pathal.platform.database import Database
-from pathal.study.models.slides import Patient, Slide
-from pathal_worker.encoding.store import FeatureStore, make_key
-from tests.support.images import CLASSES
+from benchmarks._large_study import LABELLED_EVERY, analyse, make_study, require, true_label
+from benchmarks._tables import table
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import running_stack
 
 READERS = 50
 SECONDS_A_SLIDE = 10  # Far quicker than people read.
+READINGS_A_SLIDE = 2  # So that the small project's slides last.
+SMALL = 1000
 PROJECT = "/api/v1/projects/study"
 ADMIN_CALLS = {
-    "dashboard": ("overview", "rounds", "readers", "review/summary"),
-    "lists": tuple(f"{name}?limit=50" for name in ("slides", "readings", "pseudo-labels", "queue")),
+    "Dashboard": ("outlook", "overview", "rounds", "readers", "review/summary"),
+    "Lists": tuple(f"{name}?limit=50" for name in ("slides", "readings", "cases", "queue")),
 }
-_DISTINCT_FEATURES = 999
+KINDS = ("An answer", "The next slide", *ADMIN_CALLS)
+
+Waits = dict[str, list[float]]
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks api", description=__doc__)
     parser.add_argument("--slides", type=int, default=100_000)
-    parser.add_argument("--seconds", type=int, default=60, help="At least, and one whole round.")
+    parser.add_argument("--seconds", type=int, default=30, help="After the goal's first round.")
     parser.add_argument(
         "--one-machine", action="store_true", help="On SQLite, with the server's own worker."
     )
     options = parser.parse_args(arguments)
-    small, large = (_measure(slides, options) for slides in (1000, options.slides))
-    slower = {kind: round(large[kind] / small[kind], 2) for kind in small}
+    small, large = (_measure(slides, options) for slides in (SMALL, options.slides))
+    usual, worst = (
+        [_milliseconds(waits, percentile) for waits in (small, large)] for percentile in (95, 100)
+    )
+    slower = {kind: round(usual[1][kind] / usual[0][kind], 2) for kind in KINDS}
+    sizes = [f"{SMALL:,} slides", f"{options.slides:,} slides"]
     return {
         "ratio": round(1 / max(slower.values()), 2),
-        "milliseconds_95th": {"1000": small, str(options.slides): large},
-        "summary": "\n".join(
-            f"{kind}: 95th percentile {large[kind]:g} ms with {options.slides:,} slides and "
-            f"{small[kind]:g} ms with 1,000, so {slower[kind]} times as long"
-            for kind in small
+        "milliseconds_95th": {str(SMALL): usual[0], str(options.slides): usual[1]},
+        "milliseconds_longest": {str(SMALL): worst[0], str(options.slides): worst[1]},
+        "summary": table(
+            ["95th percentile, ms", *sizes, "Times as long", f"Longest, with {options.slides:,}"],
+            [
+                [kind, usual[0][kind], usual[1][kind], slower[kind], worst[1][kind]]
+                for kind in KINDS
+            ],
         ),
     }
+
+
+def _milliseconds(waits: Waits, percentile: int) -> dict[str, int]:
+    return {kind: round(1000 * np.percentile(waits[kind], percentile)) for kind in KINDS}
 
 
 @contextmanager
@@ -66,51 +76,43 @@ def started_stack(*, one_machine: bool) -> Iterator[Any]:
         yield running.enter_context(running_stack(Path(scratch), **services))
 
 
-def _measure(slides: int, options: argparse.Namespace) -> dict[str, float]:
+def _measure(slides: int, options: argparse.Namespace) -> Waits:
     with started_stack(one_machine=options.one_machine) as stack:
-        # Several readings a slide, so that the small project's queue lasts.
-        study = stack.project(readings_per_slide=3)
-        _fill(stack.database, slides)
-        study.run_round(informative=500)
-        if not options.one_machine:  # As PostgreSQL does by itself within a minute.
-            with stack.database.engine.connect() as connection:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-                connection.execute(text("VACUUM ANALYZE"))
+        study = make_study(stack, slides, readings_per_slide=READINGS_A_SLIDE)
         tokens = [study.member(f"reader-{number}").token for number in range(READERS)]
-        waits = asyncio.run(_Load(stack.port, options.seconds).run(study.admin.token, tokens))
-    return {kind: round(1000 * float(np.percentile(waits[kind], 95)), 1) for kind in sorted(waits)}
+        before = study.admin.call("PUT", "goal", {"max_error": 0.01})["readings"]
+        analyse(stack.database)
+        load = _Load(stack.port, options.seconds)
+        asyncio.run(load.run(study.admin.token, tokens))
+        _check(study.admin, slides, before, load.answered)
+    return load.waits
 
 
-def _fill(database: Database, count: int) -> None:
-    """Generated features, and a label on every tenth slide. Rounds and queues read no file."""
-    store, rng = FeatureStore(database.settings.features_folder), np.random.default_rng(0)
-    keys = [make_key(number) for number in range(_DISTINCT_FEATURES)]
-    for number, key in enumerate(keys):
-        store.write(key, (rng.normal(size=(1, 64)) + number % 3).astype(np.float16))
-    ids = [uuid4() for _ in range(count)]
-    slides = [
-        {"id": ids[number], "project_id": 1, "patient_id": number // 4 + 1, "state": "ready"}
-        | {"path": f"/generated/{number}", "file": f"{number:07}.svs", "stale": False}
-        | {"feature_key": keys[number % len(keys)]}
-        for number in range(count)
-    ]
-    labels = {ids[number]: CLASSES[number % 3] for number in range(0, count, 10)}
-    patients = [{"project_id": 1, "identifier": f"{n:07}"} for n in range(-(-count // 4))]
-    with database.transaction() as session:
-        session.execute(insert(Patient), patients)
-        session.execute(insert(Slide), slides)
-        import_labels(session, labels)
+def _check(admin: Any, slides: int, readings_before: int, answered: Counter[str]) -> None:
+    """The server must say what the readers know that they did."""
+    require("Readings of one slide, at most", max(answered.values()), READINGS_A_SLIDE)
+    read = {key for key, readings in answered.items() if readings == READINGS_A_SLIDE}
+    labels = admin.send("GET", "labels", download="json").json()
+    require("Labels", len(labels), len(range(0, slides, LABELLED_EVERY)) + len(read))
+    require("Missing labels", read - {row["id"] for row in labels}, set())
+    require("Wrong labels", [row for row in labels if row["label"] != true_label(row["id"])], [])
+    require("Labels on the dashboard", sum(admin.get("overview")["labels"].values()), len(labels))
+    goal = admin.get("goal")
+    require("The goal's slides", goal["slides"], slides)
+    require("The goal's readings", goal["readings"], readings_before + answered.total())
 
 
 class _Load:
+    """From the start of the goal's first round, through its end and the step that follows it."""
+
     def __init__(self, port: int, seconds: int) -> None:
-        self.port, self.end = port, time.monotonic() + seconds
-        self.waits: dict[str, list[float]] = defaultdict(list)
+        self.port, self.seconds = port, seconds
+        self.waits: Waits = defaultdict(list)
+        self.answered = Counter[str]()
         self.going = True
 
-    async def run(self, admin: str, readers: list[str]) -> dict[str, list[float]]:
-        await asyncio.gather(self._launch(admin), self._watch(admin), *map(self._grade, readers))
-        return self.waits
+    async def run(self, admin: str, readers: list[str]) -> None:
+        await asyncio.gather(self._end(admin), self._watch(admin), *map(self._grade, readers))
 
     async def _timed(self, kind: str, connection: Connection, *request: Any) -> Any:
         started = time.perf_counter()
@@ -119,17 +121,21 @@ class _Load:
         return json.loads(answer) if answer else None
 
     async def _grade(self, token: str) -> None:
-        """The calls that the workstation makes for each slide, but for its tiles."""
+        """The calls that the workstation makes for each slide, but for its pixels."""
         rng = random.Random(token)
         await asyncio.sleep(rng.uniform(0, SECONDS_A_SLIDE))
         while self.going:
             async with Connection(self.port, token) as connection:
-                leased = await self._timed("grading", connection, "POST", f"{PROJECT}/queue/next")
-                await self._timed("grading", connection, "GET", f"{PROJECT}/queue/status")
+                path = f"{PROJECT}/queue/next"
+                leased = await self._timed("The next slide", connection, "POST", path)
+                await connection.send("GET", f"{PROJECT}/queue/status")
             await asyncio.sleep(rng.uniform(0.5, 1.5) * SECONDS_A_SLIDE)
-            async with Connection(self.port, token) as connection:
-                path = f"/api/v1/assignments/{leased['id']}/reading"
-                await self._timed("grading", connection, "POST", path, {"label": "low"})
+            if leased and self.going:
+                async with Connection(self.port, token) as connection:
+                    path = f"/api/v1/assignments/{leased['id']}/reading"
+                    answer = {"label": true_label(leased["slide_id"])}
+                    await self._timed("An answer", connection, "POST", path, answer)
+                self.answered[leased["slide_id"]] += 1
 
     async def _watch(self, token: str) -> None:
         async with Connection(self.port, token) as connection:
@@ -137,18 +143,14 @@ class _Load:
                 for kind, paths in ADMIN_CALLS.items():
                     for path in paths:
                         await self._timed(kind, connection, "GET", f"{PROJECT}/{path}")
-                        await asyncio.sleep(0.1)
+                        await asyncio.sleep(0.2)
 
-    async def _launch(self, token: str) -> None:
-        """One round after another, so that one is running all the time."""
+    async def _end(self, token: str) -> None:
+        round_ = {"state": "queued"}
         async with Connection(self.port, token) as connection:
-            while time.monotonic() < self.end:
-                settings = {"informative": 10, "confident": 10, "noisy": 1}
-                round_ = json.loads(await connection.send("POST", f"{PROJECT}/rounds", settings))
-                while round_["state"] in ("queued", "running"):
-                    await asyncio.sleep(0.5)
-                    address = f"{PROJECT}/rounds/{round_['number']}"
-                    round_ = json.loads(await connection.send("GET", address))
-                if round_["error"]:
-                    raise RuntimeError(round_["error"])
+            while round_["state"] in ("queued", "running"):
+                await asyncio.sleep(1)
+                round_ = json.loads(await connection.send("GET", f"{PROJECT}/rounds/1"))
+        require(f"The goal's round ({round_['error']})", round_["state"], "done")
+        await asyncio.sleep(self.seconds)
         self.going = False

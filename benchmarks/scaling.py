@@ -1,75 +1,85 @@
-"""What ten times the slides cost: every strategy, a live round, audit, export and import."""
+"""What ten times the slides, or ten times the patches a slide, cost. All slides are generated."""
 
 import argparse
 import csv
 import tempfile
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks._biopsy_slides import BiopsyWriter
-from benchmarks._generated import PROJECT, SCHEME, SLIDES_A_PATIENT, Cohort
+from benchmarks._generated import SCHEME, SLIDES_A_PATIENT, Cohort
 from benchmarks._giant_slides import add_tissue_option, mosaic
+from benchmarks._large_study import require
 from benchmarks._measuring import Cost, measure, pathal, timed_import
+from benchmarks._study_costs import Costs, row_import_cost, study_costs
+from benchmarks._tables import table
 from pathal.core.round_settings import STRATEGIES, RoundSettings
 
 GROWTH = 10
 ALLOWED_GROWTH = 12
-BATCH = 500
+BATCH = 50
 LABELLED_SHARE = 0.05
 PATCHES = 36
 FEATURES = 1568
 TABLE_FEATURES = 64
-FEATURE_FILES = 7000  # A live project's slides share them, or they would fill 11 GB.
-PARTS = (*STRATEGIES, "live", "audit", "import")
-
-Costs = Iterator[tuple[str, Cost]]
+PARTS = ("study", "strategies", "audit", "import")
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks scaling", description=__doc__)
     add_tissue_option(parser)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--slides", type=int, default=100_000, help="Beside a tenth as many.")
-    parser.add_argument("--patches", type=int, default=1, help="A slide's, for the strategies.")
-    parser.add_argument("--live-strategy", choices=STRATEGIES, default="auto")
-    parser.add_argument("--import-slides", type=int, default=100)
+    parser.add_argument("--slides", type=int, default=20_000, help="Beside a tenth as many.")
+    parser.add_argument("--import-slides", type=int, default=20, help="Files, for their import.")
     options = parser.parse_args(arguments)
     small, large = (dict(_measure_parts(options, divisor)) for divisor in (GROWTH, 1))
-    growth = {name: large[name].seconds / small[name].seconds for name in small}
+    few = options.slides // GROWTH
+    dense = dict(study_costs(few, (GROWTH * PATCHES, FEATURES))) if "study" in options.only else {}
+    runs = {"small": small, "more_slides": large, "more_patches": dense}
+    growth = [run[name].seconds / small[name].seconds for run in (large, dense) for name in run]
+
+    def cells(name: str, run: dict[str, Cost]) -> list[str]:
+        if name not in run:
+            return ["", ""]
+        return [f"{run[name].seconds:.2f}", f"{run[name].seconds / small[name].seconds:.1f}"]
+
+    headings = ["Seconds", f"{few:,} slides", f"{options.slides:,} slides", "Times"]
     return {
-        "ratio": round(ALLOWED_GROWTH / max(growth.values()), 2),
+        "ratio": round(ALLOWED_GROWTH / max(growth), 2),
         "parts": {
-            name: {"small": small[name].figures(), "large": large[name].figures()}
-            for name in growth
+            name: {size: run[name].figures() for size, run in runs.items() if name in run}
+            for name in small
         },
-        "summary": "\n".join(
-            f"{name:<18}{small[name].seconds:6.1f} s, then{large[name].seconds:6.1f} s: "
-            f"{times:4.1f} times as long, in {large[name].peak_gb:.1f} GB"
-            for name, times in growth.items()
+        "summary": table(
+            [*headings, f"{few:,} of {GROWTH * PATCHES} patches", "Times", "Peak GB"],
+            [
+                [name, f"{cost.seconds:.2f}", *cells(name, large), *cells(name, dense), peak]
+                for name, cost in small.items()
+                for peak in [
+                    f"{max(run[name].peak_gb for run in runs.values() if name in run):.1f}"
+                ]
+            ],
         ),
     }
 
 
 def _measure_parts(options: argparse.Namespace, divisor: int) -> Costs:
     slides = options.slides // divisor
-    cohort = _draw(slides, options.patches, FEATURES)
-    for part in options.only:
-        with tempfile.TemporaryDirectory() as scratch:
-            if part == "live":
-                yield from _live(
-                    _draw(slides, PATCHES, FEATURES), options.live_strategy, Path(scratch)
-                )
-            elif part == "audit":
-                yield part, _audit(_draw(slides, PATCHES, TABLE_FEATURES), Path(scratch))
-            elif part == "import":
-                yield part, _import(options.tissue, options.import_slides // divisor, Path(scratch))
-            else:
-                settings = RoundSettings(strategy=part, informative=BATCH)
-                yield part, measure(cohort.run_round, settings)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "study" in options.only:
+            yield from study_costs(slides, (PATCHES, FEATURES))
+        if "strategies" in options.only:
+            cohort = _draw(slides, 1, FEATURES)
+            yield from ((f"Strategy `{name}`", _strategy(cohort, name)) for name in STRATEGIES)
+        if "audit" in options.only:
+            yield "`pathal audit`", _audit(_draw(slides, PATCHES, TABLE_FEATURES), scratch)
+        if "import" in options.only:
+            yield "`pathal import` of features", row_import_cost(slides, scratch / "rows")
+            files = options.import_slides // divisor
+            yield "`pathal import` of files", _import(options.tissue, files, scratch)
 
 
 def _draw(slides: int, patches: int, width: int) -> Cohort:
@@ -79,27 +89,25 @@ def _draw(slides: int, patches: int, width: int) -> Cohort:
     return Cohort.draw(library, slides=slides, patches=patches, labelled=labelled)
 
 
-def _live(cohort: Cohort, strategy: str, home: Path) -> Costs:
-    rows = np.arange(len(cohort)) % FEATURE_FILES
-    replace(cohort, drawn=cohort.drawn[rows], grade=cohort.grade[rows]).make_project(home)
-    launch = ["round", PROJECT, "--strategy", strategy, "--informative", BATCH]
-    yield "live round", measure(pathal, home, *launch)
-    export = ["export", PROJECT, "--table", "final", "--out", home / "final.csv"]
-    cost = measure(pathal, home, *export)
-    assert cost.result["rows"] == len(cohort)
-    yield "export", cost
+def _strategy(cohort: Cohort, name: str) -> Cost:
+    cost = measure(cohort.run_round, RoundSettings(strategy=name, informative=BATCH))
+    right, by_chance = (cost.result == cohort.grade).mean(), 1 / len(SCHEME.classes)
+    require(f"`{name}` gets {right:.0%} right, and beats chance", right > 1.5 * by_chance, True)
+    return cost
 
 
 def _audit(cohort: Cohort, home: Path) -> Cost:
     """From a table that has a label and one row of features for every slide."""
-    table = home / "table.csv"
-    with table.open("w", newline="") as file:
+    rows = home / "table.csv"
+    with rows.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["file", "label", "patient", *(f"f{n}" for n in range(TABLE_FEATURES))])
         for row, (grade, drawn) in enumerate(zip(cohort.grade, cohort.drawn, strict=True)):
             features = cohort.library[drawn].mean(axis=0, dtype=float).round(4).tolist()
             writer.writerow([f"s{row}", SCHEME.classes[grade], row // SLIDES_A_PATIENT, *features])
-    return measure(pathal, home, "audit", table, "--features", table, "--out", home / "audit.csv")
+    cost = measure(pathal, home, "audit", rows, "--features", rows, "--out", home / "audit.csv")
+    require("Audited rows", len((home / "audit.csv").read_text().splitlines()), 1 + len(cohort))
+    return cost
 
 
 def _import(tissue: Path, slides: int, scratch: Path) -> Cost:
