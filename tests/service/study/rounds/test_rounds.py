@@ -75,7 +75,7 @@ def test_reviewers_are_given_a_flags_doubt_as_a_number(flagged):
     reviewer.answer(assignment, "low")
     evidence = reviewer.get(f"/assignments/{assignment['id']}/evidence")
     assert evidence["doubt"] == doubts[assignment["slide_id"]]
-    assert evidence["rival"] == {"low": "high", "high": "low"}[evidence["label"]]
+    assert evidence["rival"] in {"low", "middle", "high"} - {evidence["label"]}
     audit = study.admin.get("review/summary")["audit"]
     assert audit["errors"]["rate"]["low"] < audit["errors"]["rate"]["high"]
     assert audit["text"] in study.admin.get("rounds/2")["note"]
@@ -107,7 +107,7 @@ def test_held_out_labels_are_checked_at_random_and_counted_apart(lab, folder, ro
     reviewer.answer(assignment, "low")
     evidence = reviewer.get(f"/assignments/{assignment['id']}/evidence")
     assert (evidence["model"], evidence["doubt"], evidence["similar"]) == (None, None, [])
-    other = {"low": "high", "high": "low"}[evidence["label"]]
+    other = "high" if evidence["label"] == "low" else "low"
     reviewer.post(f"/assignments/{assignment['id']}/verdict", verdict="correct", label=other)
     summary = study.admin.get("review/summary")
     assert (summary["held_out"]["corrected"], summary["controls"]["reviewed"]) == (1, 0)
