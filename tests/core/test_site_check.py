@@ -105,12 +105,16 @@ def test_sixty_small_sites_are_folded_and_still_not_compared_with_each_other():
 
 def test_numbers_are_cut_into_quarters_and_what_may_name_a_patient_is_not_shown():
     def names(values):
-        grouping = group_by(values, np.arange(len(values)) // 2, numbers=True)
+        grouping = group_by(values, np.arange(len(values)) // 2, is_kept=True)
         return grouping and [row.name for row in grouping.rows]
 
     ages = [*map(str, range(5, 45)), *[None] * 4]
-    assert names(ages) == ["5 to 14", "15 to 24", "25 to 34", "35 to 44", "Not recorded"]
-    assert names([*"aaaabbbb", "Jane Doe", "Jane Doe"]) == ["a", "b", "1 smaller group"]
+    quarters = ["Up to 15", "Over 15, up to 24", "Over 24, up to 34", "Over 34"]
+    assert names(ages) == [*quarters, "Not recorded"]
+    record_numbers = [str(7_301_117 + 4_513 * row) for row in range(40)]
+    assert not any(own in str(names(record_numbers)) for own in record_numbers)
+    assert names([*"a" * 10, *"b" * 10, *["Doe"] * 8]) == ["a", "b", "1 smaller group"]
+    assert names([*map(str, range(20)), "nan", "inf"]) is None
     assert names([f"MRN-{row // 2}" for row in range(40)]) is None
     assert names(["same"] * 40) is None
 

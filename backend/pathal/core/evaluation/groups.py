@@ -35,7 +35,7 @@ def scores_of(answers: Answers) -> Scores:
 
 def groupings(columns: Columns, patient: Integers) -> dict[str, Grouping]:
     found = {
-        heading: group_by(values, patient, numbers=heading not in (SITE, SCANNER))
+        heading: group_by(values, patient, is_kept=heading not in (SITE, SCANNER))
         for heading, values in columns.items()
     }
     return {heading: grouping for heading, grouping in found.items() if grouping}
