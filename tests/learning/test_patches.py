@@ -108,6 +108,13 @@ def test_a_label_about_the_whole_slide_is_still_learnt(with_foci):
     assert accuracy(cohort, run(cohort)) > 0.9
 
 
+@pytest.mark.parametrize("classes", [2, 5, 6])
+def test_every_fold_has_its_share_of_every_class(classes):
+    labels = np.arange(10 * classes) % classes
+    fold = detecting._folds(np.arange(len(labels)), labels)
+    assert set(np.bincount(fold * classes + labels)) == {2}
+
+
 def test_a_gleason_score_says_what_its_group_leaves_open():
     target, rows = np.array([0, 1, 3, 4, 4, 4, 5]), np.arange(7)
     state = CohortState(rows, target, rows, gleason={4: "4+4", 5: "3+5"})

@@ -56,7 +56,7 @@ def detect(
 ) -> tuple[Detectors, list[Floats]]:
     """The detectors, and the scores of `state.read_by_people` by those that did not see them."""
     labelled = _classes_in_turn(state.read_by_people, state, rng)
-    fold = _folds(state.patient[labelled])
+    fold = _folds(state.patient[labelled], state.target[labelled])
     lessons = _Lessons(describer, bags, state, findings, labelled[:MAX_SLIDES], fold[:MAX_SLIDES])
 
     def scored(by_fold: list[Detectors]) -> dict[int, Floats]:
@@ -205,8 +205,12 @@ def _classes_in_turn(rows: Integers, state: CohortState, rng: np.random.Generato
     return np.asarray(rows[np.argsort(turn, kind="stable")])
 
 
-def _folds(patient: Integers) -> Integers:
-    """Patients are dealt out in the order of their first slides; or slides, if they are too few."""
+def _folds(patient: Integers, labels: Integers) -> Integers:
+    """Patients are dealt out class by class, so that no fold takes all of one from the others.
+
+    A patient goes by their first slide. With too few patients, slides are dealt.
+    """
+    if len(np.unique(patient)) < FOLDS:
+        patient = np.arange(len(patient))
     _, first, own = np.unique(patient, return_index=True, return_inverse=True)
-    order = first.argsort().argsort()[own] if len(first) >= FOLDS else np.arange(len(patient))
-    return np.asarray(order % FOLDS)
+    return np.asarray(np.lexsort((first, labels[first])).argsort()[own] % FOLDS)
