@@ -84,7 +84,8 @@ class Cohort:
         """As an import would leave it. Returns each slide's feature key."""
         pathal(home, "project", "create", PROJECT, "--labels", "isup")
         keys, first_test = self._store(home), len(self) - self.test
-        boxes = [(1024 * number, 0, 1024) for number in range(self.drawn.shape[1])]
+        # A core, two patches wide.
+        boxes = [(at // 2 * 1024, at % 2 * 1024, 1024) for at in range(self.drawn.shape[1])]
         patients = [
             {"project_id": 1, "identifier": f"{row:07}"}
             | {"split": "train" if row < first_test else "test"}
@@ -94,7 +95,7 @@ class Cohort:
         for row, key in enumerate(keys):
             slide = {"id": ids[row], "project_id": 1, "patient_id": row // SLIDES_A_PATIENT + 1}
             slide |= {"path": f"/generated/{row}", "file": f"{row:07}.svs", "state": "ready"}
-            slide |= {"stale": False, "feature_key": key, "patches": boxes}
+            slide |= {"stale": False, "feature_key": key, "patches": boxes, "mpp": 0.5}
             if not self.labelled <= row < first_test:
                 labels[ids[row]] = SCHEME.classes[self.grade[row]]
             slides.append(slide)

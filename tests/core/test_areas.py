@@ -4,7 +4,7 @@ import shapely
 
 from pathal.core.areas.class_map import ClassMap, as_levels
 from pathal.core.areas.closeness import closeness
-from pathal.core.areas.measuring import NO_PLACES, NO_SCALE, NOT_CORES, Tissue, measure
+from pathal.core.areas.measuring import NO_PLACES, NO_SCALE, NOT_CORES, Tissue, measure, measure_all
 from pathal.core.labels import LabelScheme
 
 ISUP = LabelScheme.from_text("isup")
@@ -108,3 +108,14 @@ def test_closeness_punishes_a_shift_that_a_correlation_would_miss():
     assert (shifted.mean_difference, shifted.low, shifted.concordance) == (2, 2, 0.5)
     assert closeness(readers, readers).concordance == 1
     assert closeness(readers[:4], readers[:4]) is None
+
+
+def test_slides_are_measured_alike_alone_and_together():
+    rng, slides = np.random.default_rng(0), []
+    for number in range(30):
+        boxes = grid(int(rng.integers(1, 20)), int(rng.integers(1, 4)))
+        boxes = boxes[rng.random(len(boxes)) < 0.9] if len(boxes) > 9 else boxes
+        levels = sure_of(rng.integers(4, size=len(boxes)))
+        placed = boxes * (1 + number % 3) if number % 7 else boxes[:0]
+        slides.append((levels, Tissue(placed, [0.5, 1, None][number % 5 % 3])))
+    assert measure_all(slides, ISUP) == [measure(*each, ISUP) for each in slides]

@@ -177,7 +177,8 @@ class Storm:
         admin, number, metrics = self.study.admin, round_["number"], round_["metrics"]
         queued = Counter(
             entry["reason"]
-            for state in ("open", "done", "withdrawn")
+            # What it had queued before it failed is withdrawn, unless it has been read.
+            for state in (("open", "done", "withdrawn") if metrics else ("open",))
             for entry in admin.items("queue", state=state)
             if entry["round"] == number
         )

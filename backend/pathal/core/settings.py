@@ -69,6 +69,10 @@ class Settings(BaseSettings):
     def rounds_folder(self) -> Path:
         return self.home / "rounds"
 
+    def cache_folder(self, project_id: int) -> Path:
+        """What a project's rounds keep for the next one. It is not backed up."""
+        return self.home / "cache" / str(project_id)
+
     @property
     def uploads_folder(self) -> Path:
         return self.home / "uploads"

@@ -1,9 +1,9 @@
 """One round of active learning. Live projects and the simulator both call `run_round`."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,8 @@ from pathal_worker.learning.training import Trainer
 
 MIN_LABELS = 5
 LEARNERS: dict[str, type[Learner]] = {"kernel": KernelLearner, "attention": AttentionLearner}
+
+Picked = Callable[[dict[int, Decision]], None]
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,13 @@ def run_round(
     progress: Progress = no_progress,
     checkpoint: Path | None = None,
     explain: bool = True,
+    on_picked: Picked | None = None,
 ) -> RoundResult:
     """Train, gather evidence and select. The same inputs give the same result.
 
     The finetune engine resumes from the file `checkpoint`, which the caller deletes in the end.
-    Without `explain`, O2U and the curriculum run only if the selection needs them.
+    Without `explain`, O2U and the curriculum run only if the selection needs them. If it does
+    not, `on_picked` gets the slides to read as soon as they are known, on another thread.
     """
     if not len(state.training_set):
         raise PathalError("There is no slide outside the test set. Import more slides first.")
@@ -88,10 +92,10 @@ def run_round(
         if checkpoint and settings.engine == "finetune":
             fingerprint = _fingerprint(packed, state, scheme, settings)
             trainer = replace(trainer, checkpoint=Checkpoint(checkpoint, fingerprint))
-        return _select(learner(Lesson(trainer, state, scheme, progress, explain)))
+        return _select(learner(Lesson(trainer, state, scheme, progress, explain)), on_picked)
 
 
-def _select(learner: Learner) -> RoundResult:
+def _select(learner: Learner, on_picked: Picked | None) -> RoundResult:
     lesson, grader = learner.lesson, learner.grader
     state, settings = lesson.state, lesson.trainer.settings
     selection = Selection(state, settings, notes=_absent_classes(state, lesson.scheme))
@@ -102,7 +106,13 @@ def _select(learner: Learner) -> RoundResult:
         progress = part_of(lesson.progress, 0.9, 1)
         return selector.rank(Query(candidates, informative, learner, selection.rng, progress))
 
-    queue = partial(selection.queue, informative, rank, with_pool=True)
+    is_early = selector.runs_aside and learner.evidence is None
+
+    def queue() -> None:
+        selection.queue(informative, rank, with_pool=True)
+        if on_picked and is_early and informative:
+            on_picked(dict(selection.decisions))
+
     with meanwhile(queue) if selector.runs_aside else nullcontext():
         if lesson.explain:
             learner.explain()

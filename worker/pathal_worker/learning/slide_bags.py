@@ -18,9 +18,13 @@ class EncodedSlide:
     patches: Sequence[tuple[int, int, int]]  # x_level0, y_level0, size_level0
 
 
+def feature_bags(keys: Sequence[str], store: FeatureStore) -> FeatureBags:
+    return FeatureBags(len(keys), lambda row: store.read(keys[row]), store.root)
+
+
 def open_bags(slides: Sequence[EncodedSlide], store: FeatureStore, settings: RoundSettings) -> Bags:
     """Bags for the settings' engine, a row for each slide. Nothing is read until it is needed."""
-    features = FeatureBags(len(slides), lambda row: store.read(slides[row].feature_key), store.root)
+    features = feature_bags([slide.feature_key for slide in slides], store)
     if settings.engine == "frozen":
         return features
     recipe = settings.recipe

@@ -5,30 +5,38 @@ import shutil
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import select
 
 from pathal.core.areas.class_map import Levels, as_levels
-from pathal.core.areas.measuring import Tissue, measure
+from pathal.core.areas.measuring import Tissue, measure_all
+from pathal.core.areas.schemas import Areas
 from pathal.core.files import make_durable
+from pathal.core.labels import LabelScheme
 from pathal.core.progress import part_of
-from pathal.platform.jobs.attempt import Attempt
+from pathal.core.round_settings import Decision
+from pathal.platform.jobs.attempt import Attempt, ClaimLostError
 from pathal.platform.models.projects import Project
 from pathal.sources.imaging.formats import file_hash
 from pathal.study.cohort.splitting import split_new_patients
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.evidence_file import EVIDENCE_FILE, RoundArrays, write_evidence
+from pathal.study.rounds.filling import fill_queue
 from pathal.study.rounds.model_file import MODEL_FILE
+from pathal.study.rounds.next_round import launch_if_read_already
 from pathal.study.rounds.patches import tissue_of
 from pathal.study.rounds.publishing import RoundOutcome, RoundPublisher, record_slides
 from pathal.study.rounds.scoring import score_held_out
 from pathal.study.rounds.service import require_features
-from pathal.study.rounds.snapshot import take_snapshot, with_whole_cases
+from pathal.study.rounds.snapshot import take_snapshot
+from pathal_worker.cores import on_all_cores
+from pathal_worker.learning.kept_bags import KeptBags
 from pathal_worker.learning.model import MODEL_FORMAT
 from pathal_worker.learning.round import RoundResult, run_round
-from pathal_worker.learning.slide_bags import open_bags
+from pathal_worker.learning.slide_bags import feature_bags, open_bags
 from pathal_worker.learning.slide_means import AveragingStore
 from pathal_worker.tasks.mending import mend_slides
 from pathal_worker.tasks.round_rows import (
@@ -40,6 +48,8 @@ from pathal_worker.tasks.round_rows import (
     note_on,
 )
 from pathal_worker.tasks.unlike_slides import without_unlike_slides
+
+MEASURED_PATCHES = 2**14  # At once.
 
 
 def run(attempt: Attempt) -> None:
@@ -63,47 +73,63 @@ def run(attempt: Attempt) -> None:
     home.mkdir(parents=True, exist_ok=True)
     checkpoint = home / "checkpoint.safetensors"
     store = AveragingStore(settings.features_folder)
+    keys = [slide.feature_key for slide in slides]
+    kept = KeptBags(feature_bags(keys, store), keys, settings.cache_folder(project.id))
+
+    def fill_early(decisions: dict[int, Decision]) -> None:
+        with attempt.writing() as (session, _):
+            fill_queue(session, session.get_one(Round, round_.id), snapshot, decisions)
+
     result = run_round(
-        open_bags(slides, store, round_.settings),
+        kept if round_.settings.engine == "frozen" else open_bags(slides, store, round_.settings),
         cohort_state(snapshot, marked),
         snapshot.scheme,
         round_.settings,
         progress=part_of(attempt.progress, 0.02, 0.95),
         checkpoint=checkpoint,
+        on_picked=fill_early,
     )
     attempt.progress("Saving", 0.95)
-    result, unlike = without_unlike_slides(result, snapshot, store)
     columns = measurements(result, snapshot.scheme.classes)
-    if result.predictions:
+    if result.model:
+        means = kept.by_slide("means", lambda: store.means(keys))
+        result, unlike = without_unlike_slides(result, snapshot, means)
         columns["unlike_training"] = list(map(unlike.get, range(len(slides))))
+    if result.predictions:
         with attempt.looking() as (session, _):
             placed = tissue_of(session, snapshot.slides)
         tissue = [placed.get(slide.id) for slide in snapshot.slides]
-        maps = [as_levels(own) for own in result.predictions.patch_probabilities or ()]
+        maps = list(map(as_levels, result.predictions.patch_probabilities or ()))
         _write_files(folder, project, round_.number, result, tissue, maps)
         if maps:
-            columns["areas"] = [
-                own and measure(levels, own, snapshot.scheme)
-                for levels, own in zip(maps, tissue, strict=True)
-            ]
+            columns["areas"] = _areas(maps, tissue, snapshot.scheme)
     graded = answers(snapshot.slides, result.predictions)
     test = score_held_out(snapshot.test_slides, graded, snapshot.scheme)
-    decisions = result.decisions
-    if project.options.queue_cases_together:
-        decisions = with_whole_cases(snapshot, decisions)
     outcome = RoundOutcome(
-        decisions, note_on(result, marked), columns, result.marks_help, result.label_errors
+        result.decisions, note_on(result, marked), columns, result.marks_help, result.label_errors
     )
 
-    with attempt.publishing(partial(record_slides, round_.id, snapshot, outcome)) as (session, _):
+    record = partial(record_slides, round_.id, snapshot, outcome)
+    with kept.kept_unless(ClaimLostError), attempt.publishing(record) as (session, _):
         round_ = session.get_one(Round, round_.id)
         RoundPublisher(session, round_, snapshot, outcome).publish(test, time.monotonic() - started)
         if result.model:
             round_.folder = str(folder.relative_to(settings.rounds_folder))
             round_.model_format, round_.model_sha256 = MODEL_FORMAT, file_hash(folder / MODEL_FILE)
+        launch_if_read_already(session, round_)
     checkpoint.unlink(missing_ok=True)
     for of_lost_attempt in set(home.iterdir()) - {folder}:
         shutil.rmtree(of_lost_attempt, ignore_errors=True)
+
+
+def _areas(
+    maps: Sequence[Levels], tissue: Sequence[Tissue | None], scheme: LabelScheme
+) -> list[Areas | None]:
+    placed = [(levels, own) for levels, own in zip(maps, tissue, strict=True) if own]
+    size = max(1, MEASURED_PATCHES * len(maps) // sum(map(len, maps)))
+    parts = (placed[start : start + size] for start in range(0, len(placed), size))
+    found = chain.from_iterable(on_all_cores(partial(measure_all, scheme=scheme), parts))
+    return [next(found) if own else None for own in tissue]
 
 
 def _write_files(

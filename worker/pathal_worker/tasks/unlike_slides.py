@@ -6,16 +6,16 @@ import numpy as np
 
 from pathal.core.round_settings import Decision
 from pathal.study.rounds.snapshot import Snapshot
-from pathal_worker.learning.familiarity import Familiarity
+from pathal_worker.learning.familiarity import Familiarity, Points
 from pathal_worker.learning.round import RoundResult
-from pathal_worker.learning.slide_means import AveragingStore, numbers_for
+from pathal_worker.learning.slide_means import numbers_for
 from pathal_worker.learning.state import TRAINED_ON
 
 _PSEUDO_LABELS = (Decision.CONFIDENT, Decision.RETURN_PSEUDO)
 
 
 def without_unlike_slides(
-    result: RoundResult, snapshot: Snapshot, store: AveragingStore
+    result: RoundResult, snapshot: Snapshot, means: Points
 ) -> tuple[RoundResult, dict[int, bool]]:
     """The result with no pseudo-label for them, and whether each row that was judged is one.
 
@@ -25,14 +25,13 @@ def without_unlike_slides(
         return result, {}
     slides, is_trained = snapshot.slides, np.isin(snapshot.standings, TRAINED_ON)
     patient = numbers_for(slide.patient_id for slide in slides)
-    keys = np.array([slide.feature_key for slide in slides], dtype=object)
-    familiarity = Familiarity.fitted(store.means(keys[is_trained].tolist()), patient[is_trained])
+    familiarity = Familiarity.fitted(means[is_trained], patient[is_trained])
     result = replace(result, model=replace(result.model, familiarity=familiarity))
     rows = np.flatnonzero(~is_trained)
     if familiarity is None or not len(rows):
         return result, {}
     source = numbers_for((slides[row].site, slides[row].scanner) for row in rows)
-    found = familiarity.unlike(store.means(keys[rows].tolist()), patient[rows], source)
+    found = familiarity.unlike(means[rows], patient[rows], source)
     unlike = dict(zip(rows.tolist(), found.tolist(), strict=True))
     decisions = {
         row: decision

@@ -1,5 +1,7 @@
 """One class for each place under a slide's patches, which may overlap and lie on no grid."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +27,24 @@ def likeliest(levels: NDArray[np.generic]) -> NDArray[np.intp]:
     return np.where(others.sum(axis=1) > LEVELS / 2, 1 + others.argmax(axis=1), 0)
 
 
+def cells_by_class(boxes_level0: Sequence[Boxes], levels: Levels) -> NDArray[np.intp]:
+    """[slides, patch classes]: the cells of each one's `ClassMap`. `levels` lie end to end.
+
+    The slides are laid below each other, in cells, and mapped as one.
+    """
+    lengths = np.array([len(own) for own in boxes_level0])
+    starts, boxes = lengths.cumsum() - lengths, np.concatenate(boxes_level0).astype(float)
+    boxes[:, :2] -= np.minimum.reduceat(boxes[:, :2], starts).repeat(lengths, axis=0)
+    boxes = np.rint(boxes / (boxes[starts, 2:] / CELLS_PER_SIDE).repeat(lengths, axis=0))
+    heights = np.maximum.reduceat(boxes[:, 1], starts) + CELLS_PER_SIDE
+    boxes[:, 1] += (heights.cumsum() - heights).repeat(lengths)
+    whole, count = ClassMap(boxes, levels), levels.shape[1]
+    slide = np.searchsorted(heights.cumsum(), whole.rows, side="right")
+    return np.bincount(slide * count + whole.classes, minlength=len(starts) * count).reshape(
+        -1, count
+    )
+
+
 class ClassMap:
     """Cells of a quarter of a patch's side. Each has the mean of the patches that cover it."""
 
@@ -43,6 +63,11 @@ class ClassMap:
         self._cells, cell, depth = np.unique(covered, return_inverse=True, return_counts=True)
         sums = [np.bincount(cell, own[patch]) for own in levels.T]
         self.classes = likeliest((np.array(sums) / depth).T)
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """Of each of `classes`, counted in cells from the top."""
+        return np.asarray(self._cells // self._stride)
 
     def outline(self, patch_class: int) -> list[shapely.Polygon]:
         """Each connected area of this class, with its holes, in full-resolution pixels."""

@@ -14,6 +14,7 @@ from pathal.study.models import (
     rounds,
     samples,
     slides,
+    unfinished_rounds,
 )
 
 __all__ = [
@@ -29,4 +30,5 @@ __all__ = [
     "rounds",
     "samples",
     "slides",
+    "unfinished_rounds",
 ]

@@ -14,8 +14,10 @@ from pathal.study.rounds.service import newest_first
 def erase_from_round_files(
     session: Session, project: Project, rows_by_round: Mapping[int, Sequence[int]]
 ) -> None:
-    """Blank these rows of the evidence, by round id, and delete the models that were withdrawn."""
+    """Blank these rows of the evidence, by round id. Delete the cache, and withdrawn models."""
     settings = session.settings
+    if (cache := settings.cache_folder(project.id)).exists():
+        shutil.rmtree(cache)
     for round_ in session.scalars(newest_first(project)).all():
         if round_.folder is None:
             if round_.job.state not in UNFINISHED:  # It may have failed after writing its files.

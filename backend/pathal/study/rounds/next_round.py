@@ -7,7 +7,8 @@ from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.study.labelling.queue import open_entries
-from pathal.study.models.labelling import Purpose, QueueEntry
+from pathal.study.models.labelling import EntryState, Purpose, QueueEntry
+from pathal.study.models.rounds import Round
 from pathal.study.rounds.service import launch, newest_first
 
 
@@ -25,3 +26,12 @@ def launch_if_queue_is_finished(session: Session, project: Project, entry: Queue
         launch(session, None, project, settings)
     except PathalError as error:  # The reader's answer must be kept all the same.
         audit_log.record(session, None, "round.not-launched", project, cause=str(error))
+
+
+def launch_if_read_already(session: Session, round_: Round) -> None:
+    """When a round ends. Quick readers may have finished its queue while it was still running."""
+    answered = select(QueueEntry).filter_by(
+        project_id=round_.project_id, round_id=round_.id, state=EntryState.DONE
+    )
+    if entry := session.scalar(answered.limit(1)):
+        launch_if_queue_is_finished(session, round_.project, entry)

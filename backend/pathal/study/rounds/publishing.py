@@ -3,7 +3,6 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -14,21 +13,14 @@ from pathal.core.label_errors import LabelErrors
 from pathal.core.round_settings import Decision, Standing
 from pathal.platform import audit_log
 from pathal.platform.columns import now
-from pathal.platform.database import Session, in_parts
-from pathal.study.cohort.counting import HELD_OUT, of_patients
+from pathal.platform.database import Session
 from pathal.study.labelling import queue
 from pathal.study.models.draws import SampleKind
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
-from pathal.study.models.labels import (
-    LABEL_STATE,
-    LABEL_VERSION,
-    LabelState,
-    SlideLabel,
-)
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round, RoundSlide
 from pathal.study.models.scores import HeldOutResult, RoundMetrics
-from pathal.study.models.slides import Slide, SlideState
 from pathal.study.rounds.drawing import draw_uniformly
+from pathal.study.rounds.filling import fill_queue, unchanged
 from pathal.study.rounds.held_out_check import check_held_out
 from pathal.study.rounds.snapshot import Snapshot
 
@@ -57,26 +49,14 @@ class RoundPublisher:
         self.snapshot = snapshot
         self.its_rounds = select(Round.id).filter_by(question_id=round_.question_id)
         self.result = result
-        self.rng = random.Random(f"queue {round_.settings.seed} {round_.number}")
-        self.queued = queue.queued_slides(session, self.project, Purpose.GRADING)
-        self.decisions = {row: result.decisions[row] for row in self._unchanged(result.decisions)}
+        self.rng = random.Random(f"review {round_.settings.seed} {round_.number}")
+        self.decisions: dict[int, Decision] = {}
         self.columns = result.columns
 
     def publish(self, test: HeldOutResult, seconds: float) -> None:
         self.round.scheme, self.round.class_ids = self.snapshot.scheme, self.snapshot.class_ids
-        self._erase_dropped_decisions()
-        informative = [self._id(row) for row in self._rows(Decision.INFORMATIVE)]
-        held_out = self._unread_held_out_slides() if self.round.settings.informative else []
-        self.session.add_all(
-            queue.grading_entry(
-                self.project, slide_id, reason, self.round.id, self.rng, self.question
-            )
-            for reason, slide_ids in {
-                Reason.INFORMATIVE: informative,
-                Reason.HELD_OUT: held_out,
-            }.items()
-            for slide_id in slide_ids
-        )
+        queued = fill_queue(self.session, self.round, self.snapshot, self.result.decisions)
+        self._settle_decisions(queued)
         self._pseudo_label()
         self._update_pool()
         controls = self._send_to_review()
@@ -95,8 +75,8 @@ class RoundPublisher:
             confident=decided[Decision.CONFIDENT],
             noisy=decided[Decision.NOISY],
             returned=decided[Decision.RETURN_ORIGINAL] + decided[Decision.RETURN_PSEUDO],
-            dropped=len(self.result.decisions) - len(self.decisions),
-            held_out_queued=len(held_out),
+            dropped=len(self.result.decisions.keys() - self.decisions.keys()),
+            held_out_queued=Counter(queued.values())[Reason.HELD_OUT],
             controls=controls,
             seconds=round(seconds, 2),
             marks_help=self.result.marks_help,
@@ -115,46 +95,29 @@ class RoundPublisher:
             return f"Chosen slides with no image ({count:,}) reach readers once they have one."
         return None
 
-    def _unchanged(self, rows: Iterable[int]) -> list[int]:
-        """Grading went on while the round ran. Decisions about what it touched are dropped."""
-        slides = {row: self.snapshot.slides[row] for row in rows}
-        ids = [slide.id for slide in slides.values()]
-        labels = select(Slide.id, LABEL_VERSION).outerjoin(SlideLabel, SlideLabel.of(self.question))
-        ready = labels.where(Slide.state == SlideState.READY)
-        versions = {
-            slide.id: slide.label_version
-            for part in in_parts(ids)
-            for slide in self.session.execute(ready.where(Slide.id.in_(part)))
-        }
-        return [
-            row
-            for row, slide in slides.items()
-            if versions.get(slide.id) == slide.label_version and slide.id not in self.queued
-        ]
-
     def _rows(self, *wanted: Decision) -> list[int]:
         return [row for row, decision in self.decisions.items() if decision in wanted]
 
     def _id(self, row: int) -> UUID:
         return self.snapshot.slides[row].id
 
-    def _erase_dropped_decisions(self) -> None:
-        dropped = [
-            {"round_id": self.round.id, "slide_id": self._id(row), "decision": None}
-            for row in self.result.decisions.keys() - self.decisions.keys()
+    def _settle_decisions(self, queued: dict[UUID, Reason]) -> None:
+        """Those about slides that changed are dropped, and the queue has the last word."""
+        made = self.result.decisions
+        others = [row for row, decision in made.items() if decision != Decision.INFORMATIVE]
+        kept = unchanged(self.session, self.round, self.snapshot, others)
+        self.decisions = {row: made[row] for row in kept} | {
+            row: Decision.INFORMATIVE
+            for row, slide in enumerate(self.snapshot.slides)
+            if queued.get(slide.id) == Reason.INFORMATIVE
+        }
+        corrections = [
+            {"round_id": self.round.id, "slide_id": self._id(row), "decision": decision}
+            for row in made.keys() | self.decisions.keys()
+            if (decision := self.decisions.get(row)) != made.get(row)
         ]
-        if dropped:
-            self.session.execute(update(RoundSlide), dropped)
-
-    def _unread_held_out_slides(self) -> list[UUID]:
-        unread = (
-            select(Slide.path, Slide.id)
-            .outerjoin(SlideLabel, SlideLabel.of(self.question))
-            .where(Slide.project == self.project, of_patients(self.project, HELD_OUT))
-            .where(Slide.state == SlideState.READY, LABEL_STATE == LabelState.UNLABELLED)
-        )
-        found = sorted(self.session.execute(unread))
-        return [slide_id for _, slide_id in found if slide_id not in self.queued]
+        if corrections:
+            self.session.execute(update(RoundSlide), corrections)
 
     def _pseudo_label(self) -> None:
         in_force = select(PseudoLabel).where(
@@ -239,7 +202,7 @@ class RoundPublisher:
         _, drawn = draw_uniformly(
             self.session, SampleKind.CONTROL, self.round, labels, wanted, seed
         )
-        return self._unchanged(rows[slide_id] for slide_id in drawn)
+        return unchanged(self.session, self.round, self.snapshot, (rows[each] for each in drawn))
 
 
 def record_slides(

@@ -14,8 +14,8 @@ from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.study.labelling.mark_schemas import SlideMark
 from pathal.study.labelling.marks import marks_to_train_on
-from pathal.study.labelling.queue import queued_slides
-from pathal.study.models.labelling import NO_ANSWER, Purpose, Reading
+from pathal.study.labelling.queue import open_entries
+from pathal.study.models.labelling import NO_ANSWER, Purpose, QueueEntry, Reading
 from pathal.study.models.labels import (
     LABEL_COLUMNS,
     SET_ASIDE,
@@ -103,7 +103,10 @@ def slides_in(session: Session, question: Question, split: Split) -> list[SlideR
 def take_snapshot(session: Session, round_: Round) -> Snapshot:
     """The session must see one instant, so that the queries agree with each other."""
     project, question = round_.project, round_.question
-    queued = queued_slides(session, project, Purpose.GRADING)
+    # Not what a lost attempt of this round has queued, so that it picks the same again.
+    entries = open_entries(project, Purpose.GRADING, with_imageless=True)
+    entries = entries.where(QueueEntry.round_id.is_distinct_from(round_.id))
+    queued = set(session.scalars(entries.with_only_columns(QueueEntry.slide_id)))
     its_rounds = Round.question_id == question.id
     in_pool = (
         select(PoolEntry.slide_id).join(Round).where(its_rounds, PoolEntry.exited_at.is_(None))

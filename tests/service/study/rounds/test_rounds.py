@@ -169,10 +169,9 @@ def test_decisions_about_slides_that_change_during_the_round_are_dropped(
     run_round = round_job.run_round
 
     def while_an_admin_queues_and_a_reader_grades(*arguments, **options):
-        result = run_round(*arguments, **options)
         study.admin.post("queue", slides=[row["file"] for row in rows[30:]])
         study.grade_queue(study.member("reader-1"))
-        return result
+        return run_round(*arguments, **options)
 
     monkeypatch.setattr(round_job, "run_round", while_an_admin_queues_and_a_reader_grades)
     metrics = study.run_round(informative=5, confident=3, noisy=0)["metrics"]
