@@ -39,7 +39,7 @@ bench: setup  ## Every benchmark, beside its peers
 	$(if $(PATHAL_TEST_DATA),,$(error Set PATHAL_TEST_DATA to the public data: see docs/results.md))
 	scripts/test-programs.sh
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,bench]'
-	for name in tiles next-slide api encode import tissue round scaling focus finish $(ONLY_ON_A_GPU); do \
+	for name in tiles next-slide api encode import tissue round scaling focus finish stain $(ONLY_ON_A_GPU); do \
 		$(BIN)/python -m benchmarks $$name || exit; \
 	done
 	test -f $(COMPOSITES)/manifest.csv || $(BIN)/pathal compose \

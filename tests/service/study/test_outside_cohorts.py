@@ -54,7 +54,7 @@ def test_a_labelled_cohort_is_scored_and_its_shifted_site_is_flagged(trained, fo
     assert (unlike[:60].mean() < 0.1, unlike[60:].mean() > 0.9) == (True, True)
     assert (summary["graded"], summary["unlike_training"]) == (100, unlike.sum())
     assert "First, row 4: 'grade X' is not one of the labels" in summary["notes"][-2]
-    assert "The test score does not hold" in summary["notes"][-1]
+    assert "The test score may not hold" in summary["notes"][-1]
 
     scores = study.admin.get(f"{path}/scores")
     scored = [each for each in slides if each["label"]]

@@ -100,7 +100,7 @@ def _caution(unlike: int, graded: int) -> str | None:
         return None
     return (
         f"{unlike:,} of the {graded:,} slides are unlike those that the model was trained on, so "
-        "the cohort may differ in stain, scanner or tissue. The test score does not hold for it. "
+        "the cohort may differ in stain, scanner or tissue. The test score may not hold for it. "
         "Have a sample of it read, and score the model on that."
     )
 

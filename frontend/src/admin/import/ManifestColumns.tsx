@@ -89,7 +89,8 @@ export function ManifestColumns(props: ManifestColumnsProps) {
   );
 
   function presentUse({ columns, ignored }: Column) {
-    const otherwise = ignored || (predicting && columns.some((own) => own in FOR_IMPORTS)) ? IGNORE : KEEP;
+    const otherwise =
+      ignored || (predicting && columns.some((own) => own in FOR_IMPORTS)) ? IGNORE : KEEP;
     return columns.find((column) => column in uses) ?? otherwise;
   }
 

@@ -15,6 +15,7 @@ import { Unlike } from "../shared/unlike";
 import { WorkStatus } from "../shared/WorkStatus";
 import { PATIENT } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
+import { OutsideScore } from "./OutsideScore";
 
 export function PredictionPage() {
   const path = { ...useProjectParams().path, job_id: Number(useParams().job_id) };
@@ -33,6 +34,7 @@ export function PredictionPage() {
           {job.summary ? (
             <WithScheme of={round?.classes}>
               <Summary {...job.summary} />
+              <OutsideScore path={path} />
               <PredictedSlides />
             </WithScheme>
           ) : (
@@ -74,7 +76,13 @@ function PredictedSlides() {
         { ...PATIENT, sort: undefined },
         {
           title: "Model's label",
-          cell: (row) => row.model_label && (<><Label label={row.model_label} /><Unlike of={row} /></>),
+          cell: (row) =>
+            row.model_label && (
+              <>
+                <Label label={row.model_label} />
+                <Unlike of={row} />
+              </>
+            ),
         },
         { title: "Manifest's label", cell: ({ label }) => label && <Label label={label} /> },
         {

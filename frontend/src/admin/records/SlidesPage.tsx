@@ -41,7 +41,13 @@ const COLUMNS: Columns<Slide> = [
   { title: "Source", cell: ({ source }) => source && LABEL_SOURCES[source] },
   {
     title: "Model's label",
-    cell: (row) => row.model_label && (<><Label label={row.model_label} /><Unlike of={row} /></>),
+    cell: (row) =>
+      row.model_label && (
+        <>
+          <Label label={row.model_label} />
+          <Unlike of={row} />
+        </>
+      ),
   },
   {
     title: "Confidence",

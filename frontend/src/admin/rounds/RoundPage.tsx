@@ -15,9 +15,9 @@ import { Facts } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
 import { ButtonLink } from "../shared/links";
 import { type FinishedRound, isFinished, type Round, useRounds } from "../shared/queries";
+import { Unlike } from "../shared/unlike";
 import { COMPLEXITIES, DECISIONS } from "../shared/words";
 import { PATIENT, SLIDE } from "../table/columns";
-import { Unlike } from "../shared/unlike";
 import { ServerTable } from "../table/ServerTable";
 import { RoundNote } from "./RoundsPage";
 import { UnfinishedRound } from "./UnfinishedRound";
@@ -162,7 +162,16 @@ function RoundSlides() {
         PATIENT,
         { title: "Decision", cell: ({ decision }) => decision && DECISIONS[decision] },
         { title: "Label then", cell: ({ label }) => label && <Label label={label} /> },
-        { title: "Model", cell: (row) => row.prediction && (<><Label label={row.prediction} /><Unlike of={row} /></>) },
+        {
+          title: "Model",
+          cell: (row) =>
+            row.prediction && (
+              <>
+                <Label label={row.prediction} />
+                <Unlike of={row} />
+              </>
+            ),
+        },
         {
           title: "Confidence",
           sort: "confidence",

@@ -2,7 +2,7 @@ import { Badge } from "@mantine/core";
 
 export const UNLIKE_FILTER = {
   name: "unlike_training",
-  title: "Training set",
+  title: "Likeness",
   words: { true: "Unlike the training set", false: "Like the training set" },
 } as const;
 
