@@ -19,10 +19,11 @@ def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) ->
     found = answers.next_slide(session, member, purposes)
     if found or Purpose.GRADING not in purposes or not present_goal(session, member.project):
         return found
-    catch_up(session, member.project)
-    if not (found := answers.next_slide(session, member, purposes)):
+    for _ in range(2):  # One step may launch a round, and the next then bridges it.
         catch_up(session, member.project, for_reader=member.user)
-    return found or answers.next_slide(session, member, purposes)
+        if found := answers.next_slide(session, member, purposes):
+            break
+    return found
 
 
 def when_closed(session: Session, project: Project, entry: QueueEntry) -> None:

@@ -105,12 +105,18 @@ def catch_up(
     def spare() -> int:
         return spare_slides_due(session, goal, for_reader.id) if for_reader else 0
 
-    if not (wholly or _is_behind(session, goal) or spare()):
+    def is_due() -> bool:
+        return wholly or _is_behind(session, goal) or spare() > 0
+
+    if not is_due():
         return
+    last_step = goal.advanced_at
     session.commit()
     with _advancing[project.id]:
         lock(session, project)
-        if wholly or _is_behind(session, goal) or spare():  # Another may just have done it.
+        # Many readers run out at once, and one step queues slides for all of them.
+        is_served = for_reader and goal.advanced_at != last_step
+        if not is_served and is_due():
             advance(session, goal, spare(), unlock=True)
         session.commit()
 
