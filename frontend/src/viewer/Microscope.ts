@@ -69,6 +69,8 @@ export class Microscope {
       showNavigationControl: false,
       animationTime: 0.25,
       immediateRender: true,
+      // At the usual 0.5, a scan of 0.504 µm would load four times the pixels at 10× for no gain.
+      minPixelRatio: 0.55,
       maxTilesPerFrame: 8,
       maxImageCacheCount: 600,
       maxZoomPixelRatio: 2 * strongest,
