@@ -40,11 +40,17 @@ def main(arguments: list[str]) -> dict[str, Any]:
     runs = {"small": small, "more_slides": large, "more_patches": dense}
     growth = [run[name].seconds / small[name].seconds for run in (large, dense) for name in run]
 
-    def cells(name: str, run: dict[str, Cost]) -> list[str]:
-        if name not in run:
-            return ["", ""]
-        return [f"{run[name].seconds:.2f}", f"{run[name].seconds / small[name].seconds:.1f}"]
+    def row(name: str) -> list[str]:
+        cells = [f"{small[name].seconds:.2f}"]
+        for cost in (large[name], dense.get(name)):
+            times = cost and cost.seconds / small[name].seconds
+            cells += [f"{cost.seconds:.2f}", f"{times:.1f}"] if cost else ["", ""]
+        return [*cells, f"{max(run[name].peak_gb for run in runs.values() if name in run):.1f}"]
 
+    strategies = small.keys() & STRATEGIES
+    slowest = max(strategies, key=lambda name: large[name].seconds, default=None)
+    shown = {name: name for name in small if name not in strategies or name == slowest}
+    shown |= {slowest: "The slowest strategy"} if slowest else {}
     headings = ["Seconds", f"{few:,} slides", f"{options.slides:,} slides", "Times"]
     return {
         "ratio": round(ALLOWED_GROWTH / max(growth), 2),
@@ -54,13 +60,7 @@ def main(arguments: list[str]) -> dict[str, Any]:
         },
         "summary": table(
             [*headings, f"{few:,} of {GROWTH * PATCHES} patches", "Times", "Peak GB"],
-            [
-                [name, f"{cost.seconds:.2f}", *cells(name, large), *cells(name, dense), peak]
-                for name, cost in small.items()
-                for peak in [
-                    f"{max(run[name].peak_gb for run in runs.values() if name in run):.1f}"
-                ]
-            ],
+            [[title, *row(name)] for name, title in shown.items()],
         ),
     }
 
@@ -73,7 +73,7 @@ def _measure_parts(options: argparse.Namespace, divisor: int) -> Costs:
             yield from study_costs(slides, (PATCHES, FEATURES))
         if "strategies" in options.only:
             cohort = _draw(slides, 1, FEATURES)
-            yield from ((f"Strategy `{name}`", _strategy(cohort, name)) for name in STRATEGIES)
+            yield from ((name, _strategy(cohort, name)) for name in STRATEGIES)
         if "audit" in options.only:
             yield "`pathal audit`", _audit(_draw(slides, PATCHES, TABLE_FEATURES), scratch)
         if "import" in options.only:
