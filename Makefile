@@ -43,7 +43,7 @@ bench: setup  ## Every benchmark, beside its peers
 		$(BIN)/python -m benchmarks $$name || exit; \
 	done
 	test -f $(COMPOSITES)/manifest.csv || $(BIN)/pathal compose \
-		"$$PATHAL_TEST_DATA/prostate-patches/manifest.csv" --out $(COMPOSITES)
+		"$$PATHAL_TEST_DATA/prostate-patches/manifest.csv" --out $(COMPOSITES) --count 500
 	$(BIN)/python -m benchmarks noise --composites $(COMPOSITES)
 	$(BIN)/python -m benchmarks labels --composites $(COMPOSITES)
 

@@ -59,6 +59,15 @@ def test_it_learns_whether_errors_come_by_slide_or_by_patient(layout, by_patient
     assert (judge.rival == table.truth)[table.wrong].all()
 
 
+def test_mistakes_on_ambiguous_slides_show_in_the_share_that_is_opposed():
+    table = Table(3, patients=600, slides=(1, 2))
+    is_ambiguous = np.argsort(abs(table.features[:, 0] - table.features[:, 1]))[:180]
+    table.labels[is_ambiguous] = table.rng.integers(2, size=180)
+    errors = table.judge().errors()
+    assert errors.rate.value < table.wrong.mean() == pytest.approx(errors.opposed, abs=0.04)
+    assert f"disagrees with {errors.opposed:.0%}" in errors.describe()
+
+
 def test_sound_labels_may_have_no_error_at_all():
     rate = Table(4).judge().errors().rate
     assert rate.low == 0

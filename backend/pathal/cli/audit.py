@@ -77,6 +77,7 @@ def audit(
         "error_rate": rate and rate.value,
         "error_rate_interval": rate and [rate.low, rate.high],
         "by_patient": found.errors.by_patient,
+        "opposed": found.errors.opposed,
         "wrong": verdicts["wrong"],
         "hard": verdicts["hard"],
         "site_only": site_only,

@@ -8,6 +8,7 @@ from pathal.core.intervals import Estimate
 class LabelErrors(BaseModel):
     rate: Estimate | None = Field(description="Null where the features cannot judge the labels.")
     by_patient: bool = Field(description="Whether most wrong labels come a patient at a time.")
+    opposed: float = Field(description="The share for which other slides point to another class.")
 
     def describe(self) -> str:
         if (rate := self.rate) is None:
@@ -19,7 +20,8 @@ class LabelErrors(BaseModel):
         text = (
             f"The model puts the share of wrong labels at {rate.value:.1%} "
             f"(95% interval {rate.low:.1%} to {rate.high:.1%}). "
-            "If mistakes gather on ambiguous slides, there are more."
+            "That leaves out mistakes that gather on ambiguous slides, which it cannot tell from "
+            f"its own: it disagrees with {self.opposed:.0%} of the labels."
         )
         if self.by_patient:
             text += " Most are wrong for a whole patient, so check where the labels were joined."

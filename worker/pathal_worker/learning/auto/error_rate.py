@@ -34,12 +34,13 @@ def label_errors(slides: LabelFit, judged: Judgement, patient: Integers) -> Labe
     value = 1 - (1 - by_slide[1]) * (1 - by_patient[1])
     below, _, above = np.hypot(by_slide - by_slide[1], by_patient - by_patient[1])
     is_patients = bool(by_patient[0] > 0 and by_patient[1] > by_slide[1])
+    opposed = float((judged.expected.argmax(axis=1) != slides.labels).mean())
     seen = by_patient[1] if judged.has_records else value
     if below + above > MAX_WIDTH or _auroc_but_for_errors(judged.by_others, seen) < MIN_AUROC:
-        return LabelErrors(rate=None, by_patient=False)
+        return LabelErrors(rate=None, by_patient=False, opposed=opposed)
     low = 0 if by_slide[0] == by_patient[0] == 0 else max(0, value - below)
     rate = intervals.Estimate(value=value, low=low, high=min(1, value + above))
-    return LabelErrors(rate=rate, by_patient=is_patients)
+    return LabelErrors(rate=rate, by_patient=is_patients, opposed=opposed)
 
 
 def _auroc_but_for_errors(fit: LabelFit, rate: float) -> float:
