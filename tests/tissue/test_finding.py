@@ -257,3 +257,10 @@ def test_eosin_beside_a_black_stroke_is_not_the_red_pen_from_elsewhere(look):
     seen = look(density + inked(STROKE, PENS["black"]) + inked(red, PENS["red"]))
     seen.assert_only(SECTION, STROKE | red)
     assert seen.covers(pink & ~ndimage.maximum_filter(STROKE, 81)) > 0.9
+
+
+def test_a_trichromes_collagen_is_not_more_of_a_green_pen(look):
+    collagen = (0.85, 0.3, 0.4)
+    density = stained(SECTION & ~LEFT, collagen) + stained(SECTION & LEFT, (0.2, 0.9, 0.5))
+    density += stained(FOCI & ~LEFT, collagen, 0.5)
+    look(density + inked(STROKE, PENS["green"])).assert_only(SECTION, STROKE)

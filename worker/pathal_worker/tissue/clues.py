@@ -50,22 +50,22 @@ class _Clues(NamedTuple):
 # A logistic regression, as `python -m benchmarks ink-weights` prints it. Run that again after any
 # change to a clue, to the suspects or to the slide's stains.
 WEIGHTS = _Clues(
-    grain=-1.2,
-    least_grain=-1.3,
+    grain=-1.4,
+    least_grain=-0.9,
     speckle=-1.6,
-    strength=2.4,
-    strangeness=0.8,
-    garishness=6.8,
-    like_h_and_e=-1.1,
+    strength=2.3,
+    strangeness=0.6,
+    garishness=8.7,
+    like_h_and_e=-1.3,
     overlay=1.9,
-    raggedness=-0.9,
+    raggedness=-0.8,
     roughness=-1.5,
-    excess_width=-3.9,
-    ring=3.9,
-    band=1.2,
-    strange_band=1.7,
+    excess_width=-3.6,
+    ring=4.6,
+    band=0.9,
+    strange_band=2.0,
 )
-_BIAS = -14.7
+_BIAS = -13.4
 
 
 @dataclass(frozen=True)

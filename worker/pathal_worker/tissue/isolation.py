@@ -35,7 +35,8 @@ from pathal_worker.tissue.survey import Survey, survey_slide
 
 TIME_LIMIT_SECONDS = 300
 # Left to tune itself, glibc keeps the hundreds of megabytes that a large slide's survey has freed.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str(2**23)}
+# With lower limits than these, each part of a slide would fault in all of its pages anew.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -15,7 +15,7 @@ from pathal_worker.tissue.cores import along_core, spread
 from pathal_worker.tissue.masks import Mask, label, widen
 from pathal_worker.tissue.squares import Points, footprint, patch_means, stamp, window_sums
 
-WANTED_COVERAGE = 0.98
+WANTED_COVERAGE = 0.97
 # A cell of the grid with less is better covered together with its neighbour.
 MIN_GRID_SHARE = 0.25
 MAX_SMALL_PIECE_PATCHES = 2.1  # across

@@ -57,7 +57,9 @@ def own_stains(look: Appearance) -> Stains:
     # grainy, pale, and in the colours of haematoxylin and eosin.
     red, green, blue = hues.T
     votes = np.minimum(grains, np.quantile(grains, 0.8)) ** 1.5 / (strengths + 0.2)
-    votes *= np.where((red < green + 0.05) & (blue < 0.8 * green), 1, RARE_HUE_VOTE)
+    is_cool = red > green + 0.05
+    if votes[is_cool].sum() < votes.sum() / 2:  # Or else it is a trichrome.
+        votes *= np.where(is_cool | (blue > 0.8 * green), RARE_HUE_VOTE, 1)
 
     def median(values: Field) -> Field:
         return np.asarray(np.quantile(values, 0.5, weights=votes, method="inverted_cdf", axis=0))
