@@ -89,7 +89,8 @@ def measure(
         own.append(average_precision_score(wrong, judge.doubt))
         planted.append(wrong.mean())
         if rate := judge.errors().rate:
-            rates.append((rate.value, (rate.low or 0) <= wrong.mean() <= (rate.high or 1)))
+            low, high = rate.low or 0, rate.high or 1
+            rates.append((rate.value, low, high, low <= wrong.mean() <= high))
         present, labels = np.unique(labels, return_inverse=True)
         folds = _folds(labels, cohort.patient if kind == "by patient" else None, seed)
         guesses = (_out_of_fold(points, labels, each, folds) for each in INVERSE_PENALTIES)
@@ -97,15 +98,17 @@ def measure(
         with_ours.append(_by_cleanlab(labels, judge.expected[:, present], wrong))
     peer, peer_rate = max(np.mean(plain, axis=0).tolist())
     helped, _ = max(np.mean(with_ours, axis=0).tolist())
+    value, lowest, highest, _ = np.mean(rates, axis=0).tolist() if rates else [None] * 4
     return {
         "auto": float(np.mean(own)),
         "cleanlab": peer,
         "cleanlab_with_ours": helped,
         "shortfall_ratio": (1 - peer + FLOOR) / (1 - float(np.mean(own)) + FLOOR),
         "planted": float(np.mean(planted)),
-        "auto_error_rate": float(np.mean([value for value, _ in rates])) if rates else None,
+        "auto_error_rate": value,
+        "auto_interval": [lowest, highest],
         "rates_given": len(rates),
-        "rates_held": sum(bool(held) for _, held in rates),
+        "rates_held": sum(bool(held) for *_, held in rates),
         "cleanlab_error_rate": peer_rate,
     }
 
@@ -137,4 +140,6 @@ def _row(name: str, case: dict[str, Any]) -> list[str]:
         "none" if case[key] is None else f"{case[key]:.1%}"
         for key in ("planted", "auto_error_rate", "cleanlab_error_rate")
     )
+    if case["rates_given"]:
+        own += " ({:.0%} to {:.0%})".format(*case["auto_interval"])
     return [name, *precisions, planted, own, f"{case['rates_held']} / {case['rates_given']}", peers]

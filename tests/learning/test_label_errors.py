@@ -53,18 +53,19 @@ def test_it_learns_whether_errors_come_by_slide_or_by_patient(layout, by_patient
     judge = table.judge()
     errors = judge.errors()
     assert errors.by_patient == bool(by_patient)
-    assert errors.rate.low < table.wrong.mean() < errors.rate.high < errors.rate.low + 0.15
+    assert errors.rate.low < table.wrong.mean() < errors.rate.high
+    assert errors.rate.value == pytest.approx(table.wrong.mean(), abs=0.04)
     assert average_precision_score(table.wrong, judge.doubt) > 0.85
     assert (judge.doubt > 0.5)[table.wrong].mean() > 0.7
     assert (judge.rival == table.truth)[table.wrong].all()
 
 
-def test_mistakes_on_ambiguous_slides_show_in_the_share_that_is_opposed():
+def test_the_interval_allows_for_mistakes_that_gather_on_ambiguous_slides():
     table = Table(3, patients=600, slides=(1, 2))
     is_ambiguous = np.argsort(abs(table.features[:, 0] - table.features[:, 1]))[:180]
     table.labels[is_ambiguous] = table.rng.integers(2, size=180)
     errors = table.judge().errors()
-    assert errors.rate.value < table.wrong.mean() == pytest.approx(errors.opposed, abs=0.04)
+    assert errors.rate.value < table.wrong.mean() < errors.rate.high < 0.25
     assert f"disagrees with {errors.opposed:.0%}" in errors.describe()
 
 

@@ -6,7 +6,10 @@ from pathal.core.intervals import Estimate
 
 
 class LabelErrors(BaseModel):
-    rate: Estimate | None = Field(description="Null where the features cannot judge the labels.")
+    rate: Estimate | None = Field(
+        description="Of clearly wrong labels. The interval also allows for mistakes on ambiguous "
+        "slides. Null where the features cannot judge the labels."
+    )
     by_patient: bool = Field(description="Whether most wrong labels come a patient at a time.")
     opposed: float = Field(description="The share for which other slides point to another class.")
 
@@ -18,11 +21,10 @@ class LabelErrors(BaseModel):
                 "vouches for no label. To get a rate, have a random sample read again."
             )
         text = (
-            f"The model puts the share of wrong labels at {rate.value:.1%} "
-            f"(95% interval {rate.low:.1%} to {rate.high:.1%}). "
-            "That leaves out mistakes that gather on ambiguous slides, which it cannot tell from "
-            f"its own: it disagrees with {self.opposed:.0%} of the labels."
+            f"The model puts the share of clearly wrong labels at {rate.value:.1%}. The share of "
+            f"wrong labels in all lies between {rate.low:.1%} and {rate.high:.1%}: it disagrees "
+            f"with {self.opposed:.0%}, and on an ambiguous slide cannot tell whose mistake that is."
         )
         if self.by_patient:
-            text += " Most are wrong for a whole patient, so check where the labels were joined."
+            text += " Most of the clear ones are wrong for a whole patient."
         return text

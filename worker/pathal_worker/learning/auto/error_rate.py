@@ -21,7 +21,11 @@ MIN_AUROC = 0.75
 
 
 def label_errors(slides: LabelFit, judged: Judgement, patient: Integers) -> LabelErrors:
-    """Errors by slide and by patient are estimated apart. Their margins add in quadrature."""
+    """Errors by slide and by patient are estimated apart. Their margins add in quadrature.
+
+    The likelihood sees only errors that fall on clear slides as often as on ambiguous ones. Others
+    look like the model's own, so the interval reaches up to all the labels that it opposes.
+    """
     by_patient = np.zeros(3)
     if judged.has_records:
         by_patient = _profile(judged.by_others, np.arange(patient.max() + 1))
@@ -34,12 +38,14 @@ def label_errors(slides: LabelFit, judged: Judgement, patient: Integers) -> Labe
     value = 1 - (1 - by_slide[1]) * (1 - by_patient[1])
     below, _, above = np.hypot(by_slide - by_slide[1], by_patient - by_patient[1])
     is_patients = bool(by_patient[0] > 0 and by_patient[1] > by_slide[1])
-    opposed = float((judged.expected.argmax(axis=1) != slides.labels).mean())
+    disagrees = intervals.mean(judged.expected.argmax(axis=1) != slides.labels, patient)
+    opposed = disagrees.value
     seen = by_patient[1] if judged.has_records else value
     if below + above > MAX_WIDTH or _auroc_but_for_errors(judged.by_others, seen) < MIN_AUROC:
         return LabelErrors(rate=None, by_patient=False, opposed=opposed)
     low = 0 if by_slide[0] == by_patient[0] == 0 else max(0, value - below)
-    rate = intervals.Estimate(value=value, low=low, high=min(1, value + above))
+    high = min(1, max(value + above, disagrees.high or opposed))
+    rate = intervals.Estimate(value=value, low=low, high=high)
     return LabelErrors(rate=rate, by_patient=is_patients, opposed=opposed)
 
 
