@@ -53,7 +53,7 @@ def test_stray_keys_submit_nothing(queued, sit):
     assert_accessible(desk.page)
     desk.press("b", "Escape")
     expect(desk.readout).to_contain_text("4+4")
-    desk.page.get_by_role("textbox", name="Pattern 4").fill("150")
+    desk.page.get_by_role("textbox", name="Pattern 4").press_sequentially("150")
     desk.press("Enter")
     desk.expect_text("At most 100")
     desk.expect_slide(slide)

@@ -29,12 +29,18 @@ def test_grading_goes_on_through_a_dropped_connection(queued, sit):
 
 def test_an_answer_whose_reply_was_lost_is_not_stored_twice(queued, sit):
     desk = sit(queued(2))
-
-    def lose_the_reply(route):
-        route.fetch()
-        route.abort()
-
-    desk.page.route(READING, lose_the_reply, times=1)
+    desk.slide()  # Firefox reports a font whose download a reload has cut short.
+    # In the page, because Firefox gives a route no request's body to pass on.
+    desk.page.add_init_script("""{
+        const send = window.fetch;
+        let replies = 0;
+        window.fetch = async (request, ...more) => {
+            const reply = await send(request, ...more);
+            if (request.url?.endsWith("/reading") && !replies++) throw new TypeError("Lost");
+            return reply;
+        };
+    }""")
+    desk.page.reload()
     desk.answer("34")
     desk.expect_text("1 answer waiting to be sent")
     desk.expect_text("Saved: 3+4")
@@ -140,7 +146,8 @@ def test_evidence_can_be_ruled_on_when_an_upgrade_has_replaced_its_chart(new_stu
     study.run_round(noisy=1)
     desk = sit(study, "review", "reviewer-1", "reviewer")
     desk.slide()
-    desk.page.route(re.compile("/assets/"), lambda route: route.fulfill(status=404))
+    gone = {"status": 404, "content_type": "text/javascript"}  # Else Firefox reports its type.
+    desk.page.route(re.compile("/assets/"), lambda route: route.fulfill(**gone))
     desk.answer("1")
     expect(desk.page.get_by_role("button", name="Reload")).to_be_visible()
     desk.answer("x")

@@ -25,7 +25,7 @@ def test_a_score_is_typed_as_the_panel_writes_it_and_its_details_must_fit(queued
     desk.press("Enter")
 
     desk.slide()
-    desk.page.get_by_role("textbox", name="Pattern 4").fill("30")
+    desk.page.get_by_role("textbox", name="Pattern 4").press_sequentially("30")
     desk.press("Escape", "3", "3", "Enter")
     desk.expect_text("Not with this grade")
     desk.answer("3+4=7")

@@ -33,6 +33,7 @@ def test_objectives_and_the_ruler_follow_the_true_scale(queued, sit):
     expect(desk.page.get_by_label("Measured length")).to_have_count(0)
 
 
+@pytest.mark.skipif("config.getoption('--firefox')", reason="Only Chromium lets a test touch")
 def test_a_tablet_shows_every_answer_and_turns_the_slide_with_the_fingers(queued, sit):
     desk = sit(queued(1), viewport=(768, 950))
     touch = desk.page.context.new_cdp_session(desk.page)
