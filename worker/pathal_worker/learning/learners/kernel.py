@@ -14,6 +14,7 @@ from pathal_worker.learning.auto.classifier import Classifier
 from pathal_worker.learning.auto.describing import plain_points
 from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.bags import Bags, PackedBags
+from pathal_worker.learning.engines import Schedule
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.learners.attention import NetworkGrader
 from pathal_worker.learning.learners.base import Learner, Lesson
@@ -22,9 +23,13 @@ from pathal_worker.learning.network import DROPOUT
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
 from pathal_worker.learning.state import Floats, Integers
+from pathal_worker.learning.training import Trainer
 
-# The network behind the loss traces and the cohort's map sees this many patches of a slide.
-EXPLAINED_PATCHES = 64
+# The network behind the loss traces and the cohort's map decides nothing, so its cost is bounded.
+# It sees each slide's most attended patches: as many, within these limits, as fit in the total.
+EXPLAINED_PATCHES = (8, 64)
+EXPLAINED_TOTAL = 2**17
+STEPS_AN_EPOCH = 40
 
 
 class KernelGrader:
@@ -100,7 +105,8 @@ class KernelLearner(Learner):
         if self.evidence is None:
             grader, trainer = self.grader, self.lesson.trainer
             if not isinstance(grader, NetworkGrader):
-                trainer = replace(trainer, bags=_most_attended(trainer.bags, grader.predictions))
+                bags = _most_attended(trainer.bags, grader.predictions)
+                trainer = _BoundedTrainer(bags, trainer.target, trainer.objective, trainer.settings)
                 lesson = replace(self.lesson, trainer=trainer)
                 grader = NetworkGrader(lesson, self._judge.trusted_rows)
             evidence = grader.evidence(with_o2u=True, with_curriculum=True)
@@ -116,7 +122,14 @@ class KernelLearner(Learner):
         sets.flag(selection, count, self.doubt)
 
 
+class _BoundedTrainer(Trainer):
+    def schedule(self, rows: Integers) -> Schedule:
+        usual = super().schedule(rows)
+        return replace(usual, batch_size=max(usual.batch_size, len(rows) // STEPS_AN_EPOCH))
+
+
 def _most_attended(bags: PackedBags, predictions: Predictions) -> PackedBags:
-    if bags.lengths.max() <= EXPLAINED_PATCHES:
+    count = int(np.clip(EXPLAINED_TOTAL // len(bags), *EXPLAINED_PATCHES))
+    if bags.lengths.max() <= count:
         return bags
-    return bags.keeping([np.argsort(-own)[:EXPLAINED_PATCHES] for own in predictions.attention])
+    return bags.keeping([np.argsort(-own)[:count] for own in predictions.attention])
