@@ -103,7 +103,7 @@ def test_a_folder_is_uploaded_two_files_at_a_time_and_imported(new_study, manage
     press(page, "Try those again")
     expect(page.get_by_text("Uploaded 1 of 1 file")).to_be_visible()
     expect(page.get_by_text("It holds 5 slide files")).to_be_visible()
-    expect(page.get_by_label("Manifest")).to_have_value(re.compile("manifest.csv$"))
+    expect(page.get_by_label("Manifest", exact=True)).to_have_value(re.compile("manifest.csv$"))
     check_and_import(page)
     expect(page.get_by_role("region", name="Imported")).to_contain_text("Labels5Problems0")
 
@@ -156,7 +156,7 @@ def test_among_two_tables_one_is_chosen_and_its_changes_are_shown_and_undone(
     open_folder(page, stack, folder.name)
     expect(page.get_by_text("It holds 5 slide files")).to_be_visible()
     expect(page.get_by_role("button", name="Show what will change")).to_be_disabled()
-    page.get_by_label("Manifest").select_option(label="wrong.csv")
+    page.get_by_label("Manifest", exact=True).select_option(label="wrong.csv")
     press(page, "Show what will change")
     changes = ["slide-600.pngImported labellowhigh", "slide-601.pngImported labelmiddle–"]
     expect(rows_of(page, "Changes")).to_have_text(changes)

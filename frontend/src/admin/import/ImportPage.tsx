@@ -47,6 +47,7 @@ export function ImportPage() {
   }
 
   function dryRun(request: Request) {
+    source.keepManifest();
     start.mutate({ params, body: { ...request, dry_run: true } });
   }
 

@@ -49,6 +49,8 @@ export function useSlideSource(prediction?: string) {
     open,
     manifest,
     setManifest,
+    /** From now on, a table that appears in the folder does not become the manifest. */
+    keepManifest: () => manifest !== UNDECIDED && chooseManifest(manifest),
     table,
     holdsFeatures,
     options,
