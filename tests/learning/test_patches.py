@@ -10,7 +10,7 @@ from pathal.core.labels import LabelScheme
 from pathal.core.patch_classes import classes_named
 from pathal.core.round_settings import RoundSettings, Standing
 from pathal.sources.manifests.marks import Mark
-from pathal_worker.learning.auto import detecting
+from pathal_worker.learning.auto import detecting, patch_view
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.marking import marked_patches
 from pathal_worker.learning.round import run_round
@@ -98,6 +98,18 @@ def test_detectors_that_find_nothing_are_not_believed(with_foci):
         cohort.labels = np.random.default_rng(seed).permutation(cohort.truth)
         confidences.append(run(cohort).predictions.confidence[40:].mean())
     assert np.mean(confidences) < 0.65
+
+
+def test_misleading_picks_do_not_teach_that_a_focus_means_negative(with_foci, monkeypatch):
+    def detect(*arguments):
+        detectors, unseen_scores = detecting.detect(*arguments)
+        # Each slide gets the scores of one of the other class.
+        of_class = [np.flatnonzero(cohort.truth[:40] != own) for own in cohort.truth[:40]]
+        return detectors, [unseen_scores[own[at % len(own)]] for at, own in enumerate(of_class)]
+
+    cohort = with_foci(40)
+    monkeypatch.setattr(patch_view, "detect", detect)
+    assert accuracy(cohort, run(cohort)) > 0.4
 
 
 def test_a_label_about_the_whole_slide_is_still_learnt(with_foci):

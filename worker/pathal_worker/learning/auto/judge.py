@@ -130,6 +130,9 @@ class Judge:
         """`times` is how often each label counts."""
         weights = np.maximum(times * (1 - self.doubt), MIN_WEIGHT)
         fits = [ridge.fit(self._targets, weights) for ridge in self._ridges]
+        summary, scores = fits[-1]
+        if self.patches and self.patches.is_contradicted_by(summary(self.patches.points)):
+            fits[-1] = replace(summary, coefficients=0 * summary.coefficients), 0 * scores
         # The readers' mistakes are not estimated again: a label has had a say in the weights of
         # its neighbours, which would make them seem rarer than they are.
         left_out = [own for _, own in fits] + self._tallied

@@ -8,7 +8,7 @@ from pathal_worker.learning.auto.rating import Rating
 from pathal_worker.learning.auto.summary import Tally, correlations, summarise
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.findings import Findings
-from pathal_worker.learning.state import CohortState
+from pathal_worker.learning.state import CohortState, Floats
 
 SUMMARY_SLACK = 1.0  # In a summary, length says as much as direction.
 # A finding is well known once this many slides have it, and its peak correlates so well with that.
@@ -46,3 +46,12 @@ class PatchView:
         has_many = (self._has == 1).sum(axis=0) >= WELL_KNOWN_SLIDES
         is_known = ((is_clear >= WELL_KNOWN_CORRELATION) & has_many)[self.rating.is_shown]
         return bool(len(is_known) and is_known.all())
+
+    def is_contradicted_by(self, class_scores: Floats) -> bool:
+        """Whether these scores for every slide, [slides, classes], fall as the tally's rise.
+
+        Among slides that were picked for lying near the boundary, a higher peak can by chance go
+        with a negative label. A model that learns that would invert the rest of the cohort.
+        """
+        centred = class_scores - class_scores.mean(axis=0)
+        return bool((centred * self.tally(self.points)).sum() < 0)
