@@ -70,10 +70,16 @@ class TrainedModel:
         """The classifier's answers, from what it sees of every slide of `bags`."""
         assert self.classifier is not None
         probabilities = self.classifier.probabilities(points, ordered=self.scheme.ordered)
-        rating, findings = self.classifier.rating, Findings(self.scheme)
-        if patch_scores is None or rating is None:
+        if patch_scores is None or self.classifier.rating is None:
             evenly = [np.full(length, 1 / length, np.float32) for length in bags.lengths.tolist()]
             return self._predictions(probabilities, evenly)
+        return self.from_patches(probabilities, patch_scores)
+
+    def from_patches(self, probabilities: Doubles, patch_scores: list[Floats]) -> Predictions:
+        """Some slides' answers and maps, from their classes' probabilities and patches' scores."""
+        assert self.classifier is not None
+        rating, findings = self.classifier.rating, Findings(self.scheme)
+        assert rating is not None
         # A patch shows a finding only if its slide has it. So a slide that is surely negative stays
         # dark, whichever of its patches scores best.
         has = (probabilities @ findings.of_labels).astype(np.float32)

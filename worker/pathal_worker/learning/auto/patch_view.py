@@ -19,7 +19,8 @@ WELL_KNOWN_CORRELATION = 0.6
 class PatchView:
     """`scores` and `points` have a row for every slide.
 
-    `unseen` has the points of `state.read_by_people`, by detectors that have not learnt from them.
+    `unseen` has the points of `state.read_by_people`, by detectors that have not learnt from them,
+    and `unseen_scores` their patches' scores.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class PatchView:
         rng: np.random.Generator,
     ) -> None:
         self.detectors, unseen_scores = detect(describer, bags, state, findings, rng)
+        self.unseen_scores = unseen_scores
         self.scores = self.detectors.scores(describer, bags, np.arange(len(bags)))
         summaries = summarise(self.scores)
         self.scaler = Scaler.fitted(summaries[state.training_set], SUMMARY_SLACK)

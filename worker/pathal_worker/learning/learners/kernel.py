@@ -16,6 +16,7 @@ from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.engines import Schedule
 from pathal_worker.learning.evidence import Evidence
+from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.learners.attention import NetworkGrader
 from pathal_worker.learning.learners.base import Learner, Lesson
 from pathal_worker.learning.model import Predictions, TrainedModel
@@ -42,6 +43,20 @@ class KernelGrader:
         scores = judge.patches.scores if judge.patches else None
         self.predictions = self.model.from_views(judge.points, scores, bags)
         self.embedding = judge.joint_points
+        self._map_missed_findings()
+
+    def _map_missed_findings(self) -> None:
+        """A model that was taught to call a missed focus benign would hide it from the reviewer."""
+        judge, maps = self._judge, self.predictions.patch_probabilities
+        has = Findings(self.model.scheme).of_labels
+        opposed = np.flatnonzero((judge.expected @ has - has[judge.labels]).max(axis=1) > 0.5)
+        if not (maps and judge.patches and len(opposed)):
+            return
+        scores = [judge.patches.unseen_scores[at] for at in opposed]
+        unseen = self.model.from_patches(judge.expected[opposed], scores)
+        for at, row in enumerate(judge.rows[opposed]):
+            maps[row] = (unseen.patch_probabilities or [])[at]
+            self.predictions.attention[row] = unseen.attention[at]
 
     def probabilities(self, rows: Integers) -> Tensor:
         return torch.from_numpy(self.predictions.probabilities[rows]).double()
