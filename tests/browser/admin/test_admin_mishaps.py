@@ -64,7 +64,7 @@ def test_the_dashboard_comes_back_by_itself_after_the_server_was_away(new_study,
     page.reload()
     expect(page.get_by_text("The server cannot be reached")).to_be_visible()
     page.unroute_all()
-    expect(page.get_by_text("This project has no slides yet")).to_be_visible()
+    expect(page.get_by_label("Next step").get_by_role("link", name="Import slides")).to_be_visible()
 
 
 def test_jobs_tell_a_dry_run_from_an_import(labelled, images, manage):
