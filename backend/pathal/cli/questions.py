@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from pathal.cli.common import ProjectArgument, given, transaction
 from pathal.cli.output import JsonFlag, report
-from pathal.core.questions import Kind, NewQuestion, Subject
 
 if TYPE_CHECKING:
     from pathal.study.models.questions import QuestionClass
@@ -103,8 +102,10 @@ def add_question(
     title: Annotated[str | None, typer.Option(help="What readers see. The key if unset.")] = None,
     labels: Annotated[str | None, typer.Option(help="'isup', or classes such as a,b,c.")] = None,
     ordinal: Annotated[bool, typer.Option("--ordinal", help="Grades, lowest first.")] = False,
-    kind: Annotated[Kind, typer.Option(help="A flag is a yes or no.")] = "class",
-    of: Annotated[Subject, typer.Option(help="What it is asked of.")] = "slide",
+    kind: Annotated[
+        Literal["class", "flag", "number", "text"], typer.Option(help="A flag is a yes or no.")
+    ] = "class",
+    of: Annotated[Literal["slide", "case"], typer.Option(help="What it is asked of.")] = "slide",
     required: Annotated[bool, typer.Option("--required")] = False,
     unit: str | None = None,
     minimum: float | None = None,
@@ -112,6 +113,7 @@ def add_question(
     tolerance: Annotated[float | None, typer.Option(help="Further apart is a dispute.")] = None,
 ) -> None:
     """Ask another question."""
+    from pathal.core.questions import NewQuestion
     from pathal.platform.projects import get_project
     from pathal.study.question_changes import questions as service
 

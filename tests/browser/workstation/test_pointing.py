@@ -106,8 +106,10 @@ def test_after_thirty_readings_with_clicks_an_unread_focus_lights_up(
         if focus is None:
             assert change.max() < 30
         else:
-            x, y = map(int, on_screen(desk, focus + np.array([TILE_PX / 2, 0])))
-            assert change[y, x] > 60
+            corners = focus - TILE_PX / 2, focus + np.array([1.5, 0.5]) * TILE_PX
+            (left, top), (right, bottom) = (map(int, on_screen(desk, each)) for each in corners)
+            assert change[top:bottom, left:right].max() == change.max()
+            assert (change[top:bottom, left:right] > 60).mean() > 0.25
             assert (change > 60).mean() < 0.12
             desk.press("n")
             expect(desk.page.get_by_label("Suspicious place")).to_contain_text("Place 1 of")
