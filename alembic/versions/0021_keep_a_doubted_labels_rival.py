@@ -8,4 +8,4 @@ down_revision = "0020"
 
 
 def upgrade() -> None:
-    op.add_column("round_slides", sa.Column("rival", sa.Text()))
+    op.add_column("round_slides", sa.Column("rival", sa.String()))

@@ -13,15 +13,18 @@ from pathal.study.models.labelling import Purpose, QueueEntry
 from pathal.study.rounds.next_round import launch_if_queue_is_finished
 from pathal.study.samples.spot_check import ask_for_second_look
 
+# A step may only launch a round, or be someone else's, or have its slides taken by other readers.
+_MOST_STEPS = 5
+
 
 def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
     """Only a reader who would get no slide waits for a goal's next step. Else upkeep takes it."""
     found = answers.next_slide(session, member, purposes)
     if found or Purpose.GRADING not in purposes or not present_goal(session, member.project):
         return found
-    for _ in range(2):  # One step may launch a round, and the next then bridges it.
-        catch_up(session, member.project, for_reader=member.user)
-        if found := answers.next_slide(session, member, purposes):
+    for _ in range(_MOST_STEPS):
+        was_due = catch_up(session, member.project, for_reader=member.user)
+        if (found := answers.next_slide(session, member, purposes)) or not was_due:
             break
     return found
 

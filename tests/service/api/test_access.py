@@ -99,8 +99,9 @@ def test_every_route_lets_in_exactly_those_whom_its_rule_names(flagged, lab):
 
 def test_nothing_sent_to_a_reader_breaks_the_blinding(flagged, lab, folder):
     study = flagged(test_share=0.2, show_model_after_answer=True)
-    study.admin.post("reader-studies", slides_per_group=2)
     earlier = study.member("earlier-reader")
+    study.member("blind-pathologist")
+    study.admin.post("reader-studies", slides_per_group=2)
     study.admin.post("queue", slides=["slide-020.png"], readings=2)
     while assignment := earlier.next():
         earlier.answer(assignment, "middle", comment="a telling comment")
@@ -116,7 +117,10 @@ def test_nothing_sent_to_a_reader_breaks_the_blinding(flagged, lab, folder):
         values["assignment_id"] = assignment["id"]
         for name, method, path in ROUTES:
             # These hold only the project's name and its classes, or change the caller's account.
-            if RULE_OF[name] in ("anonymous", "outsider") or name == "get_project":
+            if RULE_OF[name] in ("anonymous", "outsider") or name in (
+                "get_project",
+                "get_pointing",
+            ):
                 continue
             queries = [{}, {"download": "csv"}, {"search": "slide-0"}, {"label": "low"}]
             for query in queries if method == "GET" else [{}]:

@@ -16,7 +16,9 @@ NEEDS_A_TERMINAL = re.compile(r"(?<![\w-])--[a-z]+|\b(PATHAL|HF)_[A-Z]|(`|<Code>
 # Only commands, a starting server or a downloaded file show their messages.
 ONLY_AT_A_TERMINAL = """cli/ simulation/ synthetic/ routes/demo.py routes/single_sign_on.py
     manifests/parsing.py dashboard/status.py platform/database.py platform/backup.py
-    reports/model_card.py reports/exports.py"""
+    reports/model_card.py reports/exports.py core/settings.py core/mail_server.py"""
+# The next step's command, which no page shows, and the recipe for mounting a bucket.
+MEANT_FOR_A_TERMINAL = re.compile(r"^[a-z ]+ (\{\}|NAME) --|`rclone mount")
 
 
 def messages(source):
@@ -40,6 +42,7 @@ def test_no_message_for_the_browser_names_a_flag_a_variable_or_a_command():
             f"/{part}" in f"/{path.relative_to(ROOT)}" for part in ONLY_AT_A_TERMINAL.split()
         )
         for text in messages(path.read_text())
+        if not MEANT_FOR_A_TERMINAL.search(text)
     ]
     for path in ROOT.glob("frontend/src/**/*.tsx"):
         found += [

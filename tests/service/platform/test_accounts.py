@@ -27,7 +27,7 @@ def test_an_invitation_sets_a_password_once(lab):
     assert sign_in(lab.http, "reader-1", "").status_code == 401
     assert "at least 10" in set_password(lab.http, link, "short").json()["detail"]
     me = set_password(lab.http, link, "long enough now").json()
-    assert me["projects"] == [{"name": "study", "role": "pathologist"}]
+    assert me["projects"] == [{"name": "study", "role": "pathologist", "archived": False}]
     assert set_password(lab.http, link, "somebody else's").status_code == 401
     assert sign_in(lab.http, " READER-1", "long enough now").is_success
 

@@ -56,6 +56,12 @@ def test_a_study_from_a_release_opens_and_goes_on(backup, database, open_lab):
     assert study.run_round()["has_model"]
 
 
+def without_new_fields(now, before):
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {name: without_new_fields(now[name], own) for name, own in before.items()}
+    return now
+
+
 def to_4(text):
     return round(float(text), 4)
 
@@ -81,8 +87,8 @@ def test_every_list_of_a_release_is_the_same_after_the_upgrade(database, open_la
                 may_differ = {"patient", "split"}
             elif path == "patients" and before["patient"] == "MRN-0009":
                 may_differ = {"slides", "labelled"}
-            kept = before.keys() - may_differ
-            assert {name: after[name] for name in kept} == {name: before[name] for name in kept}
+            kept = {name: before[name] for name in before.keys() - may_differ}
+            assert without_new_fields(after, kept) == kept
 
     study.admin.call("PATCH", f"/slides/{moved['id']}", {"override": None})
     study.wait_for_encoding()

@@ -93,14 +93,15 @@ def end_goal(session: Session, actor: User | None, project: Project) -> ProjectG
 
 def catch_up(
     session: Session, project: Project, *, wholly: bool = False, for_reader: User | None = None
-) -> None:
+) -> bool:
     """Advance the present goal, if anything has happened. This commits, and so keeps no lock.
 
-    `for_reader` has no slide, and may be given some ahead of their turn.
+    `for_reader` has no slide, and may be given some ahead of their turn. Returns whether a step
+    was due.
     """
     goal = present_goal(session, project)
     if goal is None or project.archived_at:
-        return
+        return False
 
     def spare() -> int:
         return spare_slides_due(session, goal, for_reader.id) if for_reader else 0
@@ -109,7 +110,7 @@ def catch_up(
         return wholly or _is_behind(session, goal) or spare() > 0
 
     if not is_due():
-        return
+        return False
     last_step = goal.advanced_at
     session.commit()
     with _advancing[project.id]:
@@ -119,6 +120,7 @@ def catch_up(
         if not is_served and is_due():
             advance(session, goal, spare(), unlock=True)
         session.commit()
+    return True
 
 
 @contextmanager
