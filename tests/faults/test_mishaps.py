@@ -29,6 +29,7 @@ def wait_for_attempt(study, attempt):
     return wait_until(running, f"attempt {attempt}")
 
 
+@pytest.mark.long
 def test_a_worker_that_keeps_running_out_of_memory_fails_the_round_with_that_cause(tmp_path):
     with running_stack(tmp_path) as stack:
         study = labelled_study(stack)
@@ -40,6 +41,7 @@ def test_a_worker_that_keeps_running_out_of_memory_fails_the_round_with_that_cau
         assert study.run_round()["has_model"]
 
 
+@pytest.mark.long
 def test_a_frozen_embedded_worker_is_replaced(tmp_path):
     with running_stack(tmp_path, heartbeat_seconds=1) as stack:
         study = stack.project()

@@ -27,6 +27,7 @@ print(result.decisions, hashlib.sha256(b"".join(map(np.ndarray.tobytes, arrays))
 """
 
 
+@pytest.mark.long
 def test_a_round_is_the_same_to_the_last_bit_on_any_number_of_cores():
     one, several = (
         subprocess.check_output([sys.executable, "-c", ROUND], env=os.environ | threads)

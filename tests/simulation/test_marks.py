@@ -33,7 +33,7 @@ def simulate(tmp_path):
         (tmp_path / name).mkdir()
     for row in range(120):
         features, focus = rng.normal(size=(40, 24)), int(rng.integers(40))
-        features[focus, :6] += 2.2 * (row % 2)
+        features[focus, :6] += 1.9 * (row % 2)
         with h5py.File(tmp_path / f"features/s{row}.h5", "w") as file:
             file["features"], file["coords"] = features, [(100 * at, 0) for at in range(40)]
         rows.append(f"s{row}.svs,{('normal', 'metastasis')[row % 2]}")
