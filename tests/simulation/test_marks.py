@@ -64,7 +64,7 @@ def test_marks_save_readings_and_those_that_cannot_be_used_are_named(simulate, t
     scores = [each["strategies"]["auto"]["mean_score"] for each in (plain, marked)]
     assert scores[1] > scores[0] + 0.1
     assert [problem["file"] for problem in marked["problems"]] == ["s1", "s5"]
-    assert all(part in said for part in ("58 slides have marks", "'other'", "'Stroma'"))
+    assert all(part in said for part in ("58 slides have marks", "of the slides: 1", "'Stroma'"))
 
 
 def test_a_folder_without_marks_is_refused(simulate, tmp_path):
