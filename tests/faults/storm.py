@@ -196,7 +196,8 @@ class Storm:
         assert found == {name: metrics[name] if metrics else 0 for name in found}
         recorded = admin.get(f"rounds/{number}/slides")["total"]
         assert recorded == (len(self.truth) if metrics else 0)
-        assert admin.send("GET", f"rounds/{number}/model").is_success == (metrics is not None)
+        has_trained = bool(metrics and metrics["labels_used"])  # A goal's first has no labels.
+        assert admin.send("GET", f"rounds/{number}/model").is_success == has_trained
 
 
 @contextmanager
