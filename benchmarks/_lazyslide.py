@@ -49,7 +49,7 @@ def tunings() -> list[Tuning]:
     tried.append(replace(quickest, batch_size=6, process_a_core=False))
     if shutil.which("c++"):
         # In batches of one, because a slide's last batch would be compiled anew.
-        tried.append(replace(quickest, batch_size=1, compile=True))
+        tried += [replace(each, batch_size=1, compile=True) for each in (quick, quickest)]
     return list(dict.fromkeys(tried))
 
 

@@ -118,15 +118,21 @@ def _speeds(home: Path, cohorts: list[Cohort], trial: Cohort) -> dict[str, Any]:
             rates[cohort.folder.name][encoder] = cohort.rates(_time_pathal(home, cohort, encoder))
     with _lazyslide.started(trial.paths[0]) as peer:
         trials = {tuning: peer.time(tuning, trial.paths) for tuning in _lazyslide.tunings()}
-        best = min(trials, key=lambda tuning: trials[tuning].seconds)
+        ranked = sorted(trials, key=lambda tuning: trials[tuning].seconds)
+        best, in_float32 = ranked[0], next(each for each in ranked if not each.bfloat16)
         for cohort in cohorts:
-            rates[cohort.folder.name]["lazyslide"] = cohort.rates(peer.time(best, cohort.paths))
+            times = {each: peer.time(each, cohort.paths) for each in {best, in_float32}}
+            rates[cohort.folder.name] |= {
+                "lazyslide": cohort.rates(times[best]),
+                "lazyslide_float32": cohort.rates(times[in_float32]),
+            }
 
     lines, leads = [], []
     for cohort in cohorts:
         row = rates[cohort.folder.name]
-        own, light, theirs = (
-            row[name]["mm2_a_second"] for name in (DEFAULT_ENCODER, LIGHT_ENCODER, "lazyslide")
+        own, light, theirs, theirs_in_float32 = (
+            row[name]["mm2_a_second"]
+            for name in (DEFAULT_ENCODER, LIGHT_ENCODER, "lazyslide", "lazyslide_float32")
         )
         row |= _compare(cohort, FeatureStore(home / "features"))
         leads.append(own / theirs)
@@ -136,6 +142,7 @@ def _speeds(home: Path, cohorts: list[Cohort], trial: Cohort) -> dict[str, Any]:
             f"{row['patches']:,} patches that cover {row['covered']:.0%}, and tuned LazySlide "
             f"{theirs:.1f} in {row['lazyslide_patches']:,} that cover "
             f"{row['lazyslide_covered']:.0%}, which is {row['ratio_by_patch']:.1f}× by the patch. "
+            f"Beside LazySlide in float32, {own / theirs_in_float32:.1f}×. "
             f"With {LIGHT_ENCODER}, {light / theirs:.1f}×: {light:.1f}. "
             f"Lowest cosine similarity {row['lowest_cosine']:.4f}."
         )
