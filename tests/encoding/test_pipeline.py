@@ -144,10 +144,10 @@ def test_a_slide_can_be_stopped_half_way_and_nothing_of_it_is_stored(store, sect
 def test_a_slide_that_fails_half_way_costs_only_itself(tmp_path, store, section, monkeypatch):
     read = IsolatedReader.read
 
-    def fail_at_the_foot(reader, path, patches, *sizes):
+    def fail_at_the_foot(reader, path, content, patches, *sizes):
         if max(y for _, y, _ in patches) > 700:
             raise UnreadableSlideError("A tile is damaged.")
-        return read(reader, path, patches, *sizes)
+        return read(reader, path, content, patches, *sizes)
 
     monkeypatch.setattr(IsolatedReader, "read", fail_at_the_foot)
     failed, good = process([section, *images(tmp_path, [50])], store, **SMALL_PATCHES)

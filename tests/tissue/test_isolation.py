@@ -1,11 +1,14 @@
 import os
 import threading
+from pathlib import Path
 
 import pytest
+import tifffile
 
 from pathal.core.errors import PathalError
 from pathal_worker.tissue.isolation import IsolatedReader, ReaderPool
 from tests.sources.imaging.synthetic_files import save, tissue
+from tests.support.servers import wait_until
 
 PIXELS = tissue(40, 40)
 
@@ -22,8 +25,8 @@ def endless(tmp_path):
     return tmp_path / "endless.svs"
 
 
-def read(reader, path):
-    return reader.read(path, [(0, 0, 40)], 40, 40)[0]
+def read(reader, path, content_hash="the same"):
+    return reader.read(path, content_hash, [(0, 0, 40)], 40, 40)[0]
 
 
 def test_a_file_that_hangs_costs_only_itself(good, endless):
@@ -59,6 +62,16 @@ def test_one_child_outlives_bad_files_and_ends_with_its_reader(good, tmp_path):
     assert reader._child.process is child
     del reader
     assert child.poll() is not None
+
+
+def test_a_slide_is_not_kept_open_once_it_is_replaced_or_the_reader_is_idle(tmp_path):
+    reader, path = IsolatedReader(), tmp_path / "slide.tif"
+    for content_hash, pixels in (("first", PIXELS), ("second", 255 - PIXELS)):
+        path.unlink(missing_ok=True)
+        tifffile.imwrite(path, pixels, tile=(32, 32), photometric="rgb")
+        assert (read(reader, path, content_hash) == pixels).all()
+    descriptors = Path(f"/proc/{reader._child.process.pid}/fd")
+    wait_until(lambda: path not in {each.resolve() for each in descriptors.iterdir()}, "its close")
 
 
 def test_a_pool_answers_in_order_while_a_slow_file_holds_one_reader(good):

@@ -147,10 +147,12 @@ def _read(side_px: int, reader: IsolatedReader, part: _Part) -> _Part:
     slide = part.slide
     if isinstance(slide, SlideOutcome) or slide.error or part.pixels is not None:
         return part
-    every = slide.survey.facts.patches
-    patches = [every[row] for row in part.rows]
+    if not len(part.rows):
+        return part
+    path, facts = slide.request.path, slide.survey.facts
+    patches = [facts.patches[row] for row in part.rows]
     try:
-        pixels = reader.read(slide.request.path, patches, side_px, every[0][2]) if patches else None
+        pixels = reader.read(path, facts.content_hash, patches, side_px, facts.patches[0][2])
     except UnreadableSlideError as error:
         slide.error, pixels = error, None
     return replace(part, pixels=pixels)

@@ -16,7 +16,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -28,12 +28,15 @@ from pydantic import TypeAdapter
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
 from pathal.core.slide_facts import Patch, SlideFacts, SlideRequest
-from pathal.sources.imaging.slide import Pixels, UnreadableSlideError
+from pathal.sources.imaging.opening import explaining_failures
+from pathal.sources.imaging.patchwork import open_for_patches
+from pathal.sources.imaging.slide import Pixels, Slide, UnreadableSlideError
 from pathal_worker.lookahead import drawn_ahead
-from pathal_worker.tissue.pixels import read_patches
+from pathal_worker.tissue.pixels import cut_patches
 from pathal_worker.tissue.survey import Survey, survey_slide
 
 TIME_LIMIT_SECONDS = 300
+KEPT_OPEN_SECONDS = 2
 # Left to tune itself, glibc keeps the hundreds of megabytes that a large slide's survey has freed.
 # With lower limits than these, each part of a slide would fault in all of its pages anew.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
@@ -54,7 +57,7 @@ _REQUEST = TypeAdapter(SlideRequest)
 
 
 class IsolatedReader:
-    """`survey_slide` and `read_patches`, run in a child. For one thread at a time."""
+    """`survey_slide` and `cut_patches`, run in a child. For one thread at a time."""
 
     def __init__(self, time_limit_seconds: int = TIME_LIMIT_SECONDS) -> None:
         self._time_limit = time_limit_seconds
@@ -72,8 +75,12 @@ class IsolatedReader:
         assert answer.facts is not None
         return Survey(answer.facts, pixels, picture or None)
 
-    def read(self, path: Path, patches: Sequence[Patch], size_px: int, whole_side: int) -> Pixels:
-        return self._ask(path, patches=patches, size_px=size_px, whole_side=whole_side)[1]
+    def read(
+        self, path: Path, content_hash: str, patches: Sequence[Patch], size_px: int, whole_side: int
+    ) -> Pixels:
+        return self._ask(
+            path, content_hash=content_hash, patches=patches, size_px=size_px, whole_side=whole_side
+        )[1]
 
     def _ask(self, path: Path, **job: object) -> tuple[_Answer, Pixels, bytes]:
         # Taken while in use: after any interruption a half-read answer goes with the child.
@@ -159,16 +166,25 @@ def _stop(process: subprocess.Popen[bytes], connection: Connection) -> None:
     connection.close()
 
 
+@lru_cache(maxsize=1)
+def _kept_open(path: Path, _content_hash: str) -> Slide:
+    """A slide is read in many parts, which share its index and the tiles along their borders."""
+    return open_for_patches(path)
+
+
 def _do(job: dict[str, Any]) -> tuple[_Answer, bytes, bytes]:
     path = Path(job["path"])
     try:
         if "patches" in job:
-            pixels = read_patches(path, job["patches"], job["size_px"], job["whole_side"])
+            with explaining_failures(path):
+                slide = _kept_open(path, job["content_hash"])
+                pixels = cut_patches(slide, job["patches"], job["size_px"], job["whole_side"])
             return _Answer(shape=pixels.shape), pixels.tobytes(), b""
         request = _REQUEST.validate_python(job["request"])
         spec = EncodingSpec(**job["spec"]) if job["spec"] else None
         survey = survey_slide(request, spec, job["content_hash"])
     except PathalError as error:
+        _kept_open.cache_clear()  # After one error, an OpenSlide handle fails for ever.
         return _Answer(error=str(error)), b"", b""
     answer = _Answer(survey.facts, survey.pixels.shape)
     return answer, survey.pixels.tobytes(), survey.picture or b""
@@ -185,6 +201,8 @@ def _serve(connection: Connection, time_limit_seconds: int) -> None:
         for message in (_ANSWER.dump_json(answer), pixels, picture):
             connection.send_bytes(message)
         del pixels, picture
+        if not connection.poll(KEPT_OPEN_SECONDS):
+            _kept_open.cache_clear()
         gc.collect()  # An opened slide has cycles, which would hold on to its tiles and tables.
 
 
