@@ -20,11 +20,10 @@ from pathal.core.round_settings import RoundSettings, Standing
 from pathal.reports.html.page import Table
 from pathal_worker.learning.auto.describing import plain_points
 from pathal_worker.learning.auto.judge import Judge
-from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
+from pathal_worker.learning.state import CohortState, Doubles, Flags, Floats, Integers
 from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.plan import NoiseKind
 from pathal_worker.simulation.reader import reader_labels

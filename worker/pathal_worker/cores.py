@@ -30,14 +30,19 @@ def _keep_to_one_core() -> None:
 
 
 _lanes = ThreadPoolExecutor(CORES, "lane", _keep_to_one_core)
-# Apart from the lanes, which its tasks may wait for.
-_aside = ThreadPoolExecutor(1, "aside", _keep_to_one_core)
+# Apart from the lanes, which its tasks may wait for. They must not wait for each other.
+_aside = ThreadPoolExecutor(CORES, "aside", _keep_to_one_core)
 
 
 def on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`. No more than two items a core are in memory."""
     started = (_lanes.submit(function, item) for item in items)
     return (each.result() for each in drawn_ahead(started, 2 * CORES))
+
+
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map`, for a few tasks that may themselves use `on_all_cores`."""
+    return list(_aside.map(function, items))
 
 
 def on_device(

@@ -46,11 +46,11 @@ def group_means(points: Floats) -> Floats:
     Each group is the first point that is left, with its nearest neighbours among those left. The
     points add up to 0, so the groups give away the mean of the rest: a group's worth is left over.
     """
-    nearness = points @ points.T - np.square(points).sum(axis=1) / 2
-    left = np.ones(len(points), bool)
+    half_squares, left = np.square(points).sum(axis=1) / 2, np.ones(len(points), bool)
     means = np.empty((max(0, len(points) // GROUP - 1), points.shape[1]), np.float32)
     for mean in means:
-        members = np.argpartition(np.where(left, -nearness[left.argmax()], np.inf), GROUP - 1)
+        farness = half_squares - points @ points[left.argmax()]
+        members = np.argpartition(np.where(left, farness, np.inf), GROUP - 1)
         mean[:], left[members[:GROUP]] = points[members[:GROUP]].mean(axis=0), False
     return means
 

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
@@ -96,6 +96,11 @@ class PackedBags:
 
         parts = on_all_cores(pool, self.batches(rows, CHUNK_VALUES))
         return [each.numpy() for each in joined(parts)]
+
+    def split(self, values: NDArray[Any]) -> list[Floats]:
+        """From a row for each patch of every slide, to an array for each slide."""
+        values, ends = values.astype(np.float32), self.lengths.cumsum().tolist()
+        return [values[start:end] for start, end in pairwise([0, *ends])]
 
     def keeping(self, kept: Sequence[Integers]) -> Self:
         """The same slides, with only these of each one's patches. They are held in memory."""

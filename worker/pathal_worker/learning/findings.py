@@ -12,7 +12,7 @@ import numpy as np
 
 from pathal.core.labels import GRADE_GROUPS, LabelScheme
 from pathal.core.patch_classes import PATTERNS, patch_classes
-from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
+from pathal_worker.learning.state import CohortState, Doubles, Flags, Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,14 @@ class Findings:
                 has[at] = np.greater_equal(max(map(int, score.split("+"))), PATTERNS)
         return has
 
-    def chances(self, shown: Floats) -> Floats:
+    def chances(self, shown: Doubles) -> Doubles:
         """From [patches, findings], the chance that each shows, to [patches, patch classes]."""
         if self.scheme.ordered:
             # A patch is of pattern 4 or worse no more often than it is of 3 or worse. Where the
             # detectors say otherwise, they meet half way.
             upper = np.maximum.accumulate(shown[:, ::-1], axis=1)[:, ::-1]
             at_least = (np.minimum.accumulate(shown, axis=1) + upper) / 2
-            return np.asarray(-np.diff(at_least, axis=1, prepend=1, append=0), np.float32)
+            return np.asarray(-np.diff(at_least, axis=1, prepend=1, append=0))
         return np.column_stack([(1 - shown.sum(axis=1)).clip(min=0), shown])
 
 

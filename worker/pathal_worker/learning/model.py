@@ -14,7 +14,7 @@ from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress
 from pathal.core.round_settings import RoundSettings
 from pathal_worker.learning.auto.classifier import Classifier, upgraded
-from pathal_worker.learning.auto.ridge import Doubles
+from pathal_worker.learning.auto.summary import end_to_end
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Tensors, prefixed, read_tensors, under, write_tensors
 from pathal_worker.learning.engines import new_network
@@ -24,7 +24,7 @@ from pathal_worker.learning.network import Network, Output, infer
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.projection import Projection
 from pathal_worker.learning.seeding import stream, torch_seeded
-from pathal_worker.learning.state import Floats, Integers
+from pathal_worker.learning.state import Doubles, Floats, Integers
 
 MODEL_FORMAT = 2
 
@@ -61,38 +61,33 @@ class TrainedModel:
         packed = bags.packed(self.projection, progress)
         if self.network is None:
             assert self.classifier is not None
-            return self.from_views(*self.classifier.look_at(packed), packed)
+            points, scores = self.classifier.look_at(packed)
+            probabilities = self.classifier.probabilities(points, ordered=self.scheme.ordered)
+            return self.from_classifier(probabilities, scores, packed)
         return self.from_output(infer(self.network, packed, np.arange(len(packed))), packed)
 
-    def from_views(
-        self, points: list[Floats], patch_scores: list[Floats] | None, bags: PackedBags
+    def from_classifier(
+        self, probabilities: Doubles, patch_scores: list[Floats] | None, bags: PackedBags
     ) -> Predictions:
-        """The classifier's answers, from what it sees of every slide of `bags`."""
-        assert self.classifier is not None
-        probabilities = self.classifier.probabilities(points, ordered=self.scheme.ordered)
-        if patch_scores is None or self.classifier.rating is None:
-            evenly = [np.full(length, 1 / length, np.float32) for length in bags.lengths.tolist()]
-            return self._predictions(probabilities, evenly)
-        return self.from_patches(probabilities, patch_scores)
-
-    def from_patches(self, probabilities: Doubles, patch_scores: list[Floats]) -> Predictions:
-        """Some slides' answers and maps, from their classes' probabilities and patches' scores."""
-        assert self.classifier is not None
-        rating, findings = self.classifier.rating, Findings(self.scheme)
-        assert rating is not None
+        """The answers and maps of every slide of `bags`. Plain images have no `patch_scores`."""
+        rating, lengths = self.classifier.rating if self.classifier else None, bags.lengths
+        if patch_scores is None or rating is None:
+            return self._predictions(probabilities, bags.split(1 / lengths.repeat(lengths)))
+        findings = Findings(self.scheme)
         # A patch shows a finding only if its slide has it. So a slide that is surely negative stays
         # dark, whichever of its patches scores best.
-        has = (probabilities @ findings.of_labels).astype(np.float32)
-        shown = [rating(scores) * own for scores, own in zip(patch_scores, has, strict=True)]
-        totals = [own.sum(axis=1) + 1e-30 for own in shown]
-        maps = list(map(findings.chances, shown)) if rating.is_mapped else None
-        return self._predictions(probabilities, [own / own.sum() for own in totals], maps)
+        has = (probabilities @ findings.of_labels).repeat(lengths, axis=0)
+        shown = rating(*end_to_end(patch_scores)) * has
+        totals = shown.sum(axis=1) + 1e-30
+        weights = totals / np.add.reduceat(totals, lengths.cumsum() - lengths).repeat(lengths)
+        maps = bags.split(findings.chances(shown)) if rating.is_mapped else None
+        return self._predictions(probabilities, bags.split(weights), maps)
 
     def from_output(self, output: Output, bags: PackedBags) -> Predictions:
         """The network's answers, from its output for every slide of `bags`."""
         objective = objective_for(self.scheme)
         probabilities = objective.probabilities(output.logits).numpy()
-        weights = np.split(output.attention.numpy(), bags.lengths.cumsum()[:-1])
+        weights = bags.split(output.attention.numpy())
         if not self.settings.learning.gives_median_grade:
             label = objective.labels(output.logits).numpy()
             return Predictions(probabilities.astype(np.float32), label, weights)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress, part_of
 from pathal.core.round_settings import Decision, RoundSettings, Standing
-from pathal_worker.cores import meanwhile
-from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.checkpoint import Checkpoint
 from pathal_worker.learning.engines import threads_for
@@ -26,7 +23,7 @@ from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.objectives import objective_for
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import TRAINED_ON, CohortState, Floats, Integers
+from pathal_worker.learning.state import TRAINED_ON, CohortState, Doubles, Floats, Integers
 from pathal_worker.learning.strategies import selector_named
 from pathal_worker.learning.strategies.query import Query
 from pathal_worker.learning.training import Trainer
@@ -73,7 +70,7 @@ def run_round(
 
     The finetune engine resumes from the file `checkpoint`, which the caller deletes in the end.
     Without `explain`, O2U and the curriculum run only if the selection needs them. If it does
-    not, `on_picked` gets the slides to read as soon as they are known, on another thread.
+    not, `on_picked` gets the slides to read before they run.
     """
     if not len(state.training_set):
         raise PathalError("There is no slide outside the test set. Import more slides first.")
@@ -101,24 +98,16 @@ def _select(learner: Learner, on_picked: Picked | None) -> RoundResult:
     selection = Selection(state, settings, notes=_absent_classes(state, lesson.scheme))
     informative, confident, noisy = settings.set_sizes(len(state.training_set))
     selector = selector_named(settings.strategy)
+    progress = part_of(lesson.progress, *((0.9, 1) if learner.evidence else (0.5, 0.5)))
 
     def rank(candidates: Integers) -> Ranking:
-        progress = part_of(lesson.progress, 0.9, 1)
-        return selector.rank(Query(candidates, informative, learner, selection.rng, progress))
+        return selector(Query(candidates, informative, learner, selection.rng, progress))
 
-    is_early = selector.runs_aside and learner.evidence is None
-
-    def queue() -> None:
-        selection.queue(informative, rank, with_pool=True)
-        if on_picked and is_early and informative:
+    selection.queue(informative, rank, with_pool=True)
+    if lesson.explain and learner.evidence is None:
+        if on_picked and informative:
             on_picked(dict(selection.decisions))
-
-    with meanwhile(queue) if selector.runs_aside else nullcontext():
-        if lesson.explain:
-            learner.explain()
-        lesson.progress("Selecting", 0.9)
-    if not selector.runs_aside:
-        queue()
+        learner.explain()
     learner.pseudo_label(selection, confident)
     learner.flag(selection, noisy)
     lesson.progress("Selecting", 1)

@@ -11,8 +11,8 @@ from pathal.core.round_settings import Standing
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-
 
 TRAINED_ON = (Standing.LABELLED, Standing.REVIEWED, Standing.PSEUDO_LABELLED, Standing.RETURNED)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress
@@ -18,6 +20,11 @@ from pathal_worker.learning.network import Network
 from pathal_worker.learning.objectives import Objective
 from pathal_worker.learning.seeding import stream, torch_seeded
 from pathal_worker.learning.state import Integers
+
+# PyTorch's defaults (Kingma and Ba 2015).
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAM |= {"amsgrad": False, "maximize": False, "fused": True}
+_MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Trainer:
         features: Callable[[Tensor], Tensor] = network.features
         if network.backbone and network.device.type == "cuda":
             features = replayed_in_training(network.backbone, int(self.bags.lengths[rows].max()))
-        run = _Run(network, features, torch.optim.Adam(_groups(network, schedule), fused=True), [])
+        run = _Run(network, features, schedule.weight_decay)
         if self.checkpoint and (saved := self.checkpoint.load(stage)):
             run.restore(saved)
         while run.epoch < schedule.epochs:
@@ -88,13 +95,10 @@ class Trainer:
         for step, (batch, batch_labels) in enumerate(batches):
             share = (run.epoch + step / steps) / schedule.epochs
             report(share)
-            for group in run.optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * schedule.shape(share)
             patches, lengths = self.bags.take(batch)
             logits = run.network(run.features(patches), lengths)
-            run.optimiser.zero_grad()
             self.objective.loss(logits, batch_labels).mean().backward()
-            run.optimiser.step()
+            run.step(schedule.learning_rate * schedule.shape(share))
             answers.append(logits.detach())
         logits = torch.cat(answers)
         if not logits.isfinite().all():
@@ -102,19 +106,42 @@ class Trainer:
         return float((self.objective.labels(logits) == labels).float().mean())
 
 
-@dataclass
 class _Run:
-    network: Network
-    features: Callable[[Tensor], Tensor]
-    optimiser: torch.optim.Optimizer
-    seen: list[Tensor]
-    epoch: int = 0
+    """A network on its way through a schedule, with Adam's moments.
+
+    `torch.optim.Adam` would keep those, but making one takes a second to import the compiler.
+    """
+
+    def __init__(
+        self, network: Network, features: Callable[[Tensor], Tensor], weight_decay: float
+    ) -> None:
+        self.network, self.features, self.epoch = network, features, 0
+        self.seen: list[Tensor] = []
+        decayed: list[Tensor] = [network.embed.weight, network.attend.weight]
+        free = [p for p in network.parameters() if all(p is not other for other in decayed)]
+        self._groups = (decayed, weight_decay), (free, 0)
+        self._moments = {
+            own: {name: torch.zeros_like(own) for name in _MOMENTS} | {"step": own.new_zeros(())}
+            for own in (*decayed, *free)
+        }
+
+    def step(self, rate: float) -> None:
+        """Follow the gradients, and clear them."""
+        for group, decay in self._groups:
+            moved = [own for own in group if own.grad is not None]
+            means, squares, steps = (
+                [self._moments[own][name] for own in moved] for name in (*_MOMENTS, "step")
+            )
+            gradients = [cast(Tensor, own.grad) for own in moved]
+            adam(moved, gradients, means, squares, [], steps, lr=rate, weight_decay=decay, **_ADAM)
+            for own in moved:
+                own.grad = None
 
     def tensors(self) -> Tensors:
         tensors = {"epoch": torch.tensor(self.epoch)}
         tensors |= prefixed("network", self.network.state_dict())
         tensors |= {f"seen/{epoch}": seen for epoch, seen in enumerate(self.seen)}
-        for index, moments in self.optimiser.state_dict()["state"].items():
+        for index, moments in enumerate(self._moments.values()):
             tensors |= prefixed(f"optimiser/{index}", moments)
         return tensors
 
@@ -122,14 +149,6 @@ class _Run:
         self.epoch = int(tensors["epoch"])
         self.network.load_state_dict(under("network", tensors))
         self.seen = [tensors[f"seen/{epoch}"] for epoch in range(len(under("seen", tensors)))]
-        state: dict[int, Tensors] = {}
-        for key, tensor in under("optimiser", tensors).items():
-            index, name = key.split("/")
-            state.setdefault(int(index), {})[name] = tensor
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
-
-
-def _groups(network: Network, schedule: Schedule) -> list[dict[str, object]]:
-    decayed = [network.embed.weight, network.attend.weight]
-    free = [p for p in network.parameters() if all(p is not other for other in decayed)]
-    return [{"params": decayed, "weight_decay": schedule.weight_decay}, {"params": free}]
+        for index, moments in enumerate(self._moments.values()):
+            for name, saved in under(f"optimiser/{index}", tensors).items():
+                moments[name].copy_(saved)

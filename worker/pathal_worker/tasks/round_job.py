@@ -74,7 +74,7 @@ def run(attempt: Attempt) -> None:
     checkpoint = home / "checkpoint.safetensors"
     store = AveragingStore(settings.features_folder)
     keys = [slide.feature_key for slide in slides]
-    kept = KeptBags(feature_bags(keys, store), keys, settings.cache_folder(project.id))
+    kept = KeptBags(feature_bags(keys, store), keys, settings.cache_folder(project.id) / "bags")
 
     def fill_early(decisions: dict[int, Decision]) -> None:
         with attempt.writing() as (session, _):

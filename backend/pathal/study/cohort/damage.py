@@ -1,11 +1,14 @@
 """Finding the slides that a worker should look at again. It reads the disk, so it needs no lock."""
 
+from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import select, update
 
 from pathal.core.encoders.feature_files import FeatureFiles
+from pathal.core.errors import PathalError
+from pathal.core.files import write_whole
 from pathal.core.progress import Progress
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
@@ -19,21 +22,34 @@ from pathal.study.models.slides import Slide, SlideState
 MENDED_AT_ONCE = 100
 
 
-def without_features(session: Session, project: Project) -> list[UUID]:
-    """Ready slides whose features are missing or damaged."""
+def without_features(session: Session, project: Project, note: Path | None = None) -> list[UUID]:
+    """Ready slides whose features are missing or damaged.
+
+    The file `note` holds their stamp from when all were last whole, so that none is opened again.
+    """
     files = FeatureFiles(session.settings.features_folder)
     ready = select(Slide.id, Slide.feature_key).where(
         Slide.project == project, Slide.state == SlideState.READY, ~Slide.stale
     )
-    return [slide_id for slide_id, key in session.execute(ready) if not (key and files.has(key))]
+    slides = session.execute(ready).all()
+    keys = {key for _, key in slides if key}
+    stamp = files.stamp(sorted(keys)).encode() if note else b""
+    with suppress(OSError):
+        if note and note.read_bytes() == stamp:
+            return [slide_id for slide_id, key in slides if not key]
+    whole = set(filter(files.has, keys))
+    if note and keys and whole == keys:
+        with suppress(PathalError):
+            write_whole(note, stamp)
+    return [slide_id for slide_id, key in slides if key not in whole]
 
 
-def mendable(session: Session, project: Project) -> list[UUID]:
+def mendable(session: Session, project: Project, note: Path | None = None) -> list[UUID]:
     """Those, and the unusable slides whose file has come back or has been replaced."""
     unusable = select(Slide.id, Slide.path, Slide.signature).where(
         Slide.project == project, Slide.state == SlideState.UNUSABLE, ~Slide.stale
     )
-    return without_features(session, project) + [
+    return without_features(session, project, note) + [
         slide_id
         for slide_id, path, signature in session.execute(unusable)
         if file_signature(Path(path)) not in ("", signature)
@@ -56,7 +72,8 @@ class Inspection:
                 self.damaged.append(slide.id)
             elif misread is False:
                 self._cleared.append({"id": slide.id, "misread": False})
-        self.damaged += mendable(session, project)
+        note = session.settings.cache_folder(project.id) / "features-were-whole"
+        self.damaged += mendable(session, project, note)
         files = ready.with_only_columns(Slide.id, Slide.path, Slide.signature, Slide.content_hash)
         for slide_id, path, known_signature, content_hash in session.execute(files).all():
             if (signature := file_signature(Path(path))) not in ("", known_signature):

@@ -5,12 +5,14 @@ over the candidates, given all that is read, queued or picked, so a batch is typ
 """
 
 import numpy as np
+import torch
 from scipy.linalg.blas import ssymv, ssyr
 
-from pathal_worker.learning.auto.ridge import Doubles, similarity, whitener
+from pathal_worker.cores import on_all_cores
+from pathal_worker.learning.auto.ridge import similarity
 from pathal_worker.learning.ranking import Ranking, Scores
 from pathal_worker.learning.seeding import at_most
-from pathal_worker.learning.state import Floats, Integers
+from pathal_worker.learning.state import Doubles, Floats, Integers
 
 READING_NOISE = 0.05
 MAX_COVERED = 2000
@@ -37,16 +39,22 @@ def rank_by_information(
     size = np.clip(SHORTLIST_PER_PICK * count, BLOCK_SLIDES, MAX_SHORTLIST)
     shortlist = np.sort(np.argsort(-unsure, kind="stable")[:size])
     covered = at_most(covered, MAX_COVERED, rng)
-    known = whitener(similarity(covered, covered), READING_NOISE) if len(covered) else None
+    noisy = similarity(covered, covered) + READING_NOISE * np.eye(len(covered), dtype=np.float32)
+    root = torch.linalg.cholesky(torch.from_numpy(noisy))
+
+    def given_the_covered(members: Integers) -> _Block:
+        """The covariance is K less EᵀE, with E = root⁻¹ K(covered, members)."""
+        own = points[members]
+        between = torch.from_numpy(similarity(own, covered).T)
+        explained = torch.linalg.solve_triangular(root, between, upper=False).numpy()
+        covariance = similarity(own, own) - explained.T @ explained
+        return _Block(covariance, unsure[members].astype(np.float32))
+
     # Off the shortlist, slides come last and in order of uncertainty.
     scores: Scores = unsure - unsure.max() - 1
     homes: dict[int, tuple[Integers, _Block, int]] = {}
-    for members in np.array_split(shortlist, -(-len(shortlist) // BLOCK_SLIDES)):
-        covariance = similarity(points[members], points[members])
-        if known is not None:
-            explained = similarity(points[members], covered) @ known
-            covariance -= explained @ explained.T
-        block = _Block(covariance, unsure[members].astype(np.float32))
+    parts = np.array_split(shortlist, -(-len(shortlist) // BLOCK_SLIDES))
+    for members, block in zip(parts, on_all_cores(given_the_covered, parts), strict=True):
         scores[members] = block.gains()
         homes |= {position: (members, block, at) for at, position in enumerate(members.tolist())}
 

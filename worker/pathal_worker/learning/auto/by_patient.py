@@ -12,10 +12,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from pathal.core.intervals import totals_by
+from pathal_worker.cores import side_by_side
 from pathal_worker.learning.auto.calibration import ways_to_read
 from pathal_worker.learning.auto.label_fit import LabelFit, posterior
-from pathal_worker.learning.auto.ridge import Doubles, Ridge
-from pathal_worker.learning.state import Flags, Floats, Integers
+from pathal_worker.learning.auto.ridge import Ridge
+from pathal_worker.learning.state import Doubles, Flags, Floats, Integers
 
 MIN_PATIENTS = 8  # With fewer, an unusual patient cannot be told from a wrong one.
 MIN_RECORDS = 20  # To fit a model that has one point for each patient.
@@ -52,7 +53,7 @@ class Views(NamedTuple):
         return [*left_out, *map(mean, self.tallies)]
 
     def across(self, fold: Integers, targets: Doubles) -> list[Doubles]:
-        return [*(ridge.across(targets, fold) for ridge in self.ridges), *self.tallies]
+        return [*side_by_side(lambda own: own.across(targets, fold), self.ridges), *self.tallies]
 
 
 class Judgement(NamedTuple):

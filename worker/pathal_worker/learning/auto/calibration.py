@@ -12,8 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from pathal_worker.learning.auto.ridge import Doubles
-from pathal_worker.learning.state import Integers
+from pathal_worker.learning.state import Doubles, Integers
 
 # Before any label is seen: as if ten readings had been right, and half a reading had gone wrong
 # in each way.

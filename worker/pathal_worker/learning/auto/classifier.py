@@ -9,10 +9,10 @@ from pathal_worker.learning.auto.calibration import Calibrator, terms_of
 from pathal_worker.learning.auto.describing import Describer, Scaler
 from pathal_worker.learning.auto.detecting import Detectors
 from pathal_worker.learning.auto.rating import Rating
-from pathal_worker.learning.auto.ridge import Doubles, Expansion
+from pathal_worker.learning.auto.ridge import Expansion
 from pathal_worker.learning.auto.summary import Tally, summarise
 from pathal_worker.learning.bags import Arrays, PackedBags
-from pathal_worker.learning.state import Floats
+from pathal_worker.learning.state import Doubles, Floats
 
 _OPTIONAL: dict[str, Any] = {"detectors": Detectors, "tally": Tally, "rating": Rating}
 

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
-from pathal_worker.cores import on_all_cores
+from pathal_worker.cores import on_all_cores, side_by_side
 from pathal_worker.learning.auto.describing import Describer
 from pathal_worker.learning.auto.summary import HIGH, correlations, summarise
-from pathal_worker.learning.auto.witnesses import SEARCHES, Sample, find
+from pathal_worker.learning.auto.witnesses import SEARCHES, Sample, Search, find
 from pathal_worker.learning.bags import CHUNK_VALUES, PackedBags
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
@@ -107,8 +107,8 @@ class _Lessons:
             signs = np.where(may, ~marks[..., 0], -1.0 * marks.any(axis=2))
             return _cross_fit(sample, has[:, finding], signs.astype(np.float32), self.fold)
 
-        sample.variances, sample.likeness  # noqa: B018 (once, and not on every core)
-        learnt = zip(*on_all_cores(learn_one, range(shows.shape[1])), strict=True)
+        sample.means, sample.variances, sample.likeness  # noqa: B018 (once, and not on every core)
+        learnt = zip(*side_by_side(learn_one, range(shows.shape[1])), strict=True)
         return list(map(Detectors, *(np.stack(each, axis=-1) for each in learnt)))
 
     def _sample(
@@ -153,17 +153,17 @@ def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> tu
         return weights, biases
     lacks = without[:, fitted]
     slides, columns = np.nonzero(~seen[:, fitted] & (has != 0.5)[:, None])
-    found, merits = [], []
-    for search in SEARCHES.values():
+    is_patch = sample.is_patch[slides]
+
+    def weights_and_merit(search: Search) -> tuple[Floats, float]:
         own = find(sample, with_it[:, fitted], lacks, marks, search)
         raw = sample.scored(own)
         mean, unit = _scale(sample, raw, with_it[:, fitted], lacks)
-        found.append(own / unit[:, None])
         scores = ((raw - mean[:, None]) / unit[:, None])[slides, columns]
-        unseen = [
-            own[kept, None] for own, kept in zip(scores, sample.is_patch[slides], strict=True)
-        ]
-        merits.append(search.prior + _evidence(unseen, has[slides]) / TEMPER)
+        unseen = [each[kept, None] for each, kept in zip(scores, is_patch, strict=True)]
+        return own / unit[:, None], search.prior + _evidence(unseen, has[slides]) / TEMPER
+
+    found, merits = zip(*on_all_cores(weights_and_merit, SEARCHES.values()), strict=True)
     blend = np.tensordot(softmax(merits).astype(np.float32), found, 1)
     blend = np.vstack([blend, blend.mean(axis=0)])
     sides = np.column_stack([with_it[:, fitted], has == 1]), np.column_stack([lacks, has == 0])

@@ -8,9 +8,8 @@ from pathal.core.label_errors import LabelErrors
 from pathal_worker.learning.auto.by_patient import Judgement
 from pathal_worker.learning.auto.calibration import Prior, calibrate
 from pathal_worker.learning.auto.label_fit import LabelFit
-from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.seeding import at_most
-from pathal_worker.learning.state import Integers
+from pathal_worker.learning.state import Doubles, Integers
 
 RATES_TRIED = 9
 MAX_LABELS = 4000

@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pathal.core.intervals import numbered
+from pathal.core.intervals import numbered, totals_by
 from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.round_settings import Standing
+from pathal_worker.cores import side_by_side
 from pathal_worker.learning.anonymity import landmarks
 from pathal_worker.learning.auto.by_patient import Views, judge_patients
 from pathal_worker.learning.auto.calibration import (
@@ -26,11 +27,11 @@ from pathal_worker.learning.auto.describing import SAMPLE_SLIDES, Scaler, descri
 from pathal_worker.learning.auto.error_rate import label_errors
 from pathal_worker.learning.auto.label_fit import LabelFit
 from pathal_worker.learning.auto.patch_view import PatchView
-from pathal_worker.learning.auto.ridge import Doubles, Ridge
+from pathal_worker.learning.auto.ridge import Expansion, Ridge
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.seeding import stream
-from pathal_worker.learning.state import CohortState, Floats, Integers
+from pathal_worker.learning.state import CohortState, Doubles, Floats, Integers
 
 LIKELY_WRONG = 0.5
 MIN_WEIGHT = 0.02
@@ -61,9 +62,9 @@ class Judge:
         self._scalers = [Scaler.fitted(view[training]) for view in views]
         self.points = [scale(view) for scale, view in zip(self._scalers, views, strict=True)]
         unseen = [points[self.rows] for points in self.points]
-        self.patches, self._tallied = None, []
+        self.patches, self._tallied, self._findings = None, [], Findings(scheme)
         if self._describer.is_for_bags:
-            self.patches = patches = PatchView(self._describer, bags, state, Findings(scheme), rng)
+            self.patches = patches = PatchView(self._describer, bags, state, self._findings, rng)
             self._scalers.append(patches.scaler)
             self.points.append(patches.points)
             unseen.append(patches.unseen)
@@ -71,16 +72,16 @@ class Judge:
         drawn = rng.permutation(training)[:SAMPLE_SLIDES]
         count = min(len(self.rows), MAX_LANDMARKS // len(unseen))
         anchors = [landmarks(points[drawn], count, rng) for points in self.points]
-        self._ridges = list(map(Ridge, unseen, anchors))
+        self._ridges = side_by_side(lambda own: Ridge(*own), zip(unseen, anchors, strict=True))
 
-        left_out = [ridge.fit(self._targets, np.ones(len(self.rows)))[1] for ridge in self._ridges]
-        hint = _among_others(self._targets, state.patient[self.rows])
+        left_out = [scores for _, scores in self._fitted(np.ones(len(self.rows)))]
+        self._patient = numbered(state.patient[self.rows])
+        hint = _among_others(self._targets, self._patient)
         ways = ways_to_read(self.labels, class_count, ordered=scheme.ordered)
-        is_settled = state.standing[self.rows] == Standing.REVIEWED
+        self._is_settled = is_settled = state.standing[self.rows] == Standing.REVIEWED
         ways[is_settled] = ways[is_settled, :, :1]
         scores = left_out + self._tallied
         self._fit = fit = LabelFit(scores, [hint], ways, ordered=scheme.ordered)
-        self._patient = numbered(state.patient[self.rows])
         seen = Views(unseen, anchors, self._ridges, self._tallied)
         self._judged = judge_patients(fit, seen, self._patient, is_settled)
         # Of each class: its own label unseen, and then with that taken into account.
@@ -110,6 +111,19 @@ class Judge:
         is_label = np.arange(self.belief.shape[1]) == self.labels[:, None]
         return np.asarray(np.where(is_label, -1, self.belief).argmax(axis=1))
 
+    @property
+    def opposed(self) -> Integers:
+        """Places in `rows`: labels that are likely wrong, or lack a finding that is likely there.
+
+        A missed focus must show on the map even where readers so seldom err that it is not doubted.
+        """
+        is_opposed = self.doubt > LIKELY_WRONG
+        if self.patches_decide:
+            has = self._findings.of_labels
+            is_missed = (self.expected @ has - has[self.labels]).max(axis=1) > LIKELY_WRONG
+            is_opposed |= is_missed & ~self._is_settled
+        return np.flatnonzero(is_opposed)
+
     def errors(self) -> LabelErrors:
         return label_errors(self._fit, self._judged, self._patient)
 
@@ -129,7 +143,7 @@ class Judge:
     def classifier(self, times: Integers | int = 1) -> Classifier:
         """`times` is how often each label counts."""
         weights = np.maximum(times * (1 - self.doubt), MIN_WEIGHT)
-        fits = [ridge.fit(self._targets, weights) for ridge in self._ridges]
+        fits = self._fitted(weights)
         summary, scores = fits[-1]
         if self.patches and self.patches.is_contradicted_by(summary(self.patches.points)):
             fits[-1] = replace(summary, coefficients=0 * summary.coefficients), 0 * scores
@@ -148,11 +162,13 @@ class Judge:
             whole, detectors=self.patches.detectors, tally=self.patches.tally, rating=rating
         )
 
+    def _fitted(self, weights: Doubles) -> list[tuple[Expansion, Doubles]]:
+        return side_by_side(lambda ridge: ridge.fit(self._targets, weights), self._ridges)
+
 
 def _among_others(targets: Doubles, patient: Integers) -> Doubles:
     """How much commoner each class is among the other slides of a slide's patient."""
-    centred = targets - targets.mean(axis=0)
-    _, patient, counts = np.unique(patient, return_inverse=True, return_counts=True)
-    totals = np.zeros((len(counts), targets.shape[1]))
-    np.add.at(totals, patient, centred)
-    return np.asarray((totals[patient] - centred) / (counts[patient, None] - 1 + PATIENT_SHRINKAGE))
+    centred, others = targets - targets.mean(axis=0), np.bincount(patient)[patient, None] - 1
+    return np.asarray(
+        (totals_by(patient, centred)[patient] - centred) / (others + PATIENT_SHRINKAGE)
+    )

@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from pathal_worker.learning.auto.calibration import calibrate, terms_of
-from pathal_worker.learning.auto.ridge import Doubles
-from pathal_worker.learning.state import Integers
+from pathal_worker.learning.state import Doubles, Integers
 
 
 class LabelFit:

@@ -18,10 +18,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pathal_worker.learning.auto.ridge import Doubles
-from pathal_worker.learning.auto.summary import HIGH
+from pathal_worker.learning.auto.summary import end_to_end, less_level
 from pathal_worker.learning.findings import Findings
-from pathal_worker.learning.state import Flags, Floats
+from pathal_worker.learning.state import Doubles, Flags, Floats, Integers
 
 OWN_MEAN = 0.5
 # Normal priors on log a, t and log b: their means, then their deviations.
@@ -48,9 +47,9 @@ class Rating:
     @classmethod
     def fitted(cls, scores: list[Floats], has: Floats, findings: Findings) -> Self:
         """`scores` has each slide's [patches, findings], and `has` is [slides, findings]."""
-        shares = np.array([[_histogram(own) for own in _relative(each).T] for each in scores])
-        patches = min(INDEPENDENT_PATCHES, sum(map(len, scores)) / len(scores))
-        fits = [_fit(own, has[:, at], patches) for at, own in enumerate(shares.swapaxes(0, 1))]
+        every, lengths = end_to_end(scores)
+        bins = np.digitize(less_level(every, lengths, OWN_MEAN), EDGES[1:-1])
+        fits = [_fit(*own, lengths) for own in zip(bins.T, has.T, strict=True)]
         slopes, thresholds, excess = np.array(fits, np.float32).T
         if findings.may_hide_the_negative:
             # Normal tissue is commoner in negative slides, but is no finding.
@@ -63,29 +62,26 @@ class Rating:
     def is_shown(self) -> Flags:
         return np.asarray(np.isfinite(self.thresholds))
 
-    def __call__(self, scores: Floats) -> Floats:
-        """[patches, findings], for one slide that has every finding."""
-        return np.asarray(expit(self.slopes * (_relative(scores) - self.thresholds)))
+    def __call__(self, scores: Doubles, lengths: Integers) -> Doubles:
+        """[patches, findings], of slides that lie end to end, if each had every finding."""
+        z = less_level(scores, lengths, OWN_MEAN)
+        return np.asarray(expit(self.slopes * (z - self.thresholds)))
 
 
-def _relative(scores: Floats) -> Floats:
-    return np.asarray(scores - OWN_MEAN * scores.clip(-HIGH, HIGH).mean(axis=0))
-
-
-def _histogram(scores: Floats) -> Doubles:
-    return np.bincount(np.digitize(scores, EDGES[1:-1]), minlength=len(EDGES) - 1) / len(scores)
-
-
-def _fit(shares: Doubles, has: Floats, patches: float) -> tuple[float, float, float]:
+def _fit(bins: Integers, has: Floats, lengths: Integers) -> tuple[float, float, float]:
     """The slope, the threshold, and the log of how much more lights up in slides with the finding.
 
-    `shares` is each slide's histogram. The two kinds of slide count alike.
+    `bins` has each patch's place among EDGES. The two kinds of slide count alike.
     """
     counts = np.array([(has == 1).sum(), (has == 0).sum()])
     if not counts.all():
         return 1, np.inf, 0
-    with_it, without = shares[has == 1].mean(axis=0), shares[has == 0].mean(axis=0)
-    z, size = (EDGES[1:] + EDGES[:-1]) / 2, patches / (1 / counts).sum()
+    z = (EDGES[1:] + EDGES[:-1]) / 2
+    size = min(INDEPENDENT_PATCHES, lengths.mean()) / (1 / counts).sum()
+    with_it, without = (
+        np.bincount(bins, np.repeat(kind / kind.sum() / lengths, lengths), len(z))
+        for kind in (has == 1, has == 0)
+    )
 
     def cost(parameters: Doubles) -> float:
         log_slope, middle, log_alike = parameters

@@ -4,37 +4,33 @@ The kernel is k(x, y) = exp(-g‖x - y‖²), where g is GAMMA. Its series begin
 t(x) = exp(-g‖x‖²) (1, √(2g) x). A fit is sought among the sums of those terms and of k(x, c) for
 some landmarks c, which is Nyström's method with the linear part kept whole. The landmarks can then
 be means of several slides, where an exact fit would hold every labelled one.
+
+Points are [slides, width], and about as long as 1 at most: see `Scaler`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve, cholesky, eigh, solve_triangular
-from sklearn.metrics.pairwise import rbf_kernel
+import torch
+from scipy.linalg import cho_factor, cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
 
 from pathal_worker.cores import on_all_cores
-from pathal_worker.learning.state import Floats, Integers
+from pathal_worker.learning.state import Doubles, Floats, Integers
 
 GAMMA = 0.6
 PENALTIES = (0.1, 0.3, 1, 3, 10)
 CHUNK_SLIDES = 2048
-
-Doubles = NDArray[np.float64]
+JITTER = 1e-3  # Landmarks may all but repeat each other.
 
 
 def similarity(points: Floats, others: Floats) -> Floats:
-    if not len(others):
-        return np.empty((len(points), 0), np.float32)
-    return np.asarray(rbf_kernel(points, others, gamma=GAMMA), dtype=np.float32)
-
-
-def whitener(gram: Floats, ridge: float) -> Floats:
-    """W, such that W Wᵀ is the inverse of `gram` with `ridge` added to its diagonal."""
-    identity = np.eye(len(gram))
-    upper = cholesky(gram + ridge * identity)
-    return np.asarray(solve_triangular(upper, identity), dtype=np.float32)
+    """k, as [points, others]."""
+    exponents = (2 * GAMMA * points) @ others.T
+    exponents -= GAMMA * np.square(points).sum(axis=1, keepdims=True)
+    exponents -= GAMMA * np.square(others).sum(axis=1)
+    return np.asarray(np.exp(exponents, out=exponents), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +59,21 @@ def _chunks(rows: Floats) -> list[Floats]:
 
 
 class Ridge:
-    """Fits to the labels of one set of points."""
+    """Fits to the labels of one set of points.
+
+    With UᵀU the terms' inner products, the terms times U⁻¹ are orthonormal in the kernel's space.
+    On those features, ‖f‖ is the length of the weights, and this is plain ridge regression.
+    """
 
     def __init__(self, points: Floats, landmarks: Floats) -> None:
-        # The terms' inner products in the kernel's space. Those of t are orthonormal, and any
-        # function's product with k(·, c) is its value at c.
-        gram = np.eye(1 + points.shape[1] + len(landmarks), dtype=np.float32)
+        # The terms of t are orthonormal, and a function's product with k(·, c) is its value at c.
+        gram = np.eye(1 + points.shape[1] + len(landmarks))
         if count := len(landmarks):
             gram[-count:] = _terms(landmarks, landmarks)
             gram[:, -count:] = gram[-count:].T.copy()
-        self._basis = Expansion(landmarks, whitener(gram, 1e-3))
+        gram[np.diag_indices_from(gram)] += JITTER
+        inverse, _ = dtrtri(cholesky(gram))
+        self._basis = Expansion(landmarks, inverse.astype(np.float32))
         self._features = self._basis(points)
 
     def fit(self, targets: Doubles, weights: Doubles) -> tuple[Expansion, Doubles]:
@@ -84,7 +85,8 @@ class Ridge:
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
         features, goals = self._features * roots, (targets * roots).astype(np.float32)
         scatter = sum(on_all_cores(lambda part: part.T @ part, _chunks(features)))
-        strengths, axes = eigh(scatter, driver="evd")
+        # Unlike SciPy's, torch's lets other threads run.
+        strengths, axes = (each.numpy() for each in torch.linalg.eigh(torch.as_tensor(scatter)))
         features = _by_rows(lambda part: part @ axes, features)
         along = features.T @ goals
         inverses = 1 / (strengths[:, None] + np.array(PENALTIES, np.float32))
@@ -97,13 +99,11 @@ class Ridge:
 
     def across(self, targets: Doubles, fold: Integers) -> Doubles:
         """Each point's values by a fit without its fold, under the middle penalty."""
-        features, values = self._features, np.empty_like(targets)
-        scatter, targets = features.T @ features, targets.astype(np.float32)
-        scatter[np.diag_indices_from(scatter)] += np.median(PENALTIES)
-        along = features.T @ targets
-        for number in np.unique(fold):
-            out = fold == number
-            own = features[out]
-            rest = scatter - own.T @ own
-            values[out] = own @ cho_solve(cho_factor(rest), along - own.T @ targets[out])
+        folds = [np.flatnonzero(fold == number) for number in np.unique(fold)]
+        parts, goals = [self._features[rows] for rows in folds], targets.astype(np.float32)
+        scatters, along = [own.T @ own for own in parts], self._features.T @ goals
+        whole = sum(scatters) + np.diag(np.full(len(along), np.median(PENALTIES), np.float32))
+        values = np.empty_like(targets)
+        for rows, own, scatter in zip(folds, parts, scatters, strict=True):
+            values[rows] = own @ cho_solve(cho_factor(whole - scatter), along - own.T @ goals[rows])
         return values

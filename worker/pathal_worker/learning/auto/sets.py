@@ -4,10 +4,9 @@ import numpy as np
 
 from pathal.core.round_settings import Decision, Standing
 from pathal_worker.learning.auto.judge import LIKELY_WRONG
-from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.model import Predictions
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import Integers
+from pathal_worker.learning.state import Doubles, Integers
 
 SURE = 0.98
 # A class gets one pseudo-label, and this many more for each that the other classes get.

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from pathal_worker.learning.auto.ridge import Doubles
-from pathal_worker.learning.state import Floats
+from pathal_worker.learning.state import Doubles, Floats, Integers
 
 # A new stain or scanner moves all of a slide's scores alike. So most of their level is taken off,
 # and their mean has little weight. The level is the mean of the scores cut off at ±HIGH, or a slide
@@ -19,23 +18,32 @@ SHARPNESS = 3.0
 SHARE_WEIGHT = 4.0  # Gives a share about the range of a score.
 
 
+def slide_means(values: Doubles, lengths: Integers) -> Doubles:
+    """From [patches, findings], with the slides end to end, to [slides, findings]."""
+    return np.asarray(np.add.reduceat(values, lengths.cumsum() - lengths) / lengths[:, None])
+
+
+def less_level(scores: Doubles, lengths: Integers, share: float) -> Doubles:
+    """Each patch's scores less this share of its slide's level."""
+    return scores - share * slide_means(scores.clip(-HIGH, HIGH), lengths).repeat(lengths, axis=0)
+
+
+def end_to_end(scores: list[Floats]) -> tuple[Doubles, Integers]:
+    """Every slide's patches in one array, and how many each slide has."""
+    return np.concatenate(scores, dtype=float), np.array([len(own) for own in scores])
+
+
 def summarise(scores: list[Floats]) -> Floats:
-    """[slides, 3 × findings], from each slide's [patches, findings].
+    """[slides, 3 × findings], from each slide's [patches, findings]. Higher means more of it.
 
     With z a score less OWN_MEAN of the slide's level, each finding has its *peak*, log mean exp z,
     which says whether it is there; the root of mean sigmoid(SHARPNESS × (z − HIGH)), which says how
     much of it; and the slide's mean. The peaks come first.
     """
-    lengths = np.array([len(own) for own in scores])
-
-    def by_slide(values: Doubles) -> Doubles:
-        return np.asarray(np.add.reduceat(values, lengths.cumsum() - lengths) / lengths[:, None])
-
-    every = np.concatenate(scores, dtype=float)
-    mean = by_slide(every)
-    every -= OWN_MEAN * by_slide(every.clip(-HIGH, HIGH)).repeat(lengths, axis=0)
-    peak = np.log(by_slide(np.exp(every.clip(-50, 50))))
-    share = np.sqrt(by_slide(expit(SHARPNESS * (every - HIGH))))
+    every, lengths = end_to_end(scores)
+    z, mean = less_level(every, lengths, OWN_MEAN), slide_means(every, lengths)
+    peak = np.log(slide_means(np.exp(z.clip(-50, 50)), lengths))
+    share = np.sqrt(slide_means(expit(SHARPNESS * (z - HIGH)), lengths))
     return np.hstack([peak, SHARE_WEIGHT * share, MEAN_WEIGHT * mean]).astype(np.float32)
 
 

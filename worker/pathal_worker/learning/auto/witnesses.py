@@ -23,7 +23,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from pathal_worker.cores import FAST_FLOAT
+from pathal_worker.cores import FAST_FLOAT, on_all_cores
 from pathal_worker.learning.state import Flags, Floats, Integers
 
 PASSES = 5
@@ -74,8 +74,17 @@ class Sample:
         return np.asarray(self.is_random / self.is_random.sum(1, keepdims=True, dtype=np.float32))
 
     @cached_property
+    def means(self) -> Floats:
+        """[slides, 1, width]"""
+        return np.asarray(self.evenly[:, None] @ self.patches)
+
+    @cached_property
     def variances(self) -> Floats:
-        return np.asarray(self.patches[self.is_random].var(axis=0) + 1e-8)
+        """[width], over the random patches."""
+        values = self.patches.reshape(self.is_random.size, -1)
+        weights = (self.is_random.ravel() / self.is_random.sum()).astype(np.float32)
+        centred = values - weights @ values
+        return np.asarray(weights @ np.square(centred, out=centred) + 1e-8)
 
     @cached_property
     def likeness(self) -> Floats:
@@ -93,7 +102,7 @@ class Sample:
             cosines.masked_fill_(cosines > COPY, -1)
             return cosines.view(-1, *references.shape[:2]).amax(dim=2).float()
 
-        found = torch.cat([best(part) for part in patches.flatten(0, 1).split(256)])
+        found = torch.cat(list(on_all_cores(best, patches.flatten(0, 1).split(512))))
         is_own = np.equal.outer(self.patient, self.patient[:REFERENCE_SLIDES])[:, None]
         return np.where(is_own, -1, found.unflatten(0, patches.shape[:2]).numpy())
 
@@ -143,7 +152,7 @@ def find(sample: Sample, has: Flags, lacks: Flags, marks: Floats, search: Search
         raw = sample.scored((parts.sum(axis=0) - parts) * precision)
         return sample.less_own_mean(raw, search.own_mean)
 
-    means = sample.evenly[:, None] @ sample.patches
+    means = sample.means
     origins = search.own_mean * means + (1 - search.own_mean) * means.mean(axis=0)
     if search.start == "novelty":
         references = lacks[: sample.likeness.shape[2]].T

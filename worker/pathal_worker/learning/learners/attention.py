@@ -22,10 +22,10 @@ from pathal_worker.learning.state import Floats, Integers
 class NetworkGrader:
     """A network that is trained on `rows`. See `Grader`."""
 
-    def __init__(self, lesson: Lesson, rows: Integers) -> None:
+    def __init__(self, lesson: Lesson, rows: Integers, progress: Progress) -> None:
         self._lesson, trainer = lesson, lesson.trainer
         self._objective, bags = trainer.objective, trainer.bags
-        self._network = trainer.train(rows, "Training", part_of(lesson.progress, 0.2, 0.5))
+        self._network = trainer.train(rows, "Training", progress)
         self._output = infer(self._network, bags, np.arange(len(bags)))
         self.model = TrainedModel(bags.projection, lesson.scheme, trainer.settings, self._network)
         self.predictions = self.model.from_output(self._output, bags)
@@ -37,7 +37,7 @@ class NetworkGrader:
             self._network,
             self._output,
             self._lesson.state,
-            part_of(self._lesson.progress, 0.5, 0.9),
+            part_of(self._lesson.progress, 0.6, 0.9),
             with_o2u=with_o2u,
             with_curriculum=with_curriculum,
         )
@@ -70,7 +70,8 @@ class AttentionLearner(Learner):
         settings = lesson.trainer.settings
         informative, confident, noisy = settings.set_sizes(len(lesson.state.training_set))
         needs_all = lesson.explain or bool(confident or noisy)
-        self.grader = grader = NetworkGrader(lesson, lesson.state.trained_on)
+        progress = part_of(lesson.progress, 0.2, 0.5)
+        self.grader = grader = NetworkGrader(lesson, lesson.state.trained_on, progress)
         self.evidence = grader.evidence(
             with_o2u=settings.o2u and (needs_all or (settings.is_pathal and informative > 0)),
             with_curriculum=lesson.explain or (needs_all and settings.curriculum),

@@ -11,12 +11,11 @@ from torch import Tensor
 from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress
-from pathal_worker.learning.auto.ridge import Doubles
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.selection import Selection
-from pathal_worker.learning.state import CohortState, Floats, Integers
+from pathal_worker.learning.state import CohortState, Doubles, Floats, Integers
 from pathal_worker.learning.training import Trainer
 
 

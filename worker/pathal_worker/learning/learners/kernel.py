@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pathal.core.label_errors import LabelErrors
-from pathal.core.progress import Progress
+from pathal.core.progress import Progress, part_of
 from pathal_worker.learning.auto import batch, sets
 from pathal_worker.learning.auto.classifier import Classifier
 from pathal_worker.learning.auto.describing import plain_points
@@ -16,7 +16,6 @@ from pathal_worker.learning.auto.judge import Judge
 from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.engines import Schedule
 from pathal_worker.learning.evidence import Evidence
-from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.learners.attention import NetworkGrader
 from pathal_worker.learning.learners.base import Learner, Lesson
 from pathal_worker.learning.model import Predictions, TrainedModel
@@ -34,29 +33,24 @@ STEPS_AN_EPOCH = 40
 
 
 class KernelGrader:
-    """The judge's classifier. See `Grader`."""
+    """The judge's classifier. See `Grader`.
+
+    A slide whose label is opposed has the grade and the map of models that have not seen it.
+    """
 
     def __init__(self, lesson: Lesson, judge: Judge) -> None:
         self._judge, self._classifier = judge, judge.classifier()
         bags, settings = lesson.trainer.bags, lesson.trainer.settings
         self.model = TrainedModel(bags.projection, lesson.scheme, settings, None, self._classifier)
-        scores = judge.patches.scores if judge.patches else None
-        self.predictions = self.model.from_views(judge.points, scores, bags)
+        probabilities = self._classifier.probabilities(judge.points, ordered=lesson.scheme.ordered)
+        scores = list(judge.patches.scores) if judge.patches else None
+        # What was learnt from a wrong label would hide from the reviewer why it is doubted.
+        for at in judge.opposed.tolist():
+            probabilities[judge.rows[at]] = judge.expected[at]
+            if judge.patches and scores:
+                scores[judge.rows[at]] = judge.patches.unseen_scores[at]
+        self.predictions = self.model.from_classifier(probabilities, scores, bags)
         self.embedding = judge.joint_points
-        self._map_missed_findings()
-
-    def _map_missed_findings(self) -> None:
-        """A model that was taught to call a missed focus benign would hide it from the reviewer."""
-        judge, maps = self._judge, self.predictions.patch_probabilities
-        has = Findings(self.model.scheme).of_labels
-        opposed = np.flatnonzero((judge.expected @ has - has[judge.labels]).max(axis=1) > 0.5)
-        if not (maps and judge.patches and len(opposed)):
-            return
-        scores = [judge.patches.unseen_scores[at] for at in opposed]
-        unseen = self.model.from_patches(judge.expected[opposed], scores)
-        for at, row in enumerate(judge.rows[opposed]):
-            maps[row] = (unseen.patch_probabilities or [])[at]
-            self.predictions.attention[row] = unseen.attention[at]
 
     def probabilities(self, rows: Integers) -> Tensor:
         return torch.from_numpy(self.predictions.probabilities[rows]).double()
@@ -95,7 +89,7 @@ class KernelLearner(Learner):
         if trainer.settings.engine == "frozen":
             self.grader = KernelGrader(lesson, judge)
         else:
-            self.grader = NetworkGrader(lesson, judge.trusted_rows)
+            self.grader = NetworkGrader(lesson, judge.trusted_rows, part_of(progress, 0.2, 0.5))
 
     @staticmethod
     def queue_first(selection: Selection, count: int, bags: Bags, progress: Progress) -> None:
@@ -118,12 +112,12 @@ class KernelLearner(Learner):
     def explain(self) -> Evidence:
         """Its own sets owe nothing to this. Where no network grades, one is trained for it."""
         if self.evidence is None:
-            grader, trainer = self.grader, self.lesson.trainer
+            grader, trainer, progress = self.grader, self.lesson.trainer, self.lesson.progress
             if not isinstance(grader, NetworkGrader):
                 bags = _most_attended(trainer.bags, grader.predictions)
                 trainer = _BoundedTrainer(bags, trainer.target, trainer.objective, trainer.settings)
-                lesson = replace(self.lesson, trainer=trainer)
-                grader = NetworkGrader(lesson, self._judge.trusted_rows)
+                lesson, rows = replace(self.lesson, trainer=trainer), self._judge.trusted_rows
+                grader = NetworkGrader(lesson, rows, part_of(progress, 0.5, 0.6))
             evidence = grader.evidence(with_o2u=True, with_curriculum=True)
             # The slides that are shown as similar are those that raised the doubt.
             self.evidence = replace(evidence, embedding=self.points())

@@ -4,8 +4,6 @@ from pathal_worker.learning.auto import batch
 from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.strategies.query import Query
 
-RUNS_ASIDE = True
-
 
 def rank(query: Query) -> Ranking:
     points, ordered = query.learner.points(), query.learner.lesson.scheme.ordered
