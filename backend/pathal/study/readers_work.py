@@ -6,26 +6,24 @@ from functools import partial
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
-from pathal.study.goals.service import catch_up, present_goal
+from pathal.study.goals.reserve import draw_on_reserve
+from pathal.study.goals.service import present_goal
 from pathal.study.labelling import answers, requests
+from pathal.study.labelling.queue import LEASED_AT_ONCE
 from pathal.study.labelling.schemas import NextSlide
 from pathal.study.models.labelling import Purpose, QueueEntry
 from pathal.study.rounds.next_round import launch_if_queue_is_finished
 from pathal.study.samples.spot_check import ask_for_second_look
 
-# A step may only launch a round, or be someone else's, or have its slides taken by other readers.
-_MOST_STEPS = 5
-
 
 def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
-    """Only a reader who would get no slide waits for a goal's next step. Else upkeep takes it."""
+    """A goal's reserve makes up for what the queue lacks."""
     found = answers.next_slide(session, member, purposes)
-    if found or Purpose.GRADING not in purposes or not present_goal(session, member.project):
+    if (found and found.upcoming) or Purpose.GRADING not in purposes:
         return found
-    for _ in range(_MOST_STEPS):
-        was_due = catch_up(session, member.project, for_reader=member.user)
-        if (found := answers.next_slide(session, member, purposes)) or not was_due:
-            break
+    goal = present_goal(session, member.project)
+    if goal and draw_on_reserve(session, goal, member.user.id, LEASED_AT_ONCE - bool(found)):
+        return answers.next_slide(session, member, purposes)
     return found
 
 

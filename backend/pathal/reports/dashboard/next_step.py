@@ -19,7 +19,7 @@ from pathal.study.models.goals import GoalState, ProjectGoal
 from pathal.study.models.labels import LabelState
 from pathal.study.models.slides import SlideState
 from pathal.study.rounds.service import newest_first
-from pathal.study.samples.blind_readers import blind_readers
+from pathal.study.samples.panel import blind_readers
 
 Code = Literal[
     "start-worker",

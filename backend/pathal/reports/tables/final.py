@@ -50,7 +50,8 @@ class Finisher:
             get_goal(session, project, self.goal) if self.goal else present_goal(session, project)
         )
         if goal and not self.round:
-            sample = present_sample(session, goal)
+            # A goal writes its labels in parts, and is met once they are all there.
+            sample = present_sample(session, goal) if goal.met_at else None
             accepted = select(grade_now(sample.round if sample else None, PseudoLabel.label)).where(
                 PseudoLabel.slide_id == Slide.id,
                 PseudoLabel.goal_id == goal.id,

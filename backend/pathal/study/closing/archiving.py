@@ -12,7 +12,7 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock_even_if_archived, require_undeleted
 from pathal.study.cohort.encoding import schedule_encoding
 from pathal.study.goals.service import present_goal
-from pathal.study.goals.steering import advance
+from pathal.study.goals.stepping import advance
 
 
 def archive(session: Session, actor: User | None, project: Project) -> None:
@@ -20,7 +20,7 @@ def archive(session: Session, actor: User | None, project: Project) -> None:
     if lock_even_if_archived(session, project):
         return
     if goal := present_goal(session, project):
-        advance(session, goal)  # Its figures must hold for the last answer too.
+        advance(session, goal, keep_lock=True)  # Its figures must hold for the last answer too.
     archived_at = now()
     jobs.cancel_all(session, actor, jobs.unfinished(session, project))
     project.archived_at = archived_at

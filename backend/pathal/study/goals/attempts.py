@@ -1,34 +1,24 @@
-"""An attempt at a goal is a frozen model with its sample. This stores it, and scores it."""
+"""An attempt at a goal is a frozen model with its sample. This draws it, and scores it."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
 
 import numpy as np
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 
 from pathal.core.finishing import UNREAD, Attempt, Outcome, freeze
-from pathal.core.finishing.goal import Doubles, Flags, Integers, negative_class
-from pathal.platform import audit_log
-from pathal.platform.columns import now
+from pathal.core.finishing.goal import Integers, negative_class
 from pathal.platform.database import Session
-from pathal.study.goals.cohort import Cohort, Model
-from pathal.study.goals.queueing import GradingQueue
-from pathal.study.models.draws import Sample, SampleItem, SampleKind
+from pathal.study.goals.cohort import Cohort, Model, load_results
+from pathal.study.models.draws import Places, Sample, SampleItem, SampleKind
 from pathal.study.models.goals import ProjectGoal
-from pathal.study.rounds.drawing import record_sample
 from pathal.study.samples.first_answers import answers_to
 
+Row = dict[str, Any]  # Of `SampleItem`.
+
 _OUTCOMES = {None: Outcome.AWAITED, True: Outcome.AGREED, False: Outcome.AGAINST}
-
-
-@dataclass(frozen=True, eq=False)
-class Places:
-    """A sample's items as they were drawn, with their slides' rows in a cohort."""
-
-    row: Integers
-    class_id: Integers
-    chance: Doubles
-    drawn: Flags
 
 
 def present_sample(session: Session, goal: ProjectGoal) -> Sample | None:
@@ -50,42 +40,34 @@ def is_untried(session: Session, goal: ProjectGoal, model: Model) -> bool:
     return not session.scalar(select(Sample.id).filter_by(goal_id=goal.id, round_id=model.round.id))
 
 
-def start_attempt(
+def draw_sample(
     session: Session, goal: ProjectGoal, cohort: Cohort, model: Model
-) -> tuple[Sample, Places]:
-    assert model.round is not None
+) -> tuple[Attempt, Sample, list[Row]]:
+    """With the rows that are to record it. Nothing is stored yet."""
+    assert model.round
+    assert model.results
     attempt = freeze(goal.terms, model.known, next_number(session, goal), secrets.randbits(48))
-    design, class_ids = attempt.design, model.round.class_ids
+    design, class_ids = attempt.design, np.array(model.round.class_ids)[attempt.label].tolist()
     sample = Sample(
         kind=SampleKind.GOAL,
         goal_id=goal.id,
+        round_id=model.round.id,
         design=design,
         population=design.population,
         size=design.sample,
         seed=design.seed,
         negative_class_id=_negative_class_id(goal),
+        places=Places(
+            row=model.results.stored_row[attempt.row].tolist(),
+            class_id=class_ids,
+            chance=attempt.chance.round(7).tolist(),
+        ),
     )
-    places = (each.tolist() for each in (attempt.row, attempt.label, attempt.chance, attempt.drawn))
     items = [
-        {
-            "slide_id": cohort.ids[row],
-            "class_id": class_ids[label],
-            "chance": chance,
-            "drawn": drawn,
-        }
-        for row, label, chance, drawn in zip(*places, strict=True)
+        {"place": place, "slide_id": cohort.ids[attempt.row[place]], "class_id": class_ids[place]}
+        for place in np.flatnonzero(attempt.drawn).tolist()
     ]
-    record_sample(session, model.round, sample, items)
-    session.analyse(SampleItem)
-    facts = {"round": model.round.number, "slides": design.sample, "seed": design.seed}
-    audit_log.record(session, None, "goal.sample-drawn", goal.project, goal.number, **facts)
-    class_id = np.array(class_ids)[attempt.label]
-    return sample, Places(attempt.row, class_id, attempt.chance, attempt.drawn)
-
-
-def drop_attempt(session: Session, goal: ProjectGoal, sample: Sample, cause: str) -> None:
-    sample.dropped_at = now()
-    audit_log.record(session, None, "goal.sample-dropped", goal.project, goal.number, cause=cause)
+    return attempt, sample, items
 
 
 def fits_todays_classes(goal: ProjectGoal, sample: Sample) -> bool:
@@ -108,59 +90,41 @@ def _negative_class_id(goal: ProjectGoal) -> int | None:
     return goal.question.class_ids[negative_class(goal.question.scheme)]
 
 
-def load_places(session: Session, sample: Sample, cohort: Cohort) -> Places:
-    facts = SampleItem.slide_id, SampleItem.class_id, SampleItem.chance, SampleItem.drawn
-    items = select(*facts).filter_by(sample_id=sample.id).order_by(SampleItem.place)
-    found = session.connection().execute(items).all()
-    slide_ids, class_ids, chances, drawn = zip(*found, strict=True) if found else [()] * len(facts)
-    return Places(
-        cohort.rows(slide_ids),
-        np.array(class_ids, np.int64),
-        np.array(chances, float),
-        np.array(drawn, bool),
-    )
-
-
 def load_attempt(
     session: Session,
     goal: ProjectGoal,
     sample: Sample,
-    places: Places,
     cohort: Cohort,
-    queue: GradingQueue,
-) -> tuple[Attempt, Integers]:
-    """With the outcome of each place, which this brings up to date."""
-    assert sample.design is not None
-    class_ids = goal.question.class_ids
+    model: Model,
+    queued: Collection[UUID],
+) -> tuple[Attempt, Integers, list[Row]]:
+    """With the outcome of each place, and the items whose stored outcome is out of date."""
+    assert sample.design
+    assert sample.places
+    places, class_ids = sample.places, goal.question.class_ids
     index = {old: class_ids.index(new.id) for old, new in goal.question.classes_now.items()}
-    used, which = np.unique(places.class_id, return_inverse=True)
-    # A label that people are arguing about is not left to the model.
-    is_disputed = ~places.drawn & np.append(cohort.disputed, False)[places.row]
-    attempt = Attempt(
-        design=sample.design,
-        row=np.where(is_disputed, -1, places.row),
-        label=np.array([index[each] for each in used.tolist()], np.int64)[which],
-        chance=places.chance,
-        drawn=places.drawn,
-    )
+    label = np.array([index[each] for each in places.class_id], np.int64)
+    results = model.results if model.round is sample.round else None
+    stored_rows = (results or load_results(session, sample.round, cohort)).stored_row.tolist()
+    row_today = {stored: row for row, stored in enumerate(stored_rows) if stored >= 0}
+    row = np.array([row_today.get(each, -1) for each in places.row], np.int64)
 
     answers, is_error = answers_to(session, sample), goal.terms.errors(cohort.scheme)
-    outcome, changed = np.full(len(attempt.row), Outcome.AWAITED, np.int64), []
-    drawn = select(SampleItem.place, SampleItem.slide_id, SampleItem.agreed)
-    for place, slide_id, stored in session.execute(
-        drawn.filter_by(sample_id=sample.id, drawn=True)
-    ):
-        row = attempt.row[place]
+    drawn, outcome = np.zeros(len(row), bool), np.full(len(row), Outcome.AWAITED, np.int64)
+    items = select(SampleItem.place, SampleItem.slide_id, SampleItem.agreed)
+    changed = []
+    for place, slide_id, stored in session.execute(items.filter_by(sample_id=sample.id)):
         # What counts against the model does so for good, or setting answers aside could bias it.
         if slide_id is None or stored is False:
             agreed = stored
         elif reference := answers[slide_id].reference:
-            agreed = not is_error[attempt.label[place], index[reference]]
+            agreed = not is_error[label[place], index[reference]]
         else:
-            is_labelled = row >= 0 and cohort.label[row] != UNREAD
-            agreed = False if is_labelled and slide_id not in queue.slides else None
-        outcome[place] = _OUTCOMES[agreed]
+            is_labelled = row[place] >= 0 and cohort.label[row[place]] != UNREAD
+            agreed = False if is_labelled and slide_id not in queued else None
+        drawn[place], outcome[place] = True, _OUTCOMES[agreed]
         if agreed != stored:
             changed.append({"sample_id": sample.id, "place": place, "agreed": agreed})
-    session.execute(update(SampleItem), changed)
-    return attempt, outcome
+    # A label that people are arguing about is not left to the model.
+    row[~drawn & np.append(cohort.disputed, False)[row]] = -1
+    return Attempt(sample.design, row, label, np.array(places.chance), drawn), outcome, changed

@@ -1,16 +1,17 @@
 """The slides that need a final label, as the arrays that the mathematics takes."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
 from sqlalchemy import func, select
 
 from pathal.core.finishing import UNREAD, Knowledge
-from pathal.core.finishing.goal import Doubles, Flags, Integers
+from pathal.core.finishing.goal import Flags, Integers
 from pathal.core.labels import LabelScheme
 from pathal.platform.database import Session
 from pathal.study.cohort.counting import HELD_OUT
@@ -46,105 +47,73 @@ class Cohort:
         """Without a label, and not waiting for a verdict."""
         return np.asarray((self.label == UNREAD) & ~self.disputed)
 
-    def rows(self, slide_ids: Iterable[UUID | None]) -> Integers:
+    def rows(self, slide_ids: Iterable[UUID]) -> Integers:
         """-1 for a slide that is not in it."""
-        return np.array([self.row_of.get(each, -1) if each else -1 for each in slide_ids], np.int64)
+        return np.array([self.row_of.get(each, -1) for each in slide_ids], np.int64)
 
     def among(self, slide_ids: Iterable[UUID]) -> Flags:
         flags = np.zeros(len(self.ids) + 1, bool)
         flags[self.rows(slide_ids)] = True
         return flags[:-1]
 
-    def slides(self, rows: Flags | Integers) -> set[UUID]:
-        return {self.ids[row] for row in np.arange(len(self.ids))[rows].tolist()}
-
-    def with_labels(self, labels: "Labels") -> Self | None:
-        """None if one of them may move its slide into the cohort, or out of it."""
-        rows, states = self.rows(labels), [state for state, _ in labels.values()]
-        if (rows < 0).any() or set(states).intersection(SET_ASIDE):
-            return None
-        index = {name: place for place, name in enumerate(self.scheme.classes)}
-        label, disputed = self.label.copy(), self.disputed.copy()
-        label[rows] = [index.get(name or "", UNREAD) for _, name in labels.values()]
-        disputed[rows] = [state == LabelState.DISPUTED for state in states]
-        return replace(self, label=label, disputed=disputed)
-
-
-Labels = dict[UUID, tuple[LabelState, str | None]]
-
-
-def load_labels(
-    session: Session, goal: ProjectGoal, only: Collection[UUID] | None = None
-) -> Labels:
-    labels = select(SlideLabel.slide_id, SlideLabel.state, SlideLabel.label)
-    labels = labels.filter_by(question_id=goal.question_id)
-    found = session.execute(labels if only is None else labels.where(SlideLabel.slide_id.in_(only)))
-    return {slide_id: (state, label) for slide_id, state, label in found}
+    def slides(self, rows: Flags | Integers) -> list[UUID]:
+        return [self.ids[row] for row in np.arange(len(self.ids))[rows].tolist()]
 
 
 def load_cohort(session: Session, goal: ProjectGoal) -> Cohort:
     """Joining and sorting are left to Python, where they take a third of the time."""
-    labels = load_labels(session, goal)
-    set_aside = {key for key, (state, _) in labels.items() if state in SET_ASIDE}
+    scheme, run = goal.question.scheme, session.connection().execute
+    stored = select(SlideLabel.slide_id, SlideLabel.state, SlideLabel.label)
+    labels = run(stored.filter_by(question_id=goal.question_id)).all()
+    set_aside = {each.slide_id for each in labels if each.state in SET_ASIDE}
+    label_of = {each.slide_id: scheme.classes.index(each.label) for each in labels if each.label}
+    disputed = {each.slide_id for each in labels if each.state == LabelState.DISPUTED}
     slides = select(Slide.id, Slide.patient_id, Slide.has_image, Slide.state == SlideState.READY)
     slides = slides.where(
         Slide.project_id == goal.project_id, Slide.state.in_((SlideState.READY, SlideState.PENDING))
     )
-    patient_of, pending, without_image = {}, 0, 0
-    for slide_id, patient_id, has_image, is_ready in session.connection().execute(slides):
+    usable, pending, without_image = [], 0, 0
+    for slide_id, patient_id, has_image, is_ready in run(slides):
         if slide_id in set_aside:
             continue
-        if is_ready and (has_image or labels.get(slide_id, (None, None))[1]):
-            patient_of[slide_id] = patient_id
+        if is_ready and (has_image or slide_id in label_of):
+            usable.append((slide_id, patient_id))
         else:
             pending, without_image = pending + 1, without_image + is_ready
-    ids = sorted(patient_of, key=lambda each: each.int)  # Which is random.
-    patient = np.array([patient_of[each] for each in ids], np.int64)
+    usable.sort(key=lambda each: each[0].int)  # Which is random.
+    ids = [slide_id for slide_id, _ in usable]
+    patient = np.array([patient_id for _, patient_id in usable], np.int64)
     held_out = select(Patient.id).where(Patient.project_id == goal.project_id, HELD_OUT)
-    cohort = Cohort(
-        scheme=goal.question.scheme,
+    return Cohort(
+        scheme=scheme,
         ids=ids,
         row_of={slide_id: row for row, slide_id in enumerate(ids)},
-        label=np.full(len(ids), UNREAD, np.int64),
+        label=np.array([label_of.get(each, UNREAD) for each in ids], np.int64),
         patient=patient,
-        disputed=np.zeros(len(ids), bool),
+        disputed=np.array([each in disputed for each in ids], bool),
         held_out=np.isin(patient, session.scalars(held_out).all()),
         pending=pending,
         without_image=without_image,
-    ).with_labels({key: label for key, label in labels.items() if key in patient_of})
-    assert cohort is not None
-    return cohort
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """The last model's, for each row of a cohort. UNREAD and NaN for a slide that is new to it."""
+class Results(NamedTuple):
+    """A round's, for each row of a cohort. -1 and UNREAD for a slide that is new to it."""
 
-    round: Round
+    stored_row: Integers  # `RoundSlide.row`.
     label: Integers
-    probabilities: Doubles
-    misreading: float
 
 
-def load_predictions(session: Session, goal: ProjectGoal, cohort: Cohort) -> Predictions | None:
-    round_ = last_trained_round(session, goal.project, goal.question)
-    if round_ is None or not round_.has_todays_classes:
-        return None
-    try:
-        stored = EvidenceFile(session.settings, round_).all_probabilities()
-    except DamagedEvidenceError:
-        return None
+def load_results(session: Session, round_: Round, cohort: Cohort) -> Results:
     index: dict[str | None, int] = {name: at for at, name in enumerate(round_.scheme.classes)}
     results = select(RoundSlide.slide_id, RoundSlide.row, RoundSlide.prediction)
     found = session.connection().execute(results.filter_by(round_id=round_.id)).all()
     rows = cohort.rows(slide_id for slide_id, _, _ in found)
     # The last place takes the slides that have left the cohort.
-    label, stored_row = np.full((2, len(cohort.ids) + 1), UNREAD)
-    label[rows] = [index[prediction] for _, _, prediction in found]
+    stored_row, label = np.full((2, len(cohort.ids) + 1), UNREAD)
     stored_row[rows] = [row for _, row, _ in found]
-    probabilities = np.where((label != UNREAD)[:, None], stored[stored_row], np.nan).astype(float)
-    doubt = select(func.avg(RoundSlide.doubt)).filter_by(round_id=round_.id)
-    return Predictions(round_, label[:-1], probabilities[:-1], session.scalar(doubt) or 0)
+    label[rows] = [index[prediction] for _, _, prediction in found]
+    return Results(stored_row[:-1], label[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,28 +123,34 @@ class Model:
     round: Round | None
     known: Knowledge
     unseen: Flags  # Slides that it could label, had they been there when it was trained.
+    results: Results | None = None
 
 
-def model_of(
-    cohort: Cohort, predictions: Predictions | None, disagreement: float, spoken_for: Flags
-) -> Model:
+def load_model(session: Session, goal: ProjectGoal, cohort: Cohort, spoken_for: Flags) -> Model:
     """It may not label the slides that are `spoken_for`, nor those that it is scored on."""
     may_label = cohort.unread & ~cohort.held_out & ~spoken_for
-    if predictions is None:
+    round_, stored = last_trained_round(session, goal.project, goal.question), None
+    if round_ and round_.has_todays_classes:
+        with suppress(DamagedEvidenceError):
+            stored = EvidenceFile(session.settings, round_).all_probabilities()
+    if round_ is None or stored is None:
         return Model(None, Knowledge(cohort.scheme, cohort.label), may_label)
+    results = load_results(session, round_, cohort)
+    is_new = results.label == UNREAD
+    doubt = select(func.avg(RoundSlide.doubt)).filter_by(round_id=round_.id)
     known = Knowledge(
         cohort.scheme,
         cohort.label,
-        predicted=np.where(may_label | (cohort.label != UNREAD), predictions.label, UNREAD),
-        probabilities=predictions.probabilities,
+        predicted=np.where(may_label | (cohort.label != UNREAD), results.label, UNREAD),
+        probabilities=np.where(is_new[:, None], np.nan, stored[results.stored_row]).astype(float),
         patient=cohort.patient,
-        misreading=predictions.misreading,
-        disagreement=disagreement,
+        misreading=session.scalar(doubt) or 0,
+        disagreement=_disagreement(session, goal),
     )
-    return Model(predictions.round, known, may_label & (predictions.label == UNREAD))
+    return Model(round_, known, may_label & is_new, results)
 
 
-def load_disagreement(session: Session, goal: ProjectGoal) -> float:
+def _disagreement(session: Session, goal: ProjectGoal) -> float:
     """Where every slide has several readings, a verdict mends what they differ on."""
     options = goal.project.options
     if options.readings_per_slide > 1 or not options.double_read_share:

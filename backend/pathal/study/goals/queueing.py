@@ -1,12 +1,12 @@
-"""A goal's slides in the grading queue. Callers hold the project's lock."""
+"""A goal's slides in the grading queue: what a step wants changed, and changing it."""
 
 import random
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import exists, func, select, update
+from sqlalchemy import exists, select, update
 
 from pathal.platform.columns import now
 from pathal.platform.database import Session, in_parts
@@ -22,10 +22,16 @@ from pathal.study.models.labelling import (
     Reading,
     Reason,
 )
+from pathal.study.models.labels import LABEL_STATE, LabelState, SlideLabel
 from pathal.study.models.rounds import Round
+from pathal.study.models.slides import Slide, SlideState
 
 _AT_WORK = timedelta(minutes=5)
-_HANDED_OUT = exists().where(Assignment.entry_id == QueueEntry.id).correlate(QueueEntry)
+_IS_WAITING = (QueueEntry.state == EntryState.OPEN) & (QueueEntry.purpose == Purpose.GRADING)
+_IS_HANDED_OUT = exists().where(Assignment.entry_id == QueueEntry.id).correlate(QueueEntry)
+# It has one of several answers, which alone must not become the label.
+_IS_BEGUN = _IS_HANDED_OUT.where(Assignment.state == AssignmentState.ANSWERED)
+_IS_READABLE = (Slide.state == SlideState.READY) & Slide.has_image
 
 
 class Entry(NamedTuple):
@@ -33,63 +39,93 @@ class Entry(NamedTuple):
     slide_id: UUID
     is_ours: bool  # A goal queued it, and may take it back.
     is_handed_out: bool
-    is_begun: bool  # It has one of several answers, which alone must not become the label.
+    is_begun: bool
+    is_readable: bool
+
+
+class Wanted(NamedTuple):
+    slide_id: UUID
+    reason: Reason
+    round_id: int | None = None
 
 
 class GradingQueue:
+    """As it was at a step's instant, with the step's changes. It writes only in `withdraw`."""
+
     def __init__(self, session: Session, goal: ProjectGoal) -> None:
-        self._session, self._goal = session, goal
         goals_rounds = select(Round.id).where(
             Round.project_id == goal.project_id, Round.goal_id.is_not(None)
         )
         is_ours = QueueEntry.reason.in_((Reason.DOUBTFUL, Reason.SAMPLE, Reason.SPARE)) | (
             (QueueEntry.reason == Reason.INFORMATIVE) & QueueEntry.round_id.in_(goals_rounds)
         )
-        is_begun = _HANDED_OUT.where(Assignment.state == AssignmentState.ANSWERED)
-        facts = is_ours.label("is_ours"), _HANDED_OUT.label("handed_out"), is_begun.label("begun")
         found = session.execute(
-            select(QueueEntry.id, QueueEntry.slide_id, *facts)
-            .where(QueueEntry.project_id == goal.project_id, QueueEntry.state == EntryState.OPEN)
-            .where(QueueEntry.purpose == Purpose.GRADING)
+            select(QueueEntry.id, QueueEntry.slide_id, is_ours.label("is_ours"))
+            .add_columns(_IS_HANDED_OUT.label("is_handed_out"), _IS_BEGUN.label("is_begun"))
+            .add_columns(_IS_READABLE.label("is_readable"))
+            .join_from(QueueEntry, Slide)
+            .where(QueueEntry.project_id == goal.project_id, _IS_WAITING)
         )
-        self.entries = [Entry(*row) for row in found]  # Without those that are added from now on.
-        self.slides = {entry.slide_id for entry in self.entries}
+        self.entries = [Entry(*row) for row in found]
+        self.added: list[Wanted] = []
+        self._unwanted: list[int] = []
+        self._from_readers = False
+
+    @property
+    def slides(self) -> set[UUID]:
+        return {each.slide_id for each in self.entries} | {each.slide_id for each in self.added}
 
     @property
     def spoken_for(self) -> set[UUID]:
         """Slides that will be read whatever the goal decides."""
         return {each.slide_id for each in self.entries if each.is_handed_out or not each.is_ours}
 
-    def add(self, slide_ids: Iterable[UUID], reason: Reason, round_: Round | None = None) -> None:
-        """As any other slide: at a random place, and for the usual number of readings."""
-        project, question, rng = self._goal.project, self._goal.question, random.Random()
-        fresh = set(slide_ids) - self.slides
-        self._session.add_all(
-            grading_entry(project, each, reason, round_.id if round_ else None, rng, question)
-            for each in fresh
-        )
-        self.slides |= fresh
+    @property
+    def stock(self) -> int:
+        """How many slides nobody has been handed yet."""
+        untouched = sum(each.is_readable and not each.is_handed_out for each in self.entries)
+        return untouched + len(self.added)
+
+    def add(self, slide_ids: Iterable[UUID], reason: Reason, round_id: int | None = None) -> None:
+        self.added += (Wanted(each, reason, round_id) for each in set(slide_ids) - self.slides)
 
     def take_back(self, *, but: Collection[UUID] = (), from_readers: bool = False) -> None:
-        """Withdraw what a goal queued and no longer needs."""
+        """What a goal queued and no longer needs."""
         unwanted = {
             each.id
             for each in self.entries
             if each.is_ours and each.slide_id not in but and not each.is_begun
             if from_readers or not each.is_handed_out
         }
-        withdrawal = update(QueueEntry).values(state=EntryState.WITHDRAWN)
-        for part in in_parts(list(unwanted)):
-            self._session.execute(withdrawal.where(QueueEntry.id.in_(part)))
-        self.slides -= {each.slide_id for each in self.entries if each.id in unwanted}
         self.entries = [each for each in self.entries if each.id not in unwanted]
-        self.slides |= {each.slide_id for each in self.entries}
+        self._unwanted += unwanted
+        self._from_readers |= from_readers
+
+    def withdraw(self, session: Session) -> None:
+        """Under the project's lock. What a reader has taken up since the instant stays theirs."""
+        is_free = ~_IS_BEGUN if self._from_readers else ~_IS_HANDED_OUT
+        entries = update(QueueEntry).where(_IS_WAITING, is_free).values(state=EntryState.WITHDRAWN)
+        for part in in_parts(self._unwanted):
+            session.connection().execute(entries.where(QueueEntry.id.in_(part)))
 
 
-def stock(session: Session, project: Project) -> int:
-    """How many slides nobody has been handed yet."""
-    waiting = open_entries(project, Purpose.GRADING).where(~_HANDED_OUT)
-    return session.scalars(waiting.with_only_columns(func.count(QueueEntry.id))).one()
+def still_unread(session: Session, goal: ProjectGoal, slide_ids: Sequence[UUID]) -> set[UUID]:
+    """Those that can be read, and have neither a label nor a place in the queue."""
+    is_queued = exists().where(QueueEntry.slide_id == Slide.id, _IS_WAITING)
+    slides = select(Slide.id).outerjoin(SlideLabel, SlideLabel.of(goal.question))
+    is_unread = _IS_READABLE, LABEL_STATE == LabelState.UNLABELLED, ~is_queued
+    return set(session.scalars(slides.where(Slide.id.in_(slide_ids), *is_unread)))
+
+
+def enqueue(session: Session, goal: ProjectGoal, wanted: Iterable[Wanted]) -> None:
+    """As any other slide: at a random place, and for the usual number of readings."""
+    rng = random.Random()
+    session.add_all(grading_entry(goal.project, *each, rng, goal.question) for each in wanted)
+
+
+def has_stock(session: Session, project: Project) -> bool:
+    untouched = open_entries(project, Purpose.GRADING).where(~_IS_HANDED_OUT)
+    return session.scalars(select(untouched.exists())).one()
 
 
 def readers_at_work(session: Session, project: Project) -> set[int]:

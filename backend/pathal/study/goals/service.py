@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, exists, select, update
 
-from pathal.core.errors import NotFoundError
+from pathal.core.errors import ConflictError, NotFoundError
 from pathal.core.finishing import Goal
 from pathal.platform import audit_log
 from pathal.platform.columns import now
@@ -19,17 +19,16 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
-from pathal.study.goals.accepting import accept_none
-from pathal.study.goals.pacing import last_round, spare_slides_due
-from pathal.study.goals.queueing import GradingQueue, stock
-from pathal.study.goals.steering import advance
-from pathal.study.goals.survey import IS_ANSWER, IS_OTHER_CHANGE, since_last_step
-from pathal.study.labelling.queue import LEASED_AT_ONCE
+from pathal.study.goals.pacing import last_round
+from pathal.study.goals.queueing import GradingQueue, has_stock
+from pathal.study.goals.reserve import RESERVE
+from pathal.study.goals.stepping import IS_ANSWER, IS_OTHER_CHANGE, advance, events_after
 from pathal.study.models.goals import GoalState, ProjectGoal
+from pathal.study.models.rounds import PseudoLabel
 from pathal.study.questions.asked import first_question
 
 # Advancing reads the whole cohort, so while answers or encoded slides pour in, a large one is
-# advanced less often.
+# advanced less often, unless its slides are running out.
 _SMALL_COHORT = 1000
 _PAUSE_FOR_EACH_SLIDE = timedelta(milliseconds=1)
 _TRIES = 3
@@ -69,7 +68,7 @@ def set_goal(session: Session, actor: User | None, project: Project, terms: Goal
         session.add(goal)
         audit_log.record(session, actor, "goal.set", project, number, **terms.model_dump())
         session.flush()
-    advance(session, goal, unlock=True)
+    catch_up(session, project, wholly=True)
     return goal
 
 
@@ -81,67 +80,55 @@ def end_goal(session: Session, actor: User | None, project: Project) -> ProjectG
         return goal
     if round_ := last_round(session, goal):
         jobs.cancel_all(session, actor, [round_.job])
-    if goal.met_at:
-        advance(session, goal)  # Its labels can still be exported, so they must hold today.
-    goal.ended_at = now()
+    if goal.met_at and _is_behind(session, goal):
+        # Its labels can still be exported, so they must hold today.
+        advance(session, goal, keep_lock=True)
+    goal.ended_at, goal.reserve = now(), []
     goal.progress = goal.progress.model_copy(update={"state": GoalState.ENDED, "slides_left": None})
-    GradingQueue(session, goal).take_back()
-    accept_none(session, goal, goal.ended_at)
+    queue = GradingQueue(session, goal)
+    queue.take_back()
+    queue.withdraw(session)
+    session.execute(
+        update(PseudoLabel).filter_by(goal_id=goal.id, ended_at=None).values(ended_at=goal.ended_at)
+    )
     audit_log.record(session, actor, "goal.ended", project, goal.number)
     return goal
 
 
-def catch_up(
-    session: Session, project: Project, *, wholly: bool = False, for_reader: User | None = None
-) -> bool:
-    """Advance the present goal, if anything has happened. This commits, and so keeps no lock.
-
-    `for_reader` has no slide, and may be given some ahead of their turn. Returns whether a step
-    was due.
-    """
+def catch_up(session: Session, project: Project, *, wholly: bool = False) -> None:
+    """Advance the present goal, if anything has happened. This commits, and so keeps no lock."""
     goal = present_goal(session, project)
-    if goal is None or project.archived_at:
-        return False
-
-    def spare() -> int:
-        return spare_slides_due(session, goal, for_reader.id) if for_reader else 0
-
-    def is_due() -> bool:
-        return wholly or _is_behind(session, goal) or spare() > 0
-
-    if not is_due():
-        return False
-    last_step = goal.advanced_at
+    if goal is None or project.archived_at or not (wholly or _is_behind(session, goal)):
+        return
     session.commit()
     with _advancing[project.id]:
-        lock(session, project)
-        # Many readers run out at once, and one step queues slides for all of them.
-        is_served = for_reader and goal.advanced_at != last_step
-        if not is_served and is_due():
-            advance(session, goal, spare(), unlock=True)
-        session.commit()
-    return True
+        session.refresh(goal)
+        if wholly or _is_behind(session, goal):
+            advance(session, goal)
 
 
 @contextmanager
 def up_to_date(session: Session, project: Project) -> Iterator[None]:
     """For reading what is published: one instant, at which a goal that claims to be met is so."""
-    for _ in range(_TRIES):  # A change can slip in between the step and the instant.
-        catch_up(session, project, wholly=True)
+    catch_up(session, project, wholly=True)
+    for _ in range(_TRIES):
         session.see_one_instant()
         session.expire_all()
         goal = present_goal(session, project)
         if project.archived_at or not (goal and goal.met_at and _is_behind(session, goal)):
-            break
-    yield
-    session.commit()
+            yield
+            session.commit()
+            return
+        session.commit()
+        advance(session, goal, keep_lock=True)  # Else answers might come in during every step.
+    raise ConflictError("The labels changed while the goal was being worked out. Try again.")
 
 
 def _is_behind(session: Session, goal: ProjectGoal) -> bool:
-    news = exists().where(since_last_step(goal))
     job_ended = exists().where(
         Job.project_id == goal.project_id, Job.finished_at > goal.advanced_at
     )
+    news = events_after(goal, goal.seen_event_id)
     changed, went_on = session.execute(
         select(news.where(IS_OTHER_CHANGE), news.where(IS_ANSWER) | job_ended)
     ).one()
@@ -149,7 +136,7 @@ def _is_behind(session: Session, goal: ProjectGoal) -> bool:
         return bool(changed or went_on)
     idle = now() - goal.advanced_at
     if idle < (goal.progress.slides - _SMALL_COHORT) * _PAUSE_FOR_EACH_SLIDE:
-        return went_on and stock(session, goal.project) < LEASED_AT_ONCE
+        return went_on and not has_stock(session, goal.project) and len(goal.reserve) < RESERVE / 2
     # Time alone ends the pause after a failed round, and a new reader may have been let in.
     return went_on or idle.total_seconds() > 4 * session.settings.heartbeat_seconds
 

@@ -1,75 +1,60 @@
-"""Where a goal stands, and its next step: train, freeze and sample, have the rest read, or end."""
+"""Where a goal stands, and what follows: train, freeze and sample, have the rest read, or end.
 
+This only reads, and its session must see one instant.
+"""
+
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from uuid import UUID
 
 import numpy as np
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, select
 
 from pathal.core import finishing
 from pathal.core.errors import PathalError
-from pathal.core.finishing import UNREAD, Assessment, Attempt, Forecast, least_batch
-from pathal.platform import audit_log
-from pathal.platform.columns import now
+from pathal.core.finishing import UNREAD, Assessment, Attempt, Forecast, Outcome, least_batch
+from pathal.core.finishing.goal import Integers
 from pathal.platform.database import Session
-from pathal.platform.models.audit_log import AuditEvent
-from pathal.platform.projects import lock
 from pathal.study.goals import attempts
-from pathal.study.goals.accepting import accept, accept_none
-from pathal.study.goals.cohort import Model, model_of
+from pathal.study.goals.cohort import Model, load_cohort, load_model
 from pathal.study.goals.pacing import Pace
-from pathal.study.goals.queueing import GradingQueue, stock
-from pathal.study.goals.survey import Survey
+from pathal.study.goals.queueing import GradingQueue
+from pathal.study.goals.reserve import RESERVE
 from pathal.study.models.draws import Sample
 from pathal.study.models.goals import GoalState, Progress, ProjectGoal
 from pathal.study.models.labelling import Purpose, QueueEntry, Reason
 from pathal.study.models.rounds import Round
-from pathal.study.samples.blind_readers import blind_readers
+from pathal.study.samples.panel import blind_readers
 
 
-def advance(session: Session, goal: ProjectGoal, spare: int = 0, *, unlock: bool = False) -> None:
-    """Safe to call at any time, and again. It queues `spare` slides ahead of their turn.
-
-    The caller holds the project's lock. With `unlock` this commits, and lets readers go on while it
-    reads the cohort.
-    """
-    if goal.ended_at:
-        return
-    survey = Survey(session, goal, unlock=unlock)
-    if unlock:
-        lock(session, goal.project)
-        if goal.ended_at:
-            return
-        survey = survey if survey.take_in_answers() else Survey(session, goal)
-    goal.progress = _Step(session, goal, survey, spare).take()
-    is_met = goal.progress.state == GoalState.MET
-    if is_met and not goal.met_at:
-        _declare_met(session, goal)
-    elif goal.met_at and not is_met:
-        goal.met_at = None
-        accept_none(session, goal, now())
-        audit_log.record(session, None, "goal.reopened", goal.project, goal.number)
-    last_event = select(func.max(AuditEvent.id)).filter_by(project_id=goal.project_id)
-    goal.advanced_at, goal.seen_event_id = survey.started_at, session.scalar(last_event) or 0
+@dataclass
+class Decision:
+    queue: GradingQueue
+    progress: Progress = field(default_factory=Progress)
+    reserve: list[UUID] = field(default_factory=list)
+    picks: int | None = None  # A round is to start, and to queue so many slides itself.
+    outcomes: list[attempts.Row] = field(default_factory=list)  # Those that have changed.
+    dropped: tuple[Sample, str] | None = None  # With the cause.
+    drawn: tuple[Sample, list[attempts.Row]] | None = None
+    accepted: dict[UUID, int] = field(default_factory=dict)  # With the round of each one's label.
 
 
-def _declare_met(session: Session, goal: ProjectGoal) -> None:
-    goal.met_at = now()
-    audit_log.record(
-        session, None, "goal.met", goal.project, goal.number, bound=goal.progress.bound
-    )
+def decide(session: Session, goal: ProjectGoal) -> Decision:
+    steering = _Steering(session, goal)
+    steering.decision.progress = steering.steer()
+    return steering.decision
 
 
-class _Step:
-    def __init__(self, session: Session, goal: ProjectGoal, survey: Survey, spare: int) -> None:
-        self.session, self.goal, self.terms, self.spare = session, goal, goal.terms, spare
-        self.survey, self.cohort = survey, survey.cohort
-        self.queue = GradingQueue(session, goal)
+class _Steering:
+    def __init__(self, session: Session, goal: ProjectGoal) -> None:
+        self.session, self.goal, self.terms = session, goal, goal.terms
+        self.cohort, self.queue = load_cohort(session, goal), GradingQueue(session, goal)
+        self.decision = Decision(self.queue)
 
     @cached_property
     def model(self) -> Model:
         spoken_for = self.cohort.among(self.queue.spoken_for)
-        return model_of(self.cohort, self.survey.predictions, self.survey.disagreement, spoken_for)
+        return load_model(self.session, self.goal, self.cohort, spoken_for)
 
     @cached_property
     def plan(self) -> finishing.Plan:
@@ -84,80 +69,77 @@ class _Step:
     def pace(self) -> Pace:
         return Pace(self.session, self.goal, self.queue, self.batch)
 
+    @cached_property
+    def may_freeze(self) -> bool:
+        return not self.plan.batch and bool(blind_readers(self.session, self.goal.project))
+
     @property
     def model_is_behind(self) -> bool:
         """So many slides have come since its round that they deserve another."""
         return bool(self.model.unseen.sum() > least_batch(len(self.cohort.ids)))
 
-    def take(self) -> Progress:
+    def steer(self) -> Progress:
+        session, goal, cohort = self.session, self.goal, self.cohort
         try:
-            self.terms.errors(self.cohort.scheme)
+            self.terms.errors(cohort.scheme)
         except PathalError as error:
             return self._progress(GoalState.BLOCKED, problem=str(error))
-        if not self.cohort.ids:
+        if not cohort.ids:
             return self._progress(GoalState.WAITING)
-        sample = attempts.present_sample(self.session, self.goal)
-        if sample and not attempts.fits_todays_classes(self.goal, sample):
+        sample = attempts.present_sample(session, goal)
+        if sample and not attempts.fits_todays_classes(goal, sample):
             self._drop(sample, "the classes have changed")
         elif sample:
-            attempt, assessment = self._assess(sample, self.survey.places)
-            if assessment.met or not self._is_worth_retrying(attempt, assessment):
+            attempt, outcome, self.decision.outcomes = attempts.load_attempt(
+                session, goal, sample, cohort, self.model, self.queue.slides
+            )
+            assessment = self._assess(attempt, outcome)
+            if not finishing.is_worth_retrying(self.terms, self.model.known, attempt, assessment):
                 return self._check(sample, attempt, assessment)
             self._drop(sample, "another attempt needs fewer readings")
-        if not (self.cohort.label == UNREAD).any():
-            return self._end_with_no_model()
-        if self._is_time_to_freeze():
-            sample, places = attempts.start_attempt(
-                self.session, self.goal, self.cohort, self.model
-            )
-            self.queue.take_back()
-            return self._check(sample, *self._assess(sample, places))
-        return self._learn()
+        if not (cohort.label == UNREAD).any():
+            known = finishing.Knowledge(cohort.scheme, cohort.label)
+            nothing = finishing.freeze(self.terms, known, 1, 0)
+            return self._end(nothing, self._assess(nothing))
+        is_ready = self.may_freeze and not (cohort.pending or self.model_is_behind)
+        if not (is_ready and attempts.is_untried(session, goal, self.model)):
+            return self._learn()
+        attempt, sample, items = attempts.draw_sample(session, goal, cohort, self.model)
+        self.decision.drawn = sample, items
+        self.queue.take_back()
+        return self._check(sample, attempt, self._assess(attempt))
 
-    def _assess(self, sample: Sample, places: attempts.Places | None) -> tuple[Attempt, Assessment]:
-        assert places  # To draw a sample or drop one is a change, which calls for a new survey.
-        cohort = self.cohort
-        attempt, outcome = attempts.load_attempt(
-            self.session, self.goal, sample, places, cohort, self.queue
-        )
-        return attempt, finishing.assess(self.terms, cohort.scheme, cohort.label, attempt, outcome)
-
-    def _is_worth_retrying(self, attempt: Attempt, assessment: Assessment) -> bool:
-        return finishing.is_worth_retrying(self.terms, self.model.known, attempt, assessment)
+    def _assess(self, attempt: Attempt, outcome: Integers | None = None) -> Assessment:
+        if outcome is None:
+            outcome = np.full(len(attempt.row), Outcome.AWAITED)
+        return finishing.assess(self.terms, self.cohort.scheme, self.cohort.label, attempt, outcome)
 
     def _drop(self, sample: Sample, cause: str) -> None:
-        attempts.drop_attempt(self.session, self.goal, sample, cause)
+        self.decision.dropped = sample, cause
         self.queue.take_back()
-        accept_none(self.session, self.goal, now())
-
-    @cached_property
-    def _may_freeze(self) -> bool:
-        return not self.plan.batch and bool(blind_readers(self.session, self.goal.project))
-
-    def _is_time_to_freeze(self) -> bool:
-        is_ready = self._may_freeze and not (self.cohort.pending or self.model_is_behind)
-        return is_ready and attempts.is_untried(self.session, self.goal, self.model)
 
     def _learn(self) -> Progress:
         cohort, plan, round_, problem = self.cohort, self.plan, self.model.round, None
         self.queue.add(cohort.slides(cohort.unread & cohort.held_out), Reason.HELD_OUT)
-        if cohort.pending and self._may_freeze and not self.model_is_behind:
+        if cohort.pending and self.may_freeze and not self.model_is_behind:
             return self._progress(GoalState.WAITING)
         is_left = cohort.unread.copy()
         is_left[plan.doubtful] = False
         in_turn = np.concatenate([plan.doubtful, np.flatnonzero(is_left)])
         in_turn = in_turn[~cohort.among(self.queue.spoken_for)[in_turn]]
-        if round_ and not (self._may_freeze or self.pace.is_backed_up or self._has_fed(round_)):
-            batch = cohort.slides(in_turn[: self.batch])
+        if round_ and not (self.may_freeze or self.pace.is_backed_up or self._has_fed(round_)):
+            batch = set(cohort.slides(in_turn[: self.batch]))
             self.queue.take_back(but=batch)
-            self.queue.add(batch, Reason.DOUBTFUL, round_)
-        if len(unqueued := in_turn[~cohort.among(self.queue.slides)[in_turn]]):
-            needs_model = round_ is None or self._may_freeze
-            if self.pace.is_round_due(needs_model=needs_model):
-                problem = self.pace.train(has_model=round_ is not None)
-            elif not (self.pace.is_backed_up or stock(self.session, self.goal.project)):
+            self.queue.add(batch, Reason.DOUBTFUL, round_.id)
+        if len(unqueued := self._unqueued(in_turn)):
+            is_due = self.pace.is_round_due(needs_model=round_ is None or self.may_freeze)
+            if is_due:
+                # Until there is a model, the round picks a batch.
+                problem = self._train(0 if round_ or self.queue.stock > self.batch else self.batch)
+            elif not (self.pace.is_backed_up or self.queue.stock):
                 self.queue.add(cohort.slides(unqueued[: self.batch]), Reason.DOUBTFUL)
-            self.queue.add(cohort.slides(unqueued[: self.spare]), Reason.SPARE)
+            if is_due or not self.pace.is_backed_up:
+                self._reserve(unqueued)
         return self._progress(
             GoalState.LEARNING,
             slides_left=self._left(plan.readings_left),
@@ -175,41 +157,42 @@ class _Step:
         )
         return self.session.scalars(select(its_batch)).one()
 
+    def _train(self, picks: int) -> str | None:
+        """Returns what is wrong, if it has to wait."""
+        if self.pace.is_resting():
+            return self.pace.failure
+        self.decision.picks = picks
+        return None
+
+    def _unqueued(self, rows: Integers) -> Integers:
+        return rows[~self.cohort.among(self.queue.slides)[rows]]
+
+    def _reserve(self, in_turn: Integers) -> None:
+        self.decision.reserve = self.cohort.slides(self._unqueued(in_turn)[:RESERVE])
+
     def _check(self, sample: Sample, attempt: Attempt, assessment: Assessment) -> Progress:
         cohort = self.cohort
         counts = {"sample_answered": assessment.answered, "sample_against": assessment.against}
         if assessment.met:
-            if not cohort.pending:
-                accept(self.session, self.goal, sample, cohort.slides(assessment.accepted))
+            accepted = [] if cohort.pending else cohort.slides(assessment.accepted)
+            self.decision.accepted = dict.fromkeys(accepted, sample.round_id)
             return self._end(attempt, assessment).model_copy(update=counts)
-        to_read, problem = assessment.to_read, None
-        needed = cohort.slides(to_read[cohort.unread[to_read]])
+        needed, problem = assessment.to_read[cohort.unread[assessment.to_read]], None
         if self.model_is_behind and self.pace.is_round_due(needs_model=True):
             # A second attempt may spare most of them. That takes a model that has seen them.
-            needed -= cohort.slides(self.model.unseen)
-            problem = self.pace.train(has_model=True)
-        self.queue.take_back(but=cohort.slides(to_read))
-        drawn = cohort.slides(attempt.row[attempt.drawn & (attempt.row >= 0)])
-        self.queue.add(needed & drawn, Reason.SAMPLE)
-        self.queue.add(needed, Reason.DOUBTFUL)
-        spare = (cohort.ids[row] for row in assessment.spare)
-        unqueued = (each for each in spare if each not in self.queue.slides)
-        self.queue.add(islice(unqueued, self.spare), Reason.SPARE)
+            needed, problem = needed[~self.model.unseen[needed]], self._train(0)
+        self.queue.take_back(but=set(cohort.slides(assessment.to_read)))
+        is_drawn = np.isin(needed, attempt.row[attempt.drawn])
+        self.queue.add(cohort.slides(needed[is_drawn]), Reason.SAMPLE)
+        self.queue.add(cohort.slides(needed[~is_drawn]), Reason.DOUBTFUL)
+        if assessment.is_awaited.any():
+            self._reserve(assessment.spare)
         left = self._left(finishing.forecast_check(attempt, assessment))
         return self._progress(GoalState.CHECKING, slides_left=left, problem=problem, **counts)
 
     def _left(self, forecast: Forecast) -> Forecast | None:
         """The plan takes a disputed slide for an unread one, but it needs only a review."""
         return None if self.cohort.pending else forecast.less(int(self.cohort.disputed.sum()))
-
-    def _end_with_no_model(self) -> Progress:
-        cohort = self.cohort
-        attempt = finishing.freeze(
-            self.terms, finishing.Knowledge(cohort.scheme, cohort.label), 1, 0
-        )
-        no_outcomes = attempt.row
-        assessment = finishing.assess(self.terms, cohort.scheme, cohort.label, attempt, no_outcomes)
-        return self._end(attempt, assessment)
 
     def _end(self, attempt: Attempt, assessment: Assessment) -> Progress:
         cohort = self.cohort

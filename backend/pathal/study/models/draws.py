@@ -4,6 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
+from pydantic import BaseModel
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -17,6 +18,17 @@ class SampleKind(StrEnum):
     HELD_OUT = "held-out"  # Of people's labels in the test and sealed sets.
     SPOT_CHECK = "spot-check"  # Of the model's labels.
     GOAL = "goal"  # Of the model's labels, for one attempt at a goal.
+
+
+class Places(BaseModel):
+    """The population of a goal's sample, the surest first.
+
+    A slide is known by its `RoundSlide.row`, so an erasure leaves no link to it here.
+    """
+
+    row: list[int]
+    class_id: list[int]  # The model's label.
+    chance: list[float]  # Of an error, as the model saw it.
 
 
 class Sample(Base):
@@ -36,13 +48,14 @@ class Sample(Base):
 
     goal_id: Mapped[int | None] = mapped_column(ForeignKey("goals.id"))
     design: Mapped[Design | None] = mapped_column(Document(Design))  # None: uniform.
+    places: Mapped[Places | None] = mapped_column(Document(Places), deferred=True)
     dropped_at: Mapped[datetime | None]  # When its goal gave up this attempt.
 
     round: Mapped[Round] = relationship()
 
 
 class SampleItem(Base):
-    """A drawn slide. A goal's sample lists the rest of its population too, the surest first.
+    """A drawn slide. In a goal's sample, `place` is among the sample's `places`.
 
     It outlives its slide, anonymously, so that no removal can take an error out of a sample.
     """
@@ -55,9 +68,4 @@ class SampleItem(Base):
         ForeignKey("slides.id", ondelete="SET NULL"), index=True
     )
     class_id: Mapped[int] = mapped_column(ForeignKey("classes.id"))  # The label under test.
-    drawn: Mapped[bool] = mapped_column(default=True)
-
-    # For a goal: the chance of an error as the model saw it, and whether the first blind answer
-    # bore the label out.
-    chance: Mapped[float | None]
-    agreed: Mapped[bool | None]
+    agreed: Mapped[bool | None]  # For a goal: whether the first blind answer bore it out.

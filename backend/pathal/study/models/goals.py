@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from uuid import UUID
 
 from pydantic import Field
 from sqlalchemy import UniqueConstraint
@@ -62,6 +63,12 @@ class ProjectGoal(Base):
     # When `progress` was derived, and the last audit event that it takes in.
     advanced_at: Mapped[CreatedAt]
     seen_event_id: Mapped[int] = mapped_column(default=0)
+    # Counts its steps' transactions, so that a step notices when another has overtaken it.
+    writes: Mapped[int] = mapped_column(default=0, server_default="0")
+    # The slides that are next in line. See `goals.reserve`.
+    reserve: Mapped[list[UUID]] = mapped_column(
+        Document(list[UUID]), default=list, server_default="[]", deferred=True
+    )
 
     project: Mapped[Project] = relationship()
     question: Mapped[Question] = relationship()

@@ -52,7 +52,10 @@ class QueueEntry(Base):
     """A request for some number of people's answers about a slide."""
 
     __tablename__ = "queue_entries"
-    __table_args__ = (Index(None, "project_id", "state", "position"),)
+    __table_args__ = (
+        Index(None, "project_id", "state", "position"),
+        Index(None, "project_id", "reason", "created_at"),
+    )
 
     id: Mapped[Key]
     project_id: Mapped[ProjectKey]
@@ -151,7 +154,7 @@ class Reading(Base):
     """
 
     __tablename__ = "readings"
-    __table_args__ = (Index(None, "project_id", "user_id"),)
+    __table_args__ = (Index(None, "project_id", "user_id"), Index(None, "project_id", "created_at"))
 
     id: Mapped[Key]
     project_id: Mapped[ProjectKey]

@@ -57,7 +57,7 @@ class FirstAnswers:
 
 
 def answers_to(session: Session, sample: Sample) -> dict[UUID, FirstAnswers]:
-    drawn = select(SampleItem.slide_id).where(SampleItem.sample_id == sample.id, SampleItem.drawn)
+    drawn = select(SampleItem.slide_id).filter_by(sample_id=sample.id)
     since_the_draw = Reading.slide_id.in_(drawn), Reading.created_at >= sample.created_at
     return first_answers(session, sample.round.question, *since_the_draw)
 

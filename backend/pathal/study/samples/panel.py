@@ -1,4 +1,4 @@
-"""The people who could read a study's slides."""
+"""The people who could read a sample's or a study's slides."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from sqlalchemy import exists, func, literal, select
 
 from pathal.platform.database import Session, in_parts
 from pathal.platform.models.accounts import User
-from pathal.platform.models.projects import Project, Role
+from pathal.platform.models.projects import Membership, Project, Role
 from pathal.platform.projects import Member, find_member
 from pathal.study.labelling import queue
 from pathal.study.labelling.seats import Seats, has_read
@@ -22,6 +22,13 @@ from pathal.study.models.labelling import (
 )
 from pathal.study.models.questions import Question
 from pathal.study.models.slides import Slide
+
+
+def blind_readers(session: Session, project: Project) -> set[int]:
+    """An admin can look up the model's labels, and so cannot check them."""
+    members = select(User.id).join(Membership, Membership.user_id == User.id)
+    members = members.where(Membership.project_id == project.id, Membership.role != Role.ADMIN)
+    return set(session.scalars(members.where(Membership.accepted, User.active, ~User.is_admin)))
 
 
 def panel(session: Session, project: Project, *, with_admins: bool) -> list[Member]:

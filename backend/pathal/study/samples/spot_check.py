@@ -18,8 +18,8 @@ from pathal.study.models.rounds import RoundSlide
 from pathal.study.models.slides import Slide, SlideState
 from pathal.study.rounds.drawing import draw_uniformly
 from pathal.study.rounds.service import require_todays_classes, trained_round
-from pathal.study.samples.blind_readers import blind_readers
 from pathal.study.samples.first_answers import first_answers
+from pathal.study.samples.panel import blind_readers
 from pathal.study.samples.repeats import repeated
 from pathal.study.samples.schemas import NewSpotCheck
 

@@ -3,8 +3,7 @@ from datetime import timedelta
 import pytest
 
 from pathal.platform.columns import now
-from pathal.platform.projects import get_project
-from pathal.study.goals import pacing, service, survey
+from pathal.study.goals import pacing, reserve, service
 from tests.support.commands import run_command, run_plain_command
 
 
@@ -132,7 +131,7 @@ def test_readers_go_on_while_a_round_is_late_and_a_cancelled_one_is_made_up_for(
     assert [round_["state"] for round_ in admin.items("rounds")] == ["cancelled", "queued"]
 
     def later(seconds):
-        for module in (pacing, service):
+        for module in (pacing, reserve, service):
             monkeypatch.setattr(module, "now", lambda: now() + timedelta(seconds=seconds))
 
     def read_all():
@@ -146,47 +145,13 @@ def test_readers_go_on_while_a_round_is_late_and_a_cancelled_one_is_made_up_for(
     assert (run.goal()["state"], len(admin.items("rounds"))) == ("learning", 2)
     later(45)
     assert read_all() >= 10
+    run.goal()
     assert admin.items("rounds")[-1]["state"] == "queued"
 
     admin.post("rounds", informative=4)  # The goal's round gives way.
     assert [round_["state"] for round_ in admin.items("rounds")[2:]] == ["cancelled", "queued"]
     admin.call("DELETE", "goal")
     assert admin.items("rounds")[-1]["state"] == "queued"
-
-
-@pytest.mark.on_both_databases
-def test_readers_answer_while_a_goal_reads_the_cohort_and_their_answers_count(
-    finishing, monkeypatch
-):
-    run, surveys = finishing(30), []
-    run.set()
-    run.study.lab.work()
-    run.goal()
-    read_model = survey.load_predictions
-
-    def while_surveyed(answer):
-        """Returns the slides and the labels after one step, and how often it read them."""
-        waiting = [run.reader.next()]
-        surveys.clear()
-
-        def load_predictions(*arguments):
-            surveys.append(arguments)
-            while waiting:  # This would wait for ever if the project were locked.
-                run.reader.answer(waiting.pop(), **answer)
-            return read_model(*arguments)
-
-        monkeypatch.setattr(survey, "load_predictions", load_predictions)
-        with run.study.lab.database.transaction() as session:
-            service.catch_up(session, project := get_project(session, "study"), wholly=True)
-            progress = service.get_goal(session, project).progress
-        return progress.slides, progress.by_people, len(surveys)
-
-    assert while_surveyed({"label": "low"}) == (30, 1, 1)
-    assert while_surveyed({"outcome": "unsuitable", "comment": "Folded"}) == (29, 1, 2)
-
-    surveys.clear()
-    assert run.reader.get(f"/slides/{run.reader.next()['slide_id']}/pyramid")
-    assert (run.goal()["slides"], surveys) == (29, [])  # To look at a slide changes nothing.
 
 
 def test_the_readings_to_go_leave_out_those_in_hand_and_disputes(queued):
