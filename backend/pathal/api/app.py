@@ -14,17 +14,16 @@ from pathal.api.browser_safety import BrowserSafety
 from pathal.api.request_log import ObserveRequests, request_histogram
 from pathal.api.routes import (
     accounts,
-    archiving,
+    audit_log,
     cases,
     dashboard,
-    defaults,
     demo,
-    erasure,
-    evaluation,
     exports,
     goals,
     grading,
+    imports,
     jobs,
+    members,
     messages,
     operations,
     predictions,
@@ -33,15 +32,12 @@ from pathal.api.routes import (
     readers,
     review,
     rounds,
+    samples,
     single_sign_on,
     slides,
     tissue,
+    viewer,
 )
-from pathal.api.routes import audit_log as audit
-from pathal.api.routes import imports as import_routes
-from pathal.api.routes import members as member_routes
-from pathal.api.routes import samples as studies
-from pathal.api.routes import viewer as viewer_routes
 from pathal.api.viewing import recent_permits
 from pathal.platform.database import Database
 from pathal.platform.jobs.periodic import every
@@ -54,31 +50,27 @@ from pathal.study.notices import remind_readers, tell_webhooks
 API = "/api/v1"
 _HEARTBEATS_A_LOOK = 12  # For reminders, which take a query for each reader.
 
-_FEATURES = (
-    viewer_routes,
+_TOPICS = (
+    viewer,
     grading,
     review,
     accounts,
     projects,
-    archiving,
     questions,
-    member_routes,
-    defaults,
+    members,
     slides,
     cases,
     tissue,
-    import_routes,
+    imports,
     rounds,
     goals,
     dashboard,
     readers,
-    studies,
-    evaluation,
+    samples,
     exports,
     predictions,
     jobs,
-    audit,
-    erasure,
+    audit_log,
     messages,
     single_sign_on,
     operations,
@@ -106,10 +98,10 @@ def create_api(*, with_demo: bool) -> FastAPI:
         openapi_url=None,  # Served by routes that need sign-in.
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": problems.ProblemDocument, "description": "A problem."}},
-        lifespan=_sweeping,
+        lifespan=_upkeep,
     )
-    for feature in (*_FEATURES, *([demo] if with_demo else [])):
-        app.include_router(feature.router, prefix=API, max_body_size=problems.MAX_BODY_BYTES)
+    for topic in (*_TOPICS, *([demo] if with_demo else [])):
+        app.include_router(topic.router, prefix=API, max_body_size=problems.MAX_BODY_BYTES)
     app.include_router(_reference, prefix=API)
     app.include_router(operations.probes)
     problems.answer_errors_with_problems(app)
@@ -132,7 +124,7 @@ def create_app(database: Database, demo_token: str | None = None) -> FastAPI:
 
 
 @asynccontextmanager
-async def _sweeping(app: FastAPI) -> AsyncIterator[None]:
+async def _upkeep(app: FastAPI) -> AsyncIterator[None]:
     database: Database = app.state.database
     seconds = database.settings.heartbeat_seconds
     with ExitStack() as running:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request, Response
 from fastapi.dependencies.models import Dependant
@@ -12,14 +12,17 @@ from pydantic import BaseModel
 from pathal.api.access import CurrentUser, Db
 from pathal.core.errors import PathalError
 from pathal.core.schemas import MAX_ID, Line, Page
-from pathal.platform import audit_log
+from pathal.platform.database import Session
 from pathal.platform.listing import Listing
+from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
-from pathal.reports.writers import MEDIA_TYPES, Format, write_table
+from pathal.reports.exports import export_rows
+from pathal.reports.writers import MEDIA_TYPES, Format, Rows
 
 MAX_PAGE_SIZE = 10_000
 
 _Item = TypeVar("_Item")
+Download = Annotated[Format | None, Query(description="Send every row, as a file.")]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class _Lister:
     session: Db
     user: CurrentUser
     window: Window
-    download: Annotated[Format | None, Query(description="Send every row, as a file.")] = None
+    download: Download = None
     sort: Annotated[
         Line | None, Query(description="A row's field; with `-` before it, descending.")
     ] = None
@@ -59,15 +62,8 @@ class _Lister:
         if self.download is None:
             page = table.page(self.session, self.window.offset, self.window.limit)
             return Response(page.model_dump_json(), media_type=MEDIA_TYPES["json"])
-        content = io.BytesIO()
-        write_table(table.row, table.rows(self.session), self.download, content)
-        self.session.commit()  # It may have been reading at one instant, which cannot write.
-        audit_log.record(
-            self.session, self.user, "export", project, table.name, format=self.download
-        )
-        return attachment(
-            content.getvalue(), f"{table.name}.{self.download}", MEDIA_TYPES[self.download]
-        )
+        rows = Rows(table.name, table.row, table.rows(self.session))
+        return table_file(self.session, self.user, project, rows, self.download)
 
 
 Lister = Annotated[_Lister, Depends()]
@@ -77,6 +73,20 @@ def _query_parameters(dependant: Dependant) -> Iterator[str]:
     yield from (parameter.alias for parameter in dependant.query_params)
     for inner in dependant.dependencies:
         yield from _query_parameters(inner)
+
+
+def table_file(
+    session: Session, user: User, project: Project | None, table: Rows, file_format: Format
+) -> Response:
+    content = io.BytesIO()
+    export_rows(session, user, project, table, file_format, content)
+    return attachment(content.getvalue(), f"{table.name}.{file_format}", MEDIA_TYPES[file_format])
+
+
+def sends(*media_types: str) -> dict[str, Any]:
+    """Describes a route that answers with a file."""
+    content: dict[str, object] = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
 def attachment(content: bytes | str, file_name: str, media_type: str) -> Response:

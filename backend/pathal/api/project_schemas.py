@@ -6,10 +6,12 @@ from pydantic import Field, computed_field
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.project_options import ProjectOptions
 from pathal.core.questions import MAX_FURTHER_QUESTIONS, NewQuestion, Ranges, ranges_by_label
+from pathal.core.round_settings import LEARNERS, STRATEGIES, Learner, RoundSettings, Strategy
 from pathal.core.schemas import Input, Line, Output, Paragraph
 from pathal.platform.models.projects import Project, Role
 from pathal.study.questions.asked import as_asked, questions_of, version_of
 from pathal.study.questions.schemas import ClassesView, QuestionView
+from pathal.study.samples.schemas import NewSpotCheck, NewStudy
 
 
 class Options(ProjectOptions):
@@ -79,3 +81,14 @@ class ProjectSettings(Output):
         return cls(
             options=Options(**dict(project.options), fields=further), encoding=project.encoding
         )
+
+
+class Defaults(Output):
+    """What the server takes when a request leaves something out. Forms start from it."""
+
+    options: ProjectOptions = ProjectOptions()
+    round: RoundSettings = RoundSettings()
+    strategies: dict[str, Strategy] = STRATEGIES
+    learners: dict[str, Learner] = LEARNERS
+    reader_study: NewStudy = NewStudy()
+    spot_check: NewSpotCheck = NewSpotCheck()

@@ -9,17 +9,14 @@ from pydantic import ValidationError
 from pathal.cli import (
     accounts,
     api,
-    archiving,
     audit,
     compose,
     demo,
-    doctor,
-    export,
+    erasing,
     goal,
     importing,
     inspect,
     operations,
-    options,
     predict,
     projects,
     questions,
@@ -31,7 +28,6 @@ from pathal.cli import (
     simulate,
     slide,
     status,
-    webhook,
 )
 from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import PathalError
@@ -47,8 +43,6 @@ app.command()(demo.demo)
 app.command()(running.serve)
 app.command()(running.worker)
 app.add_typer(projects.app, name="project")
-for command in (options.options, archiving.archive, archiving.unarchive, archiving.delete):
-    projects.app.command()(command)
 app.add_typer(questions.questions, name="questions")
 app.add_typer(questions.classes, name="classes")
 app.add_typer(accounts.users, name="user")
@@ -67,8 +61,8 @@ app.command()(samples.reader_study)
 app.command()(samples.sealed_set)
 app.command()(status.status)
 app.command()(status.cancel)
-app.command()(webhook.webhook)
-app.command()(export.export)
+app.command()(operations.webhook)
+app.command()(results.export)
 app.command("report")(results.study_report)
 app.command()(results.geojson)
 app.command()(results.model)
@@ -76,11 +70,11 @@ app.command()(predict.predict)
 app.command()(simulate.simulate)
 app.command()(audit.audit)
 app.command()(compose.compose)
-app.command()(operations.erase)
+app.command()(erasing.erase)
 app.command()(operations.backup)
 app.command()(operations.restore)
 app.command()(operations.migrate)
-app.command()(doctor.doctor)
+app.command()(operations.doctor)
 app.command()(api.api)
 
 

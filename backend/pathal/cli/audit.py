@@ -3,17 +3,21 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pathal.cli import cohort_options as reading
-from pathal.cli.common import given
+from pathal.cli.common import given, refuse_overwriting
+from pathal.cli.encoders import EncoderOption, PatchMppOption
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.cli.projects import EncoderOption, PatchMppOption
 from pathal.core.errors import PathalError
 
+if TYPE_CHECKING:
+    from pathal.sources.manifests import CohortOptions
 
+
+@reading.with_cohort_options
 def audit(
     source: reading.SourceArgument,
     out: Annotated[Path, typer.Option(help="A .csv, .xlsx or .json file.")],
@@ -26,13 +30,8 @@ def audit(
     manifest: reading.ManifestOption = None,
     labels: reading.LabelsOption = None,
     ordinal: reading.OrdinalFlag = False,
-    column: reading.ColumnOption = None,
-    ignore_column: reading.IgnoreColumnOption = None,
-    feature_columns: reading.FeatureColumnsOption = None,
-    labels_from_folders: reading.LabelsFromFoldersFlag = False,
-    patient_pattern: reading.PatientPatternOption = None,
-    sheet: reading.SheetOption = None,
-    encoding: reading.EncodingOption = None,
+    *,
+    options: "CohortOptions",
 ) -> None:
     """Rank a labelled cohort's labels by doubt, and estimate how many are wrong."""
     from pathal.core.encoders.spec import EncodingSpec
@@ -43,20 +42,10 @@ def audit(
 
     if features and (encoder or patch_mpp):
         raise PathalError("--features replaces the images, which --encoder and --patch-mpp need.")
-    if out.resolve() in [path.resolve() for path in (source, manifest, features) if path]:
-        raise PathalError(f"--out would overwrite {out}, which is an input. Name another file.")
+    refuse_overwriting([out], [source, manifest, features])
     spec = EncodingSpec.model_validate(given(encoder=encoder, patch_mpp=patch_mpp))
     file_format = format_of(out)
     where = reading.folder_and_manifest(source, manifest)
-    options = reading.cohort_options(
-        column,
-        labels_from_folders,
-        patient_pattern,
-        sheet,
-        encoding,
-        ignore_column,
-        feature_columns,
-    )
     read = partial(read_cohort, *where, reading.given_scheme(labels, ordinal), options)
 
     from pathal_worker.auditing import AuditedLabel, audit_labels

@@ -110,7 +110,9 @@ def _slides(settings: Settings) -> str:
     for folder in settings.import_folders:
         next(folder.iterdir(), None)
     with Database.open(settings).transaction() as session:
-        paths = session.scalars(select(Slide.path).join(Project).where(_OPEN)).all()
+        paths = session.scalars(
+            select(Slide.path).join(Project).where(_OPEN, Slide.has_image)
+        ).all()
     if missing := [path for path in paths if not Path(path).exists()]:
         place = Path(missing[0]).parent
         raise PathalError(f"{len(missing):,} of {len(paths):,} files are missing, some in {place}.")

@@ -1,7 +1,10 @@
-"""The options that say how to read a cohort, shared by import, simulate and audit."""
+"""The options that say how to read a cohort, shared by import, predict, simulate and audit."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -26,45 +29,38 @@ SourceArgument = Annotated[
 ManifestOption = Annotated[
     Path | None, _option("--manifest", "A CSV, TSV or xlsx file that lists the folder's slides.")
 ]
-ColumnOption = Annotated[
-    list[str] | None,
-    _option("--column", "Map a column, as in label=Diagnosis. Repeatable.", "NAME=HEADING"),
-]
-IgnoreColumnOption = Annotated[
-    list[str] | None,
-    _option("--ignore-column", "Neither read nor keep this column. Repeatable.", "HEADING"),
-]
-FeatureColumnsOption = Annotated[
-    str | None,
-    _option(
-        "--feature-columns", "Take a table's features by their headings, as in ^area.", "REGEX"
-    ),
-]
-LabelsFromFoldersFlag = Annotated[
-    bool, _option("--labels-from-folders", "Take each slide's label from its folder's name.")
-]
-PatientPatternOption = Annotated[
-    str | None,
-    _option("--patient-pattern", "Find the patient in the file name, as in '^(.+?)_'.", "REGEX"),
-]
-SheetOption = Annotated[str | None, _option("--sheet", "The workbook's sheet to read.")]
-EncodingOption = Annotated[
-    str | None, _option("--encoding", "The manifest's encoding, if not Unicode or Windows-1252.")
-]
 LabelsOption = Annotated[
     str | None, _option("--labels", "'isup', or classes such as a,b,c. Inferred if left out.")
 ]
 OrdinalFlag = Annotated[bool, _option("--ordinal", "The --labels are grades, lowest first.")]
 
 
-def cohort_options(
-    column: list[str] | None,
-    labels_from_folders: bool,
-    patient_pattern: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    ignore_column: list[str] | None,
-    feature_columns: str | None,
+def _cohort_options(
+    column: Annotated[
+        list[str] | None,
+        _option("--column", "Map a column, as in label=Diagnosis. Repeatable.", "NAME=HEADING"),
+    ] = None,
+    ignore_column: Annotated[
+        list[str] | None,
+        _option("--ignore-column", "Neither read nor keep this column. Repeatable.", "HEADING"),
+    ] = None,
+    feature_columns: Annotated[
+        str | None,
+        _option("--feature-columns", "Take a table's features by heading, as in ^area.", "REGEX"),
+    ] = None,
+    labels_from_folders: Annotated[
+        bool, _option("--labels-from-folders", "Take each slide's label from its folder's name.")
+    ] = False,
+    patient_pattern: Annotated[
+        str | None,
+        _option(
+            "--patient-pattern", "Find the patient in a file's name, as in '^(.+?)_'.", "REGEX"
+        ),
+    ] = None,
+    sheet: Annotated[str | None, _option("--sheet", "The workbook's sheet to read.")] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "The manifest's, if it is not Unicode or Windows-1252.")
+    ] = None,
 ) -> "CohortOptions":
     from pathal.sources.manifests import CohortOptions
 
@@ -83,6 +79,25 @@ def cohort_options(
         sheet=sheet,
         encoding=encoding,
     )
+
+
+def with_cohort_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the flags above in place of a command's parameter `options`, which they then fill.
+
+    Typer has no groups of options, but reads a function's signature.
+    """
+    flags = signature(_cohort_options).parameters
+    own = [each for each in signature(command).parameters.values() if each.name != "options"]
+    every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *flags.values())]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        options = _cohort_options(**{name: values.pop(name) for name in flags})
+        command(**values, options=options)
+
+    run.__signature__ = Signature(every)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in every}
+    return run
 
 
 def given_scheme(labels: str | None, ordinal: bool) -> "LabelScheme | None":

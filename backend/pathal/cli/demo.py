@@ -22,8 +22,8 @@ def demo(
     home = Settings().home / "demo"
     # In the environment, so that the worker process has them too.
     os.environ.update(PATHAL_HOME=str(home), PATHAL_IMPORT_FOLDERS=str(home / "slides"))
-    os.environ.update(PATHAL_DATABASE_URL="", PATHAL_BROKER_URL="", PATHAL_PUBLIC_URL="")
-    os.environ.update(PATHAL_SMTP_URL="")
+    for name in ("DATABASE_URL", "BROKER_URL", "PUBLIC_URL", "SMTP_URL", "OIDC_ISSUER"):
+        os.environ.pop(f"PATHAL_{name}", None)
     built = home / "built"
     if fresh or not built.exists():
         shutil.rmtree(home, ignore_errors=True)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pathal.cli.common import ProjectArgument, given, transaction
+from pathal.cli.common import ProjectArgument, given, in_project
 from pathal.cli.output import JsonFlag, report
 from pathal.core.errors import NotFoundError, PathalError
 
@@ -24,15 +24,13 @@ def goal(
 ) -> None:
     """Set, show or end the goal to which `pathal serve` runs the study."""
     from pathal.core.finishing import Goal
-    from pathal.platform.projects import get_project
     from pathal.reports.goal import goal_view
     from pathal.study.goals import service
 
     terms = given(max_error=max_error, error=error)
     if end and terms:
         raise PathalError("Give --end or a goal, not both.")
-    with transaction() as session:
-        found = get_project(session, project)
+    with in_project(project) as (session, found):
         if terms:
             service.set_goal(session, None, found, Goal.model_validate(terms))
         elif end:

@@ -4,21 +4,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.cli import cohort_options as cohort
-from pathal.cli.common import ProjectArgument
+from pathal.cli import cohort_options as reading
+from pathal.cli.common import ProjectArgument, full_path
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
+    from pathal.sources.manifests import CohortOptions
     from pathal.study.imports.schemas import ImportReport, ImportRequest
 
 
+@reading.with_cohort_options
 def import_slides(
     project: ProjectArgument,
     folder: Annotated[
         Path, typer.Argument(help="Read in place. With --features, it need hold no slides.")
     ],
-    manifest: cohort.ManifestOption = None,
+    manifest: reading.ManifestOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List every problem and change, and change nothing.")
     ] = False,
@@ -30,32 +32,19 @@ def import_slides(
         Path | None,
         typer.Option(help="A folder with NAME.geojson (QuPath) or NAME.xml (ASAP) for slides."),
     ] = None,
-    column: cohort.ColumnOption = None,
-    ignore_column: cohort.IgnoreColumnOption = None,
-    feature_columns: cohort.FeatureColumnsOption = None,
-    labels_from_folders: cohort.LabelsFromFoldersFlag = False,
-    patient_pattern: cohort.PatientPatternOption = None,
-    sheet: cohort.SheetOption = None,
-    encoding: cohort.EncodingOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: "CohortOptions",
 ) -> None:
     """Register a folder's slides and labels, and encode them. Safe to run again."""
     from pathal.study.imports.schemas import ImportRequest
 
     request = ImportRequest(
         folder=str(folder.absolute()),
-        manifest=str(manifest.absolute()) if manifest else None,
-        features=str(features.absolute()) if features else None,
-        marks=str(marks.absolute()) if marks else None,
-        options=cohort.cohort_options(
-            column,
-            labels_from_folders,
-            patient_pattern,
-            sheet,
-            encoding,
-            ignore_column,
-            feature_columns,
-        ),
+        manifest=full_path(manifest),
+        features=full_path(features),
+        marks=full_path(marks),
+        options=options,
         dry_run=dry_run,
     )
     _run(project, request, as_json=as_json)
@@ -80,34 +69,26 @@ def undo_import(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove the slides that an import added, unless someone has read one, and undo its changes."""
-    from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.platform.database import Database
+    from pathal.cli.waiting import awaiting_jobs
     from pathal.platform.jobs.service import unfinished
-    from pathal.platform.projects import get_project
-    from pathal.study.imports import service as imports
     from pathal.study.imports.schemas import ImportReport
+    from pathal.study.imports.service import get_import, last_import, undo
 
-    database = Database.open()
-    with owning_jobs(database), progress_bar() as progress:
-        with database.transaction() as session:
-            found = get_project(session, project)
-            job = (
-                imports.get_import(session, found, job_id)
-                if job_id
-                else imports.last_import(session, found)
-            )
-            earlier = set(unfinished(session, found))
-            imports.undo(session, None, job)
-            started = [each.id for each in unfinished(session, found) if each not in earlier]
-            undone = ImportReport.model_validate(job.result)
-        wait_for(database, started, progress)
+    with awaiting_jobs(project) as (session, found, awaited):
+        job = get_import(session, found, job_id) if job_id else last_import(session, found)
+        earlier = set(unfinished(session, found))
+        undo(session, None, job)
+        awaited += set(unfinished(session, found)) - earlier
+        undone = ImportReport.model_validate(job.result)
     summary = f"Undid import {job.id}. Removed: {undone.new:,}. Changes: {len(undone.changes):,}."
     report(undone.model_dump(mode="json"), summary, as_json=as_json)
 
 
 def _consequences(result: "ImportReport") -> Iterator[str]:
     """A dry run lists every change. `--json` has everything."""
-    shown = None if result.dry_run else cohort.MAX_PROBLEMS_SHOWN
+    from pathal.sources.manifests.columns import listing
+
+    shown = None if result.dry_run else reading.MAX_PROBLEMS_SHOWN
     changes = [change for change in result.changes if change.field not in ("path", "features")]
     for change in changes[:shown]:
         before, after = change.before or "nothing", change.after or "nothing"
@@ -129,8 +110,7 @@ def _consequences(result: "ImportReport") -> Iterator[str]:
         "With no patient, so each counts as a patient of its own": result.without_patient,
     }.items():
         if files:
-            more = ", ..." if len(files) > cohort.MAX_PROBLEMS_SHOWN else ""
-            yield f"{title} ({len(files):,}): {', '.join(files[: cohort.MAX_PROBLEMS_SHOWN])}{more}"
+            yield f"{title} ({len(files):,}): {listing(files)}"
 
 
 def _run(project: str, request: "ImportRequest", *, as_json: bool) -> None:

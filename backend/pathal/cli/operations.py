@@ -1,10 +1,13 @@
+"""The commands of whoever runs the service."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pathal.cli.common import ProjectArgument
+from pathal.cli.common import ProjectArgument, in_project
 from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.core.errors import PathalError
 
 
 def migrate() -> None:
@@ -48,33 +51,50 @@ def restore(
     report(contents.model_dump(mode="json"), f"Restored the backup of {taken}.", as_json=as_json)
 
 
-def erase(
-    project: ProjectArgument,
-    patient: Annotated[str, typer.Argument(help="Their identifier, or a lone slide's file name.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+def doctor(
+    only: Annotated[list[str] | None, typer.Option(help="Run just this check.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Erase a patient who has withdrawn, with their slides, readings and features."""
-    from pathal.cli.waiting import owning_jobs, run_here
-    from pathal.platform.database import Database
-    from pathal.platform.models.jobs import Job
-    from pathal.platform.projects import get_project
-    from pathal.study.erasure.service import erase_patient, find_patient
+    """Check the database, broker, storage, OpenSlide, GPU and weights, and say how to fix each."""
+    from dataclasses import asdict
 
-    database = Database.open()
-    with database.transaction() as session:
-        patient_id = find_patient(session, get_project(session, project), patient)
-    if not yes:
-        typer.confirm(f"Erase '{patient}' from '{project}' for good?", abort=True, err=True)
-    with owning_jobs(database), progress_bar() as progress:
-        job_id = run_here(
-            database,
-            lambda session: erase_patient(session, None, get_project(session, project), patient_id),
-            progress,
-        )
-    with database.transaction() as session:
-        result = session.get_one(Job, job_id).result or {}
-    summary = "Erased. Earlier backups, and slide files outside the data folder, are untouched."
-    if result["files_kept_for_other_slides"]:
-        summary += " Some features stay, because another patient or project has the same image."
-    report(result, summary, as_json=as_json)
+    from pathal.cli.checks import examine
+    from pathal.core.settings import Settings
+
+    findings = list(examine(Settings(), only))
+    lines = [
+        f"{'FAULT' if each.fix else 'ok':5}  {each.check:10} {each.detail}"
+        + (f"\n{'':17} Fix: {each.fix}" if each.fix else "")
+        for each in findings
+    ]
+    healthy = not any(each.fix for each in findings)
+    result = {"ok": healthy, "checks": [asdict(each) for each in findings]}
+    report(result, "\n".join(lines), as_json=as_json)
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def webhook(
+    project: ProjectArgument,
+    url: Annotated[str | None, typer.Option(help="Set its address.")] = None,
+    test: Annotated[bool, typer.Option("--test", help="Call it now.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="With its secret.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Set or show the webhook that hears of waiting work, rounds, failed jobs and a goal met."""
+    from pathal.platform.messages import courier, webhooks
+
+    if remove and (url or test):
+        raise PathalError("--remove takes no other option.")
+    with in_project(project) as (session, found):
+        if remove:
+            webhooks.remove_webhook(session, None, found)
+        elif url is not None:
+            webhooks.set_webhook(session, None, found, url)
+        session.commit()
+        hook = None if remove else webhooks.get_webhook(session, found)
+        if test:
+            courier.send_test(session, found)
+    result = {"url": hook and hook.url, "secret": hook and hook.secret}
+    summary = f"Address: {hook.url}\nSecret: {hook.secret}" if hook else "The webhook is removed."
+    report(result, f"{summary}\nIt took the test." if test else summary, as_json=as_json)

@@ -3,20 +3,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.cli import cohort_options as cohort
+from pathal.cli import cohort_options as reading
+from pathal.cli.common import RoundOption, full_path, in_project, refuse_overwriting
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.cli.results import RoundOption
 from pathal.core.errors import PathalError
 
 if TYPE_CHECKING:
-    from pathal.core.progress import Progress
+    from pathal.sources.manifests import CohortOptions
     from pathal.study.predictions.schemas import (
         PredictionRequest,
         PredictionResult,
         PredictionScores,
     )
 
+    Predicted = tuple[PredictionResult, PredictionScores, str]  # The last says which model graded.
 
+
+@reading.with_cohort_options
 def predict(
     sources: Annotated[
         list[Path] | None,
@@ -32,51 +35,38 @@ def predict(
     features: Annotated[
         Path | None, typer.Option(help="The slides' features, for a model trained on a lab's own.")
     ] = None,
-    manifest: cohort.ManifestOption = None,
-    column: cohort.ColumnOption = None,
-    ignore_column: cohort.IgnoreColumnOption = None,
-    feature_columns: cohort.FeatureColumnsOption = None,
-    labels_from_folders: cohort.LabelsFromFoldersFlag = False,
-    patient_pattern: cohort.PatientPatternOption = None,
-    sheet: cohort.SheetOption = None,
-    encoding: cohort.EncodingOption = None,
+    manifest: reading.ManifestOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: "CohortOptions",
 ) -> None:
     """Grade new slides with a round's model. They join no project.
 
     If a manifest gives them labels, the model is scored against those.
     """
     from pathal.core.files import replacing, write_whole
-    from pathal.reports.prediction_file import write_predictions
-    from pathal.reports.writers import format_of
+    from pathal.reports.tables.predictions import prediction_rows
+    from pathal.reports.writers import format_of, write_table
     from pathal.study.predictions.schemas import PredictionRequest
 
     if (project is None) == (model is None) or (model and number):
         raise PathalError("Give either --project, perhaps with --round, or --model.")
+    refuse_overwriting([out, report_file], [*(sources or []), manifest, features, model])
     file_format = out and format_of(out)
     request = PredictionRequest(
         round=number,
-        features=str(features.absolute()) if features else None,
-        options=cohort.cohort_options(
-            column,
-            labels_from_folders,
-            patient_pattern,
-            sheet,
-            encoding,
-            ignore_column,
-            feature_columns,
-        ),
+        features=full_path(features),
+        options=options,
         **_slides(sources or [], manifest),
     )
-    with progress_bar() as progress:
-        if model:
-            result, scores = _with_file(model, request, progress)
-            grader = f"the model in {model.name}"
-        else:
-            result, scores, grader = _in_project(str(project), request, progress)
+    if model:
+        result, scores, grader = _with_file(model, request)
+    else:
+        result, scores, grader = _in_project(str(project), request)
     if out and file_format:
+        table = prediction_rows(out.stem, result)
         with replacing(out) as file:
-            write_predictions(result, file_format, file)
+            write_table(table.shape, table.rows, file_format, file)
     _show(result, scores, out, as_json=as_json)
     if report_file:
         from pathal.reports.prediction_report import prediction_report
@@ -87,11 +77,11 @@ def predict(
 
 def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
     from pathal.sources.imaging.formats import find_slides
-    from pathal.study.cohort.folders import MANIFEST_SUFFIXES
+    from pathal.study.reading.folders import MANIFEST_SUFFIXES
 
     if len(sources) == 1 and sources[0].suffix.lower() in MANIFEST_SUFFIXES and not manifest:
         return {"manifest": str(sources[0].absolute())}
-    listed = str(manifest.absolute()) if manifest else None
+    listed = full_path(manifest)
     if len(sources) == 1 and sources[0].is_dir():
         return {"folder": str(sources[0].absolute()), "manifest": listed}
     files = [path for one in sources for path in (find_slides(one) if one.is_dir() else [one])]
@@ -99,34 +89,26 @@ def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
     return {"folder": folder, "manifest": listed, "files": [str(path) for path in files]}
 
 
-def _with_file(
-    model: Path, request: "PredictionRequest", progress: "Progress"
-) -> tuple["PredictionResult", "PredictionScores"]:
+def _with_file(model: Path, request: "PredictionRequest") -> "Predicted":
     from pathal.core.settings import Settings
     from pathal_worker import predicting
     from pathal_worker.encoding.store import FeatureStore
 
     settings = Settings()
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return predicting.predict(model, request, FeatureStore(settings.features_folder), progress)
+    store = FeatureStore(settings.features_folder)
+    with progress_bar() as progress:
+        return *predicting.predict(model, request, store, progress), f"the model in {model.name}"
 
 
-def _in_project(
-    name: str, request: "PredictionRequest", progress: "Progress"
-) -> tuple["PredictionResult", "PredictionScores", str]:
-    from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.platform.database import Database
-    from pathal.platform.projects import get_project
+def _in_project(name: str, request: "PredictionRequest") -> "Predicted":
+    from pathal.cli.waiting import awaiting_jobs
     from pathal.study.predictions.scoring import prediction_scores
     from pathal.study.predictions.service import prediction_result, start_prediction
 
-    database = Database.open()
-    with owning_jobs(database):
-        with database.transaction() as session:
-            job = start_prediction(session, None, get_project(session, name), request)
-        wait_for(database, [job.id], progress)
-    with database.transaction() as session:
-        project = get_project(session, name)
+    with awaiting_jobs(name) as (session, project, awaited):
+        awaited.append(job := start_prediction(session, None, project, request))
+    with in_project(name) as (session, project):
         return (
             prediction_result(session, project, job.id),
             prediction_scores(session, project, job.id),
@@ -141,7 +123,7 @@ def _show(
 
     summary, slides = result.summary, result.slides
     problems = [Problem(each.problem, each.file, each.row) for each in slides if each.problem]
-    cohort.echo_remarks(Cohort(None, [], problems, summary.notes))
+    reading.echo_remarks(Cohort(None, [], problems, summary.notes))
     graded = [] if out else [slide for slide in slides if not slide.problem]
     lines = [
         f"{each.file}: {each.model_label} ({each.model_confidence:.2f})"

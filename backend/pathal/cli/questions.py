@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.cli.common import ProjectArgument, given, transaction
+from pathal.cli.common import ProjectArgument, QuestionOption, given, in_project
 from pathal.cli.output import JsonFlag, report
+from pathal.core.questions import Kind, NewQuestion, Subject
 
 if TYPE_CHECKING:
     from pathal.study.models.questions import QuestionClass
@@ -14,18 +15,15 @@ if TYPE_CHECKING:
 classes = typer.Typer(help="Change a question's classes.", no_args_is_help=True)
 questions = typer.Typer(help="Ask readers more than the label.", no_args_is_help=True)
 
-QuestionOption = Annotated[str | None, typer.Option(help="A question's key. The first if unset.")]
-
 
 @contextmanager
 def _editing(project: str, key: str | None) -> Iterator["ClassEditor"]:
     """Ends by saying what the classes now are."""
-    from pathal.platform.projects import get_project
     from pathal.study.question_changes.classes import ClassEditor
     from pathal.study.questions.asked import question_with_classes
 
-    with transaction() as session:
-        editor = ClassEditor(session, None, get_project(session, project))
+    with in_project(project) as (session, found):
+        editor = ClassEditor(session, None, found)
         yield editor
         question = question_with_classes(editor.project, key)
     typer.echo(f"'{question.title}' has {question.scheme.describe()}.")
@@ -102,10 +100,8 @@ def add_question(
     title: Annotated[str | None, typer.Option(help="What readers see. The key if unset.")] = None,
     labels: Annotated[str | None, typer.Option(help="'isup', or classes such as a,b,c.")] = None,
     ordinal: Annotated[bool, typer.Option("--ordinal", help="Grades, lowest first.")] = False,
-    kind: Annotated[
-        Literal["class", "flag", "number", "text"], typer.Option(help="A flag is a yes or no.")
-    ] = "class",
-    of: Annotated[Literal["slide", "case"], typer.Option(help="What it is asked of.")] = "slide",
+    kind: Annotated[Kind, typer.Option(help="A flag is a yes or no.")] = "class",
+    of: Annotated[Subject, typer.Option(help="What it is asked of.")] = "slide",
     required: Annotated[bool, typer.Option("--required")] = False,
     unit: str | None = None,
     minimum: float | None = None,
@@ -113,8 +109,6 @@ def add_question(
     tolerance: Annotated[float | None, typer.Option(help="Further apart is a dispute.")] = None,
 ) -> None:
     """Ask another question."""
-    from pathal.core.questions import NewQuestion
-    from pathal.platform.projects import get_project
     from pathal.study.question_changes import questions as service
 
     wanted = NewQuestion.model_validate(
@@ -122,31 +116,29 @@ def add_question(
         | given(labels=labels, ordinal=ordinal)
         | given(unit=unit, minimum=minimum, maximum=maximum, tolerance=tolerance)
     )
-    with transaction() as session:
-        service.add_question(session, None, get_project(session, project), wanted)
+    with in_project(project) as (session, found):
+        service.add_question(session, None, found, wanted)
     typer.echo(f"Readers are now asked '{wanted.title}'.")
 
 
 @questions.command()
 def retire(project: ProjectArgument, key: str) -> None:
     """Stop asking a question. Its answers are kept."""
-    from pathal.platform.projects import get_project
     from pathal.study.question_changes.questions import retire_question
 
-    with transaction() as session:
-        retire_question(session, None, get_project(session, project), key)
+    with in_project(project) as (session, found):
+        retire_question(session, None, found, key)
     typer.echo(f"'{key}' is no longer asked.")
 
 
 @questions.command("list")
 def list_questions(project: ProjectArgument, as_json: JsonFlag = False) -> None:
     """Each question, with its classes."""
-    from pathal.platform.projects import get_project
     from pathal.study.questions.asked import questions_of
     from pathal.study.questions.schemas import QuestionView
 
-    with transaction() as session:
-        views = [QuestionView.of(each) for each in questions_of(get_project(session, project))]
+    with in_project(project) as (_, found):
+        views = [QuestionView.of(each) for each in questions_of(found)]
     lines = (
         f"{view.key}: {view.title}, of a {view.subject}; "
         + (view.choices.scheme.describe() if view.choices else f"a {view.kind}")

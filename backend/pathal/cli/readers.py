@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.cli.common import ProjectArgument, given, in_project
+from pathal.cli.common import ProjectArgument, QuestionOption, given, in_project
 from pathal.cli.output import JsonFlag, report
 
 if TYPE_CHECKING:
+    from pathal.reports.dashboard.agreement import Agreement
     from pathal.reports.dashboard.overturned import Share
-    from pathal.reports.dashboard.schemas import Agreement
 
 app = typer.Typer(help="See how readers do, and choose what they read.", no_args_is_help=True)
 
@@ -17,7 +17,7 @@ app = typer.Typer(help="See how readers do, and choose what they read.", no_args
 @app.command("list")
 def list_readers(
     project: ProjectArgument,
-    question: Annotated[str | None, typer.Option(help="Its key. The first if unset.")] = None,
+    question: QuestionOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Each reader's overturned answers and confusions, and how well they all agree."""

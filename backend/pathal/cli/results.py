@@ -1,19 +1,55 @@
-"""The study report, overlays for QuPath, and a round's model."""
+"""Tables, the study report, overlays for QuPath, and a round's model."""
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from pathal.cli.common import ProjectArgument, transaction
+from pathal.cli.common import ProjectArgument, RoundOption, in_project
 from pathal.cli.output import JsonFlag, report
 from pathal.core.errors import PathalError
+from pathal.core.schemas import MAX_ID
 
-RoundOption = Annotated[
-    int | None,
-    typer.Option("--round", min=1, max=2**31 - 1, help="The last that has a model, if unset."),
+TableName = Literal[
+    "labels", "final", "cases", "patients", "readings", "pseudo-labels", "pool", "reviews", "scored"
 ]
+
+
+def export(
+    project: ProjectArgument,
+    out: Annotated[Path, typer.Option(help="A .csv, .xlsx or .json file.")],
+    table: Annotated[
+        TableName,
+        typer.Option(
+            help="labels: people's only. final: every slide, with the model's. "
+            "scored: a round's held-out slides, with its answers."
+        ),
+    ] = "labels",
+    number: Annotated[
+        int | None, typer.Option("--round", min=1, max=MAX_ID, help="final, scored: its model.")
+    ] = None,
+    goal: Annotated[
+        int | None,
+        typer.Option(min=1, max=MAX_ID, help="final: its labels. Unset: the present one."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the labels with their sources, or another table."""
+    from pathal.core.files import replacing
+    from pathal.reports.exports import export_rows, named_table
+    from pathal.reports.tables.final import Finisher
+    from pathal.reports.writers import format_of
+    from pathal.study.goals.service import up_to_date
+
+    if table != "final" and (goal or (number and table != "scored")):
+        raise PathalError("--goal is for --table final, and --round for final or scored.")
+    file_format = format_of(out)
+    with in_project(project) as (session, found), up_to_date(session, found):
+        rows = named_table(session, found, table, Finisher(number, goal))
+        with replacing(out) as file:
+            count = export_rows(session, None, found, rows, file_format, file)
+    report({"file": str(out), "rows": count}, f"Wrote {count:,} rows to {out}.", as_json=as_json)
 
 
 def study_report(
@@ -24,12 +60,11 @@ def study_report(
 ) -> None:
     """Write the study report: the flow of slides, the cohort, curves and scores."""
     from pathal.core.files import replacing
-    from pathal.platform.projects import get_project
     from pathal.reports.exports import export_report
 
     _require_suffix(out, ".html")
-    with transaction() as session, replacing(out) as file:
-        file.write(export_report(session, None, get_project(session, project), number).encode())
+    with in_project(project) as (session, found), replacing(out) as file:
+        file.write(export_report(session, None, found, number).encode())
     report({"file": str(out)}, f"Wrote {out}.", as_json=as_json)
 
 
@@ -42,12 +77,10 @@ def geojson(
 ) -> None:
     """Write the model's attention and the readers' marked regions for QuPath."""
     from pathal.core.files import replacing
-    from pathal.platform.projects import get_project
     from pathal.reports import exports as service
 
     _require_suffix(out, ".geojson" if slide else ".zip")
-    with transaction() as session, replacing(out) as file:
-        found = get_project(session, project)
+    with in_project(project) as (session, found), replacing(out) as file:
         if slide:
             wanted = service.find_slide(session, found, slide)
             file.write(service.export_slide_geojson(session, None, wanted, number))
@@ -64,14 +97,16 @@ def model(
 ) -> None:
     """Write a round's model, and a card that states its data, settings and test score."""
     from pathal.core.files import replacing
-    from pathal.platform.projects import get_project
     from pathal.reports.exports import export_model, export_model_card
     from pathal.study.rounds.service import trained_round
 
     _require_suffix(out, ".safetensors")
     card = out.with_suffix(".card.md")
-    with transaction() as session, replacing(out) as weights, replacing(card) as text:
-        found = get_project(session, project)
+    with (
+        in_project(project) as (session, found),
+        replacing(out) as weights,
+        replacing(card) as text,
+    ):
         number = trained_round(session, found, number).number
         text.write(export_model_card(session, None, found, number).encode())
         with export_model(session, None, found, number).open("rb") as stored:

@@ -1,10 +1,16 @@
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pathal.cli.common import ProjectArgument, given, in_project
 from pathal.cli.output import JsonFlag, progress_bar, report
-from pathal.core.round_settings import LearnerName, PatientAware, RoundSettings, StrategyName
+from pathal.core.round_settings import (
+    Engine,
+    LearnerName,
+    PatientAware,
+    RoundSettings,
+    StrategyName,
+)
 
 if TYPE_CHECKING:
     from pathal.study.rounds.schemas import RoundView
@@ -28,7 +34,7 @@ def launch_round(
     noisy: Annotated[float | None, _size_option("Labels to flag")] = None,
     held_out: Annotated[float | None, _size_option("Held-out labels to check at random")] = None,
     patient_aware: Annotated[PatientAware | None, typer.Option(help="One slide a patient.")] = None,
-    engine: Annotated[Literal["frozen", "finetune"] | None, typer.Option()] = None,
+    engine: Annotated[Engine | None, typer.Option()] = None,
     recipe: Annotated[str | None, typer.Option(help="How the finetune engine trains.")] = None,
     seed: Annotated[int | None, typer.Option()] = None,
     wait: Annotated[bool, typer.Option(help="Return when the round is done.")] = True,

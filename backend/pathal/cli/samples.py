@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathal.cli.common import ProjectArgument, given, in_project
-from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.cli.output import JsonFlag, report
 from pathal.cli.readers import describe_agreement
 from pathal.core.errors import PathalError
+from pathal.core.schemas import MAX_ID
 
 if TYPE_CHECKING:
     from pathal.reports.spot_checks import SpotCheckView
@@ -105,21 +106,17 @@ def sealed_set(
     project: ProjectArgument,
     score: Annotated[
         int | None,
-        typer.Option(min=1, max=2**31 - 1, metavar="ROUND", help="Score its model. Only once."),
+        typer.Option(min=1, max=MAX_ID, metavar="ROUND", help="Score its model. Only once."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Show how far the sealed set has been read, or score one model on it."""
-    from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.platform.database import Database
+    from pathal.cli.waiting import awaiting_jobs
     from pathal.study.samples import sealed_set as service
 
     if score:
-        database = Database.open()
-        with owning_jobs(database), progress_bar() as progress:
-            with in_project(project) as (session, found):
-                job_id = service.start_scoring(session, None, found, score).id
-            wait_for(database, [job_id], progress)
+        with awaiting_jobs(project) as (session, found, awaited):
+            awaited.append(service.start_scoring(session, None, found, score))
     with in_project(project) as (session, found):
         view = service.sealed_set(session, found)
     summary = f"Not scored. Slides: {view.slides:,}. Unread or disputed: {view.unanswered:,}."

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from pathal.cli import cohort_options as reading
-from pathal.cli import common
+from pathal.cli.common import given
 from pathal.cli.output import JsonFlag, progress_bar, report
 from pathal.core.errors import PathalError
-from pathal.core.round_settings import LearnerName
+from pathal.core.round_settings import Engine, LearnerName
 
 if TYPE_CHECKING:
     from pathal.core.finishing import Goal
     from pathal.core.round_settings import RoundSettings
+    from pathal.sources.manifests import CohortOptions
     from pathal_worker.simulation.plan import Variant
 
 COMPARED, GOAL, CONDITIONS, MODEL = "What to compare", "A goal", "Conditions", "The model"
@@ -25,6 +26,7 @@ def _option(panel: str, text: str, **more: Any) -> object:
     return typer.Option(help=text, rich_help_panel=panel, **more)
 
 
+@reading.with_cohort_options
 def simulate(
     source: reading.SourceArgument,
     out: Annotated[
@@ -92,22 +94,15 @@ def simulate(
     learner: Annotated[
         LearnerName | None, _option(MODEL, "For every strategy.", show_default="each one's own")
     ] = None,
-    engine: Annotated[
-        Literal["frozen", "finetune"], _option(MODEL, "Train a head, or the whole network.")
-    ] = "frozen",
+    engine: Annotated[Engine, _option(MODEL, "Train a head, or the whole network.")] = "frozen",
     recipe: Annotated[
         str | None, _option(MODEL, "For finetune: pathal, resnet18, densenet121, or JSON.")
     ] = None,
     manifest: reading.ManifestOption = None,
     labels: reading.LabelsOption = None,
     ordinal: reading.OrdinalFlag = False,
-    column: reading.ColumnOption = None,
-    ignore_column: reading.IgnoreColumnOption = None,
-    feature_columns: reading.FeatureColumnsOption = None,
-    labels_from_folders: reading.LabelsFromFoldersFlag = False,
-    patient_pattern: reading.PatientPatternOption = None,
-    sheet: reading.SheetOption = None,
-    encoding: reading.EncodingOption = None,
+    *,
+    options: "CohortOptions",
 ) -> None:
     """Replay rounds on a labelled cohort, to see how many readings each strategy needs.
 
@@ -121,7 +116,7 @@ def simulate(
 
     if features and (encoder or patch_mpp or engine == "finetune"):
         raise PathalError("--features replaces the images, which --encoder and finetune need.")
-    spec = EncodingSpec.model_validate(common.given(encoder=encoder, patch_mpp=patch_mpp))
+    spec = EncodingSpec.model_validate(given(encoder=encoder, patch_mpp=patch_mpp))
     compares = ablation or patient_aware or set(strategy or []) - {"auto"}
     goal = _goal(max_error, error, has_curves=bool(compares or folds or (step, until) != (0.1, 1)))
     base = _base_settings(learner, engine, recipe)
@@ -135,20 +130,8 @@ def simulate(
         split_by=split_by,
         seed=seed,
     )
-    read = partial(
-        read_cohort,
-        *reading.folder_and_manifest(source, manifest),
-        reading.given_scheme(labels, ordinal),
-        reading.cohort_options(
-            column,
-            labels_from_folders,
-            patient_pattern,
-            sheet,
-            encoding,
-            ignore_column,
-            feature_columns,
-        ),
-    )
+    where = reading.folder_and_manifest(source, manifest)
+    read = partial(read_cohort, *where, reading.given_scheme(labels, ordinal), options)
     mark_files = MarkFiles(marks) if marks else None
     out = _make_folder(out or Settings().home / "reports" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}")
 
@@ -216,11 +199,11 @@ def _variants(
     from pathal.core.round_settings import STRATEGIES
     from pathal_worker.simulation.plan import variants_of
 
-    for option, given, known in (
+    for option, asked, known in (
         ("--strategy", strategies, (*STRATEGIES, "all")),
         ("--patient-aware", modes, ("random", "ranked")),
     ):
-        if unknown := [name for name in given if name not in known]:
+        if unknown := [name for name in asked if name not in known]:
             raise PathalError(f"{option} {unknown[0]} is not known. Use: {', '.join(known)}.")
     if "all" in strategies:
         strategies = list(STRATEGIES)

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 import typer
 
 from pathal.cli.common import ProjectArgument, given, in_project
-from pathal.cli.output import JsonFlag, progress_bar, report
+from pathal.cli.output import JsonFlag, report
 
 
 def slide(
@@ -16,25 +16,20 @@ def slide(
     as_json: JsonFlag = False,
 ) -> None:
     """Show whether a slide of a project can be used. Use it, exclude it, or give its scale."""
-    from pathal.cli.waiting import owning_jobs, wait_for
-    from pathal.platform.database import Database
+    from pathal.cli.waiting import awaiting_jobs
     from pathal.platform.jobs.service import unfinished
     from pathal.platform.models.jobs import JobKind
     from pathal.reports.exports import find_slide
     from pathal.study.slide_changes import SlideChange, change_slide
 
     if asked := given(override=override, mpp=mpp):
-        change = SlideChange.model_validate(
-            asked | ({"override": None} if override == "none" else {})
-        )
-        database = Database.open()
-        with owning_jobs(database), progress_bar() as progress:
-            with in_project(project) as (session, found):
-                changed = find_slide(session, found, file)
-                change_slide(session, None, changed, change)
-                chunks = unfinished(session, found, JobKind.ENCODE)
-                own = [job.id for job in chunks if str(changed.id) in job.payload["slides"]]
-            wait_for(database, own, progress)
+        if override == "none":
+            asked["override"] = None
+        with awaiting_jobs(project) as (session, found, awaited):
+            changed = find_slide(session, found, file)
+            change_slide(session, None, changed, SlideChange.model_validate(asked))
+            chunks = unfinished(session, found, JobKind.ENCODE)
+            awaited += (job for job in chunks if str(changed.id) in job.payload["slides"])
     with in_project(project) as (session, found):
         shown = find_slide(session, found, file)
     result = {"id": str(shown.id), "state": shown.state, "problem": shown.problem, "mpp": shown.mpp}

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathal.cli.common import ProjectArgument, transaction
+from pathal.cli.common import ProjectArgument, in_project, transaction
 from pathal.cli.goal import describe_goal
 from pathal.cli.output import JsonFlag, report
 
 if TYPE_CHECKING:
     from pathal.platform.jobs.schemas import ListedJob
-    from pathal.reports.dashboard.status import Status
+    from pathal.reports.dashboard.next_step import Status
 
 
 def status(
@@ -21,7 +21,7 @@ def status(
     """Show counts, unfinished jobs and the next step."""
     from pathal.platform.jobs.service import sweep
     from pathal.platform.projects import EVERY_PROJECT, get_project
-    from pathal.reports.dashboard.status import status_of
+    from pathal.reports.dashboard.next_step import status_of
     from pathal.study.goals.service import advance_goals
 
     with transaction() as session:
@@ -83,12 +83,9 @@ def _kind(job: "ListedJob") -> str:
 def cancel(project: ProjectArgument, as_json: JsonFlag = False) -> None:
     """Stop a project's imports, encoding, round and other jobs. An erasure goes on."""
     from pathal.platform.jobs import service as jobs
-    from pathal.platform.projects import get_project
 
-    with transaction() as session:
-        stopped = jobs.cancel_all(
-            session, None, jobs.unfinished(session, get_project(session, project))
-        )
+    with in_project(project) as (session, found):
+        stopped = jobs.cancel_all(session, None, jobs.unfinished(session, found))
     kinds = Counter(job.kind for job in stopped)
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     report(

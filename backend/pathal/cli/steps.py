@@ -25,15 +25,14 @@ def import_and_encode(
         return start_import(session, None, get_project(session, name), request)
 
     with owning_jobs(database):
-        job_id = run_here(database, start, progress)
-        with database.transaction() as session:
-            job = session.get_one(Job, job_id)
-            encoding = [chunk.id for chunk in jobs.unfinished(session, job.project, JobKind.ENCODE)]
+        job = run_here(database, start, progress)
         assert job.result is not None
         report = ImportReport.model_validate(job.result)
         if request.dry_run:
             return report
-        wait_for(database, encoding, progress)
+        with database.transaction() as session:
+            chunks = jobs.unfinished(session, get_project(session, name), JobKind.ENCODE)
+        wait_for(database, [chunk.id for chunk in chunks], progress)
     imported = set(map(UUID, job.result["slide_ids"]))
     with database.transaction() as session:
         slides = session.scalars(select(Slide).where(Slide.project_id == job.project_id))

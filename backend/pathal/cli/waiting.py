@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 import typer
 from sqlalchemy import event, select
 
+from pathal.cli.output import progress_bar
 from pathal.core.errors import PathalError
 from pathal.core.progress import Progress, part_of
 from pathal.platform.database import Database, Session
@@ -14,9 +15,21 @@ from pathal.platform.jobs import service as jobs
 from pathal.platform.jobs.attempt import claim, command_name, run_job
 from pathal.platform.jobs.periodic import every
 from pathal.platform.models.jobs import DELETING, UNFINISHED, Job, JobState
+from pathal.platform.models.projects import Project
+from pathal.platform.projects import get_project
 from pathal_worker.tasks.registry import dispatch
 
 _POLL_SECONDS = 0.25
+
+
+@contextmanager
+def awaiting_jobs(name: str) -> Iterator[tuple[Session, Project, list[Job]]]:
+    """A transaction in this project. After it, the jobs that were put in the list are awaited."""
+    database, awaited = Database.open(), list[Job]()
+    with owning_jobs(database), progress_bar() as progress:
+        with database.transaction() as session:
+            yield session, get_project(session, name), awaited
+        wait_for(database, [job.id for job in awaited], progress)
 
 
 @contextmanager
@@ -54,10 +67,10 @@ def _cancel(database: Database, job_ids: set[int]) -> None:
     )
 
 
-def run_here(database: Database, start: Callable[[Session], Job], progress: Progress) -> int:
+def run_here(database: Database, start: Callable[[Session], Job], progress: Progress) -> Job:
     """Do the job that `start` queues, without waiting for a worker that may be busy.
 
-    It is claimed in the same transaction, so no worker ever finds it waiting. Returns its id.
+    It is claimed in the same transaction, so no worker ever finds it waiting. Returns it, done.
     """
     with database.transaction() as session:
         job = start(session)
@@ -67,7 +80,8 @@ def run_here(database: Database, start: Callable[[Session], Job], progress: Prog
         if failure := attempt.run(dispatch):
             raise failure  # With its hint, which the job's row does not keep.
         _finish(database, job.id, here=True)
-    return job.id
+    with database.transaction() as session:
+        return session.get_one(Job, job.id)
 
 
 def wait_for(database: Database, job_ids: Sequence[int], progress: Progress) -> None:

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy  # Which loads `special` only when it is used: most commands never do.
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
-from scipy.special import stdtrit
 
 Z_95 = 1.959963984540054
 MIN_PATIENTS = 5  # Fewer say too little of how patients differ.
@@ -30,7 +30,29 @@ class Estimate(BaseModel):
     high: float | None
 
 
-def wilson(share: float, trials: float) -> tuple[float, float]:
+class Rate(Estimate):
+    """A share of independent trials, with its 95% interval."""
+
+    low: float
+    high: float
+
+
+def wilson_rate(hits: int, trials: int) -> Rate:
+    low, high = _wilson(hits / trials, trials)
+    return Rate(value=hits / trials, low=low, high=high)
+
+
+def exact_rate(hits: int, trials: int) -> Rate:
+    """Clopper and Pearson's, for a rare event in few trials, where Wilson's starts too high."""
+    misses, quantile = trials - hits, scipy.special.betaincinv
+    return Rate(
+        value=hits / trials,
+        low=quantile(hits, misses + 1, 0.025) if hits else 0,
+        high=quantile(hits + 1, misses, 0.975) if misses else 1,
+    )
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
     centre = (share * trials + Z_95**2 / 2) / (trials + Z_95**2)
     margin = Z_95 * math.sqrt(trials * share * (1 - share) + Z_95**2 / 4) / (trials + Z_95**2)
     return max(0, min(centre - margin, share)), min(1, max(centre + margin, share))
@@ -48,9 +70,21 @@ def totals_by(owner: Integers, terms: NDArray[Any]) -> Doubles:
     return totals
 
 
+def highest_by(owner: Integers, values: NDArray[Any]) -> NDArray[Any]:
+    """From [slides] to [owners], for values that are not negative."""
+    highest = np.zeros(owner.max() + 1, values.dtype)
+    np.maximum.at(highest, owner, values)
+    return highest
+
+
 def independent_trials(weights: NDArray[Any]) -> float:
     """Kish's: how many equal trials are as precise as independent ones with these weights."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def student_95(count: int) -> float:
+    """What replaces 1.96 where a variance is estimated from this many units."""
+    return float(scipy.special.stdtrit(count - 1, 0.975))
 
 
 def jackknife_margin(without_each: Doubles) -> float | None:
@@ -58,7 +92,7 @@ def jackknife_margin(without_each: Doubles) -> float | None:
     count = len(without_each)
     if count < MIN_PATIENTS or not np.isfinite(without_each).all():
         return None
-    return float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * without_each.var()))
+    return float(student_95(count) * np.sqrt((count - 1) * without_each.var()))
 
 
 def bounded(value: float, without_each: Doubles, fewest: float, most: float) -> Estimate:
@@ -72,7 +106,7 @@ def bounded(value: float, without_each: Doubles, fewest: float, most: float) -> 
         trials = max(fewest, min(most, value * (1 - value) * (Z_95 / margin) ** 2))
     if not trials:
         return Estimate(value=value, low=None, high=None)
-    low, high = wilson(value, trials)
+    low, high = _wilson(value, trials)
     return Estimate(value=value, low=low, high=high)
 
 

@@ -159,6 +159,7 @@ def _switch_means_ranked(value: object) -> object:
 
 SetSize = Annotated[int | float, BeforeValidator(_count_or_fraction)]
 PatientAware = Literal["off", "random", "ranked"]
+Engine = Literal["frozen", "finetune"]
 
 
 class RoundSettings(BaseModel, frozen=True, extra="forbid"):
@@ -195,7 +196,7 @@ class RoundSettings(BaseModel, frozen=True, extra="forbid"):
     ] = Field(default="off", description="Take one slide a patient. `true` means `ranked`.")
     o2u: bool = Field(default=True, description="Off: rank by the trained model's plain entropy.")
     curriculum: bool = Field(default=True, description="Off: complexity limits no set.")
-    engine: Literal["frozen", "finetune"] = "frozen"
+    engine: Engine = "frozen"
     recipe: Annotated[
         Recipe, BeforeValidator(_named_recipe, json_schema_input_type=Recipe | str)
     ] = Field(default=Recipe(), description=f"For `finetune`; or one of {', '.join(RECIPES)}.")

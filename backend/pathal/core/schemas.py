@@ -1,10 +1,8 @@
 """Bases and field types for what crosses the REST boundary."""
 
 from typing import Annotated, Generic, TypeVar
-from urllib.parse import unquote
 
-from fastapi import Header
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 MAX_ID = 2**31 - 1
 
@@ -12,12 +10,6 @@ MAX_ID = 2**31 - 1
 Line = Annotated[str, StringConstraints(max_length=1000, pattern=r"^[^\x00-\x1f]*$")]
 Paragraph = Annotated[
     str, StringConstraints(max_length=5000, pattern=r"^[^\x00-\x08\x0b\x0c\x0e-\x1f]*$")
-]
-# In a header, because people search for patients and proxies log addresses.
-Search = Annotated[
-    str | None,
-    Header(alias="X-Search", max_length=1000, description="Text to look for, percent-encoded."),
-    AfterValidator(lambda text: text and unquote(text).replace("\0", "")),
 ]
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 

@@ -13,7 +13,6 @@ from sqlalchemy import (
     SQLColumnExpression,
     func,
     literal_column,
-    or_,
     select,
 )
 
@@ -72,10 +71,3 @@ class Listing(Generic[Row]):
 def matching(*filters: tuple[SQLColumnExpression[Any], object]) -> list[ColumnElement[bool]]:
     """A condition for each column whose wanted value was given."""
     return [column == wanted for column, wanted in filters if wanted is not None]
-
-
-def mentioning(text: str | None, *columns: SQLColumnExpression[Any]) -> list[ColumnElement[bool]]:
-    """A condition that one of the columns holds the text, if any was given."""
-    if not text:
-        return []
-    return [or_(*(column.icontains(text, autoescape=True) for column in columns))]

@@ -1,26 +1,25 @@
-"""The database's format, and moving it on."""
+"""The database's format, and moving it on. Alembic is slow to load, so only an upgrade does."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, inspect, text
 
 from pathal.core.errors import PathalError
 from pathal.platform.sequences import last_ids, skip_ids
 
 _LOCK = 0x70617468
+_IN_WHEEL = Path(__file__).parents[1] / "migrations"
+_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "alembic"
+# A migration's file begins with the number of the format that it makes.
+FORMATS = sorted(file.name[:4] for file in _FOLDER.glob("versions/[0-9]*.py"))
 
 
 def migrate(engine: Engine) -> None:
     with engine.connect() as connection:
         stored = stored_format(connection)
-    if stored != _formats()[0]:
+    if stored != FORMATS[-1]:
         if stored:
             require_known(stored, "database")
         with changing_tables(engine) as connection:
@@ -28,11 +27,14 @@ def migrate(engine: Engine) -> None:
 
 
 def stored_format(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    stored: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return stored
 
 
 def require_known(stored: str, what: str) -> None:
-    if stored not in _formats():
+    if stored not in FORMATS:
         raise PathalError(f"The {what} has format {stored}, from a newer pathal. Upgrade pathal.")
 
 
@@ -57,22 +59,12 @@ def changing_tables(engine: Engine) -> Iterator[Connection]:
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
-    config = _config()
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     config.attributes["connection"] = connection
     used = last_ids(connection)  # A copied table forgets them.
     command.upgrade(config, to)
     skip_ids(connection, used)
-
-
-@cache
-def _formats() -> list[str]:
-    """Newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
-
-
-def _config() -> Config:
-    in_wheel = Path(__file__).parents[1] / "migrations"
-    folder = in_wheel if in_wheel.is_dir() else Path(__file__).parents[3] / "alembic"
-    config = Config()
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config

@@ -29,7 +29,7 @@ class FigureAgreement(Output):
     split: Literal[Split.TRAIN, Split.TEST]
     slides: int = Field(description="With both figures.")
     unmeasured: int = Field(description="With the readers' figure, but none from the model.")
-    closeness: Closeness | None = Field(description="Null with too few slides.")
+    closeness: Closeness | None = Field(description="Null with too few patients.")
 
 
 class AreasView(Output):
@@ -95,20 +95,20 @@ def _agreement(
     session: Session, round_: Round, question: Question, split: Split
 ) -> FigureAgreement:
     found = session.execute(
-        select(_number(question.key), SlideLabel.label)
+        select(_number(question.key), SlideLabel.label, Slide.patient_id)
         .join_from(RoundSlide, Slide)
         .join(Patient)
         .join(SlideLabel, SlideLabel.of(question))
         .where(RoundSlide.round_id == round_.id, Patient.split == split)
         .where(SlideLabel.label.is_not(None))
     ).all()
-    pairs = np.array([tuple(row) for row in found if row[0] is not None], float).reshape(-1, 2)
+    both = np.array([tuple(row) for row in found if row[0] is not None], float).reshape(-1, 3)
     return FigureAgreement(
         figure=question.key,
         title=question.title,
         unit=question.unit,
         split=split,
-        slides=len(pairs),
-        unmeasured=len(found) - len(pairs),
-        closeness=closeness(*pairs.T),
+        slides=len(both),
+        unmeasured=len(found) - len(both),
+        closeness=closeness(*both.T),
     )

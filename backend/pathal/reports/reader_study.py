@@ -11,13 +11,14 @@ from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.agreement import (
+    Agreement,
     Pair,
+    ReaderPair,
     agreement,
     first_readings,
     pair_up,
     reader_pairs,
 )
-from pathal.reports.dashboard.schemas import Agreement, ReaderPair
 from pathal.study.models.labelling import EntryState, QueueEntry
 from pathal.study.models.samples import ReaderStudy, StudyGroup, StudySlide
 from pathal.study.samples.panel import stuck_entries

@@ -5,7 +5,7 @@ from pydantic import Field
 from pathal.core.evaluation.schemas import Evaluation, Probing
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
-from pathal.reports.evaluation.warning import warning_about
+from pathal.reports.evaluation.tables import warning_about
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.held_out import evaluation_of, probe_training_slides, scored_test_slides
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from pydantic import Field
 from sqlalchemy import exists, or_, select
 
+from pathal.core.intervals import Rate, wilson_rate
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.review_yield import wilson_rate
-from pathal.reports.dashboard.schemas import Rate
 from pathal.study.models.draws import Sample, SampleItem, SampleKind
 from pathal.study.models.labels import LabelState, SlideLabel
 from pathal.study.models.rounds import PseudoLabel

@@ -5,8 +5,9 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -24,6 +25,14 @@ TOO_LONG = "Too long for a cell. Export as CSV or JSON."
 _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+@-])""")
 
 
+class Rows(NamedTuple):
+    """A table that is ready to be written. Its name is for the file and the audit log."""
+
+    name: str
+    shape: type[BaseModel]
+    rows: Iterable[BaseModel]
+
+
 def format_of(path: Path) -> Format:
     for name in MEDIA_TYPES:
         if path.suffix.lower() == f".{name}":
@@ -33,13 +42,17 @@ def format_of(path: Path) -> Format:
 
 def write_table(
     shape: type[BaseModel], rows: Iterable[BaseModel], file_format: Format, file: IO[bytes]
-) -> None:
+) -> int:
+    """Returns the number of rows."""
+    numbers = count()
+    counted = (row for row, _ in zip(rows, numbers, strict=False))
     if file_format == "json":
-        _write_json(rows, file)
+        _write_json(counted, file)
     elif file_format == "csv":
-        _write_csv(_cells(shape, rows), file)
+        _write_csv(_cells(shape, counted), file)
     else:
-        _write_xlsx(_cells(shape, rows), file)
+        _write_xlsx(_cells(shape, counted), file)
+    return next(numbers)
 
 
 def _cells(shape: type[BaseModel], rows: Iterable[BaseModel]) -> Iterator[list[object]]:

@@ -8,11 +8,12 @@ from sqlalchemy.orm import aliased
 
 from pathal.api.access import Admin, ServerAdmin
 from pathal.api.paging import Lister
-from pathal.core.schemas import Line, Output, Page, Search
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.core.schemas import Line, Output, Page
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.accounts import User
 from pathal.platform.models.audit_log import AuditEvent
 from pathal.platform.models.projects import Project
+from pathal.platform.search import Search, mentioning
 
 router = APIRouter(tags=["audit"])
 

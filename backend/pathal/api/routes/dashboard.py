@@ -1,11 +1,10 @@
 from fastapi import APIRouter
 
 from pathal.api.access import Admin, Db
-from pathal.reports.dashboard.agreement import readers
+from pathal.reports.dashboard.agreement import Readers, readers
 from pathal.reports.dashboard.next_step import Outlook, outlook
-from pathal.reports.dashboard.overview import overview
-from pathal.reports.dashboard.review_yield import review_summary
-from pathal.reports.dashboard.schemas import Overview, Readers, ReviewSummary
+from pathal.reports.dashboard.overview import Overview, overview
+from pathal.reports.dashboard.review_yield import ReviewSummary, review_summary
 from pathal.study.goals.service import catch_up
 
 router = APIRouter(prefix="/projects/{name}", tags=["dashboard"])

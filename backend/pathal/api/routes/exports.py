@@ -1,10 +1,10 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from pathal.api.access import Admin, AdministeredSlide, Db
-from pathal.api.paging import attachment
+from pathal.api.paging import attachment, sends
 from pathal.core.schemas import MAX_ID, Id
 from pathal.reports import exports as service
 
@@ -16,18 +16,14 @@ RoundNumber = Annotated[
 ]
 
 
-def _sends(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
-
-
-@router.get("/projects/{name}/report", **_sends("text/html"))
+@router.get("/projects/{name}/report", **sends("text/html"))
 def download_report(session: Db, admin: Admin, number: RoundNumber = None) -> Response:
     """The study report, as one file. It names no patient, slide or reader."""
     page = service.export_report(session, admin.user, admin.project, number)
     return attachment(page, "study-report.html", "text/html")
 
 
-@router.get("/projects/{name}/geojson", **_sends("application/zip"))
+@router.get("/projects/{name}/geojson", **sends("application/zip"))
 def download_project_geojson(session: Db, admin: Admin, number: RoundNumber = None) -> Response:
     """A file for QuPath for each slide that has attention or marked regions."""
     parts = service.export_project_geojson(session, admin.user, admin.project, number)
@@ -35,7 +31,7 @@ def download_project_geojson(session: Db, admin: Admin, number: RoundNumber = No
     return StreamingResponse(parts, media_type="application/zip", headers=disposition)
 
 
-@router.get("/slides/{slide_id}/geojson", **_sends("application/geo+json"))
+@router.get("/slides/{slide_id}/geojson", **sends("application/geo+json"))
 def download_slide_geojson(
     session: Db, access: AdministeredSlide, number: RoundNumber = None
 ) -> Response:
@@ -44,7 +40,7 @@ def download_slide_geojson(
     return attachment(content, f"{access.slide.id}.geojson", "application/geo+json")
 
 
-@router.get("/projects/{name}/rounds/{number}/model", **_sends("application/octet-stream"))
+@router.get("/projects/{name}/rounds/{number}/model", **sends("application/octet-stream"))
 def download_model(session: Db, admin: Admin, number: Id) -> Response:
     """A safetensors file for `pathal predict --model`."""
     path = service.export_model(session, admin.user, admin.project, number)
@@ -53,7 +49,7 @@ def download_model(session: Db, admin: Admin, number: Id) -> Response:
     )
 
 
-@router.get("/projects/{name}/rounds/{number}/model-card", **_sends("text/markdown"))
+@router.get("/projects/{name}/rounds/{number}/model-card", **sends("text/markdown"))
 def download_model_card(session: Db, admin: Admin, number: Id) -> Response:
     card = service.export_model_card(session, admin.user, admin.project, number)
     return attachment(card, f"round-{number}.md", "text/markdown")

@@ -9,7 +9,7 @@ from prometheus_client import (
 from sqlalchemy import func, select
 
 from pathal.api.access import Admin, Db, ServerAdmin
-from pathal.api.paging import Window
+from pathal.api.paging import Window, sends
 from pathal.core.schemas import Page
 from pathal.platform.columns import now
 from pathal.platform.jobs.schemas import WorkerView
@@ -40,7 +40,7 @@ def list_workers(session: Db, _: Admin, window: Window) -> Page[WorkerView]:
     return window.of([WorkerView.model_validate(each) for each in workers_alive(session)])
 
 
-@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@router.get("/metrics", **sends("text/plain"))
 def get_metrics(session: Db, request: Request, _: ServerAdmin) -> Response:
     """For Prometheus, which can send an API token."""
     registry = CollectorRegistry()

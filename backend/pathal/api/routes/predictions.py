@@ -1,14 +1,10 @@
-import io
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from pathal.api.access import Admin, Db
-from pathal.api.paging import Window, attachment
+from pathal.api.paging import Download, Window, attachment, sends, table_file
 from pathal.core.schemas import Id, Page
-from pathal.platform import audit_log
-from pathal.reports.prediction_file import write_predictions
-from pathal.reports.writers import MEDIA_TYPES, Format
+from pathal.reports.exports import export_prediction_report
+from pathal.reports.tables.predictions import prediction_rows
 from pathal.study.predictions import service
 from pathal.study.predictions.schemas import (
     PredictedSlide,
@@ -45,35 +41,20 @@ def get_prediction_scores(session: Db, admin: Admin, job_id: Id) -> PredictionSc
     return prediction_scores(session, admin.project, job_id)
 
 
-@router.get(
-    "/{job_id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}}
-)
+@router.get("/{job_id}/report", **sends("text/html"))
 def download_prediction_report(session: Db, admin: Admin, job_id: Id) -> Response:
     """Those scores, with their curves, as one file. It names no patient or slide."""
-    from pathal.reports.prediction_report import prediction_report
-
-    scores = prediction_scores(session, admin.project, job_id)
-    job = service.get_prediction(session, admin.project, job_id)
-    assert job.summary is not None
-    page = prediction_report(f"round {job.round} of {admin.project.name}", job.summary, scores)
-    name = f"prediction-{job_id}"
-    audit_log.record(session, admin.user, "export", admin.project, name, format="html")
-    return attachment(page, f"{name}.html", "text/html")
+    page = export_prediction_report(session, admin.user, admin.project, job_id)
+    return attachment(page, f"prediction-{job_id}.html", "text/html")
 
 
 @router.get("/{job_id}/slides", response_model=Page[PredictedSlide])
 def list_predicted_slides(
-    session: Db,
-    admin: Admin,
-    job_id: Id,
-    window: Window,
-    download: Annotated[Format | None, Query(description="Send every row, as a file.")] = None,
+    session: Db, admin: Admin, job_id: Id, window: Window, download: Download = None
 ) -> Page[PredictedSlide] | Response:
     """Slides with a problem come first. A file has a column `p_CLASS` for each class."""
     result = service.prediction_result(session, admin.project, job_id)
     if download is None:
         return window.of(result.slides)
-    name, content = f"prediction-{job_id}", io.BytesIO()
-    write_predictions(result, download, content)
-    audit_log.record(session, admin.user, "export", admin.project, name, format=download)
-    return attachment(content.getvalue(), f"{name}.{download}", MEDIA_TYPES[download])
+    rows = prediction_rows(f"prediction-{job_id}", result)
+    return table_file(session, admin.user, admin.project, rows, download)

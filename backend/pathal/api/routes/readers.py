@@ -5,12 +5,9 @@ from pathal.api.paging import Window
 from pathal.core.schemas import Id, Input, Line, Page
 from pathal.platform.accounts.service import get_user
 from pathal.reports.dashboard.overturned import ReaderRecord, reader_records
-from pathal.reports.reader_study import StudyView, studies_of, study_view
 from pathal.study import setting_aside
 from pathal.study.labelling import requests
 from pathal.study.questions.asked import question_with_classes
-from pathal.study.samples.reader_study import start_study, stop_study
-from pathal.study.samples.schemas import NewStudy
 from pathal.study.setting_aside import Restored, SetAside
 
 router = APIRouter(prefix="/projects/{name}", tags=["readers"])
@@ -44,23 +41,3 @@ def restore_reader(session: Db, admin: Admin, user_name: Line) -> Restored:
 def give_entry(session: Db, admin: Admin, entry_id: Id, body: NamedReader) -> None:
     """Keep one of the entry's answers for this person. Null leaves it to anyone."""
     requests.give_entry(session, admin, entry_id, body.reader)
-
-
-@router.post("/reader-studies", status_code=201)
-def start_reader_study(session: Db, admin: Admin, body: NewStudy) -> StudyView:
-    """Mix easy, hard and noisy slides into the grading queue. Their readings change no label.
-
-    It gets 409 if the project's readers could not finish it.
-    """
-    return study_view(session, start_study(session, admin.user, admin.project, body))
-
-
-@router.get("/reader-studies")
-def list_reader_studies(session: Db, admin: Admin, window: Window) -> Page[StudyView]:
-    """Newest first."""
-    return window.of([study_view(session, each) for each in studies_of(session, admin.project)])
-
-
-@router.post("/reader-studies/{study_id}/stop", status_code=204)
-def stop_reader_study(session: Db, admin: Admin, study_id: Id) -> None:
-    stop_study(session, admin.user, admin.project, study_id)

@@ -3,11 +3,14 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from pathal.api.access import Admin, Db
-from pathal.api.paging import Lister, Window
+from pathal.api.paging import Lister, Window, sends, table_file
 from pathal.core.round_settings import RoundSettings
 from pathal.core.schemas import Id, Page
 from pathal.platform.jobs import service as jobs
+from pathal.reports.site_check import RoundEvaluation, evaluate_round
 from pathal.reports.tables import rounds as tables
+from pathal.reports.tables.scored import scored_rows
+from pathal.reports.writers import MEDIA_TYPES, Format
 from pathal.study.models.rounds import Round
 from pathal.study.rounds import service
 from pathal.study.rounds.schemas import PoolRow, PseudoLabelRow, RoundMap, RoundSlideRow, RoundView
@@ -79,3 +82,18 @@ def list_noisy_pool(
 ) -> Response:
     """The slides that are in the pool now. With `history=true`, every stay, with its exit."""
     return lister.answer(tables.pool_table(admin.project, wanted), admin.project)
+
+
+@router.get("/rounds/{number}/evaluation")
+def get_round_evaluation(session: Db, round_: NamedRound) -> RoundEvaluation:
+    """The test set's figures and curves, and the site check."""
+    return evaluate_round(session, round_)
+
+
+@router.get("/rounds/{number}/scored", **sends(*MEDIA_TYPES.values()))
+def download_scored_slides(
+    session: Db, admin: Admin, number: Id, download: Format = "json"
+) -> Response:
+    """Each held-out slide that its model was scored on, with its label and probabilities."""
+    rows = scored_rows(session, service.trained_round(session, admin.project, number))
+    return table_file(session, admin.user, admin.project, rows, download)

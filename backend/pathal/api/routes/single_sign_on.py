@@ -9,17 +9,13 @@ from urllib.parse import quote
 import anyio
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
-from sqlalchemy import select
 from starlette.middleware.sessions import SessionMiddleware
 
 from pathal.api.routes.accounts import sign_in_as
 from pathal.core.errors import NotFoundError, NotSignedInError, PathalError
 from pathal.core.schemas import Output
 from pathal.core.settings import Settings
-from pathal.platform.accounts.invitations import vouch_for
-from pathal.platform.accounts.service import find_user
-from pathal.platform.database import Session
-from pathal.platform.models.accounts import User
+from pathal.platform.accounts.invitations import account_of
 
 router = APIRouter(prefix="/sso", tags=["accounts"])
 
@@ -94,7 +90,7 @@ async def finish_single_sign_on(request: Request) -> Response:
 
     def sign_in() -> None:
         with request.app.state.database.transaction() as session:
-            sign_in_as(session, request, response, _account_of(session, subject, name))
+            sign_in_as(session, request, response, account_of(session, subject, name))
 
     try:
         await anyio.to_thread.run_sync(sign_in)
@@ -118,28 +114,6 @@ async def _user_info(provider: Any, token: Mapping[str, Any]) -> Mapping[str, An
         logger.exception("The sign-in provider's UserInfo endpoint failed")
         return {}
     return claims if claims.get("sub") == token["userinfo"]["sub"] else {}
-
-
-def _account_of(session: Session, subject: str, name: str | None) -> User:
-    """By name the first time, and then by subject, because a name can pass to someone else."""
-    session.lock_server()
-    user = session.scalar(select(User).where(User.oidc_subject == subject))
-    if user is None:
-        if name is None:
-            claim = session.settings.oidc_name_claim
-            raise NotSignedInError(
-                "Your organisation has not verified your email address, or has not said so. "
-                "On Entra ID, an admin must add the claim xms_edov."
-                if claim == "email"
-                else f"Your organisation has not sent the claim '{claim}', which names you here."
-            )
-        user = find_user(session, name)
-    if user is None or not user.active or user.oidc_subject not in (None, subject):
-        raise NotSignedInError("You have no account here. Ask an admin to add you.")
-    if not user.vouched_for:  # The provider says who this is, which no link could.
-        vouch_for(session, user)
-    user.oidc_subject = subject
-    return user
 
 
 def _provider(request: Request) -> Any:

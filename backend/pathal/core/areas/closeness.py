@@ -1,6 +1,11 @@
+import math
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
+
+from pathal.core.intervals import MIN_PATIENTS, Doubles, student_95
+from pathal.core.metrics import concordance
 
 
 class Closeness(BaseModel):
@@ -13,17 +18,22 @@ class Closeness(BaseModel):
     concordance: float | None = Field(description="Lin's. Null if nothing varies.")
 
 
-def closeness(first: NDArray[np.float64], second: NDArray[np.float64]) -> Closeness | None:
-    """None under five pairs."""
-    if len(first) < 5:
+def closeness(first: Doubles, second: Doubles, patients: ArrayLike) -> Closeness | None:
+    """None under five patients.
+
+    The limits are a prediction interval for a further difference, in which a patient counts once.
+    With many patients that is the mean ± 1.96 SD, which with few would be too narrow.
+    """
+    if (count := len(np.unique(patients))) < MIN_PATIENTS:
         return None
     differences = first - second
-    mean, reach = differences.mean(), 1.96 * differences.std(ddof=1)
-    if_unrelated = first.var() + second.var() + mean**2
+    mean = differences.mean()
+    reach = student_95(count) * differences.std() * math.sqrt((count + 1) / (count - 1))
+    lins = concordance(np.column_stack([first, second]), patients)
     return Closeness(
         mean_difference=mean,
         low=mean - reach,
         high=mean + reach,
         mean_absolute_difference=np.abs(differences).mean(),
-        concordance=1 - np.mean(differences**2) / if_unrelated if if_unrelated else None,
+        concordance=lins and lins.value,
     )

@@ -1,8 +1,7 @@
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pathal.core import intervals
 from pathal.core.evaluation.answers import Answers, Cut
@@ -39,12 +38,7 @@ def evaluate(answers: Answers, columns: Columns) -> Evaluation:
 
 def _per_patient(slides: Answers) -> Level:
     """A patient has the highest grade and probability, and every class, of any of their slides."""
-
-    def highest(values: NDArray[Any]) -> NDArray[Any]:
-        found = np.zeros(slides.patients, values.dtype)
-        np.maximum.at(found, slides.patient, values)
-        return found
-
+    highest = partial(intervals.highest_by, slides.patient)
     each = np.arange(slides.patients)
     cuts = [
         Cut(name, highest(truth), highest(predicted), None if chance is None else highest(chance))

@@ -109,8 +109,7 @@ def group_alone(scheme: LabelScheme, truth: Integers, patient: Integers, group: 
 
 def folds_of(truth: Integers, patient: Integers) -> Integers:
     """Each slide's. Patients are dealt out in the order of their highest class, with a seed."""
-    highest = np.zeros(patient.max() + 1, np.int64)
-    np.maximum.at(highest, patient, truth)
+    highest = intervals.highest_by(patient, truth)
     order = np.lexsort([np.random.default_rng(0).random(len(highest)), highest])
     return np.asarray(np.argsort(order)[patient] % FOLDS)
 

@@ -89,6 +89,31 @@ def vouch_for(session: Session, user: User) -> None:
     session.execute(update(Membership).where(Membership.user_id == user.id).values(accepted=True))
 
 
+def account_of(session: Session, subject: str, name: str | None) -> User:
+    """Of someone whom the single sign-on provider has signed in.
+
+    It is found by name the first time, and then by subject: a name can pass to someone else.
+    """
+    session.lock_server()
+    user = session.scalar(select(User).where(User.oidc_subject == subject))
+    if user is None:
+        if name is None:
+            claim = session.settings.oidc_name_claim
+            raise NotSignedInError(
+                "Your organisation has not verified your email address, or has not said so. "
+                "On Entra ID, an admin must add the claim xms_edov."
+                if claim == "email"
+                else f"Your organisation has not sent the claim '{claim}', which names you here."
+            )
+        user = service.find_user(session, name)
+    if user is None or not user.active or user.oidc_subject not in (None, subject):
+        raise NotSignedInError("You have no account here. Ask an admin to add you.")
+    if not user.vouched_for:  # The provider says who this is, which no link could.
+        vouch_for(session, user)
+    user.oidc_subject = subject
+    return user
+
+
 def add_member(
     session: Session,
     actor: User | None,

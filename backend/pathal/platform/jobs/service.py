@@ -128,9 +128,13 @@ def retry(session: Session, actor: User | None, job: Job) -> None:
         done = select(Job).filter_by(project=job.project, kind=job.kind, state=JobState.DONE)
         if any(_overtakes(later, job) for later in session.scalars(done.where(Job.id > job.id))):
             raise ConflictError(f"{_OVERTAKEN} Start a new import instead.")
+    _start_afresh(session, job)
+    audit_log.record(session, actor, f"{job.kind}.retried", job.project, job.id)
+
+
+def _start_afresh(session: Session, job: Job) -> None:
     job.attempts, job.error, job.finished_at = 0, None, None
     requeue(session, job)
-    audit_log.record(session, actor, f"{job.kind}.retried", job.project, job.id)
 
 
 def finish(job: Job, state: JobState, error: str | None = None) -> None:
@@ -186,8 +190,7 @@ def sweep(session: Session) -> None:
     # A deleted project has no page on which an admin could try its clean-up again.
     failed = select(Job).filter_by(state=JobState.FAILED).where(Job.finished_at < now() - _RETRY)
     for job in session.scalars(failed.join(Project).where(Project.deleted_at.is_not(None))).all():
-        job.attempts, job.error, job.finished_at = 0, None, None
-        requeue(session, job)
+        _start_afresh(session, job)
     if session.settings.broker_url:
         # Only the head of the queue, or a long import would flood the broker with copies.
         queued = select(Job).where(Job.state == JobState.QUEUED).order_by(Job.priority, Job.id)

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, func, select, true
 
 from pathal.core import metrics
 from pathal.core.labels import LabelScheme
+from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.schemas import Agreement, ReaderPair, ReaderProgress, Readers
 from pathal.study.models.labelling import (
     Assignment,
     GivenAnswer,
@@ -24,9 +25,38 @@ from pathal.study.models.labelling import (
 from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review
 from pathal.study.models.slides import Slide
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.questions.asked import first_question
+
+
+class Agreement(Output):
+    """Quadratic weighted kappa for ordered labels, else Cohen's. The interval is 95%."""
+
+    pairs: int
+    kappa: float | None
+    low: float | None
+    high: float | None
+    exact: float | None = Field(description="The share of pairs with the same label.")
+
+
+class ReaderPair(Agreement):
+    readers: tuple[str, str]
+
+
+class ReaderProgress(Output):
+    name: str
+    graded: int
+    deferred: int
+    other_outcomes: int
+    verdicts: int
+    mean_seconds: float | None
+
+
+class Readers(Output):
+    """Agreement uses only the first, blind readings of the random double-read share."""
+
+    progress: list[ReaderProgress]
+    agreement: Agreement
+    pairs: list[ReaderPair]
 
 
 class FirstReading(NamedTuple):

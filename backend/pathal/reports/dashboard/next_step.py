@@ -9,11 +9,14 @@ from pydantic import Field
 
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
+from pathal.platform.jobs.schemas import ListedJob
 from pathal.platform.jobs.service import unfinished
 from pathal.platform.models.jobs import Job, JobKind, JobState
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.schemas import Overview
+from pathal.reports.dashboard.overview import Overview, overview
 from pathal.reports.goal import GoalView, goal_view
+from pathal.study.cohort.coverage import coverage_of
+from pathal.study.cohort.tissue_schemas import Coverage
 from pathal.study.goals.service import present_goal
 from pathal.study.models.goals import GoalState, ProjectGoal
 from pathal.study.models.labels import LabelState
@@ -44,6 +47,33 @@ class NextStep(Output):
 class Outlook(Output):
     goal: GoalView | None
     next_step: NextStep
+
+
+class Status(Overview):
+    """The dashboard, for someone at the command line."""
+
+    name: str
+    rounds: int  # Those that are done.
+    jobs: list[ListedJob]  # Those that are queued or running.
+    coverage: Coverage
+    goal: GoalView | None
+    next_step: str
+
+
+def status_of(session: Session, project: Project) -> Status:
+    counts = overview(session, project)
+    jobs = [ListedJob.model_validate(job) for job in unfinished(session, project)]
+    ahead = outlook(session, project, counts)
+    step = ahead.next_step
+    return Status(
+        **dict(counts),
+        name=project.name,
+        rounds=len(counts.pool_flow),
+        jobs=jobs,
+        coverage=coverage_of(session, project),
+        goal=ahead.goal,
+        next_step=f"{step.text} `{step.command}`" if step.command else step.text,
+    )
 
 
 def outlook(session: Session, project: Project, counts: Overview) -> Outlook:

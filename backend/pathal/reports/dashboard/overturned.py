@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pydantic import Field
 from sqlalchemy import select
 
+from pathal.core.intervals import wilson_rate
 from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
-from pathal.reports.dashboard.review_yield import wilson_rate
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,

@@ -3,13 +3,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, false, func, select, true
 
+from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.jobs import service as jobs
 from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.schemas import Overview, PoolFlow
 from pathal.study.cohort.counting import (
     NOT_READY,
     of_patients,
@@ -18,19 +19,45 @@ from pathal.study.cohort.counting import (
     slide_count,
 )
 from pathal.study.labelling import queue
-from pathal.study.models.labels import (
-    LabelSource,
-    LabelState,
-    SlideLabel,
-)
+from pathal.study.models.labels import LabelSource, LabelState, SlideLabel
 from pathal.study.models.questions import Question
 from pathal.study.models.rounds import PoolEntry, PoolExit, PseudoLabel, Round
 from pathal.study.models.slides import HAS_FINDINGS, Patient, Slide, SlideState, Split
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.questions.asked import first_question
 
 _Value = TypeVar("_Value")
+
+
+class PoolFlow(Output):
+    """Exits count towards the round that returned the slide, or the last one before it left."""
+
+    round: int
+    entered: int
+    returned_original: int
+    returned_pseudo: int
+    reviewed: int
+    relabelled: int
+
+
+class Overview(Output):
+    slides: dict[SlideState, int]
+    without_image: int = Field(description="Slides that have only features, and cannot be read.")
+    waiting_for_encoding: int
+    encoding_jobs: int = Field(description="Queued or running.")
+    with_findings: int
+    patients: int
+    slides_without_patient_id: int
+    # These four count ready slides only, and the last three the first question.
+    splits: dict[Split, int]
+    label_states: dict[LabelState, int]
+    label_sources: dict[LabelSource, int]
+    labels: dict[str, int]
+    queued_for_grading: int
+    queued_for_review: int
+    pseudo_labels: int
+    in_noisy_pool: int
+    pool_flow: list[PoolFlow]
+    live_workers: int
 
 
 def overview(session: Session, project: Project) -> Overview:

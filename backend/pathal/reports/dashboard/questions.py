@@ -12,13 +12,13 @@ from pathal.core.schemas import Output
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.agreement import (
+    Agreement,
     FirstReading,
     Pair,
     agreement,
     first_blind_readings,
     pair_up,
 )
-from pathal.reports.dashboard.schemas import Agreement
 from pathal.study.models.labelling import QueueEntry
 from pathal.study.models.labels import LabelState, SlideLabel
 from pathal.study.models.questions import Question

@@ -1,16 +1,20 @@
 """How often flags were upheld, and what the random controls say of the labels never flagged."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
+from pydantic import Field
 from sqlalchemy import select
 
-from pathal.core.intervals import wilson
+from pathal.core.intervals import Rate, exact_rate
+from pathal.core.label_errors import LabelErrors
+from pathal.core.schemas import Output
 from pathal.platform.columns import now
 from pathal.platform.database import Session
 from pathal.platform.models.jobs import Job
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.schemas import LastAudit, Rate, ReviewSummary, ReviewYield
 from pathal.reports.tables.reviews import ReviewFilter, reviews_table
 from pathal.study.labelling.queue import open_entries
 from pathal.study.models.draws import Sample, SampleKind
@@ -19,6 +23,41 @@ from pathal.study.models.questions import Question
 from pathal.study.models.reviews import Review, Verdict
 from pathal.study.models.rounds import Round
 from pathal.study.questions.asked import first_question
+
+
+class ReviewYield(Output):
+    reviewed: int
+    corrected: int
+    excluded: int
+    rate: Rate | None = Field(description="Corrected, of those reviewed and not excluded.")
+
+
+class LastAudit(Output):
+    round: int
+    errors: LabelErrors
+    text: str
+
+
+class ReviewSummary(Output):
+    flagged: ReviewYield
+    controls: ReviewYield
+    held_out: ReviewYield = Field(description="Test and sealed labels, drawn at random.")
+    disputes_settled: int
+    audit: LastAudit | None = Field(
+        description="The model's own estimate, from the last round of `auto` that flagged labels."
+    )
+    error_rate: Rate | None = Field(
+        description="The estimated share of training labels that were wrong before review. Null "
+        "until a round's flags, and some of its controls, have verdicts."
+    )
+
+
+class Draw(NamedTuple):
+    """A round's training labels. Each list says, for each verdict, whether the label was wrong."""
+
+    known: list[bool]  # The flags up to this round, and the controls before it.
+    others: int  # How many more labels there are.
+    controls: list[bool]  # A random sample of those others.
 
 
 def review_summary(
@@ -33,7 +72,7 @@ def review_summary(
     def of(reason: Reason) -> ReviewYield:
         corrected, excluded = verdicts[reason, Verdict.CORRECT], verdicts[reason, Verdict.EXCLUDE]
         judged = corrected + verdicts[reason, Verdict.CONFIRM]
-        rate = wilson_rate(corrected, judged) if judged else None
+        rate = exact_rate(corrected, judged) if judged else None
         return ReviewYield(
             reviewed=judged + excluded, corrected=corrected, excluded=excluded, rate=rate
         )
@@ -60,10 +99,9 @@ def _last_audit(session: Session, question: Question, until: datetime) -> LastAu
 def _error_rate(
     session: Session, project: Project, question: Question, until: datetime
 ) -> Rate | None:
-    """Each round's controls stand for the labels that it drew them from. The rest are counted.
+    """Flags are reviewed worst first, so those with a verdict say nothing of those without.
 
-    Flags are reviewed worst first, so those with a verdict say nothing of those without. A round
-    therefore counts only once no flag up to it is waiting. Rounds weigh as their controls do.
+    A round therefore counts only once no flag up to it is waiting.
     """
     judged = session.execute(
         select(QueueEntry.id, QueueEntry.round_id, QueueEntry.reason, Review.verdict)
@@ -79,8 +117,7 @@ def _error_rate(
     waiting = session.scalars(flags.filter_by(reason=Reason.FLAGGED))
     held_up = {each.round_id for each in waiting if each.round_id and each.id not in last}
 
-    known_share = unknown_share = 0.0
-    wrong = controls = 0
+    draws = []
     samples = select(Sample).filter_by(project_id=project.id, kind=SampleKind.CONTROL)
     for sample in session.scalars(samples.where(Sample.created_at <= until)):
         if any(round_id <= sample.round_id for round_id in held_up):
@@ -90,16 +127,22 @@ def _error_rate(
             if each.round_id <= sample.round_id:
                 is_own = (each.round_id, each.reason) == (sample.round_id, Reason.CONTROL)
                 (own if is_own else known).append(each.verdict == Verdict.CORRECT)
-        labels = sample.population + len(known)
-        known_share += len(own) * sum(known) / labels
-        unknown_share += len(own) * sample.population / labels
-        wrong, controls = wrong + sum(own), controls + len(own)
+        draws.append(Draw(known, sample.population, own))
+    return share_wrong(draws)
+
+
+def share_wrong(draws: Sequence[Draw]) -> Rate | None:
+    """Of a round's labels: (known wrong + others × the controls' rate) / all of them.
+
+    The rate is of all rounds' controls together, and rounds weigh as their controls do.
+    """
+    controls = [is_wrong for draw in draws for is_wrong in draw.controls]
     if not controls:
         return None
-    rate = wilson_rate(wrong, controls)
-    return Rate(**{end: (known_share + unknown_share * share) / controls for end, share in rate})
-
-
-def wilson_rate(hits: int, trials: int) -> Rate:
-    low, high = wilson(hits / trials, trials)
-    return Rate(value=hits / trials, low=low, high=high)
+    known_wrong = others = 0.0
+    for draw in draws:
+        weight = len(draw.controls) / len(controls) / (len(draw.known) + draw.others)
+        known_wrong += weight * sum(draw.known)
+        others += weight * draw.others
+    rate = exact_rate(sum(controls), len(controls))
+    return Rate(**{end: known_wrong + others * share for end, share in rate})

@@ -5,7 +5,6 @@ from pathal.core.evaluation.groups import SCANNER, SITE
 from pathal.core.evaluation.schemas import Breakdown, Evaluation, Level
 from pathal.core.labels import class_names
 from pathal.reports.evaluation import figures, tables
-from pathal.reports.evaluation.warning import warning_about
 from pathal.reports.html.page import Section
 
 MAX_OPEN_COLUMNS = 4
@@ -131,6 +130,7 @@ def _groups(found: Evaluation) -> Iterator[Section]:
                 tables.breakdown_table(part, found.scores, found.scheme),
             ],
             points=GROUP_NOTES if part is found.breakdowns[0] else (),
-            warnings=[warning_about(part, found.scores, "On these slides")] * part.confounded,
+            warnings=[tables.warning_about(part, found.scores, "On these slides")]
+            * part.confounded,
             folded=is_folded(part, found.breakdowns),
         )

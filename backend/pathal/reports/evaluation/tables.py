@@ -1,5 +1,6 @@
-"""An evaluation's tables. They need no matplotlib, so a terminal can show them too."""
+"""An evaluation's tables and warnings. They need no matplotlib, so a terminal can show them."""
 
+from pathal.core.evaluation.groups import SCANNER, SITE
 from pathal.core.evaluation.schemas import (
     Breakdown,
     Evaluation,
@@ -121,3 +122,19 @@ def breakdown_table(part: Breakdown, whole: Scores, scheme: LabelScheme) -> Tabl
 
 def _share(share: Proportion) -> tuple[str, str]:
     return f"{share.count:,}/{share.of:,}", shown(share.estimate)
+
+
+def warning_about(part: Breakdown, whole: Scores, where: str, who: str = "the model") -> str:
+    """For a breakdown that is confounded."""
+    is_place = part.column in (SITE, SCANNER)
+    name = f"the {part.column.lower()}" if is_place else f"'{part.column}'"
+    within = (
+        f"but {shown(part.auroc_within)} between slides of the same group"
+        if part.auroc_within
+        else "but no group has both kinds of slide, so nothing shows that it knows more"
+    )
+    return (
+        f"The model may have learnt {name} rather than the diagnosis. {where}, {name} alone gives "
+        f"an AUROC of {shown(part.alone.auroc)}. Overall {who} has {shown(whole.auroc)}, {within}."
+        f"{'' if is_place else ' This is harmless if the column follows from the diagnosis.'}"
+    )

@@ -1,4 +1,6 @@
-"""The model against people, on the test set and on the sealed set."""
+"""The model against people, on the test set, on the sealed set, and in its measurements."""
+
+from collections.abc import Iterator
 
 from sqlalchemy import select
 
@@ -6,14 +8,26 @@ from pathal.core.evaluation import Evaluation
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.reports.about_model import sealed_text
+from pathal.reports.areas import FigureAgreement, areas_view
 from pathal.reports.evaluation.sections import evaluation_sections
-from pathal.reports.html.page import Section
+from pathal.reports.html.page import Section, Table
+from pathal.reports.wording import NOTHING, counts
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.samples import SealedScore
 from pathal.study.models.scores import HeldOutResult
-from pathal.study.models.slides import Slide
+from pathal.study.models.slides import Slide, Split
 from pathal.study.rounds.held_out import HELD_OUT
+
+_AREA_HEADER = (
+    "Figure",
+    "Slides",
+    "Not measured",
+    "Mean difference",
+    "95% limits of agreement",
+    "Mean absolute difference",
+    "Lin's concordance",
+)
 
 
 def accuracy_sections(session: Session, round_: Round, found: Evaluation | None) -> list[Section]:
@@ -59,3 +73,31 @@ def _changed_labels(session: Session, round_: Round) -> int:
     )
     names = round_.names_now
     return sum((then and names[then]) != now for then, now in labels)
+
+
+def area_sections(session: Session, round_: Round) -> Iterator[Section]:
+    view = areas_view(session, round_.project, round_)
+    if view and (
+        rows := [_area_row(each) for each in view.agreement if each.slides + each.unmeasured]
+    ):
+        yield Section(
+            "The model's measurements against the readers'",
+            "A difference is the model's figure less the readers'. The model learnt from the "
+            "training slides' grades and marks, but from none of these figures.",
+            tables=[Table(_AREA_HEADER, rows)],
+        )
+
+
+def _area_row(agreement: FigureAgreement) -> list[str]:
+    unit = f" ({agreement.unit})" if agreement.unit else ""
+    side = "test set" if agreement.split == Split.TEST else "training slides"
+    start = counts(f"{agreement.title}{unit}, {side}", agreement.slides, agreement.unmeasured)
+    if (own := agreement.closeness) is None:
+        return [*start, *[NOTHING] * 4]
+    return [
+        *start,
+        f"{own.mean_difference:+.1f}",
+        f"{own.low:+.1f} to {own.high:+.1f}",
+        f"{own.mean_absolute_difference:.1f}",
+        NOTHING if own.concordance is None else f"{own.concordance:.2f}",
+    ]

@@ -10,17 +10,10 @@ from pathal.platform.models.projects import Project
 from pathal.reports.html.page import Section
 from pathal.reports.study_report.characteristics import CohortSlide, cohort_section
 from pathal.reports.study_report.figures import Step, flow_diagram
-from pathal.study.models.labels import (
-    LABEL_COLUMNS,
-    SET_ASIDE,
-    LabelState,
-    SlideLabel,
-)
+from pathal.study.models.labels import LABEL_COLUMNS, SET_ASIDE, LabelState, SlideLabel
 from pathal.study.models.rounds import Round, RoundSlide
 from pathal.study.models.slides import Override, Patient, Slide, SlideState, Split
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.questions.asked import first_question
 from pathal.study.rounds.held_out import HELD_OUT, columns_of, scored_sealed_slides
 
 _SIDES = {

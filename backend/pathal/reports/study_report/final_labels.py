@@ -8,12 +8,12 @@ from sqlalchemy import select
 from pathal.core.labels import LabelScheme, class_name
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.reports.goal import GoalView, goal_view, sample_view
+from pathal.reports.goal import GoalView, sample_view
 from pathal.reports.html.page import Section, Table
-from pathal.reports.spot_checks import Tally, spot_checks
+from pathal.reports.spot_checks import spot_checks
 from pathal.reports.tables.final import Finisher
 from pathal.reports.tables.slides import slides_table
-from pathal.reports.wording import NOTHING, counts, estimate, facts
+from pathal.reports.wording import counts, estimate, facts, shown
 from pathal.study.models.draws import Sample, SampleKind
 from pathal.study.models.goals import ProjectGoal
 from pathal.study.models.rounds import Round
@@ -26,8 +26,7 @@ _SOURCES = {
 }
 
 
-def goal_sections(session: Session, goal: ProjectGoal) -> Iterator[Section]:
-    view = goal_view(session, goal)
+def goal_sections(session: Session, goal: ProjectGoal, view: GoalView) -> Iterator[Section]:
     if view.sentence is None:
         yield Section(
             "Final labels",
@@ -128,6 +127,11 @@ def spot_check_sections(
             "Wrongly cleared": check.wrongly_cleared,
             "Errors among pseudo-labels": check.pseudo_label_errors,
         }
+        rows = [
+            [*counts(name, tally.count, tally.of), shown(tally.rate)]
+            for name, tally in tallies.items()
+            if tally
+        ]
         seed = "" if check.seed is None else f" with seed {check.seed}"
         yield Section(
             f"Spot check {number}",
@@ -136,16 +140,5 @@ def spot_check_sections(
             f"{check.unanswered:,}. Not read blind, given no grade or erased: "
             f"{check.not_counted:,}. Errors that rest on one reader, and may be that reader's: "
             f"{check.unconfirmed:,}.",
-            tables=[
-                Table(
-                    ["The model's labels", "Found", "Of", "Share (95% interval)"],
-                    [_row(name, tally) for name, tally in tallies.items() if tally],
-                )
-            ],
+            tables=[Table(["The model's labels", "Found", "Of", "Share (95% interval)"], rows)],
         )
-
-
-def _row(name: str, tally: Tally) -> list[str]:
-    rate = tally.rate
-    share = estimate(rate.value, rate.low, rate.high) if rate else NOTHING
-    return [*counts(name, tally.count, tally.of), share]

@@ -13,19 +13,16 @@ from pathal.reports.goal import goal_view
 from pathal.reports.html.page import Section, render_page
 from pathal.reports.settings_used import option_tables, round_tables
 from pathal.reports.site_check import RoundEvaluation, evaluate_round
-from pathal.reports.study_report.accuracy import accuracy_sections, sealed_sections
-from pathal.reports.study_report.areas import area_sections
+from pathal.reports.study_report.accuracy import accuracy_sections, area_sections, sealed_sections
 from pathal.reports.study_report.cohort import cohort_sections
 from pathal.reports.study_report.final_labels import goal_sections, spot_check_sections
 from pathal.reports.study_report.methods import methods_section
-from pathal.reports.study_report.people import reader_sections, review_sections
-from pathal.reports.study_report.questions import question_sections
+from pathal.reports.study_report.people import question_sections, reader_sections, review_sections
 from pathal.reports.study_report.rounds import rounds_sections
 from pathal.reports.study_report.site_check import site_check_sections
 from pathal.reports.study_report.summary import summary_section
 from pathal.reports.study_report.tripod import tripod_section
 from pathal.study.goals.service import present_goal
-from pathal.study.models.goals import ProjectGoal
 from pathal.study.models.rounds import Round
 from pathal.study.rounds.held_out import evaluation_of, scored_sealed_slides
 from pathal.study.samples.sealed_set import sealed_set
@@ -35,12 +32,13 @@ def study_report(session: Session, project: Project, round_: Round | None) -> st
     """Of the study up to `round_`. What later rounds asked for, or changed, is left out."""
     until = _end_of(session, round_)
     goal = present_goal(session, project)
-    if goal and round_ and not _tells_of(session, goal, round_, until):
-        goal = None
+    view = goal and goal_view(session, goal)
+    if view and round_ and until and not (view.sample and view.sample.round <= round_.number):
+        view = None  # The goal's labels are a later model's.
     found = evaluate_round(session, round_) if round_ else None
     on_sealed = evaluation_of(session, scored_sealed_slides(session, round_)) if round_ else None
     sections = [
-        *(goal_sections(session, goal) if goal else ()),
+        *(goal_sections(session, goal, view) if goal and view else ()),
         *cohort_sections(session, project, round_),
         *(_of_model(session, round_, found, on_sealed) if round_ and found else ()),
         *rounds_sections(session, project, round_),
@@ -59,7 +57,7 @@ def study_report(session: Session, project: Project, round_: Round | None) -> st
             ],
         ),
     ]
-    sentence = goal_view(session, goal).sentence if goal else None
+    sentence = view.sentence if view else None
     summary = summary_section(sentence, round_, found, sealed_set(session, project), on_sealed)
     scope = f", of the study up to round {round_.number}" if round_ else ""
     return render_page(
@@ -76,11 +74,6 @@ def _end_of(session: Session, round_: Round | None) -> datetime | None:
     later = Round.question_id == round_.question_id, Round.number > round_.number
     launched = select(func.min(Job.created_at)).join_from(Round, Job)
     return session.scalar(launched.where(*later, Round.folder.is_not(None)))
-
-
-def _tells_of(session: Session, goal: ProjectGoal, round_: Round, until: datetime | None) -> bool:
-    sample = goal_view(session, goal).sample
-    return until is None or (sample is not None and sample.round <= round_.number)
 
 
 def _of_model(

@@ -9,16 +9,14 @@ from sqlalchemy import func, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.reports.dashboard.agreement import double_read_agreement
+from pathal.reports.dashboard.agreement import Agreement, double_read_agreement
+from pathal.reports.dashboard.questions import QuestionProgress, question_progress
 from pathal.reports.dashboard.review_yield import review_summary
-from pathal.reports.dashboard.schemas import Agreement, Rate
 from pathal.reports.html.page import Section, Table
 from pathal.reports.reader_study import studies_of, study_view
-from pathal.reports.wording import NOTHING, counts, estimate
+from pathal.reports.wording import NOTHING, counts, estimate, shown
 from pathal.study.models.labelling import Assignment, Outcome, Purpose, QueueEntry, Reading
-from pathal.study.questions.asked import (
-    first_question,
-)
+from pathal.study.questions.asked import first_question
 
 
 def reader_sections(session: Session, project: Project, until: datetime) -> Iterator[Section]:
@@ -81,17 +79,17 @@ def review_sections(session: Session, project: Project, until: datetime) -> list
     if not (summary.disputes_settled or any(kind.reviewed for kind in kinds.values())):
         return []
     rows = [
-        [*counts(name, kind.reviewed, kind.corrected, kind.excluded), _rate(kind.rate)]
+        [*counts(name, kind.reviewed, kind.corrected, kind.excluded), shown(kind.rate)]
         for name, kind in kinds.items()
     ]
     text = (
         "A reviewer grades a slide before pathal shows its label, or why it was queued. The share "
-        "corrected leaves out excluded slides, and has Wilson's interval. "
+        "corrected leaves out excluded slides, and has an exact binomial interval. "
         f"Disputes settled: {summary.disputes_settled:,}."
     )
     if summary.error_rate:
         text += (
-            f" Estimated share of training labels that were wrong: {_rate(summary.error_rate)}. "
+            f" Estimated share of training labels that were wrong: {shown(summary.error_rate)}. "
             f"For the labels that were not flagged, it rests on {summary.controls.reviewed:,} "
             "random controls."
         )
@@ -106,5 +104,27 @@ def _agreement(name: str, found: Agreement) -> list[str]:
     return [*counts(name, found.pairs), estimate(found.kappa, found.low, found.high), exact]
 
 
-def _rate(rate: Rate | None) -> str:
-    return estimate(rate.value, rate.low, rate.high) if rate else NOTHING
+def question_sections(session: Session, project: Project) -> Iterator[Section]:
+    """None until a further question has an answer."""
+    asked = [
+        each for each in question_progress(session, project)[1:] if each.answered or each.disputed
+    ]
+    if asked:
+        header = ["Question", "Answered", "Disputed", "Pairs", "Agreement (95% interval)"]
+        yield Section(
+            "Further questions",
+            "Agreement is between first, blind readings of a random share of the queue: Cohen's "
+            "kappa for classes, weighted quadratically for grades, and Lin's concordance for "
+            "numbers. A case counts once. Later rounds' answers are counted too.",
+            tables=[Table(header, list(map(_question_row, asked)))],
+        )
+
+
+def _question_row(question: QuestionProgress) -> list[str]:
+    pairs, figure = 0, NOTHING
+    if classes := question.agreement:
+        pairs, figure = classes.pairs, estimate(classes.kappa, classes.low, classes.high)
+    if numbers := question.number_agreement:
+        pairs, figure = numbers.pairs, estimate(numbers.concordance, numbers.low, numbers.high)
+    name = f"{question.title} ({question.subject}s)"
+    return [*counts(name, question.answered, question.disputed, pairs), figure]

@@ -7,8 +7,9 @@ from sqlalchemy import ColumnElement, Select, case, func, null, select
 from sqlalchemy.orm import aliased
 
 from pathal.core.schemas import Output
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.projects import Project
+from pathal.platform.search import mentioning
 from pathal.reports.tables.answer_columns import with_answers
 from pathal.study.models.labels import SlideLabel
 from pathal.study.models.questions import Question

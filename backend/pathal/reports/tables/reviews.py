@@ -3,10 +3,11 @@ from dataclasses import dataclass
 from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
-from pathal.core.schemas import Line, Search
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.core.schemas import Line
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
+from pathal.platform.search import Search, mentioning
 from pathal.study.labelling.review_schemas import ReviewRow
 from pathal.study.models.labelling import Assignment, QueueEntry, Reason
 from pathal.study.models.questions import Question

@@ -4,10 +4,11 @@ from typing import Any
 from sqlalchemy import Select, literal, or_, select
 
 from pathal.core.round_settings import Complexity, Decision
-from pathal.core.schemas import Id, Line, Search
+from pathal.core.schemas import Id, Line
 from pathal.platform.database import Session
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.projects import Project
+from pathal.platform.search import Search, mentioning
 from pathal.study.models.goals import ProjectGoal
 from pathal.study.models.questions import Question
 from pathal.study.models.rounds import WHEN_FLAGGED, PoolEntry, PseudoLabel, Round, RoundSlide

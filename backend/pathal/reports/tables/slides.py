@@ -1,23 +1,20 @@
 from dataclasses import dataclass
+from typing import Literal
 from uuid import UUID
 
+from pydantic import Field
 from sqlalchemy import String, and_, case, cast, exists, literal, select
 
 from pathal.core.round_settings import Complexity
-from pathal.core.schemas import Id, Line, Output, Search
+from pathal.core.schemas import Id, Line, Output
 from pathal.platform.database import Session
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.projects import Project
+from pathal.platform.search import Search, mentioning
 from pathal.reports.areas import area_columns, has_areas
 from pathal.reports.tables.answer_columns import grade_now, with_answers, with_columns
 from pathal.reports.tables.final import Finisher
-from pathal.reports.tables.slide_rows import SlideReference, SlideRow
-from pathal.study.models.labels import (
-    LABEL_STATE,
-    LabelSource,
-    LabelState,
-    SlideLabel,
-)
+from pathal.study.models.labels import LABEL_STATE, LabelSource, LabelState, SlideLabel
 from pathal.study.models.rounds import RoundSlide
 from pathal.study.models.slides import (
     HAS_FINDINGS,
@@ -25,14 +22,52 @@ from pathal.study.models.slides import (
     KeptCell,
     Override,
     Patient,
+    QualityFinding,
     Slide,
     SlideState,
     Split,
 )
-from pathal.study.questions.asked import (
-    questions_of,
-)
+from pathal.study.questions.asked import questions_of
 from pathal.study.rounds.service import last_trained_round
+
+
+class SlideReference(Output):
+    """All that readers are told."""
+
+    id: UUID
+
+
+class SlideRow(Output):
+    """The people's label and the model's grade are separate columns.
+
+    Each further question adds a column named by its key, and `model_KEY` once it has been learnt.
+    """
+
+    file: str
+    patient: str | None
+    label: str | None
+    gleason: str | None
+    source: LabelSource | None
+    label_state: LabelState | Literal["companion"]
+    model_label: str | None = Field(description="By the last round's model.")
+    model_confidence: float | None
+    model_round: int | None
+    complexity: Complexity | None
+    split: Split | None
+    site: str | None
+    scanner: str | None
+    state: SlideState
+    problem: str | None
+    findings: list[QualityFinding]
+    id: UUID
+    final_label: str | None = Field(
+        description="A person's; else the one that a goal accepted or, with no goal, the model's."
+    )
+    final_source: LabelSource | Literal["model"] | None
+    case: str | None
+    stain: str | None
+    has_image: bool
+    unlike_training: bool | None = Field(description="Unlike the slides that the model has learnt.")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -44,7 +44,26 @@ class FeatureTable:
         self._empty_cells: Counter[int] = Counter()  # By the column's place.
         self._scan(table.rows)
         self._grouped = _grouped_numbers(self._sample.values())
-        self._chosen = self._choose(setting.feature_columns)
+        self._earlier = setting.feature_columns
+        self._labels: list[Mapping[int, object]] = [  # Each by the row's place.
+            {
+                place: cells[at]
+                for place, cells in self._sample.items()
+                if cells[at].casefold() not in UNKNOWN
+            }
+            for at in map(self._position_of, LABEL_COLUMNS)
+            if at is not None
+        ]
+        self._take_columns()
+
+    def heed_labels(self, by_name: Mapping[str | None, object]) -> None:
+        """Labels from elsewhere may show that a column which was taken is the label in disguise."""
+        names = {place: self.names[place] for place in self._sample}
+        self._labels.append({at: by_name[name] for at, name in names.items() if name in by_name})
+        self._take_columns()
+
+    def _take_columns(self) -> None:
+        self._chosen = self._choose(self._earlier)
         self.columns = [self._header[at] for at in self._chosen]
         gappy = {at: self._numbers(at).values() for at in self._chosen if self._empty_cells[at]}
         self._medians = {at: median(numbers) for at, numbers in gappy.items() if numbers}
@@ -166,10 +185,8 @@ class FeatureTable:
 
     def _follows_the_label(self, numbers: dict[int, float]) -> bool:
         """Such as a 0 or 1 for low or high grade."""
-        for label_at in {self._position_of(column) for column in LABEL_COLUMNS} - {None}:
-            assert label_at is not None
-            pairs = [(self._sample[place][label_at], number) for place, number in numbers.items()]
-            pairs = [pair for pair in pairs if pair[0].casefold() not in UNKNOWN]
+        for labels in self._labels:
+            pairs = [(labels[place], numbers[place]) for place in labels.keys() & numbers.keys()]
             by_label = dict(pairs)
             if len(set(pairs)) == len(by_label) <= len(pairs) / 3 and len({*by_label.values()}) > 1:
                 return True

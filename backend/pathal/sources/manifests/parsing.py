@@ -40,14 +40,16 @@ def read_cohort(
     if len(records) > MAX_SLIDES:
         raise PathalError(f"A cohort can have at most {MAX_SLIDES:,} slides. Split it.")
     reader = _Reader(finder.folder, options, setting, found.notes)
-    if source and source.table:
-        reader.notes += source.table.describe()
     if options.labels_from_folders:
         reader.label_from_folders(records)
     if scheme is None:
         scheme = reader.infer_scheme(records, is_isup=bool(found.layout and found.layout.says_isup))
     entries = filter(None, (reader.read_entry(record, scheme) for record in records))
     kept = reader.complete(reader.drop_repeats(entries, is_joined=found.is_joined), records)
+    if source and source.table:
+        if not source.is_the_manifest:
+            source.table.heed_labels({each.features: each.label for each in kept if each.label})
+        reader.notes += source.table.describe()
     return Cohort(
         scheme,
         kept,

@@ -5,11 +5,11 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Label, func, select
 from sqlalchemy.orm import aliased
 
-from pathal.core.schemas import Search
-from pathal.platform.listing import Listing, matching, mentioning
+from pathal.platform.listing import Listing, matching
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
+from pathal.platform.search import Search, mentioning
 from pathal.study.labelling import queue
 from pathal.study.labelling.marks import drawn_with_reading
 from pathal.study.labelling.schemas import EntryRow, OwnHistoryRow, ReadingRow

@@ -1,6 +1,6 @@
 import pytest
 
-from pathal.reports.dashboard.review_yield import wilson_rate
+from pathal.core.intervals import wilson_rate
 
 PLANTED = {"slide-000.png", "slide-001.png", "slide-002.png"}
 
