@@ -11,6 +11,7 @@ from tests.support.stack import PATHAL, environment, running_stack
 
 def test_the_demos_link_opens_a_ready_project_in_each_role(browser, tmp_path):
     real = {"home": tmp_path, "database_url": f"sqlite:///{tmp_path}/real.db"}
+    real["oidc_issuer"] = "http://127.0.0.1/unused"
     command = [*PATHAL, "demo", "--port", "0"]
     with (
         Process(command, tmp_path / "log", env=environment(**real)) as demo,

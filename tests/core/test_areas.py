@@ -104,10 +104,10 @@ def test_outlines_are_valid_and_enclose_the_areas_that_were_measured(seed):
 
 def test_closeness_punishes_a_shift_that_a_correlation_would_miss():
     readers = np.arange(5.0)
-    shifted = closeness(readers + 2, readers)
+    shifted = closeness(readers + 2, readers, range(5))
     assert (shifted.mean_difference, shifted.low, shifted.concordance) == (2, 2, 0.5)
-    assert closeness(readers, readers).concordance == 1
-    assert closeness(readers[:4], readers[:4]) is None
+    assert closeness(readers, readers, range(5)).concordance == 1
+    assert closeness(readers, readers, [0, 1, 2, 3, 3]) is None
 
 
 def test_slides_are_measured_alike_alone_and_together():

@@ -77,7 +77,7 @@ def predict(
 
 def _slides(sources: list[Path], manifest: Path | None) -> dict[str, object]:
     from pathal.sources.imaging.formats import find_slides
-    from pathal.study.reading.folders import MANIFEST_SUFFIXES
+    from pathal.study.cohort.folders import MANIFEST_SUFFIXES
 
     if len(sources) == 1 and sources[0].suffix.lower() in MANIFEST_SUFFIXES and not manifest:
         return {"manifest": str(sources[0].absolute())}

@@ -29,7 +29,8 @@ def awaiting_jobs(name: str) -> Iterator[tuple[Session, Project, list[Job]]]:
     with owning_jobs(database), progress_bar() as progress:
         with database.transaction() as session:
             yield session, get_project(session, name), awaited
-        wait_for(database, [job.id for job in awaited], progress)
+            job_ids = [job.id for job in awaited]
+        wait_for(database, job_ids, progress)
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from pathal.core.errors import PathalError
-from tests.support.commands import run_command, run_plain_command
+from tests.support.commands import on_sqlite_only, run_command, run_plain_command
+from tests.support.stack import environment, run_pathal
 
 
 def test_options_people_and_any_other_call(lab, settings):
@@ -65,3 +66,18 @@ def test_readers_and_checks(lab, settings, folder, rows):
     assert scored["result"]["score"] == study.admin.get("sealed-set")["result"]["score"] is not None
     with pytest.raises(PathalError, match="scored once"):
         pathal("sealed-set", "--score", 1)
+
+
+@on_sqlite_only
+def test_a_prediction_does_not_overwrite_its_manifest(settings, tmp_path):
+    manifest = tmp_path / "cohort.csv"
+    with pytest.raises(PathalError, match="would overwrite"):
+        run_plain_command(settings, "predict", manifest, "--project", "study", "--out", manifest)
+
+
+@on_sqlite_only
+def test_status_waits_for_no_library_that_only_the_server_or_an_upgrade_needs(lab, settings):
+    lab.project()
+    env = environment(home=settings.home) | {"PYTHONPROFILEIMPORTTIME": "1"}
+    loaded = run_pathal(env, "status").stderr
+    assert not [name for name in ("fastapi", "alembic", "torch") if f" {name}\n" in loaded]

@@ -8,6 +8,7 @@ from pathal.core.errors import PathalError
 from pathal.core.settings import Settings
 from pathal.platform.columns import Base
 from pathal.platform.database import Database
+from pathal.platform.migrating import FORMATS
 from tests.support.commands import on_sqlite_only
 from tests.support.servers import free_port
 
@@ -30,6 +31,12 @@ def test_no_table_reuses_an_id_and_foreign_keys_hold_after_a_migration(database)
     # A batch migration needs table_kwargs={"sqlite_autoincrement": True} to keep it.
     reusing = [table.name for table in counted if "AUTOINCREMENT" not in made[table.name]]
     assert reusing == ["audit_events"]  # Whose rows cannot be deleted.
+
+
+@on_sqlite_only
+def test_the_newest_format_is_the_one_that_alembic_makes(database):
+    with database.engine.connect() as connection:
+        assert MigrationContext.configure(connection).get_current_revision() == FORMATS[-1]
 
 
 def test_a_database_from_a_newer_release_is_refused(database, settings):

@@ -23,13 +23,14 @@ def features_folder(tmp_path):
 
 
 def traces(database, *names):
-    """Those of the names that are in a row, in SQLite's files or in an upload's path."""
+    """Those of the names that are in a row, in SQLite's files, or in an upload or its path."""
     with database.engine.connect() as connection:
         stored = str(
             [connection.execute(select(table)).all() for table in Base.metadata.sorted_tables]
         )
     stored += str([file.read_bytes() for file in database.settings.home.glob("pathal.db*")])
-    stored += str(list(database.settings.uploads_folder.rglob("*")))
+    uploads = list(database.settings.uploads_folder.rglob("*"))
+    stored += str([uploads, *(file.read_bytes() for file in uploads if file.is_file())])
     return [name for name in names if name in stored]
 
 

@@ -87,3 +87,13 @@ def test_a_wider_encoders_table_is_not_cut_down_to_the_earlier_columns(table):
     wider = table([*earlier, "f2"], Setting(feature_columns=earlier)).features
     with pytest.raises(PathalError, match="does not give just those: f2"):
         wider.require_columns(earlier, "The model was trained on")
+
+
+def test_a_label_under_any_heading_is_no_feature_if_another_manifest_shows_it(tmp_path):
+    features, manifest = tmp_path / "features.csv", tmp_path / "manifest.csv"
+    rows = [f"s{n},{n / 7},{n * n / 7},{n * n % 5},{n % 2}" for n in range(12)]
+    features.write_text("\n".join(["file,area,density,glands,Befund", *rows]))
+    manifest.write_text("\n".join(["file,label", *(f"s{n},{'ab'[n % 2]}" for n in range(10))]))
+    cohort = read_cohort(tmp_path, manifest, None, features=features)
+    assert cohort.features.columns == ["area", "density", "glands"]
+    assert "Numbers not taken as features: Befund." in cohort.notes

@@ -12,6 +12,7 @@ from pathal.platform.database import Session, in_parts
 from pathal.platform.models.jobs import Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import bare_name
+from pathal.sources.manifests.features import is_table
 from pathal.study.cohort.erased import Erasures, Trace
 from pathal.study.imports.schemas import Change, ImportRecord
 from pathal.study.models.predictions import Prediction
@@ -21,6 +22,13 @@ _ERASED = "[erased]"
 _IDENTIFYING = ("patient", "case", "column")
 # A quotation, or a word. Messages quote an identifier, or put it after "patient".
 _WORDS = re.compile(r"'[^']+'|(?<=patient ).+?(?=: row)|[^\s,']*[^\s,.':]")
+
+
+def tables_of(job: Job) -> list[str]:
+    """The paths of an import's or a prediction's manifest, and of its table of features."""
+    names = filter(None, (job.payload["manifest"], job.payload["features"]))
+    paths = (Path(job.payload["folder"] or "", name).resolve() for name in names)
+    return [str(path) for path in paths if is_table(path)]
 
 
 class Records:
@@ -60,6 +68,18 @@ class Records:
                     found.setdefault(str(Path(job.payload["folder"], problem.file).resolve()), None)
         others = found.keys() - self._paths - self._kept
         return (Trace(path, None, found[path]) for path in others)
+
+    def tables(self) -> Iterator[str]:
+        """Those that have listed them."""
+        predicted = {row.job_id for row in self._predictions}
+        for job in self._jobs:
+            report = self._reports.get(job)
+            was_imported = report and (
+                self._files.keys() & report.slide_ids
+                or any(self._is_theirs(problem.patient) for problem in report.problems)
+            )
+            if was_imported or job.id in predicted:
+                yield from tables_of(job)
 
     def forget(self, erasures: Erasures, awaited: Job | None) -> set[str]:
         """Returns the keys of the features that their predictions used. `awaited` is kept."""

@@ -16,7 +16,7 @@ from pathal.platform.projects import lock
 from pathal.sources.identity import SlideFile
 from pathal.study.cohort.erased import Erasures, Trace
 from pathal.study.cohort.folders import is_upload
-from pathal.study.erasure.records import Records
+from pathal.study.erasure.records import Records, tables_of
 from pathal.study.models.slides import Patient, Slide
 from pathal.study.removal import Leftovers, delete_leftovers, remove_slides, require_none_running
 
@@ -50,7 +50,8 @@ def keep_out(session: Session, job: Job, slide_ids: Sequence[UUID], paths: Seque
         audit_log.record(
             session, job.user, "slides.erased", job.project, job.id, slides=len(slide_ids)
         )
-    if uploads := [path for path in paths if is_upload(session.settings, path)]:
+    theirs = [*paths, *tables_of(job)] if slide_ids or paths else []
+    if uploads := [path for path in theirs if is_upload(session.settings, path)]:
         delete_leftovers(session, job.user, job.project, Leftovers(uploads=uploads))
 
 
@@ -71,6 +72,7 @@ def _erase_slides(
     leftovers = remove_slides(session, actor, project, ids)
     records = Records(session, project, identifiers, {s.id: s.file for s in slides}, traces)
     traces = [_completed(trace) for trace in [*traces, *records.other_images()]]
+    leftovers.uploads += records.tables()
     erasures = Erasures(session, project)
     erasures.remember(session, identifiers, traces)
     leftovers.feature_keys |= records.forget(erasures, within)

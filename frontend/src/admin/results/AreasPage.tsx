@@ -81,7 +81,7 @@ function AgreementCard({ view }: { view: View }) {
         ]}
       />
       {view.agreement.some(({ closeness }) => !closeness) && (
-        <Hint>A row needs five slides with a figure from both the readers and the model.</Hint>
+        <Hint>A row needs five patients with a figure from both the readers and the model.</Hint>
       )}
     </Card>
   );

@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import pytest
 
+from pathal.cli.checks import examine
 from tests.support.images import CLASSES, write_cohort, write_manifest
 
 
@@ -28,6 +29,7 @@ def test_a_project_learns_from_features_alone_and_is_read_once_it_has_images(lab
     assert (report["slides"], report["without_image"], report["problems"]) == (30, 30, [])
     assert "Took 2 columns as features: Cell density, Nuclear area." in report["notes"]
     assert study.admin.get("columns") == []
+    assert [each.fix for each in examine(lab.database.settings, ["slides"])] == [None]
     assert study.import_folder(folder / "bare", features="table.csv")["new"] == 0
 
     done = study.run_round(informative=2, noisy=0)

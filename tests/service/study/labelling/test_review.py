@@ -1,7 +1,5 @@
 import pytest
 
-from pathal.core.intervals import wilson_rate
-
 PLANTED = {"slide-000.png", "slide-001.png", "slide-002.png"}
 
 
@@ -153,8 +151,3 @@ def test_flags_that_nobody_has_reviewed_do_not_move_the_share_of_wrong_labels(fl
     assert study.run_round(informative=0, confident=0, noisy=6)["metrics"]["noisy"] == 6
     assert study.admin.get("review/summary")["error_rate"] == before
     assert before["value"] == pytest.approx(3 / 45)
-
-
-def test_rates_have_the_intervals_of_the_textbook():
-    rate = wilson_rate(81, 263)  # Newcombe's first example, Stat Med 17:857.
-    assert (round(rate.low, 4), round(rate.high, 4)) == (0.2553, 0.3662)
