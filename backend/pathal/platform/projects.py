@@ -1,7 +1,7 @@
 import shlex
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from pathal.core.errors import ArchivedError, ConflictError, ForbiddenError, NotFoundError
 from pathal.platform import audit_log
@@ -10,6 +10,7 @@ from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Membership, Project, Role
 
 EVERY_PROJECT = select(Project).where(Project.deleted_at.is_(None)).order_by(Project.name)
+_COHORT_LOCKS = 2  # Among PostgreSQL's advisory locks.
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,7 @@ class Member:
 def lock(session: Session, project: Project) -> None:
     """Make other writers of this project wait until the transaction ends.
 
-    Everything that decides from the queue or the labels takes this first. It is a write, so that
-    it works alike on SQLite, which has no row locks. An archived project is refused.
+    It takes both of the locks below. An archived project is refused.
     """
     if lock_even_if_archived(session, project):
         refuse_archived(project)
@@ -41,8 +41,36 @@ def lock(session: Session, project: Project) -> None:
 
 def lock_even_if_archived(session: Session, project: Project) -> bool:
     """Returns whether it is archived."""
+    if not session.on_sqlite:
+        lock_cohort(session, project)
+    return _lock_row(session, project)
+
+
+def lock_cohort(session: Session, project: Project) -> None:
+    """Make every writer wait but readers, for long work that leaves their queue and labels alone.
+
+    SQLite has one writer, so there readers wait too.
+    """
+    if session.on_sqlite:
+        _lock_row(session, project)
+    # It comes before the row, or not at all: its holder may be waiting for the row.
+    elif session.info.get("locked_row") != (session.get_transaction(), project.id):
+        session.flush()
+        session.execute(select(func.pg_advisory_xact_lock(_COHORT_LOCKS, project.id)))
+        session.expire_all()
+
+
+def lock_queue(session: Session, project: Project) -> None:
+    """For a reader's request, which changes only the queue and the labels."""
+    if _lock_row(session, project):
+        refuse_archived(project)
+
+
+def _lock_row(session: Session, project: Project) -> bool:
+    """By a write, which works on SQLite too. Returns whether the project is archived."""
     write = update(Project).where(Project.id == project.id).values(name=Project.name)
     archived_at = session.scalar(write.returning(Project.archived_at))
+    session.info["locked_row"] = session.get_transaction(), project.id
     session.expire_all()
     return archived_at is not None
 

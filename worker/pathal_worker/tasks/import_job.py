@@ -4,9 +4,13 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pathal.core.progress import part_of
+from pathal.platform.database import Session
 from pathal.platform.jobs.attempt import Attempt
+from pathal.platform.models.jobs import Job
+from pathal.platform.projects import lock_cohort
 from pathal.study.cohort import damage
 from pathal.study.cohort.folders import allowed_folders
 from pathal.study.cohort.state import look_again
@@ -42,9 +46,16 @@ def run(attempt: Attempt) -> None:
         with attempt.publishing() as (_, job):
             job.result = shown.model_dump(mode="json")
         return
-    with _without_garbage_collection(), attempt.publishing() as (session, job):
+
+    def register(session: Session) -> None:
+        job = session.get_one(Job, attempt.job_id)
+        lock_cohort(session, job.project)
         look_again(session, damaged)
-        job.result = applying.apply(session, job, found, features, marks).model_dump(mode="json")
+        result.update(applying.apply(session, job, found, features, marks).model_dump(mode="json"))
+
+    result: dict[str, Any] = {}
+    with _without_garbage_collection(), attempt.publishing(register) as (session, job):
+        job.result = result
         keep_out(session, job, found.to_erase, found.erased_files)
 
 

@@ -18,8 +18,10 @@ from pathal.core.files import make_durable
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import part_of
 from pathal.core.round_settings import Decision
+from pathal.platform.database import Session
 from pathal.platform.jobs.attempt import Attempt, ClaimLostError
 from pathal.platform.models.projects import Project
+from pathal.platform.projects import lock_cohort
 from pathal.sources.imaging.formats import file_hash
 from pathal.study.cohort.splitting import split_new_patients
 from pathal.study.models.rounds import Round
@@ -56,11 +58,9 @@ def run(attempt: Attempt) -> None:
     started = time.monotonic()
     attempt.progress("Checking the slides", 0)
     mend_slides(attempt)
-    with attempt.writing() as (session, job):
+    with attempt.writing(partial(_give_sides, attempt.job_id)) as (session, job):
         round_ = session.scalars(select(Round).where(Round.job == job)).one()
         project = job.project
-        require_features(session, project, round_.settings)
-        split_new_patients(session, project, round_.settings.seed)
         session.refresh(project, ["feature_columns"])
     with attempt.database.one_instant() as session:
         snapshot = take_snapshot(session, session.get_one(Round, round_.id))
@@ -120,6 +120,13 @@ def run(attempt: Attempt) -> None:
     checkpoint.unlink(missing_ok=True)
     for of_lost_attempt in set(home.iterdir()) - {folder}:
         shutil.rmtree(of_lost_attempt, ignore_errors=True)
+
+
+def _give_sides(job_id: int, session: Session) -> None:
+    round_ = session.scalars(select(Round).filter_by(job_id=job_id)).one()
+    lock_cohort(session, round_.project)
+    require_features(session, round_.project, round_.settings)
+    split_new_patients(session, round_.project, round_.settings.seed)
 
 
 def _areas(

@@ -7,7 +7,7 @@ from pathal.api.paging import Lister
 from pathal.core.errors import NotSignedInError
 from pathal.core.schemas import Id, Page
 from pathal.platform.models.projects import Role
-from pathal.platform.projects import lock
+from pathal.platform.projects import lock_queue
 from pathal.study import readers_work
 from pathal.study.labelling import queue, requests
 from pathal.study.labelling.listings import (
@@ -68,7 +68,7 @@ def get_pointing(session: Db, reader: Reader) -> list[Pointing]:
 
 @router.post("/assignments/{assignment_id}/lease")
 def renew_lease(session: Db, own: OwnAssignment) -> Lease:
-    lock(session, own.member.project)
+    lock_queue(session, own.member.project)
     queue.renew(session, own.assignment)
     return Lease.model_validate(own.assignment)
 

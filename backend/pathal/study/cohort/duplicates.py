@@ -9,7 +9,7 @@ from pathal.study.models.slides import DUPLICATE, QualityFinding, Slide
 
 
 def mark_duplicates(session: Session, project: Project) -> None:
-    """Point each copy at the first slide of its group. The caller holds the project's lock."""
+    """Point each copy at the first slide of its group. The caller holds the cohort's lock."""
     content = case((Slide.has_image, Slide.content_hash), else_=Slide.feature_key)
     slides = session.execute(
         select(Slide.id, Slide.file, Slide.duplicate_of_id, Slide.fingerprint)

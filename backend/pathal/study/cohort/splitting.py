@@ -67,7 +67,7 @@ def draw(
 
 
 def split_new_patients(session: Session, project: Project, seed: int) -> None:
-    """Needs the project's lock, and holds it long only after an import."""
+    """Needs the cohort's lock, and holds it long only after an import."""
     slides = select(Slide).join(Patient).where(Slide.project == project)
     unsplit = Patient.split.is_(None) & (Slide.state == SlideState.READY)
     # An import looks for duplicates only when it ends, and stale slides mean that it has not.

@@ -29,12 +29,12 @@ def apply(
     features: OwnFeatures | None,
     marks: ImportedMarks | None,
 ) -> ImportRecord:
-    """Under the project's lock."""
+    """Under the cohort's lock. Readers wait only if it changes slides that they could have."""
     plan, record = _plan(session, job, found, features, marks)
     _require_as_shown(session, ImportOrder.model_validate(job.payload), record)
-    plan.register.write()
     if features:
-        features.attach(session, job.project)
+        features.attach(session, job.project, plan.register)
+    plan.register.write()
     if marks:
         marks.attach(session, job, {entry.file: slide.id for entry, slide in plan.listed})
     schedule_encoding(session, job.user, job.project)

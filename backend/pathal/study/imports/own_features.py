@@ -14,6 +14,7 @@ from pathal.sources.manifests.features import FeatureSource
 from pathal.study.cohort.encoding import require_no_round
 from pathal.study.imports.inventory import Inventory
 from pathal.study.imports.planning import ImportPlan
+from pathal.study.imports.register import Register
 from pathal.study.models.slides import Slide, SlideState
 
 
@@ -69,9 +70,10 @@ class OwnFeatures:
                 before, after = keys.get(slide.id), features.feature_key
                 plan.register.note(slide, "features", before and before[:12], after and after[:12])
 
-    def attach(self, session: Session, project: Project) -> None:
-        """Once the plan is written."""
-        project.feature_columns = self.source.columns
+    def attach(self, session: Session, project: Project, register: Register) -> None:
+        """Before the register is written, since a new slide's row has its features."""
+        if project.feature_columns != self.source.columns:
+            project.feature_columns = self.source.columns
         if project.encoding is not None:
             project.encoding = None
             session.execute(
@@ -79,8 +81,10 @@ class OwnFeatures:
                 .where(Slide.project_id == project.id)
                 .values(feature_key=None, picture=None, patches=[], stale=True)
             )
-        columns = Slide.id, Slide.path, Slide.feature_key, Slide.origin, Slide.stored_keys
-        stored = select(*columns).where(Slide.project == project)
+        for slide in register.added.values():
+            slide.features = self._by_path.get(slide.path)
+        columns = Slide.id, Slide.feature_key, Slide.origin, Slide.stored_keys
+        stored = session.execute(select(*columns).where(Slide.project == project))
         changes = [
             {
                 "id": slide_id,
@@ -89,8 +93,9 @@ class OwnFeatures:
                 "patches": [(x - left, y - top, size) for x, y, size in features.patches],
                 "stale": True,
             }
-            for slide_id, path, key, (left, top), stored_keys in session.execute(stored)
-            if (features := self._by_path.get(path)) and features.feature_key != key
+            for slide_id, key, (left, top), stored_keys in stored
+            if (features := self._by_path.get(register.slides[slide_id].path))
+            and features.feature_key != key
         ]
         session.execute(update(Slide), changes)
 

@@ -15,6 +15,7 @@ from pathal.core.questions import FIRST_KEY
 from pathal.platform.columns import Base, now
 from pathal.platform.database import Session, in_parts
 from pathal.platform.models.projects import Project
+from pathal.platform.projects import lock
 from pathal.study.cohort.cases import is_routine, take_up_roles
 from pathal.study.cohort.state import look_again, mark
 from pathal.study.imports.answers import stored_value
@@ -38,7 +39,7 @@ _ROLES = {True: "companion", False: "graded"}
 
 
 class Register:
-    """To `write`, it must have been made under the project's lock."""
+    """To `write`, it must have been made under the cohort's lock."""
 
     def __init__(self, session: Session, project: Project) -> None:
         self._session, self._project = session, project
@@ -133,29 +134,36 @@ class Register:
             self.change(slide, "role", _ROLES[companion])
 
     def write(self) -> None:
-        session = self._session
+        """First what readers cannot see or wait for. Most imports have nothing else."""
+        session, own = self._session, {"project_id": self._project.id, "created_at": now()}
+        known_cases = {slide.case_id for slide in self.slides.values()}
         self._write_patients()
         regrouped = self._write_cases()
-        started = now()
-        own = {"project_id": self._project.id, "created_at": started}
-        added = [each.row() | own for each in self.added.values()]
-        for place, row in enumerate(added):  # Of two copies, the first listed is the original.
-            row["created_at"] = started + timedelta(microseconds=place)
-            row["state"] = SlideState.COMPANION if row["companion"] else SlideState.PENDING
-        self._insert(Slide, added)
-        changed = [self._difference(each) for each in self.touched]
-        # Rows that set the same columns share a statement only where they follow each other.
-        session.execute(update(Slide), sorted((row for row in changed if len(row) > 1), key=list))
+        self._insert(
+            Slide, [_new_row(each, own, at) for at, each in enumerate(self.added.values())]
+        )
         answered = [each for each in self.added.values() if each.answers]
         answered += [self.slides[slide_id] for slide_id in self._changed_in("label", "answer")]
         self._write_readings(answered, own)
         self.kept.write()
+        known_cases = {*known_cases, *(each.case_id for each in self.touched)} - {None}
+        apart = {s.id for s in answered if s.id in self.added and s.case_id not in known_cases}
+        current_label.refresh(session, self._project, apart)
+        if self.touched or regrouped:
+            self._write_changes([each.id for each in answered if each.id not in apart] + regrouped)
+
+    def _write_changes(self, to_derive: list[UUID]) -> None:
+        session = self._session
+        lock(session, self._project)
+        changed = [self._difference(each) for each in self.touched]
+        # Rows that set the same columns share a statement only where they follow each other.
+        session.execute(update(Slide), sorted((row for row in changed if len(row) > 1), key=list))
         linked = (s for s in self.touched if s.has_image and not self._stored[s.id]["has_image"])
         look_again(session, [slide.id for slide in linked])
         take_up_roles(session, self._changed_in("role"))
         drop_unused_cases_and_patients(session, self._project)
         session.expire_all()
-        current_label.refresh(session, self._project, [each.id for each in answered] + regrouped)
+        current_label.refresh(session, self._project, to_derive)
         for slide in self._load([each.id for each in self.touched if each.conflict]):
             mark(slide, None)
 
@@ -253,3 +261,16 @@ class Register:
     def _load(self, ids: Sequence[UUID]) -> list[Slide]:
         parts = (select(Slide).where(Slide.id.in_(part)) for part in in_parts(ids))
         return [slide for query in parts for slide in self._session.scalars(query)]
+
+
+def _new_row(slide: RegisteredSlide, own: dict[str, Any], place: int) -> dict[str, Any]:
+    key = slide.features and slide.features.feature_key
+    return slide.row() | {
+        "project_id": own["project_id"],
+        # Of two copies, the first listed is the original.
+        "created_at": own["created_at"] + timedelta(microseconds=place),
+        "state": SlideState.COMPANION if slide.companion else SlideState.PENDING,
+        "feature_key": key,
+        "stored_keys": {key} if key else set(),
+        "patches": list(slide.features.patches) if slide.features else [],
+    }

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from pathal.core.slide_facts import ExternalFeatures
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.study.cohort.state import side_conflict
@@ -52,6 +53,7 @@ class RegisteredSlide:
     # The imported ones, by the question's key. A grade is its Gleason score where it has one.
     answers: dict[str, str] = field(default_factory=dict)
     reading_id: int | None = None
+    features: ExternalFeatures | None = None  # The lab's own, for a new slide.
 
     @property
     def conflict(self) -> str | None:

@@ -10,7 +10,7 @@ from pathal.core.questions import FieldValue
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
-from pathal.platform.projects import Member, lock
+from pathal.platform.projects import Member, lock_queue
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.exposure import is_blind
 from pathal.study.labelling.mark_schemas import as_stored
@@ -38,7 +38,7 @@ WhenClosed = Callable[[Session, Project, QueueEntry], None]
 
 
 def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
-    lock(session, member.project)
+    lock_queue(session, member.project)
     assignments = queue.lease(session, member, purposes)
     if not assignments:
         return None
@@ -103,7 +103,7 @@ def record_answer(
 ) -> Reading:
     """Safe to repeat, and kept even if the lease has run out."""
     require_same_slide(assignment, answer)
-    lock(session, member.project)
+    lock_queue(session, member.project)
     # An answer that waited in a browser may be older than a question's retirement.
     form = Form(questions_of(member.project, with_retired=True))
     values = form.read(answer)

@@ -5,13 +5,13 @@ from uuid import UUID
 from sqlalchemy import exists, select
 
 from pathal.platform.database import Session
-from pathal.platform.projects import Member, lock
+from pathal.platform.projects import Member, lock_queue
 from pathal.study.models.labelling import Exposure, Reading
 from pathal.study.models.rounds import RoundSlide
 
 
 def expose(session: Session, member: Member, *slide_ids: UUID) -> None:
-    lock(session, member.project)
+    lock_queue(session, member.project)
     for slide_id in slide_ids:
         session.merge(Exposure(slide_id=slide_id, user_id=member.user.id))
 

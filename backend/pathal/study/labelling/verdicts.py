@@ -9,7 +9,7 @@ from pathal.core.errors import (
 )
 from pathal.platform import audit_log
 from pathal.platform.database import Session
-from pathal.platform.projects import Member, lock
+from pathal.platform.projects import Member, lock, lock_queue
 from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.answers import in_words, is_answer, last_reading, require_same_slide
 from pathal.study.labelling.deriving import CurrentLabel, derive
@@ -56,7 +56,7 @@ def record_verdict(
     session: Session, reviewer: Member, assignment: Assignment, given: NewVerdict
 ) -> Review:
     """Safe to repeat, as a reading is."""
-    lock(session, reviewer.project)
+    lock_queue(session, reviewer.project)
     require_same_slide(assignment, given)
     require_blind_grade(session, assignment)
     slide, under_review = assignment.slide, UnderReview(session, assignment.entry)
