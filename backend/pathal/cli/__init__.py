@@ -2,6 +2,9 @@
 
 import signal
 import sys
+from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -34,48 +37,73 @@ from pathal.core.errors import PathalError
 from pathal.core.garbage import collect_garbage_seldom
 from pathal.core.invalid import describe_invalid
 
-app = typer.Typer(
-    help="Get a pathology cohort graded, and a model trained, with few expert readings.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.command()(demo.demo)
-app.command()(running.serve)
-app.command()(running.worker)
-app.add_typer(projects.app, name="project")
-app.add_typer(questions.questions, name="questions")
-app.add_typer(questions.classes, name="classes")
-app.add_typer(accounts.users, name="user")
-app.add_typer(readers.app, name="readers")
-app.command()(accounts.token)
-app.command("import")(importing.import_slides)
-app.command()(importing.relink)
-app.command()(importing.undo_import)
-app.command()(inspect.inspect)
-app.command()(slide.slide)
-app.command()(goal.goal)
-app.command("round")(rounds.launch_round)
-app.command("rounds")(rounds.list_rounds)
-app.command()(samples.spot_check)
-app.command()(samples.reader_study)
-app.command()(samples.sealed_set)
-app.command()(status.status)
-app.command()(status.cancel)
-app.command()(operations.webhook)
-app.command()(results.export)
-app.command("report")(results.study_report)
-app.command()(results.geojson)
-app.command()(results.model)
-app.command()(predict.predict)
-app.command()(simulate.simulate)
-app.command()(audit.audit)
-app.command()(compose.compose)
-app.command()(erasing.erase)
-app.command()(operations.backup)
-app.command()(operations.restore)
-app.command()(operations.migrate)
-app.command()(operations.doctor)
-app.command()(api.api)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+_PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Start": {"demo": demo.demo, "serve": running.serve, "project": projects.app},
+    "Slides": {
+        "import": importing.import_slides,
+        "undo-import": importing.undo_import,
+        "relink": importing.relink,
+        "inspect": inspect.inspect,
+        "slide": slide.slide,
+        "erase": erasing.erase,
+    },
+    "The study": {
+        "goal": goal.goal,
+        "status": status.status,
+        "cancel": status.cancel,
+        "round": rounds.launch_round,
+        "rounds": rounds.list_rounds,
+        "spot-check": samples.spot_check,
+        "reader-study": samples.reader_study,
+        "sealed-set": samples.sealed_set,
+        "questions": questions.questions,
+        "classes": questions.classes,
+    },
+    "Results": {
+        "export": results.export,
+        "report": results.study_report,
+        "geojson": results.geojson,
+        "model": results.model,
+        "predict": predict.predict,
+    },
+    "People": {"token": accounts.token, "user": accounts.users, "readers": readers.app},
+    "With no project": {
+        "simulate": simulate.simulate,
+        "audit": audit.audit,
+        "compose": compose.compose,
+    },
+    "The service": {
+        "worker": running.worker,
+        "doctor": operations.doctor,
+        "backup": operations.backup,
+        "restore": operations.restore,
+        "migrate": operations.migrate,
+        "webhook": operations.webhook,
+        "api": api.api,
+    },
+}
+for panel, commands in _PANELS.items():
+    for name, command in commands.items():
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pathal {metadata.version('pathal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the release.")
+    ] = False,
+) -> None:
+    """Get a pathology cohort graded, and a model trained, with few expert readings."""
 
 
 def main() -> None:

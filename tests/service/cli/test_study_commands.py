@@ -1,6 +1,7 @@
 """What an admin does between rounds, done from the command line."""
 
 import json
+from importlib.metadata import version
 
 import pytest
 from pydantic import ValidationError
@@ -80,4 +81,10 @@ def test_status_waits_for_no_library_that_only_the_server_or_an_upgrade_needs(la
     lab.project()
     env = environment(home=settings.home) | {"PYTHONPROFILEIMPORTTIME": "1"}
     loaded = run_pathal(env, "status").stderr
-    assert not [name for name in ("fastapi", "alembic", "torch") if f" {name}\n" in loaded]
+    heavy = "fastapi", "alembic", "scipy.special", "torch"
+    assert not [name for name in heavy if f" {name}\n" in loaded]
+
+
+@on_sqlite_only
+def test_it_says_its_release(settings):
+    assert run_plain_command(settings, "--version") == f"pathal {version('pathal')}\n"

@@ -18,7 +18,7 @@ stop cannot leave over K unseen, and what remains is the usual one-sided interva
 from bisect import bisect_left
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from pathal.core.finishing.goal import CONFIDENCE, Doubles, Integers
 
@@ -76,4 +76,5 @@ def smallest_sample(population: int, seen: int, allowed: int, risk: float) -> in
 
 
 def _log_choose(count: int, chosen: int | Integers) -> Doubles:
+    gammaln = scipy.special.gammaln
     return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from pathal.core.finishing.goal import (
     UNREAD,
@@ -43,7 +43,7 @@ def doubts_of(goal: Goal, known: Knowledge) -> Doubts:
     probabilities = known.probabilities.astype(float)
     logits = np.log(probabilities[rows] + 1e-12) + _offsets(known, probabilities)[rows]
     picked = max(0, 1 - least_batch(len(known.label)) / max(1, known.readings))
-    truth = softmax((1 + SHARPENING * picked) * logits, axis=1)
+    truth = scipy.special.softmax((1 + SHARPENING * picked) * logits, axis=1)
     shift = truth @ _slips(known.scheme) - truth
     slip = max(BLAME * known.misreading, known.least_misreading)
     errors = goal.errors(known.scheme)[known.predicted[rows]]

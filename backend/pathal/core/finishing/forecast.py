@@ -1,8 +1,8 @@
 """How many readings are left. Unlike the bound, this rests on the model's probabilities."""
 
 import numpy as np
+import scipy
 from pydantic import BaseModel
-from scipy.special import ndtri
 
 from pathal.core.finishing.attempt import Assessment, Attempt
 from pathal.core.finishing.doubt import Doubts
@@ -48,10 +48,11 @@ def forecast_learning(known: Knowledge, doubts: Doubts, samples: Samples) -> For
     """
     read, unpredicted = known.readings, len(known.unread) - samples.population
     growth = 1 + samples.cheapest(doubts.chance)[1].mean() / max(1, read)
-    factors = growth**-LEARNING * np.exp(ERRORS_SPREAD * ndtri(FUTURES[0]))
+    errors_luck, slips_luck = scipy.special.ndtri(FUTURES[:2])
+    factors = growth**-LEARNING * np.exp(ERRORS_SPREAD * errors_luck)
     batch = least_batch(len(known.label))
     spread = SLIP_SPREAD * (MIN_BATCH / batch) ** 0.25  # The first batch has easy slides too.
-    slips = (SLIP_PART * known.misreading + LEAST_SLIP) * np.exp(spread * ndtri(FUTURES[1]))
+    slips = (SLIP_PART * known.misreading + LEAST_SLIP) * np.exp(spread * slips_luck)
     slips = np.maximum(slips.clip(max=MOST_SLIP), known.least_misreading)
     ends = batch * (2 * FUTURES[2] - 1)
     counts = []

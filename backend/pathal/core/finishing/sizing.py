@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.special import gammaincinv
+import scipy
 
 from pathal.core.finishing import bound
 from pathal.core.finishing.attempt import POSITIVES_SHARE
@@ -39,7 +39,7 @@ class Samples:
     def _stops(self) -> Doubles:
         """[samples, LUCK]: the sum of chances at which the walk stops. Gamma(k + 1) over f."""
         rate = self.size[1:, None] / max(1, self.population)
-        stops = gammaincinv(self.tolerance[1:, None] + 1, LUCK) / rate
+        stops = scipy.special.gammaincinv(self.tolerance[1:, None] + 1, LUCK) / rate
         return np.vstack([np.zeros_like(LUCK), stops])
 
     def rest(self, chance: Doubles) -> Doubles:
