@@ -27,7 +27,8 @@ from pathal.sources.imaging.colour import srgb_transform
 from pathal.sources.imaging.scanner import SHARED_CACHE_BYTES
 from pathal.sources.imaging.tiles import Pyramid, TileServer
 
-QUALITY = 75  # The default of OpenSlide's example server. pathal renders at 90.
+# With subsampled colour, as OpenSlide's example server. pathal's are 80 or 90, and not subsampled.
+QUALITY = 75
 
 Transform = ImageCms.ImageCmsTransform
 

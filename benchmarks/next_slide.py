@@ -1,10 +1,11 @@
-"""In Chromium, how long until the next slide and its first zoom are sharp, beside Deep Zoom."""
+"""In Chromium, how long until the next slide, a zoom and a pan are sharp, beside Deep Zoom."""
 
 import argparse
 import shutil
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -28,7 +29,10 @@ from tests.support.lab import PASSWORD
 from tests.support.servers import Process
 
 SIZE_PX = (27_648, 16_384)  # About a biopsy of PANDA's.
-READING_MILLISECONDS = 2000
+# Each slide is so much larger than the last, so that the view falls anywhere on the tiles' grid.
+GROWTH_PX = (448, 832)
+LOOKING_MILLISECONDS = 1000
+NEXT, ZOOM, PAN = "The next slide", "The first zoom to 10×", "A pan by a whole field"
 PEERS = ("deepzoom-256", "deepzoom-512")
 SETTINGS = {
     "local": "A local disk and no network",
@@ -55,16 +59,21 @@ UNTIL_NEXT = """sharp => {
   });
 }"""
 
-# From the click until it is sharp for good: it can be so for a moment on the way.
-UNTIL_ZOOMED = """sharp => {
+# From a click or key until it is sharp for good, and the bytes of each tile that came meanwhile.
+UNTIL_MOVED = """([sharp, event]) => {
   const viewer = document.querySelector(sharp);
+  performance.clearResourceTimings();
   window.waited = new Promise((done) => {
-    addEventListener("click", ({ timeStamp }) => {
+    addEventListener(event, ({ timeStamp }) => {
       let blurred = timeStamp;
       const look = () => {
         if (viewer.dataset.sharp !== "true") blurred = performance.now();
-        if (performance.now() - blurred > 500) done(blurred - timeStamp);
-        else requestAnimationFrame(look);
+        if (performance.now() - blurred < 500) return requestAnimationFrame(look);
+        window.fetched = performance.getEntriesByType("resource")
+          .filter(({ name }) => name.includes(`${viewer.dataset.slide}/tiles/`))
+          .filter(({ startTime }) => startTime > timeStamp && startTime < blurred)
+          .map(({ encodedBodySize }) => encodedBodySize);
+        done(blurred - timeStamp);
       };
       look();
     }, { capture: true, once: true });
@@ -84,24 +93,22 @@ ON_SCREEN = """sharp => {
 class Sitting(NamedTuple):
     waits: dict[str, list[int]]  # In milliseconds, by what was waited for.
     seen: dict[str, np.ndarray]  # By slide, at 10×.
+    zoom_tiles: list[list[int]]  # For each zoom, the bytes of each tile.
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks next-slide", description=__doc__)
     add_tissue_option(parser)
-    parser.add_argument("--slides", type=int, default=3)
+    parser.add_argument("--slides", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=SETTINGS, default=SETTINGS)
     options = parser.parse_args(arguments)
     if "storage" in options.only and not shutil.which("strace"):
         raise PathalError("Slow storage is made by strace. Install it, or use --only local link.")
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [
-            write_slide(Path(scratch, f"{n}.svs"), mosaic(options.tissue, n), SIZE_PX, Layout(512))
-            for n in range(options.slides + 2)
-        ]
+        paths = [_write(Path(scratch), options.tissue, n) for n in range(options.slides + 2)]
         sittings = _sit(Path(scratch), paths, options.only, options.slides)
     rows = []
-    for setting, wait in product(options.only, ("The next slide", "The first zoom to 10×")):
+    for setting, wait in product(options.only, (NEXT, ZOOM, PAN)):
         ours, *theirs = (
             round(statistics.median(sittings[setting, kind].waits[wait]))
             for kind in ("pathal", *PEERS)
@@ -110,11 +117,23 @@ def main(arguments: list[str]) -> dict[str, Any]:
     return {
         "ratio": min(row[-1] for row in rows),
         "milliseconds": {" ".join(key): sitting.waits for key, sitting in sittings.items()},
+        "a_zoom_fetches": {
+            " ".join(key): {
+                "tiles": statistics.median(map(len, sitting.zoom_tiles)),
+                "bytes": statistics.median(map(sum, sitting.zoom_tiles)),
+            }
+            for key, sitting in sittings.items()
+        },
         "summary": table(
             ["Median, ms", "Until sharp", "pathal", "Deep Zoom", "Lead"],
             [[*row[:-1], f"{row[-1]}×"] for row in rows],
         ),
     }
+
+
+def _write(folder: Path, tissue: Path, number: int) -> Path:
+    size = SIZE_PX[0] + number * GROWTH_PX[0], SIZE_PX[1] + number * GROWTH_PX[1]
+    return write_slide(folder / f"{number}.svs", mosaic(tissue, number), size, Layout(512))
 
 
 def _sit(
@@ -150,12 +169,13 @@ def _delaying_reads(paths: list[Path]) -> list[str]:
     """To open, stat or read one of these files waits each time, as if nothing were cached."""
     calls = "read,pread64,openat,newfstatat,statx"
     delay = f"--inject={calls}:delay_enter={READ_MICROSECONDS}"
-    files = (f"--trace-path={path}" for path in paths)
-    return ["strace", "-f", "--seccomp-bpf", "-o", "/dev/null", f"--trace={calls}", delay, *files]
+    uncached = "--inject=preadv2:error=EAGAIN"  # It asks for only what is cached.
+    traced = [f"--trace={calls},preadv2", *(f"--trace-path={path}" for path in paths)]
+    return ["strace", "-f", "--seccomp-bpf", "-o", "/dev/null", *traced, delay, uncached]
 
 
 def _grade(browser: Browser, url: str, name: str, count: int, setting: str) -> Sitting:
-    sitting = Sitting({"The next slide": [], "The first zoom to 10×": []}, {})
+    sitting = Sitting(defaultdict(list), {}, [])
     with browser.new_context(base_url=url, viewport={"width": 1920, "height": 1080}) as context:
         context.request.post("/api/v1/session", data={"name": name, "password": PASSWORD})
         page = context.new_page()
@@ -165,16 +185,21 @@ def _grade(browser: Browser, url: str, name: str, count: int, setting: str) -> S
             conditions = SLOW_LINK | {"offline": False}
             context.new_cdp_session(page).send("Network.emulateNetworkConditions", conditions)
         for _ in range(count):
-            page.wait_for_timeout(READING_MILLISECONDS)
+            page.wait_for_timeout(LOOKING_MILLISECONDS)
             page.keyboard.press("1")
             page.evaluate(UNTIL_NEXT, SHARP)
             page.keyboard.press("Enter")
-            sitting.waits["The next slide"].append(_waited(page))
-            page.evaluate(UNTIL_ZOOMED, SHARP)
+            sitting.waits[NEXT].append(_waited(page))
+            page.evaluate(UNTIL_MOVED, [SHARP, "click"])
             page.get_by_role("button", name="10×").click()
-            sitting.waits["The first zoom to 10×"].append(_waited(page))
+            sitting.waits[ZOOM].append(_waited(page))
+            sitting.zoom_tiles.append(page.evaluate("window.fetched"))
             slide, pixels = page.evaluate(ON_SCREEN, SHARP)
             sitting.seen[slide] = np.reshape(pixels, (-1, 4))[:, :3]
+            page.wait_for_timeout(LOOKING_MILLISECONDS)
+            page.evaluate(UNTIL_MOVED, [SHARP, "keydown"])
+            page.keyboard.press("Shift+ArrowRight")
+            sitting.waits[PAN].append(_waited(page))
     return sitting
 
 

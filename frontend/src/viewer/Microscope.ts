@@ -2,6 +2,7 @@ import OpenSeadragon from "openseadragon";
 import type { Schemas } from "@/api/client";
 import { Store } from "@/store";
 import { type Point, zoomSteps } from "./scale";
+import { MIN_PIXEL_RATIO, TileFeed } from "./TileFeed";
 
 export type Pyramid = Schemas["ViewerPyramid"];
 
@@ -24,15 +25,11 @@ export interface Pen {
 }
 
 const LARGEST_FIT = 8;
-const FIRST_RETRY_MS = 500;
-const LONGEST_RETRY_MS = 8000;
 
 /** One slide in OpenSeadragon, driven in full-resolution pixels. */
 export class Microscope {
   readonly pose = new Store<Pose | null>(null);
-  /** Whether every tile that the present view needs has arrived. */
-  readonly sharp = new Store(false);
-  readonly failedTiles = new Store<OpenSeadragon.Tile[]>([]);
+  readonly tiles: TileFeed;
 
   /** Told of a click or tap while no pen is held. A double click is two. */
   onClick: ((at: Point) => void) | null = null;
@@ -41,8 +38,6 @@ export class Microscope {
   private pointer: OpenSeadragon.Point | null = null;
   private readonly viewer: OpenSeadragon.Viewer;
   private fittedZoom = 0;
-  private retryMs = FIRST_RETRY_MS;
-  private retryTimer: number | undefined;
 
   constructor(
     private readonly element: HTMLElement,
@@ -53,14 +48,6 @@ export class Microscope {
     const strongest = Math.max(...zoomSteps(pyramid.mpp).map((step) => step.zoom));
     this.viewer = OpenSeadragon({
       element,
-      tileSources: {
-        width: pyramid.width,
-        height: pyramid.height,
-        tileSize: pyramid.tile_size,
-        maxLevel: pyramid.max_level,
-        getTileUrl: (level: number, column: number, row: number) =>
-          `/api/v1/slides/${slideId}/tiles/${level}/${column}_${row}.jpg`,
-      },
       // Hospital desktops are often virtual, with WebGL emulated or absent.
       drawer: "canvas",
       // Its own keys collide with the grading keys, and F would mirror the slide.
@@ -69,9 +56,8 @@ export class Microscope {
       showNavigationControl: false,
       animationTime: 0.25,
       immediateRender: true,
-      // At the usual 0.5, a scan of 0.504 µm would load four times the pixels at 10× for no gain.
-      minPixelRatio: 0.55,
-      maxTilesPerFrame: 8,
+      minPixelRatio: MIN_PIXEL_RATIO,
+      maxTilesPerFrame: 64,
       maxImageCacheCount: 600,
       maxZoomPixelRatio: 2 * strongest,
       minZoomImageRatio: 0.1,
@@ -82,6 +68,16 @@ export class Microscope {
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       gestureSettingsPen: { clickToZoom: false, dblClickToZoom: true },
     });
+    const source = new OpenSeadragon.TileSource({
+      width: pyramid.width,
+      height: pyramid.height,
+      tileSize: pyramid.tile_size,
+      maxLevel: pyramid.max_level,
+    });
+    source.getTileUrl = (level, column, row) =>
+      `/api/v1/slides/${slideId}/tiles/${level}/${column}_${row}.jpg`;
+    this.tiles = new TileFeed(this.viewer, source);
+    this.viewer.open({ tileSource: source });
     this.viewer.addHandler("open", () => this.fit(true));
     // A whole slide stays whole, as when a companion opens. The viewer zooms after this event.
     this.viewer.addHandler("resize", () => {
@@ -89,14 +85,13 @@ export class Microscope {
     });
     this.viewer.addHandler("update-viewport", () => this.publishPose());
     this.viewer.addOnceHandler("tile-drawn", onDrawn);
-    this.watchTiles();
     this.watchPointer();
     this.watchDrags();
     this.watchTwists();
   }
 
   destroy(): void {
-    window.clearTimeout(this.retryTimer);
+    this.tiles.destroy();
     this.viewer.destroy();
   }
 
@@ -178,36 +173,6 @@ export class Microscope {
       origin: [origin.x, origin.y],
       field: [corner(0, 0), corner(width, 0), corner(width, height), corner(0, height)],
     });
-  }
-
-  /** OpenSeadragon gives a tile up for good; here it is asked for again until it comes. */
-  private watchTiles(): void {
-    const { failedTiles } = this;
-    this.viewer.addHandler("tile-load-failed", ({ tile }) => {
-      if (!failedTiles.get().includes(tile)) failedTiles.set([...failedTiles.get(), tile]);
-      this.retryTimer ??= window.setTimeout(() => this.retryTiles(), this.retryMs);
-    });
-    this.viewer.addHandler("fully-loaded-change", ({ fullyLoaded }) => {
-      if (fullyLoaded) this.forgetRecoveredTiles();
-      this.sharp.set(fullyLoaded && failedTiles.get().length === 0);
-    });
-  }
-
-  private retryTiles(): void {
-    this.retryTimer = undefined;
-    this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);
-    const inView = this.viewer.viewport.getBounds().getBoundingBox();
-    for (const tile of this.failedTiles.get()) tile.exists = true;
-    this.failedTiles.set(this.failedTiles.get().filter((tile) => inView.intersection(tile.bounds)));
-    const image = this.viewer.world.getItemAt(0);
-    image.update(true);
-    // A coarse tile is not asked for again once finer ones cover it.
-    if (image.getFullyLoaded()) this.forgetRecoveredTiles();
-  }
-
-  private forgetRecoveredTiles(): void {
-    this.failedTiles.set(this.failedTiles.get().filter((tile) => !tile.exists));
-    if (this.failedTiles.get().length === 0) this.retryMs = FIRST_RETRY_MS;
   }
 
   private watchPointer(): void {

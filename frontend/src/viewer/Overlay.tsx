@@ -25,7 +25,7 @@ export function Overlay({ microscope, children }: { microscope: Microscope; chil
 
 export function FailedTiles({ microscope }: { microscope: Microscope }) {
   const pose = useStore(microscope.pose);
-  const failedTiles = useStore(microscope.failedTiles);
+  const failedTiles = useStore(microscope.tiles.failed);
   const hatching = useId();
   if (!pose) return null;
   const { width } = microscope.pyramid;
@@ -41,9 +41,9 @@ export function FailedTiles({ microscope }: { microscope: Microscope }) {
         <rect width={14} height={14} fill="#232a33" opacity={0.45} />
         <rect width={1.5} height={14} fill="#f0a030" />
       </pattern>
-      {failedTiles.map(({ level, x, y, bounds }) => (
+      {failedTiles.map(({ url, bounds }) => (
         <rect
-          key={`${level}/${x}/${y}`}
+          key={url}
           x={bounds.x * width}
           y={bounds.y * width}
           width={bounds.width * width}

@@ -8,6 +8,7 @@ import { Controls } from "./Controls";
 import { Microscope } from "./Microscope";
 import type { Marks } from "./marks";
 import { FailedTiles } from "./Overlay";
+import { thumbnail } from "./thumbnail";
 import classes from "./Viewer.module.css";
 
 const RETRY_MS = 3000;
@@ -52,13 +53,15 @@ function SlideViewer({
     const created = new Microscope(element.current, slideId, pyramid.data, () =>
       announceDrawn(true),
     );
-    created.sharp.subscribe(() => setSharp(created.sharp.get()));
+    created.tiles.sharp.subscribe(() => setSharp(created.tiles.sharp.get()));
     setMicroscope(created);
     return () => {
       created.destroy();
       announceDrawn(false);
     };
   }, [slideId, pyramid.data]);
+
+  useEffect(() => microscope?.tiles.setStandby(Boolean(standby)), [microscope, standby]);
 
   return (
     <section
@@ -69,6 +72,7 @@ function SlideViewer({
       data-sharp={sharp}
     >
       <div ref={element} className={classes.layer} />
+      {sharp && standby && <img hidden {...thumbnail(slideId)} alt="" />}
       {microscope && !standby && (
         <>
           <FailedTiles microscope={microscope} />
@@ -109,9 +113,9 @@ function usePyramid(slideId: string) {
 }
 
 function TileWarning({ microscope }: { microscope: Microscope }) {
-  const failing = useStore(microscope.failedTiles).length > 0;
+  const failing = useStore(microscope.tiles.failed).length > 0;
   useEffect(() => {
-    // An image does not say why it failed. This call finds out if the sign-in has expired.
+    // This call finds out whether the sign-in has expired.
     if (failing) void queryClient.invalidateQueries(api.queryOptions("get", "/api/v1/me"));
   }, [failing]);
   if (!failing) return null;

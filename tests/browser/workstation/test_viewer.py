@@ -97,6 +97,20 @@ def test_a_region_is_stored_in_full_resolution_pixels(queued, sit):
     )
 
 
+def test_a_zoom_fetches_only_where_it_ends(queued, sit):
+    desk = sit(queued(1))
+    pyramid = desk.user.get(f"/slides/{desk.slide()}/pyramid")
+    expect(desk.viewer).to_have_attribute("data-sharp", "true")
+    asked = []
+    desk.page.on("request", lambda request: asked.append(request.url))
+    desk.press("]", "t")
+    expect(desk.scale).to_contain_text(re.compile("^40×.*15°"))
+    expect(desk.viewer).to_have_attribute("data-sharp", "true")
+    levels = {int(url.split("/")[-2]) for url in asked if TILES.search(url)}
+    assert max(levels) == pyramid["max_level"]
+    assert not levels & {max(levels) - 1}
+
+
 def test_failed_tiles_are_marked_and_fetched_again(queued, sit):
     desk = sit(queued(1))
     desk.slide()

@@ -1,5 +1,6 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ import numpy as np
 import pydicom
 import pytest
 import tifffile
-from imagecodecs import jpeg8_encode
+from imagecodecs import jpeg2k_decode, jpeg8_encode
 from openslide import OpenSlide
 from PIL import Image
 
@@ -16,6 +17,7 @@ from pathal.core.errors import NotFoundError, PathalError
 from pathal.sources.imaging import tiles
 from pathal.sources.imaging.colour import apply_by_table, srgb_transform
 from pathal.sources.imaging.formats import find_slides
+from pathal.sources.imaging.jpeg2000 import halved
 from pathal.sources.imaging.opening import open_slide
 from pathal.sources.imaging.stripes import find_stripes
 from pathal.sources.imaging.tiles import TileServer
@@ -43,9 +45,7 @@ APERIO = {
 
 @pytest.fixture
 def server():
-    server = TileServer()
-    yield server
-    server.close()
+    return TileServer()
 
 
 def first_tile_position(path):
@@ -90,6 +90,59 @@ def test_jpeg_2000_tiles_and_the_edges_of_a_slide_match_openslide(tmp_path, serv
     assert mean_difference(stitch(server, path, 11), expected) < 2
     half, edge = stitch(server, path, 10), np.s_[-2:, -200:]
     assert mean_difference(half[edge], np.asarray(expected.reduce(2))[edge]) < 8
+
+
+def jpeg_2000(**options):
+    Image.fromarray(PIXELS[:128, :128]).save(saved := BytesIO(), "JPEG2000", no_jp2=True, **options)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("times", [1, 3])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"irreversible": True, "quality_layers": [10]},
+        {"progression": "RPCL", "quality_layers": [40, 10], "precinct_size": (64, 64)},
+    ],
+    ids=["lossless", "lossy", "layers-and-precincts"],
+)
+def test_a_halved_jpeg_2000_stream_holds_exactly_the_coarser_resolution(options, times):
+    expected = Image.open(BytesIO(stream := jpeg_2000(**options)))
+    expected.reduce = times
+    expected.load()
+    assert np.array_equal(jpeg2k_decode(halved(stream, times)), expected)
+
+
+def test_a_jpeg_2000_stream_that_cannot_be_halved_is_left_whole():
+    streams = [jpeg_2000(quality_layers=[40, 10]), jpeg_2000(progression="CPRL")]
+    streams += [jpeg_2000(num_resolutions=1), *(jpeg_2000()[:length] for length in range(100))]
+    assert [halved(each, 1) for each in streams] == streams
+
+
+@pytest.mark.skipif(not hasattr(os, "RWF_NOWAIT"), reason="Only Linux reads without waiting")
+def test_a_tile_is_at_hand_only_while_it_is_stored_checked_and_in_memory(
+    tmp_path, server, monkeypatch
+):
+    monkeypatch.setattr(tiles, "time", clock := SimpleNamespace(monotonic=lambda: 0))
+    path = write_pyramid(tmp_path / "a.tif", PIXELS)
+    profiled = write_pyramid(tmp_path / "b.tif", PIXELS, iccprofile=red_blue_swapping_profile())
+    assert server.tile_at_hand(path, 11, 1, 1) is None
+    for each, *where in [(profiled, 11, 1, 1), (path, 10, 0, 0), (path, 11, 4, 0)]:
+        server.tile(each, *where)
+        assert server.tile_at_hand(each, *where) is None
+    assert server.tile_at_hand(path, 12, 0, 0) is None
+
+    def preadv(descriptor, buffers, offset, _):  # Not every file system takes the flag.
+        return read(descriptor, buffers, offset) if in_memory else 100
+
+    read, in_memory = os.preadv, True
+    monkeypatch.setattr(os, "preadv", preadv)
+    assert server.tile_at_hand(path, 11, 1, 1) == server.tile(path, 11, 1, 1)
+    in_memory = False
+    assert server.tile_at_hand(path, 11, 1, 1) is None
+    in_memory, clock.monotonic = True, lambda: 1
+    assert server.tile_at_hand(path, 11, 1, 1) is None
 
 
 def test_a_real_aperio_files_tiles_with_shared_tables_match_openslide(real_data, server):
@@ -182,6 +235,14 @@ def test_an_ndpi_files_stripes_match_openslide(tmp_path, stripe_px):
 
 def test_a_real_ndpi_files_stripes_match_openslide(real_data):
     assert_stripes_match_openslide(real_data / "slides/test3-DAPI.ndpi", (1, 2, 4, 8, 16))
+
+
+@pytest.mark.parametrize("description", [None, APERIO["description"]], ids=["generic", "aperio"])
+def test_uncompressed_tiles_of_any_size_are_read(tmp_path, server, description):
+    options = {"tile": (240, 240), "photometric": "rgb", "description": description}
+    tifffile.imwrite(path := tmp_path / "a.tif", PIXELS[:700, :700], metadata=None, **options)
+    assert np.array_equal(open_slide(path).thumbnail(700), PIXELS[:700, :700])
+    assert mean_difference(stitch(server, path, 10), PIXELS[:700, :700]) < 2
 
 
 def test_a_tile_that_was_never_scanned_is_glass(tmp_path, server):

@@ -63,8 +63,12 @@ async def get_tile(request: Request, slide_id: UUID, level: int, column: int, ro
         permit = Permit.of(access.member, access.slide)
         state.permits[asking] = permit
     with permit.opened() as path:
+        # To hand a stored tile to a thread and back costs more than all the rest.
+        jpeg = state.tiles.tile_at_hand(path, level, column, row)
         in_thread = asyncio.get_running_loop().run_in_executor
-        return _jpeg(await in_thread(_TILE_THREADS, state.tiles.tile, path, level, column, row))
+        return _jpeg(
+            jpeg or await in_thread(_TILE_THREADS, state.tiles.tile, path, level, column, row)
+        )
 
 
 class _PathOnlyRoute(APIRoute):

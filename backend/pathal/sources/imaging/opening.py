@@ -7,7 +7,7 @@ from pathlib import Path
 
 from openslide import OpenSlide, OpenSlideError
 from PIL import UnidentifiedImageError
-from tifffile import TiffFile
+from tifffile import COMPRESSION, TiffFile
 
 from pathal.core.errors import PathalError
 from pathal.sources.imaging.formats import SCANNER_SUFFIXES, UNSUPPORTED_SUFFIXES
@@ -56,9 +56,10 @@ def _open_scan(path: Path, vendor: str) -> Slide:
         with TiffFile(path) as tiff:
             levels = [stored_level(page) for page in tiled_pages(tiff)]
             loses_something = vendor == "generic-tiff" and needs_tifffile(tiff)
-        if loses_something or (
-            vendor in PLAIN_TIFF_VENDORS and any(level.mistagged for level in levels)
-        ):
+            # Its libtiff calls such tiles damaged, unless their bytes are a multiple of 1,024.
+            is_uncompressed = tiff.pages.first.compression == COMPRESSION.NONE
+        is_misread = is_uncompressed or any(level.mistagged for level in levels)
+        if loses_something or (vendor in PLAIN_TIFF_VENDORS and is_misread):
             return open_tiff(path)
     try:
         return ScannerSlide(path, levels)

@@ -4,11 +4,12 @@ import threading
 from pathlib import Path
 
 import numpy as np
-from imagecodecs import jpeg2k_decode
+from imagecodecs import Jpeg2kError, jpeg2k_decode
 from PIL import Image
 from simplejpeg import decode_jpeg
 
 from pathal.sources.imaging.jpeg import START, without_metadata
+from pathal.sources.imaging.jpeg2000 import halved
 from pathal.sources.imaging.slide import Pixels, Size, Slide
 from pathal.sources.imaging.tile_grids import TileGrid, find_grids
 
@@ -34,14 +35,16 @@ class StoredTiles:
         self._headers: dict[int, bytes | None] = {}
         self._finding_header = threading.Lock()
 
-    def jpeg(self, downsample: int, column: int, row: int) -> bytes | None:
+    def jpeg(self, downsample: int, column: int, row: int, *, wait: bool = True) -> bytes | None:
+        """Without `wait`, only if that takes nothing from storage."""
         level = self._levels.get(downsample)
-        if level is None or not level.is_jpeg:
+        if level is None or not level.is_jpeg or not (wait or level.index in self._headers):
             return None
         # Tiles on the edges are stored padded.
         if column >= level.size[0] // self.side_px or row >= level.size[1] // self.side_px:
             return None
-        return self._streams(level, range(column, column + 1), row)[0]
+        [stored] = level.read(range(column, column + 1), row, wait=wait)
+        return self._whole(level, stored, column, row)
 
     def decoded(self, downsample: float, column: int, row: int) -> Pixels | None:
         """Without the padding that tiles on the edges are stored with."""
@@ -123,9 +126,12 @@ def _decode(stream: bytes | None, level: TileGrid, side_px: int) -> Pixels | Non
     try:
         if level.is_jpeg:  # The decoder shrinks it as it reads.
             pixels = decode_jpeg(stream, min_height=side_px, min_width=side_px)
-        elif len(pixels := jpeg2k_decode(stream)) > side_px:
-            pixels = np.asarray(Image.fromarray(pixels).reduce(len(pixels) // side_px))
-    except ValueError:
+        else:
+            times = (level.side_px // side_px).bit_length() - 1
+            pixels = jpeg2k_decode(halved(stream, times) if times else stream)
+            if len(pixels) > side_px:
+                pixels = np.asarray(Image.fromarray(pixels).reduce(len(pixels) // side_px))
+    except (ValueError, Jpeg2kError):
         return None
     return pixels if pixels.shape == (side_px, side_px, 3) else None
 

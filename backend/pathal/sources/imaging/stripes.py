@@ -46,7 +46,7 @@ class Stripes:
         self.paths, self._slide, self._levels = {path}, slide, levels
         self._agrees: dict[int, bool] = {}
 
-    def jpeg(self, *_: int) -> None:
+    def jpeg(self, *_: int, wait: bool = True) -> None:
         return None
 
     def assembled(self, downsample: int, column: int, row: int, size: Size) -> Pixels | None:

@@ -5,6 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,16 @@ class OpenFile:
         whole = os.pread(self._descriptor, end - start, start)
         return [whole[offset - start : offset - start + length] for offset, length in pieces]
 
+    def read_cached(self, offsets: list[int], lengths: list[int]) -> list[bytes]:
+        """Empty for a piece that the system does not hold in memory, or will not say so of."""
+        pieces = []
+        for offset, length in zip(offsets, lengths, strict=True):
+            piece, done = bytearray(length), 0
+            with suppress(OSError, AttributeError):  # Only Linux has the flag.
+                done = os.preadv(self._descriptor, [piece], offset, os.RWF_NOWAIT)
+            pieces.append(bytes(piece) if done == length else b"")
+        return pieces
+
 
 @dataclass(kw_only=True, eq=False)
 class TileGrid:
@@ -59,14 +70,15 @@ class TileGrid:
     _places: list[Places | None] = field(default_factory=list)
     _locating: threading.Lock = field(default_factory=threading.Lock)
 
-    def read(self, columns: range, row: int) -> list[bytes]:
+    def read(self, columns: range, row: int, *, wait: bool = True) -> list[bytes]:
         """Empty for a tile that is not there as it should be."""
         with self._locating:
             self._places = self._places or [self.locate()]
         if (places := self._places[0]) is None:
             return [b""] * len(columns)
         wanted = slice(row * self.columns + columns.start, row * self.columns + columns.stop)
-        return list(map(self.unwrap, self.file.read(*(each[wanted].tolist() for each in places))))
+        read = self.file.read if wait else self.file.read_cached
+        return list(map(self.unwrap, read(*(each[wanted].tolist() for each in places))))
 
 
 def find_grids(path: Path, slide: Slide) -> dict[float, TileGrid]:

@@ -22,6 +22,8 @@ from pathal.sources.imaging.stripes import Stripes, find_stripes
 
 DEFAULT_TILE_PX = 512
 JPEG_QUALITY = 90
+# For tiles that are shown at about their own size. It saves a third of their bytes.
+UNMAGNIFIED_JPEG_QUALITY = 80
 MAX_THUMBNAIL_PX = 4096
 # So long may tiles go on coming from a file that has changed. On a share, to ask is a round trip.
 RECHECK_SECONDS = 1
@@ -41,6 +43,11 @@ class Pyramid(BaseModel):
 
     def downsample(self, level: int) -> int:
         return 1 << (self.max_level - level)
+
+    def is_magnified(self, level: int) -> bool:
+        """The viewer zooms past full resolution, and puts a level of one tile behind the others."""
+        is_one_tile = max(self.width, self.height) <= self.tile_size * self.downsample(level)
+        return level == self.max_level or is_one_tile
 
     def tile_box(self, level: int, column: int, row: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in the level's own pixels."""
@@ -102,6 +109,16 @@ class TileServer:
         with self._open(path, checked_within=0) as opened:
             return opened.pyramid
 
+    def tile_at_hand(self, path: Path, level: int, column: int, row: int) -> bytes | None:
+        """The tile, if it is sent as stored and is in memory. It never waits for storage."""
+        with self._lock:
+            opened = self._slides.get(path)
+        if opened is None or time.monotonic() - opened.checked_at >= RECHECK_SECONDS:
+            return None
+        if opened.stored is None or opened.slide.to_srgb or level > opened.pyramid.max_level:
+            return None
+        return opened.stored.jpeg(opened.pyramid.downsample(level), column, row, wait=False)
+
     def tile(self, path: Path, level: int, column: int, row: int) -> bytes:
         with self._open(path) as opened:
             slide, pyramid = opened.slide, opened.pyramid
@@ -111,19 +128,15 @@ class TileServer:
             if stored and to_srgb is None and (jpeg := stored.jpeg(step, column, row)):
                 return jpeg
             size = right - left, bottom - top
+            quality = JPEG_QUALITY if pyramid.is_magnified(level) else UNMAGNIFIED_JPEG_QUALITY
             if stored and (pixels := stored.assembled(step, column, row, size)) is not None:
-                return encode_jpeg(pixels if to_srgb is None else apply_by_table(to_srgb, pixels))
-            return encode_jpeg(
-                slide.read((left * step, top * step, right * step, bottom * step), size)
-            )
+                return encode_jpeg(apply_by_table(to_srgb, pixels) if to_srgb else pixels, quality)
+            box_level0 = left * step, top * step, right * step, bottom * step
+            return encode_jpeg(slide.read(box_level0, size), quality)
 
     def thumbnail(self, path: Path, max_side_px: int) -> bytes:
         with self._open(path) as opened:
             return encode_jpeg(opened.slide.thumbnail(min(max_side_px, MAX_THUMBNAIL_PX)))
-
-    def close(self) -> None:
-        with self._lock:
-            self._slides.clear()
 
     @contextmanager
     def _open(self, path: Path, checked_within: float = RECHECK_SECONDS) -> Iterator[_OpenSlide]:
@@ -161,9 +174,9 @@ def _prepare(path: Path) -> _OpenSlide:
     return _OpenSlide(slide, pyramid, stored, stamps, checked_at)
 
 
-def encode_jpeg(image: Image.Image | Pixels) -> bytes:
+def encode_jpeg(image: Image.Image | Pixels, quality: int = JPEG_QUALITY) -> bytes:
     # Not by Pillow, which holds Python's lock meanwhile, and would copy a comment from the file.
     # Without subsampling, because nuclei differ from their surroundings mostly in colour.
     pixels = np.ascontiguousarray(image)
-    jpeg: bytes = simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, "RGBX"[: pixels.shape[2]], "444")
+    jpeg: bytes = simplejpeg.encode_jpeg(pixels, quality, "RGBX"[: pixels.shape[2]], "444")
     return jpeg
