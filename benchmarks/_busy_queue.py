@@ -1,4 +1,8 @@
-"""Twenty readers at ten seconds a slide, under a goal: does any of them find the queue empty?"""
+"""Twenty readers at ten seconds a slide, under a goal: does any of them find the queue empty?
+
+The readers and the service's heartbeat run `HASTE` times as fast as the clock. Rounds, steps and
+requests cannot, so this is the real thing on a machine that is so many times as slow.
+"""
 
 import asyncio
 import json
@@ -12,6 +16,7 @@ from sqlalchemy import insert
 
 from benchmarks._http import Connection
 from benchmarks.api import PROJECT, started_stack
+from pathal.core.settings import Settings
 from pathal.platform.database import Database
 from pathal.study.models.slides import Patient, Slide
 from pathal_worker.encoding.store import FeatureStore, make_key
@@ -19,19 +24,21 @@ from tests.support.images import CLASSES
 
 READERS = 20
 SLIDES = 10_000
-SECONDS_A_SLIDE = 10
+HASTE = 6
+SECONDS_A_SLIDE = 10 / HASTE
 MAX_ERROR = 0.02
 SUMMARY = (
-    "{readers} readers at ten seconds a slide, {slides:,} slides: the queue was found empty "
-    "{found_empty} times before the end, in {readings:,} readings and {rounds} rounds."
+    "{readers} readers at a sixth of ten seconds a slide, {slides:,} slides: the queue was found "
+    "empty {found_empty} times before the end, in {readings:,} readings and {rounds} rounds."
 )
 # The classes' means lie so far apart that the best model there can be errs on about 6%.
 SEPARATION = 2.6
 
 
 def measure() -> dict[str, Any]:
-    """On PostgreSQL, Redis and one Celery worker, in real time, until the goal is met."""
-    with started_stack(one_machine=False) as stack:
+    """On PostgreSQL, Redis and one Celery worker, until the goal is met."""
+    heartbeat = Settings().heartbeat_seconds / HASTE
+    with started_stack(one_machine=False, heartbeat_seconds=heartbeat) as stack:
         study = stack.project(ordinal=False)
         truth = _fill(stack.database, SLIDES)
         shift = _Shift(stack.port, truth)

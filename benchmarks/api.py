@@ -67,13 +67,12 @@ def _milliseconds(waits: Waits, percentile: int) -> dict[str, int]:
 
 
 @contextmanager
-def started_stack(*, one_machine: bool) -> Iterator[Any]:
+def started_stack(*, one_machine: bool, **settings: object) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
-        services = {}
         if not one_machine:
-            services["database_url"] = running.enter_context(Postgres(durable=True)).new_database()
-            services["broker_url"] = running.enter_context(Redis(Path(scratch))).url
-        yield running.enter_context(running_stack(Path(scratch), **services))
+            settings["database_url"] = running.enter_context(Postgres(durable=True)).new_database()
+            settings["broker_url"] = running.enter_context(Redis(Path(scratch))).url
+        yield running.enter_context(running_stack(Path(scratch), **settings))
 
 
 def _measure(slides: int, options: argparse.Namespace) -> Waits:

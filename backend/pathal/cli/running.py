@@ -39,12 +39,14 @@ def worker(embedded: Annotated[bool, typer.Option(hidden=True)] = False) -> None
     """Do imports and rounds: from Celery if there is a broker, else from the job table."""
     if embedded:  # First, because loading the rest can take long.
         threading.Thread(target=_keep_in_touch, daemon=True).start()
+    # On a machine that also serves readers, they come first. Threads inherit this when they start,
+    # and NumPy's start when it is loaded.
+    os.nice(10)
     from pathal.platform.database import Database
     from pathal_worker.tasks.workers import work
 
     database = Database.open()
     _prepare_process(database)
-    os.nice(10)  # On a machine that also serves readers, they come first.
     work(database)
 
 

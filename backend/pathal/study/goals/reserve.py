@@ -5,6 +5,7 @@ last answers of a sample, which may call for more readings. No query here grows 
 """
 
 from datetime import timedelta
+from uuid import UUID
 
 from sqlalchemy import exists, func, select
 
@@ -20,6 +21,7 @@ from pathal.study.models.goals import ProjectGoal
 from pathal.study.models.labelling import GivenAnswer, QueueEntry, Reading, Reason
 
 RESERVE = 600
+_LOOKED_AT = 30
 # No person is quicker for long. A program that is must wait for the model, not read everything.
 QUICKEST_READING = timedelta(seconds=1.5)
 
@@ -28,11 +30,13 @@ def draw_on_reserve(session: Session, goal: ProjectGoal, user_id: int, count: in
     """Queue up to so many ahead of their turn. False if none is. It needs the project's lock."""
     if not goal.reserve or (count := min(count, _allowance(session, goal, user_id))) <= 0:
         return False
-    unread = still_unread(session, goal, goal.reserve)
-    in_turn = [each for each in goal.reserve if each in unread]
-    enqueue(session, goal, (Wanted(each, Reason.SPARE) for each in in_turn[:count]))
-    goal.reserve = in_turn[count:]
-    return bool(in_turn)
+    taken, rest = list[UUID](), goal.reserve
+    while rest and not taken:  # A round or an admin may have queued them since.
+        head, rest = rest[:_LOOKED_AT], rest[_LOOKED_AT:]
+        taken = sorted(still_unread(session, goal, head), key=head.index)
+    enqueue(session, goal, (Wanted(each, Reason.SPARE) for each in taken[:count]))
+    goal.reserve = taken[count:] + rest
+    return bool(taken)
 
 
 def _allowance(session: Session, goal: ProjectGoal, user_id: int) -> int:

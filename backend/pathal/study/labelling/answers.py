@@ -37,11 +37,9 @@ from pathal.study.questions.asked import questions_of, version_of
 WhenClosed = Callable[[Session, Project, QueueEntry], None]
 
 
-def next_slide(session: Session, member: Member, purposes: Sequence[Purpose]) -> NextSlide | None:
-    lock_queue(session, member.project)
-    assignments = queue.lease(session, member, purposes)
-    if not assignments:
-        return None
+def describe_lease(
+    session: Session, member: Member, assignments: Sequence[Assignment]
+) -> NextSlide:
     present, *later = assignments
     reading = last_reading(session, present)
     questions = questions_of(member.project)

@@ -1,19 +1,14 @@
 """Putting slides in the queue, and leasing them to readers. Callers hold the project's lock."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime, timedelta
+from threading import Lock
+from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import (
-    Select,
-    case,
-    exists,
-    false,
-    func,
-    or_,
-    select,
-)
+from cachetools import LRUCache, cached
+from sqlalchemy import ColumnElement, Select, case, exists, false, func, select, true
 
 from pathal.core.errors import ConflictError
 from pathal.platform.columns import now
@@ -22,8 +17,7 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member
 from pathal.study.cohort.counting import NOT_READY
 from pathal.study.labelling.schemas import QueueStatus
-from pathal.study.labelling.seats import Seats
-from pathal.study.labelling.whole_cases import preferences
+from pathal.study.labelling.seats import NOW, Seats
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
@@ -41,6 +35,9 @@ from pathal.study.models.slides import Slide
 GRADING = (Purpose.GRADING, Purpose.STUDY)
 REVIEW = (Purpose.REVIEW,)
 LEASED_AT_ONCE = 2
+
+_Built = TypeVar("_Built")
+_Builder = Callable[[Member, Sequence[Purpose]], _Built]
 
 
 def new_entry(
@@ -90,7 +87,9 @@ def open_entries(
 ) -> Select[QueueEntry]:
     """A slide that cannot be used, or has no image yet, keeps its place and waits unseen."""
     waits = NOT_READY if with_imageless else NOT_READY | (Slide.has_image == false())
-    unusable = exists().where(Slide.id == QueueEntry.slide_id, Slide.project == project, waits)
+    unusable = exists().where(
+        Slide.id == QueueEntry.slide_id, Slide.project_id == project.id, waits
+    )
     return select(QueueEntry).where(
         QueueEntry.project_id == project.id,
         QueueEntry.state == EntryState.OPEN,
@@ -109,25 +108,54 @@ def queue_length(session: Session, project: Project, *purposes: Purpose) -> int:
     return session.scalars(open_entries(project, *purposes).with_only_columns(slides)).one()
 
 
-def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list[Assignment]:
-    """The member's present slide and the one after it, renewed or newly leased."""
+def _once_for_each_member(build: _Builder[_Built]) -> _Builder[_Built]:
+    """These queries take longer to build than to run."""
+
+    def key(member: Member, purposes: Sequence[Purpose]) -> Hashable:
+        options = member.project.options
+        own = options.allow_self_review, options.queue_cases_together
+        return member.project.id, member.user.id, *own, *purposes
+
+    return cached(LRUCache(256), key, Lock())(build)
+
+
+@_once_for_each_member
+def _lease_queries(
+    member: Member, purposes: Sequence[Purpose]
+) -> tuple[Select[Assignment], list[Select[QueueEntry]]]:
+    """For what the member holds, and those to try in turn for a further entry."""
     entries = open_entries(member.project, *purposes)
     seats = Seats(member.project, purposes, member.user.id)
-    is_free = seats.is_free()
-    held = session.scalars(
+    held = (
         entries.with_only_columns(Assignment)
         .join(QueueEntry)
         .where(Assignment.user_id == member.user.id, Assignment.state == AssignmentState.OPEN)
-        .where(or_(Assignment.lease_expires_at > now(), is_free))
+        .where((Assignment.lease_expires_at > NOW) | seats.is_free())
         .order_by(Assignment.id)
         .limit(LEASED_AT_ONCE)
     )
-    assignments = list(held)
+    first = entries.where(~seats.has_seen(), seats.is_free()).order_by(QueueEntry.position).limit(1)
+    by_case = _whole_cases(member) if member.project.options.queue_cases_together else ()
+    preferences = QueueEntry.reader_id == member.user.id, *by_case, true()
+    return held, [first.where(each) for each in preferences]
+
+
+def _whole_cases(member: Member) -> tuple[ColumnElement[bool], ...]:
+    """A slide of the member's last case, or else of a case that nobody has."""
+    cases = select(Slide.case_id).join(Assignment).where(Slide.project_id == member.project.id)
+    last = cases.where(Assignment.user_id == member.user.id).order_by(Assignment.id.desc()).limit(1)
+    begun = cases.where(Assignment.state == AssignmentState.OPEN, Assignment.lease_expires_at > NOW)
+    same = select(Slide.id).where(Slide.case_id == last.correlate(None).scalar_subquery())
+    taken = select(Slide.id).where(Slide.case_id.in_(begun.correlate(None)))
+    return QueueEntry.slide_id.in_(same), QueueEntry.slide_id.not_in(taken)
+
+
+def lease(session: Session, member: Member, purposes: Sequence[Purpose]) -> list[Assignment]:
+    """The member's present slide and the one after it, renewed or newly leased."""
+    held, choices = _lease_queries(member, purposes)
+    assignments = list(session.scalars(held))
     for assignment in assignments:
         assignment.lease_expires_at = lease_end(session)
-    first = entries.where(~seats.has_seen(), is_free).order_by(QueueEntry.position).limit(1)
-    given = QueueEntry.reader_id == member.user.id
-    choices = [first.where(each) for each in (given, *preferences(member))]
     # One at a time, because a slide can be in the queue twice.
     while len(assignments) < LEASED_AT_ONCE and (
         entry := next(filter(None, map(session.scalar, choices)), None)
@@ -192,8 +220,14 @@ def answers_to(session: Session, entry: QueueEntry) -> int:
 
 def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> QueueStatus:
     """Every open entry is counted once, from this member's side."""
+    counts = {row.standing: row.entries for row in session.execute(_standings(member, purposes))}
+    return QueueStatus(**{name: counts.get(name, 0) for name in QueueStatus.model_fields})
+
+
+@_once_for_each_member
+def _standings(member: Member, purposes: Sequence[Purpose]) -> Select[str, int]:
     seats = Seats(member.project, purposes, member.user.id)
-    leased = seats.has(AssignmentState.OPEN, Assignment.lease_expires_at > now())
+    leased = seats.has(AssignmentState.OPEN, Assignment.lease_expires_at > NOW)
     eligible = seats.is_eligible()
     plain = QueueEntry.reader_id.is_(None) & (QueueEntry.purpose != Purpose.STUDY)
     plain &= QueueEntry.reason != Reason.SAMPLE
@@ -209,6 +243,4 @@ def status(session: Session, member: Member, purposes: Sequence[Purpose]) -> Que
         standing.label("standing"), maintain_column_froms=True
     )
     counted = entries.subquery().c.standing
-    found = session.execute(select(counted, func.count().label("entries")).group_by(counted))
-    counts = {row.standing: row.entries for row in found}
-    return QueueStatus(**{name: counts.get(name, 0) for name in QueueStatus.model_fields})
+    return select(counted, func.count().label("entries")).group_by(counted)

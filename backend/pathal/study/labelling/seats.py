@@ -4,10 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, and_, case, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    and_,
+    bindparam,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy.orm import aliased
 
-from pathal.platform.columns import now
+from pathal.platform.columns import UtcDateTime, now
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Membership, Project, Role
 from pathal.study.models.labelling import (
@@ -26,6 +36,7 @@ from pathal.study.models.slides import Slide
 
 UserId = int | SQLColumnExpression[int | None]
 
+NOW = bindparam("now", type_=UtcDateTime, callable_=now)  # Whenever the query runs.
 _OTHER, _ITS_ENTRY = aliased(Assignment), aliased(QueueEntry)
 
 
@@ -46,7 +57,7 @@ class Seats:
         return or_(self.has(AssignmentState.OPEN), ~self.has_seen())
 
     def is_free(self) -> ColumnElement[bool]:
-        leased = and_(_OTHER.state == AssignmentState.OPEN, _OTHER.lease_expires_at > now())
+        leased = and_(_OTHER.state == AssignmentState.OPEN, _OTHER.lease_expires_at > NOW)
         sits = (_OTHER.state == AssignmentState.ANSWERED) | (leased & may_answer(_OTHER.user_id))
         taken = select(func.count()).where(_OTHER.entry_id == QueueEntry.id, sits)
         kept = case((self._is_kept_for_another(), 1), else_=0)
@@ -71,7 +82,7 @@ class Seats:
     def _is_kept_for_another(self) -> ColumnElement[bool]:
         """Not once they sit in it, have deferred it, or cannot answer it any more."""
         named = Seats(self.project, self.purposes, QueueEntry.reader_id)
-        lapsed = named.has(AssignmentState.OPEN, Assignment.lease_expires_at <= now())
+        lapsed = named.has(AssignmentState.OPEN, Assignment.lease_expires_at <= NOW)
         return and_(
             QueueEntry.reader_id.is_not(None),
             QueueEntry.reader_id != self.user_id,

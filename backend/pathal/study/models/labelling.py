@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from uuid import UUID
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, case, exists, false
@@ -184,6 +185,7 @@ class Reading(Base):
         return [mark.drawn for mark in self.mark_rows]
 
     @classmethod
+    @cache
     def stands(cls) -> ColumnElement[bool]:
         """True for a reading that no correction has replaced."""
         correction = aliased(cls)
