@@ -77,9 +77,7 @@ def test_it_learns_while_the_model_doubts_and_then_freezes():
         known.label[rows] = answers[rows]
         batches.append(step.batch)
     assert len(batches) > 2
-    assert (
-        step.sample == freeze(GOAL, known, 1, 0).drawn.sum() < freeze(GOAL, known, 2, 0).drawn.sum()
-    )
+    assert 0 < freeze(GOAL, known, 1, 0).drawn.sum() < freeze(GOAL, known, 2, 0).drawn.sum()
 
 
 def test_a_checks_forecast_holds_its_count_four_times_in_five():

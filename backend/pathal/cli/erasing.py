@@ -34,7 +34,7 @@ def erase(
 
 def delete(name: ProjectArgument, yes: YesFlag = False, as_json: JsonFlag = False) -> None:
     """Delete an archived project for good, with its readings, features, models and uploads."""
-    from pathal.study.closing.deleting import delete_project, require_deletable
+    from pathal.study.closing import delete_project, require_deletable
 
     with in_project(name) as (_, found):
         require_deletable(found)

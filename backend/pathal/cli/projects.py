@@ -95,20 +95,20 @@ def options(
 @app.command()
 def archive(name: ProjectArgument, as_json: JsonFlag = False) -> None:
     """Stop a project's jobs and goal, and close it to readers. Its results can still be taken."""
-    from pathal.study.closing import archiving
+    from pathal.study import closing
 
     with in_project(name) as (session, project):
-        archiving.archive(session, None, project)
+        closing.archive(session, None, project)
     report({"name": name, "archived": True}, f"'{name}' is archived.", as_json=as_json)
 
 
 @app.command()
 def unarchive(name: ProjectArgument, as_json: JsonFlag = False) -> None:
     """Bring an archived project back, as it was."""
-    from pathal.study.closing import archiving
+    from pathal.study import closing
 
     with in_project(name) as (session, project):
-        archiving.unarchive(session, None, project)
+        closing.unarchive(session, None, project)
     report({"name": name, "archived": False}, f"'{name}' is open again.", as_json=as_json)
 
 

@@ -44,7 +44,7 @@ def add_class(
     question: QuestionOption = None,
 ) -> None:
     """Add a class. No label changes."""
-    from pathal.study.question_changes.schemas import NewClass
+    from pathal.study.question_changes.classes import NewClass
     from pathal.study.questions.asked import question_with_classes
 
     with _editing(project, question) as editor:
@@ -56,7 +56,7 @@ def add_class(
 @classes.command()
 def rename(project: ProjectArgument, old: str, new: str, question: QuestionOption = None) -> None:
     """Give a class another name. Labels follow, and readings keep their words."""
-    from pathal.study.question_changes.schemas import ClassChange
+    from pathal.study.question_changes.classes import ClassChange
 
     with _editing(project, question) as editor:
         editor.change(_called(editor, question, old), ClassChange(name=new))

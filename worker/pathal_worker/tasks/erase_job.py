@@ -11,8 +11,8 @@ from pathal.platform.jobs.attempt import Attempt
 from pathal.platform.jobs.schemas import FilesDeleted
 from pathal.platform.models.jobs import JobKind
 from pathal.sources.identity import SlideFile
-from pathal.study.closing.deleting import delete_own_folders
-from pathal.study.erasure.files import delete_unused_uploads, keys_in_use, uploads_of_the_erased
+from pathal.study.closing import delete_own_folders
+from pathal.study.erasure.service import delete_unused_uploads, keys_in_use, uploads_of_the_erased
 from pathal.study.removal import Leftovers
 from pathal.study.rounds.erasing import erase_from_round_files
 from pathal_worker.encoding.store import FeatureStore

@@ -42,7 +42,7 @@ def run(attempt: Attempt) -> None:
     attempt.progress("Registering", 0.9)
     if order.dry_run:
         with attempt.looking() as (session, job):
-            shown = applying.preview(session, job, found, features, marks)
+            _, shown = applying.plan_import(session, job, found, features, marks)
         with attempt.publishing() as (_, job):
             job.result = shown.model_dump(mode="json")
         return

@@ -17,8 +17,8 @@ from pathal.study.cohort import folders, uploads
 from pathal.study.cohort.folders import FolderListing
 from pathal.study.cohort.uploads import Upload
 from pathal.study.imports import service
-from pathal.study.imports.readiness import Readiness, readiness
 from pathal.study.imports.schemas import ImportRequest, ImportView, ManifestRequest
+from pathal.study.imports.service import Readiness, readiness
 
 router = APIRouter(prefix="/projects/{name}", tags=["import"])
 

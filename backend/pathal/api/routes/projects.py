@@ -17,8 +17,7 @@ from pathal.core.labels import LabelScheme
 from pathal.core.schemas import Id, Page
 from pathal.platform import projects as service
 from pathal.platform.models.projects import Role
-from pathal.study import projects
-from pathal.study.closing import archiving, deleting
+from pathal.study import closing, projects
 from pathal.study.cohort.encoding import change_encoding, stop_encoding
 from pathal.study.comparisons import service as comparisons
 from pathal.study.comparisons.schemas import ComparisonRequest, ComparisonView
@@ -105,21 +104,21 @@ def list_encoder_presets(_: CurrentUser, window: Window) -> Page[Preset]:
 @router.put("/projects/{name}/archive")
 def archive_project(session: Db, admin: AdminEvenIfArchived) -> ProjectView:
     """Stop its jobs and its goal, and close it to readers. Any change then gets 423."""
-    archiving.archive(session, admin.user, admin.project)
+    closing.archive(session, admin.user, admin.project)
     return ProjectView.of(admin.project, admin.role)
 
 
 @router.delete("/projects/{name}/archive")
 def unarchive_project(session: Db, admin: AdminEvenIfArchived) -> ProjectView:
     """Its queue, its goal and any encoding go on where they stopped."""
-    archiving.unarchive(session, admin.user, admin.project)
+    closing.unarchive(session, admin.user, admin.project)
     return ProjectView.of(admin.project, admin.role)
 
 
 @router.delete("/projects/{name}", status_code=204, dependencies=IN_TURN)
 def delete_project(session: Db, admin: AdminEvenIfArchived) -> None:
     """For good. It must be archived. Its rows go at once, and a worker deletes its files."""
-    deleting.delete_project(session, admin.user, admin.project)
+    closing.delete_project(session, admin.user, admin.project)
 
 
 @router.get("/defaults")

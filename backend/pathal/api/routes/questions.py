@@ -8,14 +8,15 @@ from pathal.core.questions import NewQuestion, QuestionTerms
 from pathal.core.schemas import Id, Line, Page
 from pathal.reports.dashboard.questions import QuestionProgress, question_progress
 from pathal.study.models.questions import Question, QuestionClass
-from pathal.study.question_changes import examples, questions, splitting
-from pathal.study.question_changes.classes import ClassEditor, get_class
-from pathal.study.question_changes.schemas import (
+from pathal.study.question_changes import classes, questions, splitting
+from pathal.study.question_changes.classes import (
     ClassChange,
+    ClassEditor,
     ClassOrder,
     Merge,
     NewClass,
     ReadAgain,
+    get_class,
 )
 from pathal.study.questions.asked import question_with_classes
 from pathal.study.questions.schemas import QuestionView
@@ -102,7 +103,7 @@ def read_class_again(session: Db, admin: Admin, found: NamedClass) -> ReadAgain:
 
 
 @router.post(
-    "/classes/{class_id}/examples", status_code=201, max_body_size=examples.MAX_PICTURE_BYTES
+    "/classes/{class_id}/examples", status_code=201, max_body_size=classes.MAX_PICTURE_BYTES
 )
 def add_example(
     session: Db,
@@ -112,16 +113,16 @@ def add_example(
     caption: Line = "",
 ) -> QuestionView:
     """A JPEG, PNG, BMP or WebP picture, which every reader can see."""
-    examples.add_example(session, admin, found, picture, caption)
+    classes.add_example(session, admin, found, picture, caption)
     session.flush()
     return QuestionView.of(found.question)
 
 
 @router.get("/examples/{example_id}", response_class=Response)
 def get_example(session: Db, reader: Reader, example_id: Id) -> Response:
-    return Response(examples.picture_of(session, reader, example_id), media_type="image/jpeg")
+    return Response(classes.picture_of(session, reader, example_id), media_type="image/jpeg")
 
 
 @router.delete("/examples/{example_id}", status_code=204)
 def remove_example(session: Db, admin: Admin, example_id: Id) -> None:
-    examples.remove_example(session, admin, example_id)
+    classes.remove_example(session, admin, example_id)

@@ -6,9 +6,15 @@ from pathal.api.access import Admin, AdministeredSlide, Db
 from pathal.api.paging import Lister
 from pathal.core.schemas import Page
 from pathal.reports.tables.contact_sheet import SheetFilter, sheet_table
-from pathal.study.cohort.corrections import correct_tissue, view_correction
-from pathal.study.cohort.coverage import coverage_of
-from pathal.study.cohort.tissue_schemas import CorrectionChange, CorrectionView, Coverage, SheetRow
+from pathal.study.cohort.tissue import (
+    CorrectionChange,
+    CorrectionView,
+    Coverage,
+    SheetRow,
+    correct_tissue,
+    coverage_of,
+    view_correction,
+)
 
 router = APIRouter(tags=["tissue"])
 

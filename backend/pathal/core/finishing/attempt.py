@@ -30,11 +30,11 @@ POSITIVES_SHARE = 0.2
 
 
 class Outcome(IntEnum):
-    """Of a sampled slide. It is fixed once."""
+    """Of a sampled slide. Once it is `AGAINST`, it stays so."""
 
     AWAITED = 0
     AGREED = 1  # Its first blind answer makes the model's label no error.
-    AGAINST = 2  # It does; or the slide was deferred, or found unsuitable.
+    AGAINST = 2  # It does; or the slide was unsuitable, or was not read blind.
 
 
 class Design(BaseModel, frozen=True):
@@ -106,7 +106,18 @@ class Assessment:
 def assess(
     goal: Goal, scheme: LabelScheme, label: Integers, attempt: Attempt, outcome: Integers
 ) -> Assessment:
-    """`label` is each row's from a person today, and `outcome` has an `Outcome` for each place."""
+    """`label` is each row's from a person today, and `outcome` has an `Outcome` for each place.
+
+    In the letters of `bound`, with N rows and the goal's ε:
+
+        K = ⌊εN⌋, and k = the largest that keeps the chance within the risk, up to the planned k
+        reach = the places before the sample's error number k + 1, or more if those hold at most K
+                unread labels that could be errors
+        bound = the least of ε, the share of such labels within reach, and, if the whole sample has
+                x ≤ k errors, the least K that belongs to x, over N
+
+    For `missed`, N is the lower limit for the positives.
+    """
     design, errors, reading = attempt.design, goal.errors(scheme), attempt.at_places(label)
     is_here, is_unanswered = attempt.row >= 0, outcome == Outcome.AWAITED
     is_corrected = (reading != UNREAD) & errors[attempt.label, reading]

@@ -10,9 +10,13 @@ fixed before the draw, so wherever they lie, and whatever made the order, that h
 This is the fixed-sequence test of ever longer prefixes: each is passed while it holds at most k of
 the sample's errors, and the first that is too long is passed with at most this chance.
 
-If the walk ends with only x ≤ k errors, the smaller K that belongs to x holds too, at no further
-risk. With K + k + 1 errors or more in all, to end so is a case of the event above. With fewer, a
-stop cannot leave over K unseen, and what remains is the usual one-sided interval for a count.
+If the walk ends with only x ≤ k errors, the smaller K(x) that belongs to x holds too, at no further
+risk. Let the order have D errors in all.
+
+- D ≥ K + k + 1: to end so is a case of the event above, so nothing is added to its chance.
+- D < K + k + 1: a stop has seen k + 1 errors and leaves under K. So the claim fails only if the
+  walk ends, and D - x > K(x). By the choice of K(x), P(Hypergeometric(M, D, m) ≤ x) is then within
+  the risk: x lies in a lower tail whose chance is no more than that.
 """
 
 from bisect import bisect_left

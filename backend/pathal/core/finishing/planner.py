@@ -36,7 +36,6 @@ RETRY_SHARE = 0.7
 class Plan:
     batch: int  # Slides to read before the next round. 0 means: freeze now.
     doubtful: Integers  # The rows to take them from, in turn. With no model, a round picks them.
-    sample: int  # The sample's size, if the model were frozen now.
     readings_left: Forecast
     is_out_of_reach: bool = False  # Even with luck, nearly every slide would have to be read.
     within_reach: float | None = None  # Then: a `max_error` that would spare half of the unread.
@@ -48,7 +47,7 @@ def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
     doubts = doubts_of(goal, known)
     if known.predicted is None:
         batch = min(unread, _batch(known, unread))
-        return Plan(batch, doubts.rows, 0, Forecast(low=batch, likely=unread, high=unread))
+        return Plan(batch, doubts.rows, Forecast(low=batch, likely=unread, high=unread))
     samples = samples_for(goal, known, doubts, number)
     best, rest = samples.cheapest(doubts.chance)
     left = forecast_learning(known, doubts, samples)
@@ -60,7 +59,6 @@ def plan(goal: Goal, known: Knowledge, number: int = 1) -> Plan:
         batch=0 if is_ready else min(samples.population, _batch(known, to_read)),
         # The model cannot see patients. Slides picked by them would spoil its calibration.
         doubtful=doubts_of(goal, replace(known, patient=None)).rows[::-1],
-        sample=int(samples.size[best]),
         readings_left=left,
         is_out_of_reach=is_out_of_reach,
         within_reach=_offer(goal, known, doubts, number) if is_out_of_reach else None,

@@ -79,7 +79,7 @@ def samples_for(goal: Goal, known: Knowledge, doubts: Doubts, number: int) -> Sa
 
 @lru_cache(maxsize=4096)
 def _size(population: int, tolerance: int, allowed: int, risk: float) -> int:
-    """0 if there is no use in it: it would be needless, or take over half of the slides."""
+    """m, or 0 if it is of no use: with K + k ≥ M none is needed, and k > K takes over half."""
     if tolerance > allowed or tolerance + allowed >= population:
         return 0
     return bound.smallest_sample(population, tolerance, allowed, risk)

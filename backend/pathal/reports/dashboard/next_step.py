@@ -15,8 +15,7 @@ from pathal.platform.models.jobs import Job, JobKind, JobState
 from pathal.platform.models.projects import Project
 from pathal.reports.dashboard.overview import Overview, overview
 from pathal.reports.goal import GoalView, goal_view
-from pathal.study.cohort.coverage import coverage_of
-from pathal.study.cohort.tissue_schemas import Coverage
+from pathal.study.cohort.tissue import Coverage, coverage_of
 from pathal.study.goals.service import present_goal
 from pathal.study.models.goals import GoalState, ProjectGoal
 from pathal.study.models.labels import LabelState

@@ -8,7 +8,7 @@ from pathal.core.schemas import Line
 from pathal.platform.listing import Listing, matching
 from pathal.platform.models.projects import Project
 from pathal.platform.search import Search, mentioning
-from pathal.study.cohort.tissue_schemas import SheetRow
+from pathal.study.cohort.tissue import SheetRow
 from pathal.study.models.slides import HAS_FINDINGS, Patient, Slide, SlideState, TissueCorrection
 
 _CORRECTED = exists().where(

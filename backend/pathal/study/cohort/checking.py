@@ -14,9 +14,9 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.formats import file_signature
+from pathal.study.cohort.damage import was_misread
 from pathal.study.cohort.duplicates import mark_duplicates
 from pathal.study.cohort.encoding import enqueue_encoding, schedule_encoding
-from pathal.study.cohort.misreading import was_misread
 from pathal.study.cohort.state import FILE_CHANGED, NO_FEATURES, NO_IMAGE, mark
 from pathal.study.models.labelling import Reading
 from pathal.study.models.slides import PATCHES_OUTSIDE, Override, PatchBox, QualityFinding, Slide

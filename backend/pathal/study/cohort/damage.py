@@ -14,12 +14,31 @@ from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.sources.identity import SlideFile
 from pathal.sources.imaging.formats import file_signature
-from pathal.study.cohort.misreading import was_misread
+from pathal.sources.imaging.opening import open_slide
+from pathal.sources.imaging.slide import UnreadableSlideError
 from pathal.study.cohort.state import look_again
 from pathal.study.models.slides import Slide, SlideState
 
 # A round waits for this many. Any others are encoded after it, and join the next one.
 MENDED_AT_ONCE = 100
+
+
+def was_misread(slide: Slide) -> bool | None:
+    """Whether release 0.1 got its colours, levels or scale wrong. None with no file in reach."""
+    if slide.misread is False:
+        return False
+    if not file_signature(slide.location):
+        return None
+    # One that was refused is only tried again in a child process.
+    if slide.misread or slide.width is None:
+        return True
+    try:
+        image = open_slide(slide.location)
+    except UnreadableSlideError:
+        return True
+    stored = slide.width, slide.height, slide.mpp
+    differs = stored != (image.width, image.height, slide.stated_mpp or image.mpp)
+    return differs or image.repaired or not image.has_square_pixels
 
 
 def without_features(session: Session, project: Project, note: Path | None = None) -> list[UUID]:

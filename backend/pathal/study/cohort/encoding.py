@@ -17,8 +17,7 @@ from pathal.platform.models.jobs import UNFINISHED, Job, JobKind
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort import damage
-from pathal.study.cohort.coverage import renew_outdated
-from pathal.study.cohort.state import look_again
+from pathal.study.cohort.state import IS_OUTDATED, look_again
 from pathal.study.models.rounds import Round
 from pathal.study.models.slides import Patient, Slide
 
@@ -92,7 +91,7 @@ def change_encoding(
     damaged = damage.mendable(session, project)
     lock(session, project)
     look_again(session, damaged)
-    renew_outdated(session, project)
+    session.execute(update(Slide).where(Slide.project == project, IS_OUTDATED).values(stale=True))
     if spec != project.encoding:
         set_encoding(session, actor, project, spec)
     schedule_encoding(session, actor, project)

@@ -11,8 +11,7 @@ from pathal.platform.models.projects import Project
 from pathal.sources.identity import SlideFile, bare_name, digest_of, is_stand_in
 from pathal.sources.manifests import Cohort, Entry, Problem
 from pathal.study.cohort.folders import is_upload
-from pathal.study.models.erased import Erased
-from pathal.study.models.slides import Slide
+from pathal.study.models.slides import Erased, Slide
 
 LEFT_OUT = "An erased patient's slide is left out."
 

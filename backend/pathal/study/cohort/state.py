@@ -15,6 +15,8 @@ FILE_CHANGED = (
     "The file has changed since it was labelled. Put the old one back and import again, "
     "or accept the new one on the slide's page."
 )
+# A whole slide whose patches release 0.1 chose, which recorded no doubt.
+IS_OUTDATED = Slide.picture.is_not(None) & Slide.doubt.is_(None)
 
 
 def mark(slide: Slide, problem: str | None) -> None:

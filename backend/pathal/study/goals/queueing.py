@@ -29,8 +29,6 @@ from pathal.study.models.slides import Slide, SlideState
 _AT_WORK = timedelta(minutes=5)
 _IS_WAITING = (QueueEntry.state == EntryState.OPEN) & (QueueEntry.purpose == Purpose.GRADING)
 _IS_HANDED_OUT = exists().where(Assignment.entry_id == QueueEntry.id).correlate(QueueEntry)
-# It has one of several answers, which alone must not become the label.
-_IS_BEGUN = _IS_HANDED_OUT.where(Assignment.state == AssignmentState.ANSWERED)
 _IS_READABLE = (Slide.state == SlideState.READY) & Slide.has_image
 
 
@@ -61,7 +59,9 @@ class GradingQueue:
         )
         found = session.execute(
             select(QueueEntry.id, QueueEntry.slide_id, is_ours.label("is_ours"))
-            .add_columns(_IS_HANDED_OUT.label("is_handed_out"), _IS_BEGUN.label("is_begun"))
+            .add_columns(
+                _IS_HANDED_OUT.label("is_handed_out"), QueueEntry.is_begun().label("is_begun")
+            )
             .add_columns(_IS_READABLE.label("is_readable"))
             .join_from(QueueEntry, Slide)
             .where(QueueEntry.project_id == goal.project_id, _IS_WAITING)
@@ -103,7 +103,7 @@ class GradingQueue:
 
     def withdraw(self, session: Session) -> None:
         """Under the project's lock. What a reader has taken up since the instant stays theirs."""
-        is_free = ~_IS_BEGUN if self._from_readers else ~_IS_HANDED_OUT
+        is_free = ~QueueEntry.is_begun() if self._from_readers else ~_IS_HANDED_OUT
         entries = update(QueueEntry).where(_IS_WAITING, is_free).values(state=EntryState.WITHDRAWN)
         for part in in_parts(self._unwanted):
             session.connection().execute(entries.where(QueueEntry.id.in_(part)))

@@ -12,16 +12,6 @@ from pathal.study.imports.planning import ImportPlan
 from pathal.study.imports.schemas import ImportOrder, ImportRecord
 
 
-def preview(
-    session: Session,
-    job: Job,
-    found: Inventory,
-    features: OwnFeatures | None,
-    marks: ImportedMarks | None,
-) -> ImportRecord:
-    return _plan(session, job, found, features, marks)[1]
-
-
 def apply(
     session: Session,
     job: Job,
@@ -30,7 +20,7 @@ def apply(
     marks: ImportedMarks | None,
 ) -> ImportRecord:
     """Under the cohort's lock. Readers wait only if it changes slides that they could have."""
-    plan, record = _plan(session, job, found, features, marks)
+    plan, record = plan_import(session, job, found, features, marks)
     _require_as_shown(session, ImportOrder.model_validate(job.payload), record)
     if features:
         features.attach(session, job.project, plan.register)
@@ -42,13 +32,14 @@ def apply(
     return record
 
 
-def _plan(
+def plan_import(
     session: Session,
     job: Job,
     found: Inventory,
     features: OwnFeatures | None,
     marks: ImportedMarks | None,
 ) -> tuple[ImportPlan, ImportRecord]:
+    """With the record of what it would do, which is all that a dry run needs."""
     plan = ImportPlan(session, job.project, ImportOrder.model_validate(job.payload), found)
     if features:
         features.add_to(session, job.project, plan)

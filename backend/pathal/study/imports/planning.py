@@ -10,10 +10,9 @@ from pathal.platform.models.projects import Project
 from pathal.sources.manifests import Entry
 from pathal.sources.manifests.columns import LABEL_COLUMNS
 from pathal.study.cohort.state import NO_FEATURES
-from pathal.study.imports.answers import read_answer
 from pathal.study.imports.inventory import Inventory, Sighting
 from pathal.study.imports.register import YES_OR_NO, Register
-from pathal.study.imports.registered import RegisteredSlide
+from pathal.study.imports.registered import RegisteredSlide, read_answer
 from pathal.study.imports.schemas import Fact, ImportRecord, ImportRequest
 from pathal.study.models.labels import LabelSource
 from pathal.study.models.slides import SlideState

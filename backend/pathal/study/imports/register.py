@@ -18,13 +18,13 @@ from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock
 from pathal.study.cohort.cases import is_routine, take_up_roles
 from pathal.study.cohort.state import look_again, mark
-from pathal.study.imports.answers import stored_value
-from pathal.study.imports.kept_columns import KeptColumns
 from pathal.study.imports.registered import (
+    KeptColumns,
     RegisteredPatient,
     RegisteredSlide,
     load_patients,
     load_slides,
+    stored_value,
 )
 from pathal.study.imports.schemas import Change, Fact
 from pathal.study.labelling import current_label

@@ -12,11 +12,11 @@ from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member, lock_queue
 from pathal.study.labelling import current_label, queue
-from pathal.study.labelling.exposure import is_blind
 from pathal.study.labelling.mark_schemas import as_stored
 from pathal.study.labelling.marks import new_marks
 from pathal.study.labelling.recording import Form, Values, answer_rows
 from pathal.study.labelling.schemas import Answer, Lease, NextSlide, Response, Task
+from pathal.study.labelling.seats import is_blind
 from pathal.study.models.labelling import (
     NO_ANSWER,
     Assignment,

@@ -1,4 +1,4 @@
-"""Who may be handed a queue entry: conditions on `QueueEntry`, which has a seat for each answer."""
+"""Who may be handed a queue entry, which has a seat for each answer, and who reads it blind."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +18,10 @@ from sqlalchemy import (
 from sqlalchemy.orm import aliased
 
 from pathal.platform.columns import UtcDateTime, now
+from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Membership, Project, Role
+from pathal.platform.projects import Member, lock_queue
 from pathal.study.models.labelling import (
     Assignment,
     AssignmentState,
@@ -32,6 +34,7 @@ from pathal.study.models.labelling import (
     Reason,
 )
 from pathal.study.models.questions import Question
+from pathal.study.models.rounds import RoundSlide
 from pathal.study.models.slides import Slide
 
 UserId = int | SQLColumnExpression[int | None]
@@ -164,3 +167,23 @@ def _had(
         .where(_ITS_ENTRY.id == _OTHER.entry_id, how)
         .correlate_except(_OTHER, _ITS_ENTRY)
     )
+
+
+def expose(session: Session, member: Member, *slide_ids: UUID) -> None:
+    lock_queue(session, member.project)
+    for slide_id in slide_ids:
+        session.merge(Exposure(slide_id=slide_id, user_id=member.user.id))
+
+
+def is_blind(session: Session, member: Member, slide_id: UUID) -> bool:
+    shown = exists().where(Exposure.slide_id == slide_id, Exposure.user_id == member.user.id)
+    if not member.is_admin:
+        return not session.scalar(select(shown))
+    # An admin can look up anything, so counts as having seen whatever there is to see.
+    read = exists().where(
+        Reading.slide_id == slide_id,
+        Reading.label.is_not(None),
+        Reading.user_id.is_distinct_from(member.user.id),
+    )
+    predicted = exists().where(RoundSlide.slide_id == slide_id, RoundSlide.prediction.is_not(None))
+    return not session.scalar(select(shown | read | predicted))

@@ -3,7 +3,6 @@
 import pathal.platform.models  # noqa: F401
 from pathal.study.models import (
     draws,
-    erased,
     goals,
     labelling,
     labels,
@@ -19,7 +18,6 @@ from pathal.study.models import (
 
 __all__ = [
     "draws",
-    "erased",
     "goals",
     "labelling",
     "labels",

@@ -77,6 +77,12 @@ class QueueEntry(Base):
     slide: Mapped[Slide] = relationship()
     question: Mapped[Question | None] = relationship()
 
+    @classmethod
+    def is_begun(cls) -> ColumnElement[bool]:
+        """It has an answer. Of several, that one alone must not become the label."""
+        answered = Assignment.entry_id == cls.id, Assignment.state == AssignmentState.ANSWERED
+        return exists().where(*answered).correlate(cls)
+
 
 class AssignmentState(StrEnum):
     OPEN = "open"

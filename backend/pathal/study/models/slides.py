@@ -206,3 +206,12 @@ Index(
 )
 
 SlideKey = Annotated[UUID, mapped_column(ForeignKey("slides.id"), index=True)]
+
+
+class Erased(Base):
+    """The digest of something that an erased patient was known by. See `cohort.erased`."""
+
+    __tablename__ = "erased"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)

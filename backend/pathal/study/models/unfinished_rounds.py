@@ -3,24 +3,21 @@
 Jobs fail or are cancelled in many places, all below the study, so this listens to their rows.
 """
 
-from sqlalchemy import Connection, event, exists, inspect, select, update
+from sqlalchemy import Connection, event, inspect, select, update
 
 from pathal.platform.models.jobs import Job, JobKind, JobState
-from pathal.study.models.labelling import Assignment, AssignmentState, EntryState, QueueEntry
+from pathal.study.models.labelling import EntryState, QueueEntry
 from pathal.study.models.rounds import Round
 
 
 @event.listens_for(Job, "after_update")
 def _withdraw_its_slides(_mapper: object, connection: Connection, job: Job) -> None:
-    """A slide that has one of its answers stays, since that one alone must not become the label."""
     has_stopped = {JobState.FAILED, JobState.CANCELLED} & {*inspect(job).attrs.state.history.added}
     if job.kind == JobKind.ROUND and has_stopped:
-        is_begun = exists().where(
-            Assignment.entry_id == QueueEntry.id, Assignment.state == AssignmentState.ANSWERED
-        )
         connection.execute(
             update(QueueEntry)
             .where(QueueEntry.project_id == job.project_id, QueueEntry.state == EntryState.OPEN)
-            .where(QueueEntry.round_id.in_(select(Round.id).filter_by(job_id=job.id)), ~is_begun)
+            .where(QueueEntry.round_id.in_(select(Round.id).filter_by(job_id=job.id)))
+            .where(~QueueEntry.is_begun())
             .values(state=EntryState.WITHDRAWN)
         )

@@ -9,9 +9,9 @@ from pathal.platform.models.jobs import Job
 from pathal.sources.identity import SlideFile
 from pathal.sources.manifests import Cohort, Entry
 from pathal.study.cohort.checking import request_for
-from pathal.study.cohort.corrections import painted_images
 from pathal.study.cohort.erased import Erasures
 from pathal.study.cohort.folders import OUTSIDE, allowed_folders, is_within
+from pathal.study.cohort.tissue import painted_images
 from pathal.study.models.slides import Override, Slide
 
 

@@ -1,22 +1,62 @@
-"""Changing a question's classes. Readings keep their words, and labels follow."""
+"""Changing a question's classes and their pictures. Readings keep their words; labels follow."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field, StringConstraints
 from sqlalchemy import select, update
 
 from pathal.core.errors import ConflictError, NotFoundError, PathalError
-from pathal.core.labels import LabelScheme
+from pathal.core.labels import MAX_CLASS_NAME_LENGTH, MAX_CLASSES, LabelScheme
+from pathal.core.schemas import Id, Input, Output, Paragraph
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
 from pathal.platform.models.projects import Project
-from pathal.platform.projects import lock
+from pathal.platform.projects import Member, lock
+from pathal.sources.imaging.plain import as_small_jpeg
 from pathal.study.labelling import current_label
 from pathal.study.models.labels import SlideLabel
-from pathal.study.models.questions import Question, QuestionClass
-from pathal.study.question_changes.schemas import ClassChange, NewClass
+from pathal.study.models.questions import ClassExample, Question, QuestionClass
 from pathal.study.questions.asked import question_with_classes
+
+ClassName = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True,
+        min_length=1,
+        max_length=MAX_CLASS_NAME_LENGTH,
+        pattern=r"^[^\x00-\x1f]*$",
+    ),
+]
+MAX_EXAMPLES = 12  # For each class.
+MAX_PICTURE_BYTES = 30 * 2**20
+_LONGEST_SIDE_PX = 1600
+
+
+class NewClass(Input):
+    name: ClassName
+    description: Paragraph = ""
+    before: Id | None = Field(default=None, description="A class's id. Unset: it comes last.")
+
+
+class ClassChange(Input):
+    name: ClassName | None = None
+    description: Paragraph | None = None
+
+
+class Merge(Input):
+    into: Id
+
+
+class ClassOrder(Input):
+    class_ids: list[Id] = Field(max_length=MAX_CLASSES, description="All of them, lowest first.")
+
+
+class ReadAgain(Output):
+    slides: int = Field(description="How many were queued.")
 
 
 def get_class(session: Session, project: Project, class_id: int) -> QuestionClass:
@@ -125,3 +165,39 @@ def _check(question: Question, names: Sequence[str]) -> None:
     if any("," in name for name in names):
         raise PathalError("A class's name cannot hold a comma.")
     LabelScheme(kind=question.scheme_kind, classes=tuple(names))
+
+
+def add_example(
+    session: Session, admin: Member, found: QuestionClass, picture: bytes, caption: str
+) -> None:
+    """Only its pixels are kept, since a file's name and tags may name a patient."""
+    jpeg = base64.b64encode(as_small_jpeg(picture, _LONGEST_SIDE_PX)).decode()
+    lock(session, admin.project)
+    require_unmerged(found)
+    same = select(ClassExample).filter_by(class_id=found.id, jpeg_base64=jpeg)
+    if example := session.scalar(same):
+        example.caption = caption
+        return
+    if len(found.examples) >= MAX_EXAMPLES:
+        raise PathalError(f"A class has at most {MAX_EXAMPLES} pictures. Remove one first.")
+    found.examples.append(ClassExample(caption=caption, jpeg_base64=jpeg))
+    audit_log.record(session, admin.user, "class.example-added", admin.project, found.id)
+
+
+def remove_example(session: Session, admin: Member, example_id: int) -> None:
+    lock(session, admin.project)
+    example = _get(session, admin, example_id)
+    session.delete(example)
+    audit_log.record(session, admin.user, "class.example-removed", admin.project, example.class_id)
+
+
+def picture_of(session: Session, reader: Member, example_id: int) -> bytes:
+    return base64.b64decode(_get(session, reader, example_id).jpeg_base64)
+
+
+def _get(session: Session, member: Member, example_id: int) -> ClassExample:
+    own = select(ClassExample).join(QuestionClass).join(Question)
+    own = own.where(Question.project_id == member.project.id, ClassExample.id == example_id)
+    if (example := session.scalar(own)) is None:
+        raise NotFoundError(f"The project has no picture {example_id}.")
+    return example

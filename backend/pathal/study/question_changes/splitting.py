@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import select, update
 
 from pathal.platform import audit_log
 from pathal.platform.database import Session, in_parts
@@ -15,7 +15,6 @@ from pathal.study.labelling import current_label, queue
 from pathal.study.labelling.testimony import Testimony
 from pathal.study.models.labelling import (
     Assignment,
-    AssignmentState,
     EntryState,
     GivenAnswer,
     Purpose,
@@ -91,11 +90,8 @@ def _set_aside(session: Session, question: Question, slide_ids: Sequence[UUID]) 
         answers = update(table).filter_by(question_id=question.id).where(theirs)
         session.execute(answers.values(set_aside=True))
     # One reading of two would otherwise hold a seat with an answer that no longer counts.
-    begun = exists().where(
-        Assignment.entry_id == QueueEntry.id, Assignment.state == AssignmentState.ANSWERED
-    )
     entries = update(QueueEntry).filter_by(purpose=Purpose.GRADING, state=EntryState.OPEN)
-    entries = entries.where(QueueEntry.slide_id.in_(slide_ids), begun)
+    entries = entries.where(QueueEntry.slide_id.in_(slide_ids), QueueEntry.is_begun())
     session.execute(entries.values(state=EntryState.WITHDRAWN))
 
 

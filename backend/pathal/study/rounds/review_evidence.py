@@ -10,7 +10,6 @@ from pathal.core.errors import ForbiddenError
 from pathal.platform.database import Session
 from pathal.platform.listing import Listing
 from pathal.platform.projects import Member
-from pathal.study.labelling.exposure import expose
 from pathal.study.labelling.listings import readings_table
 from pathal.study.labelling.marks import marks_on
 from pathal.study.labelling.review_schemas import (
@@ -22,6 +21,7 @@ from pathal.study.labelling.review_schemas import (
     SimilarSlide,
     TrainingRecord,
 )
+from pathal.study.labelling.seats import expose
 from pathal.study.labelling.verdicts import UnderReview, require_blind_grade
 from pathal.study.models.labelling import (
     Assignment,

@@ -3,12 +3,12 @@
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, exists, or_, select
+from sqlalchemy import ColumnElement, select
 
 from pathal.platform.database import Session
 from pathal.platform.models.audit_log import AuditEvent
 from pathal.study.models.draws import Sample, SampleItem
-from pathal.study.models.labelling import Assignment, AssignmentState, EntryState, QueueEntry
+from pathal.study.models.labelling import EntryState, QueueEntry
 from pathal.study.models.rounds import Round
 from pathal.study.models.samples import ReaderStudy, StudySlide
 
@@ -27,11 +27,8 @@ def repeated(
     if start is None or start.detail.get("request") != request.model_dump():
         return None
     last = session.get_one(kind, int(start.subject or 0))
-    answered = exists().where(
-        Assignment.entry_id == QueueEntry.id, Assignment.state == AssignmentState.ANSWERED
-    )
     entries = select(QueueEntry.id).where(_is_queued_by(last))
-    begun = entries.where(or_(QueueEntry.state != EntryState.OPEN, answered))
+    begun = entries.where((QueueEntry.state != EntryState.OPEN) | QueueEntry.is_begun())
     return last if last.round is round_ and not session.scalar(begun.limit(1)) else None
 
 

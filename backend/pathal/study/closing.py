@@ -1,4 +1,7 @@
-"""Deleting a project: its rows at once, and its files by a job. A lab's own files stay."""
+"""The end of a project: freezing it as it stands, taking it up again, and deleting it.
+
+A deletion takes its rows at once, and its files by a job. A lab's own files stay.
+"""
 
 import shutil
 from datetime import timedelta
@@ -19,12 +22,41 @@ from pathal.platform.models.jobs import DELETING, Job, JobKind, JobState
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import lock_even_if_archived, require_undeleted
 from pathal.sources.imaging.formats import slide_files
+from pathal.study.cohort.encoding import schedule_encoding
 from pathal.study.cohort.folders import own_folders
+from pathal.study.goals.service import present_goal
+from pathal.study.goals.stepping import advance
 from pathal.study.models.predictions import Prediction
 from pathal.study.models.slides import Slide
 from pathal.study.removal import Leftovers, delete_rows
 
 _HEARTBEATS_TO_STOP = 2  # What a worker is given to notice that its job was cancelled.
+
+
+def archive(session: Session, actor: User | None, project: Project) -> None:
+    """The queue and its leases stay, so that an answer which was on its way can be sent later."""
+    if lock_even_if_archived(session, project):
+        return
+    if goal := present_goal(session, project):
+        advance(session, goal, keep_lock=True)  # Its figures must hold for the last answer too.
+    archived_at = now()
+    jobs.cancel_all(session, actor, jobs.unfinished(session, project))
+    project.archived_at = archived_at
+    audit_log.record(session, actor, "project.archived", project)
+
+
+def unarchive(session: Session, actor: User | None, project: Project) -> None:
+    if not lock_even_if_archived(session, project):
+        return
+    require_undeleted(project)
+    stopped = select(Job.id).filter_by(
+        project=project, kind=JobKind.ENCODE, state=JobState.CANCELLED
+    )
+    was_encoding = session.scalar(stopped.where(Job.finished_at >= project.archived_at).limit(1))
+    project.archived_at = None
+    audit_log.record(session, actor, "project.unarchived", project)
+    if was_encoding:
+        schedule_encoding(session, actor, project)
 
 
 def delete_project(session: Session, actor: User | None, project: Project) -> Job:

@@ -1,19 +1,88 @@
-"""Storing what an admin paints. It belongs to the image that it was painted on."""
+"""How much of its slides' tissue a project sees, and the corrections that an admin paints.
+
+A correction belongs to the image that it was painted on.
+"""
 
 import hashlib
+from uuid import UUID
 
+from pydantic import Field, field_validator
 from pydantic_core import to_json
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from pathal.core.encoders.correction import Correction
 from pathal.core.errors import ConflictError, PathalError
+from pathal.core.schemas import Input, Line, Output
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.projects import Project
 from pathal.platform.projects import Member, lock
 from pathal.study.cohort.encoding import schedule_encoding
-from pathal.study.cohort.tissue_schemas import CorrectionChange, CorrectionView
-from pathal.study.models.slides import Slide, TissueCorrection
+from pathal.study.cohort.state import IS_OUTDATED
+from pathal.study.models.slides import QualityFinding, Slide, SlideState, TissueCorrection
+
+MAX_POINTS_IN_ALL = 50_000
+
+
+class SheetRow(Output):
+    """Shares are of all that might be tissue."""
+
+    file: str
+    doubt: float | None = Field(
+        description="0 to 1: how much it needs a look. Null where no tissue was looked for."
+    )
+    tissue_mm2: float | None = Field(description="All that might be tissue.")
+    tissue_share: float | None = Field(description="The share that lies under patches.")
+    left_out: dict[str, float] = Field(description="The other shares, by reason.")
+    corrected: bool
+    state: SlideState
+    stale: bool = Field(description="Waiting to be checked and encoded.")
+    problem: str | None
+    findings: list[QualityFinding]
+    width: int | None
+    height: int | None
+    picture_version: str | None = Field(description="Changes with its picture. Null without one.")
+    id: UUID
+
+
+class Coverage(Output):
+    tissue_share: float | None = Field(
+        description="Under patches, as a mean over the ready whole slides. Null without any."
+    )
+    max_patches: int | None = Field(description="The project's setting; null keeps all tissue.")
+    outdated: int = Field(
+        description="Slides whose patches release 0.1 chose. Saving the encoder chooses them again."
+    )
+
+
+class CorrectionView(Output):
+    strokes: Correction
+    version: str = Field(description="Changes with the strokes, and with the slide's image.")
+
+
+class CorrectionChange(Input):
+    strokes: Correction = Field(description="All of them, in order. None clears the correction.")
+    version: Line | None = Field(
+        default=None, description="Of the correction that was edited. Another one is not replaced."
+    )
+
+    @field_validator("strokes")
+    @classmethod
+    def _limit_points(cls, strokes: Correction) -> Correction:
+        if sum(len(stroke.points_level0) for stroke in strokes) > MAX_POINTS_IN_ALL:
+            raise ValueError(f"A correction can have at most {MAX_POINTS_IN_ALL:,} points in all.")
+        return strokes
+
+
+def coverage_of(session: Session, project: Project) -> Coverage:
+    is_ready = Slide.state == SlideState.READY
+    share, outdated = session.execute(
+        select(
+            func.avg(Slide.tissue_share).filter(is_ready), func.count().filter(IS_OUTDATED)
+        ).where(Slide.project == project, Slide.picture.is_not(None), ~Slide.stale)
+    ).one()
+    limit = project.encoding.max_patches if project.encoding else None
+    return Coverage(tissue_share=share, max_patches=limit, outdated=outdated)
 
 
 def view_correction(slide: Slide) -> CorrectionView:

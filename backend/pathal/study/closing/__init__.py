@@ -1,1 +1,0 @@
-"""The end of a project: archiving it, and deleting it."""
