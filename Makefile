@@ -39,13 +39,14 @@ bench: setup  ## Every benchmark, beside its peers
 	$(if $(PATHAL_TEST_DATA),,$(error Set PATHAL_TEST_DATA to the public data: see docs/results.md))
 	scripts/test-programs.sh
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,bench]'
-	for name in tiles next-slide api encode import tissue round scaling focus finish stain $(ONLY_ON_A_GPU); do \
+	for name in tiles next-slide api encode import tissue round scaling finish stain $(ONLY_ON_A_GPU); do \
 		$(BIN)/python -m benchmarks $$name || exit; \
 	done
 	test -f $(COMPOSITES)/manifest.csv || $(BIN)/pathal compose \
 		"$$PATHAL_TEST_DATA/prostate-patches/manifest.csv" --out $(COMPOSITES) --count 500
-	$(BIN)/python -m benchmarks noise --composites $(COMPOSITES)
-	$(BIN)/python -m benchmarks labels --composites $(COMPOSITES)
+	for name in focus noise labels; do \
+		$(BIN)/python -m benchmarks $$name --composites $(COMPOSITES) || exit; \
+	done
 
 lint: .venv/installed client
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from pathal_worker.learning.ranking import Ranking
 ROUNDS = 4
 
 
-def _variants() -> dict[str, AbstractContextManager[Any]]:
+def _variants(*, for_bags: bool) -> dict[str, AbstractContextManager[Any]]:
     rank, cross_fit = vars(batch)["rank_by_information"], vars(detecting)["_cross_fit"]
 
     def at_random_first(points: Any, unsure: Any, covered: Any, *others: Any) -> Any:
@@ -31,22 +31,27 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
     def blind(sample: Any, has: Any, *others: Any) -> Any:
         return cross_fit(sample, np.zeros_like(has), *others)
 
-    return {
+    variants: dict[str, AbstractContextManager[Any]] = {
         "A random first batch": patch.object(batch, "rank_by_information", at_random_first),
         "Later batches by uncertainty alone": patch.object(
             batch, "rank_by_information", by_uncertainty
         ),
         "Later batches by spread alone": patch.object(batch, "rank_by_information", by_spread),
         "Every label trusted": patch.multiple(judge, MIN_WEIGHT=1, LIKELY_WRONG=2),
-        "No detectors": patch.object(detecting, "_cross_fit", blind),
     }
+    if for_bags:
+        variants["No detectors"] = patch.object(detecting, "_cross_fit", blind)
+    return variants
 
 
 def ablate(case: Case) -> dict[str, Any]:
-    """The mean score over the first rounds, and what each change does to it."""
+    """The mean score over the first rounds, and what each change does to it. Only with noise."""
+    if not case.noise:
+        return {}
+    for_bags = any(len(slide.patches) > 1 for slide in case.cohort.slides)
     whole = case.curves("auto", ROUNDS).mean(axis=1)
     found = {"auto": whole.mean()}
-    for name, change in _variants().items():
+    for name, change in _variants(for_bags=for_bags).items():
         # A changed method's rounds must not be cached as the real one's.
         with change, tempfile.TemporaryDirectory() as scratch:
             lead = case.curves("auto", ROUNDS, Path(scratch)).mean(axis=1) - whole

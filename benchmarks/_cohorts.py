@@ -1,13 +1,17 @@
-"""The labelled cohorts of the `labels` and `noise` benchmarks."""
+"""The labelled cohorts of the `labels`, `noise` and `stain` benchmarks."""
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
 
 from pathal.cli.output import progress_bar
 from pathal.core.errors import PathalError
+from pathal.core.machine import CORES
 from pathal.sources.manifests import read_cohort
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
 
@@ -21,6 +25,11 @@ def cohort_parser(name: str) -> argparse.ArgumentParser:
     add("--sample", type=int, default=2000, help="The most slides to take from a cohort.")
     add("--seeds", type=int, nargs="+", default=[1, 2, 3])
     return parser
+
+
+def in_processes(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """One for each core, because a round on a small cohort keeps only one busy."""
+    return list(Parallel(CORES, max_nbytes=None)(delayed(function)(*each) for each in calls))
 
 
 def cohorts(options: argparse.Namespace) -> Iterator[tuple[str, LabelledCohort]]:

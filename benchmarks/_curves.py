@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -50,14 +50,11 @@ class Case:
     @cached_property
     def runs(self) -> list[tuple[Fold, int]]:
         cohort, truth, scheme, runs = self.cohort, self.cohort.truth, self.cohort.scheme, []
-        bags = partial(cohort.open_bags, RoundSettings())
         for seed in self.seeds:
             answers = reader_labels(truth, scheme, self.noise, "uniform", stream(seed, "reader"))
             folds = make_folds(cohort.entries, truth, cohort.duplicates, seed=seed)
             for number, test in enumerate(folds.test_rows):
-                fold = Fold(
-                    scheme, truth, answers, cohort.patient, test, bags, cohort.key, cohort.gleason
-                )
+                fold = Fold.of(cohort, answers, test, RoundSettings())
                 runs.append((fold, draw_seed(stream(seed, f"fold {number} repeat 0"))))
         return runs
 
@@ -80,7 +77,8 @@ class Case:
         return self.scores([[step.confusion for step in run[1:] or run] for run in runs])
 
     def scores(self, confusions: Sequence[Any]) -> Scores:
-        metric = metrics.quadratic_kappa if self.cohort.scheme.ordered else metrics.accuracy
-        stacked = np.array(confusions)
-        each = [metric(one) or 0 for one in stacked.reshape(-1, *stacked.shape[-2:])]
+        stacked, scheme = np.array(confusions), self.cohort.scheme
+        each = [
+            metrics.score_of(one, scheme) or 0 for one in stacked.reshape(-1, *stacked.shape[-2:])
+        ]
         return np.reshape(each, stacked.shape[:-2])

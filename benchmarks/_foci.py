@@ -23,6 +23,7 @@ PATCHES = 100
 CORE_PATCHES = 36
 FOCUS_PERCENT = (1, 15)
 ASTRAY = 0.1
+SOURCES_A_PATIENT = 3
 
 # From a slide's side, as a way to draw that many patches of a class: its patches and its label.
 Draw = Callable[[int, int], Integers]
@@ -64,7 +65,7 @@ def shares(library: Library, rng: np.random.Generator) -> Bagged:
     return _bags(library, slide, "a,b", np.zeros_like(library.kind), rng)
 
 
-def cores(library: Library, rng: np.random.Generator) -> Bagged:
+def cores(library: Library, rng: np.random.Generator, *, by_patient: bool) -> Bagged:
     """ISUP bags, graded and mixed as `pathal compose` does. A kind is a place in PATTERNS."""
 
     def slide(draw: Draw) -> tuple[list[Integers], str]:
@@ -78,7 +79,7 @@ def cores(library: Library, rng: np.random.Generator) -> Bagged:
         counts[0] = CORE_PATCHES - sum(counts.values())
         return [draw(*each) for each in enumerate(counts.values())], gleason_score(counts)
 
-    return _bags(library, slide, "isup", library.kind, rng)
+    return _bags(library, slide, "isup", library.kind, rng, by_patient=by_patient)
 
 
 def tiles(library: Library, rng: np.random.Generator) -> Bagged:
@@ -131,20 +132,32 @@ def clicks(cohort: Bagged, rng: np.random.Generator) -> dict[int, Flags]:
 
 
 def _bags(
-    library: Library, slide: Slide, labels: str, patch_class: Integers, rng: np.random.Generator
+    library: Library,
+    slide: Slide,
+    labels: str,
+    patch_class: Integers,
+    rng: np.random.Generator,
+    *,
+    by_patient: bool = False,
 ) -> Bagged:
+    """Each bag draws on all of its side's sources or, `by_patient`, on a few that are its own."""
     is_test = library.test_side(rng)
 
-    def drawing(side: bool) -> Draw:
-        own = is_test == side
+    def drawing(own: Flags) -> Draw:
         return lambda kind, count: rng.choice(np.flatnonzero(own & (library.kind == kind)), count)
 
-    sides = [drawing(False)] * TRAINING_SLIDES + [drawing(True)] * TEST_SLIDES
+    pools, owners = [], []
+    for side, count in ((~is_test, TRAINING_SLIDES), (is_test, TEST_SLIDES)):
+        sources = np.unique(library.source[side])
+        groups = np.array_split(sources, len(sources) // SOURCES_A_PATIENT if by_patient else 1)
+        owners += (len(pools) + np.arange(count) % len(groups)).tolist()
+        pools += [drawing(np.isin(library.source, group)) for group in groups]
+    sides = [pools[owner] for owner in owners]
     parts, names = zip(*map(slide, sides), strict=True)
     drawn = [rng.permutation(np.concatenate(own)) for own in parts]
     truth = [parse_gleason(name).index if labels == "isup" else "ab".index(name) for name in names]
     gleason = {row: name for row, name in enumerate(names) if "+" in name}
-    patient = np.arange(len(drawn))
+    patient = np.array(owners) if by_patient else np.arange(len(drawn))
     return Bagged(
         library.features,
         drawn,

@@ -20,6 +20,7 @@ from scipy.stats import gmean
 from benchmarks import _foci
 from benchmarks import _focus_scores as scores
 from benchmarks._bag_curves import Bagged, curve
+from benchmarks._cohorts import in_processes
 from benchmarks._focus_scores import BUDGETS, CLICKS, PEERS, PLAIN, RELEASED, Case, Figures
 from benchmarks._generated import PROJECT, Cohort
 from benchmarks._measuring import measure, pathal
@@ -33,40 +34,40 @@ from pathal.sources.manifests import read_cohort
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.seeding import stream
 from pathal_worker.simulation.cohort import LabelledCohort, load_cohort
-from pathal_worker.synthetic.composites import FOLDS, SOURCE_SCHEME, write_composites
+from pathal_worker.synthetic.composites import FOLDS
 
 RELEASE = "caf68a4"
 REPOSITORY = Path(__file__).parents[1]
 LARGE_ROUND = 1000  # Slides, and patches a slide.
 CROPS_AN_IMAGE = 4
-COMPOSITES = 500
-PROSTATE_MPP = 0.23
 FOCI = ("colorectal-foci", "breast-foci")
-PARTS = (*FOCI, "composites", "isup", "shares", "colorectal-tiles", "breast-tiles", "round")
+PARTS: tuple[str, ...] = (*FOCI, "composites", "isup", "isup-patients", "shares")
+PARTS += ("colorectal-tiles", "breast-tiles", "round")
 TOP_PATCH_READINGS = 40
 
-Player = Callable[
-    [Bagged, int], list[Any]
-]  # Probabilities at each budget, for a cohort and a seed.
+# Probabilities at each budget, for a cohort and a seed.
+Player = Callable[[Bagged, int], list[Any]]
+Run = dict[str, list[dict[str, float]]]  # Each learner's measures at each budget.
 
 
 def main(arguments: list[str]) -> Figures:
     parser = argparse.ArgumentParser("python -m benchmarks focus", description=__doc__)
     add, data = parser.add_argument, os.environ.get("PATHAL_TEST_DATA")
     add("--data", type=Path, default=data, required=not data, help="Or set PATHAL_TEST_DATA.")
+    add("--composites", type=Path, help="Made by `pathal compose`. Left out if not given.")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
     add("--seeds", type=int, nargs="+", default=[1, 2, 3], help="Each draws its own bags.")
     add(
         "--released", type=Path, help="Release 0.1's source. Unset: from this repository's history."
     )
     options = parser.parse_args(arguments)
-    cases: dict[str, Case] = {}
+    left_out = ("round",) if options.composites else ("round", "composites")
+    names, seeds = [name for name in options.only if name not in left_out], options.seeds
     with tempfile.TemporaryDirectory() as scratch:
-        source = options.released or _unpack(Path(scratch))
-        released = partial(_released_curve, source, Path(scratch))
-        for name in (name for name in options.only if name != "round"):
-            cases[name] = _case(name, options.data, options.seeds, released)
-            print(name, scores.table(cases[name]), sep="\n", file=sys.stderr)
+        released = partial(_released_curve, options.released or _unpack(Path(scratch)))
+        calls = [(name, _draw(name, options, at), at, released) for name in names for at in seeds]
+        runs = iter(in_processes(_run, calls))
+    cases = {name: _case([next(runs) for _ in seeds]) for name in names}
     found: Figures = {"budgets": BUDGETS}
     found["cases"] = {
         name: {
@@ -130,21 +131,17 @@ def _library(data: Path, name: str) -> tuple[_foci.Library, tuple[str, ...]]:
 
 
 @cache
-def _composites(data: Path) -> tuple[LabelledCohort, Path]:
-    """With the folder of their marks. They are made once, and kept in pathal's data folder."""
-    folder = Settings().home / "benchmarks" / f"composites-{COMPOSITES}"
-    if not (folder / "manifest.csv").exists():
-        sources = read_cohort(None, data / "prostate-patches/manifest.csv", SOURCE_SCHEME).entries
-        write_composites(sources, folder, count=COMPOSITES, source_mpp=PROSTATE_MPP, seed=0)
-    return load_cohort(partial(read_cohort, None, folder / "manifest.csv", None)), folder / "marks"
+def _composites(folder: Path) -> LabelledCohort:
+    return load_cohort(partial(read_cohort, None, folder / "manifest.csv", None))
 
 
-def _draw(name: str, data: Path, seed: int) -> Bagged:
+def _draw(name: str, options: argparse.Namespace, seed: int) -> Bagged:
+    data, folder = options.data, options.composites
     rng, (tissue, _, shape) = stream(seed, name), name.partition("-")
     if name == "composites":
-        return _foci.composites(*_composites(data), seed % FOLDS)
-    if name == "isup":
-        return _foci.cores(_library(data, "prostate-patches")[0], rng)
+        return _foci.composites(_composites(folder), folder / "marks", seed % FOLDS)
+    if tissue == "isup":
+        return _foci.cores(_library(data, "prostate-patches")[0], rng, by_patient=bool(shape))
     if name == "shares":
         return _foci.shares(_library(data, "colorectal")[0], rng)
     library, classes = _library(data, tissue)
@@ -153,12 +150,14 @@ def _draw(name: str, data: Path, seed: int) -> Bagged:
     return _foci.foci(library, classes.index("carcinoma" if tissue == "breast" else "tumor"), rng)
 
 
-def _case(name: str, data: Path, seeds: list[int], released: Player) -> Case:
-    runs = []
-    for seed in seeds:
-        cohort = _draw(name, data, seed)
-        with threads_for(RoundSettings()):
-            runs.append(dict(_play(cohort, seed, released, peers=name in FOCI)))
+def _run(name: str, cohort: Bagged, seed: int, released: Player) -> Run:
+    with threads_for(RoundSettings()):
+        run = dict(_play(cohort, seed, released, peers=name in FOCI))
+    print(f"{name}, seed {seed}: {run}", file=sys.stderr)
+    return run
+
+
+def _case(runs: list[Run]) -> Case:
     return {
         learner: {
             measure_: np.array([[point[measure_] for point in run[learner]] for run in runs])
@@ -171,8 +170,6 @@ def _case(name: str, data: Path, seeds: list[int], released: Player) -> Case:
 def _play(
     cohort: Bagged, seed: int, released: Player, *, peers: bool
 ) -> Iterator[tuple[str, list[dict[str, float]]]]:
-    """Each learner's measures at each budget."""
-
     def grading(probabilities: np.ndarray | None) -> dict[str, float]:
         tested = None if probabilities is None else probabilities[cohort.training :]
         return scores.grading(cohort, tested)
@@ -220,13 +217,15 @@ def _unpack(folder: Path) -> Path:
     return folder
 
 
-def _released_curve(source: Path, scratch: Path, cohort: Bagged, seed: int) -> list[Any]:
-    exchange = scratch / "exchange.pickle"
-    exchange.write_bytes(pickle.dumps((replace(cohort), BUDGETS, seed)))
+def _released_curve(source: Path, cohort: Bagged, seed: int) -> list[Any]:
     folders = os.pathsep.join(str(source.resolve() / part) for part in ("backend", "worker"))
-    command = [sys.executable, "-m", "benchmarks._bag_curves", str(exchange)]
-    subprocess.run(command, cwd=REPOSITORY, env=os.environ | {"PYTHONPATH": folders}, check=True)
-    return list(pickle.loads(exchange.read_bytes()))
+    with tempfile.TemporaryDirectory() as scratch:
+        exchange = Path(scratch, "exchange.pickle")
+        exchange.write_bytes(pickle.dumps((replace(cohort), BUDGETS, seed)))
+        command = [sys.executable, "-m", "benchmarks._bag_curves", str(exchange)]
+        environment = os.environ | {"PYTHONPATH": folders}
+        subprocess.run(command, cwd=REPOSITORY, env=environment, check=True)
+        return list(pickle.loads(exchange.read_bytes()))
 
 
 def _large_round(data: Path) -> dict[str, float]:

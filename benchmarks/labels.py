@@ -9,7 +9,7 @@ from scipy.stats import gmean, sem
 
 from benchmarks._ablation import ablate
 from benchmarks._activeml import PEERS, peer_curve
-from benchmarks._cohorts import cohort_parser, cohorts
+from benchmarks._cohorts import cohort_parser, cohorts, in_processes
 from benchmarks._curves import BUDGETS, METHODS, Case, batches_of
 from pathal.core import metrics
 from pathal.core.round_settings import Decision, RoundSettings, Standing, StrategyName
@@ -131,32 +131,36 @@ TABLES: dict[str, Callable[[Case], Figures]] = {
     "Share of the labels that matches training on all": readings_needed,
     "Lead of auto over random, up to 30% of the labels": gains,
     "Mean score up to 30% of the labels": areas,
+    "Mean score up to 20% of the labels, with one part taken out": ablate,
     "Pseudo-labels": pseudo_labels,
     "Calibration error": calibration_errors,
 }
 
 
+def _measure(heading: str, case: Case) -> tuple[dict[str, Figures], list[float]]:
+    found = {}
+    with threads_for(RoundSettings()):
+        for title, measure in TABLES.items():
+            found[title] = measure(case)
+            print(f"{heading}: {title}: {found[title]}", file=sys.stderr)
+        return found, savings(case)
+
+
 def main(arguments: list[str]) -> Figures:
-    parser = cohort_parser("labels")
-    parser.add_argument("--ablation", action="store_true", help="Only take `auto` apart.")
-    options = parser.parse_args(arguments)
-    measures = {"Mean score up to 20% of the labels": ablate} if options.ablation else TABLES
+    options = cohort_parser("labels").parse_args(arguments)
     cache = Settings().home / "benchmarks" / "rounds"
     cache.mkdir(parents=True, exist_ok=True)
-    tables: dict[str, dict[str, Figures]] = {title: {} for title in measures}
-    saved = []
-    for name, cohort in cohorts(options):
-        for noise in NOISES:
-            case = Case(cohort, noise, options.seeds, cache)
-            heading = f"{name}, {noise:.0%} noise" if noise else name
-            for title, measure in measures.items():
-                with threads_for(RoundSettings()):
-                    tables[title][heading] = measure(case)
-                print(f"{heading}: {title}: {tables[title][heading]}", file=sys.stderr)
-            saved += [] if options.ablation else [savings(case)]
-    summary = "\n\n".join(f"{title}\n\n{_table(cases)}" for title, cases in tables.items())
-    if options.ablation:
-        return {"tables": tables, "summary": summary}
+    cases = {
+        f"{name}, {noise:.0%} noise" if noise else name: Case(cohort, noise, options.seeds, cache)
+        for name, cohort in cohorts(options)
+        for noise in NOISES
+    }
+    found, saved = zip(*in_processes(_measure, [*cases.items()]), strict=True)
+    tables = {
+        title: {name: own[title] for name, own in zip(cases, found, strict=True) if own[title]}
+        for title in TABLES
+    }
+    summary = "\n\n".join(f"{title}\n\n{_table(own)}" for title, own in tables.items())
     ratio, *resampled = gmean(saved, axis=0).tolist()
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
     summary += (
@@ -174,6 +178,6 @@ def _table(cases: dict[str, Figures]) -> str:
             return f"{value['lead']:+.3f} ± {value['error']:.3f}"
         return f"{value:.3f}" if isinstance(value, float) else str(value)
 
-    names = next(iter(cases.values()))
-    rows = [[name, *(cell(case[name]) for case in cases.values())] for name in names]
+    names = max(cases.values(), key=len)
+    rows = [[name, *(cell(case.get(name, "")) for case in cases.values())] for name in names]
     return Table(["", *cases], rows).as_markdown()

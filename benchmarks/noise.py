@@ -4,7 +4,6 @@ cleanlab gets out-of-fold probabilities from logistic regression on the points t
 and then the audit's own. In each case it has whichever penalty and scoring method serve it best.
 """
 
-import sys
 from typing import Any, cast
 
 import numpy as np
@@ -15,12 +14,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_val_predict
 
-from benchmarks._cohorts import cohort_parser, cohorts
+from benchmarks._cohorts import cohort_parser, cohorts, in_processes
 from pathal.core.round_settings import RoundSettings, Standing
 from pathal.reports.html.page import Table
 from pathal_worker.learning.auto.describing import plain_points
 from pathal_worker.learning.auto.judge import Judge
-from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.engines import threads_for
 from pathal_worker.learning.seeding import stream
 from pathal_worker.learning.state import CohortState, Doubles, Flags, Floats, Integers
@@ -75,9 +73,9 @@ def _by_cleanlab(labels: Integers, guess: Doubles, wrong: Flags) -> list[tuple[f
     return [(average_precision_score(wrong, -quality), rate) for quality in qualities]
 
 
-def measure(
-    cohort: LabelledCohort, bags: PackedBags, kind: str, share: float, seeds: list[int]
-) -> dict[str, Any]:
+@threads_for(RoundSettings())
+def measure(cohort: LabelledCohort, kind: str, share: float, seeds: list[int]) -> dict[str, Any]:
+    bags = cohort.open_bags(RoundSettings()).fitted(np.arange(len(cohort.entries)))
     points = plain_points(bags, np.arange(len(bags)))
     own, rates, planted, plain, with_ours = [], [], [], [], []
     for seed in seeds:
@@ -113,15 +111,14 @@ def measure(
 
 
 def main(arguments: list[str]) -> dict[str, Any]:
-    options, cases = cohort_parser("noise").parse_args(arguments), {}
-    for name, cohort in cohorts(options):
-        with threads_for(RoundSettings()):
-            bags = cohort.open_bags(RoundSettings()).fitted(np.arange(len(cohort.entries)))
-            for kind, share in PLANTED:
-                if kind != "neighbour" or cohort.scheme.ordered:
-                    heading = f"{name}, {share:.0%} {kind}"
-                    cases[heading] = measure(cohort, bags, kind, share, options.seeds)
-                    print(f"{heading}: {cases[heading]}", file=sys.stderr)
+    options = cohort_parser("noise").parse_args(arguments)
+    calls = {
+        f"{name}, {share:.0%} {kind}": (cohort, kind, share, options.seeds)
+        for name, cohort in cohorts(options)
+        for kind, share in PLANTED
+        if kind != "neighbour" or cohort.scheme.ordered
+    }
+    cases = dict(zip(calls, in_processes(measure, [*calls.values()]), strict=True))
     ratio = float(gmean([case["shortfall_ratio"] for case in cases.values()]))
     header = ["Case", "auto", "cleanlab", "cleanlab, auto's probabilities"]
     header += ["Wrong", "auto's rate", "Held / given", "cleanlab's rate"]

@@ -13,7 +13,6 @@ from PIL import Image
 from benchmarks._cohorts import cohort_parser, cohorts
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.round_settings import RoundSettings, Standing
-from pathal.core.settings import Settings
 from pathal.core.slide_facts import SlideRequest
 from pathal.reports.html.page import Table
 from pathal_worker.encoding.pipeline import process_slides
@@ -28,24 +27,20 @@ from pathal_worker.synthetic.restaining import restained
 
 LABELS = (150, 600)
 OUTSIDE_SLIDES = 400
-STAINS = {"The same": (1, 1), "Mild": (0.7, 1.4), "Strong": (0.5, 2)}
-
-
-def encoded(paths: list[Path], store: FeatureStore) -> np.ndarray:
-    outcomes = process_slides(
-        [SlideRequest(path, force=True) for path in paths], EncodingSpec(), store
-    )
-    return np.stack([store.read(str(each.feature_key)) for each in outcomes])
+SAME = "The same"
+CHANGES = {"Mild": (0.7, 1.4), "Strong": (0.5, 2)}
 
 
 def encoded_with_stain(paths: list[Path], stain: tuple[float, float]) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         copies = [Path(folder, f"{number}.png") for number in range(len(paths))]
         for path, copy in zip(paths, copies, strict=True):
-            Image.fromarray(restained(np.asarray(Image.open(path).convert("RGB")), *stain)).save(
-                copy
-            )
-        return encoded(copies, FeatureStore(Path(folder)))
+            pixels = np.asarray(Image.open(path).convert("RGB"))
+            Image.fromarray(restained(pixels, *stain)).save(copy)
+        store = FeatureStore(Path(folder))
+        requests = [SlideRequest(copy, force=True) for copy in copies]
+        outcomes = process_slides(requests, EncodingSpec(), store)
+        return np.stack([store.read(str(each.feature_key)) for each in outcomes])
 
 
 def measure(cohort: LabelledCohort, seeds: list[int]) -> dict[str, dict[str, float]]:
@@ -54,12 +49,10 @@ def measure(cohort: LabelledCohort, seeds: list[int]) -> dict[str, dict[str, flo
     rng = np.random.default_rng(0)
     is_outside = rng.permutation(patient.max() + 1)[patient] % 3 == 0
     outside = rng.permutation(np.flatnonzero(is_outside))[:OUTSIDE_SLIDES]
-    paths = [entry.path for entry in cohort.entries]
-    features = encoded(paths, FeatureStore(Settings().features_folder))
-    stained = {
-        name: encoded_with_stain([paths[row] for row in outside], stain)
-        for name, stain in STAINS.items()
-    }
+    paths = [cohort.entries[row].path for row in outside]
+    features = np.stack([cohort.store.read(slide.feature_key) for slide in cohort.slides])
+    stained = {SAME: features[outside]}
+    stained |= {name: encoded_with_stain(paths, stain) for name, stain in CHANGES.items()}
     runs: dict[str, list[tuple[float, float]]] = {}
     for labels in LABELS:
         for seed in seeds:
@@ -90,11 +83,11 @@ def main(arguments: list[str]) -> dict[str, Any]:
             f"{name}, {labels} labels",
             *(
                 "{accuracy:.3f}, {flagged:.0%}".format(**own[f"{labels}, {stain}"])
-                for stain in STAINS
+                for stain in (SAME, *CHANGES)
             ),
         ]
         for name, own in cases.items()
         for labels in LABELS
     ]
-    table = Table(["Accuracy, and the share flagged", *STAINS], rows)
+    table = Table(["Accuracy, and the share flagged", SAME, *CHANGES], rows)
     return {"cases": cases, "summary": table.as_markdown()}
