@@ -150,7 +150,7 @@ def test_the_learner_sees_the_same_slides_on_any_scale(tmp_path, store, scale, o
     stored = [store.read(item.feature_key) for item in import_features(tmp_path / "h5", store)]
 
     def distances(bags):
-        points = FeatureBags.from_arrays(bags).outlines(np.arange(40))
+        points = FeatureBags.from_arrays(bags).fitted(np.arange(40)).outlines(np.arange(40))
         return np.linalg.norm(points[:, None] - points, axis=2).ravel()
 
     assert np.corrcoef(distances(stored), distances(list(plain)))[0, 1] > 0.98

@@ -6,10 +6,10 @@ from PIL import Image
 from sklearn.preprocessing import normalize
 
 from pathal.core.encoders.presets import DEFAULT_ENCODER
+from pathal.core.intervals import numbered_in_order
 from pathal.sources.manifests import read_cohort
 from pathal_worker.encoding.encoder import warm_encoder
 from pathal_worker.learning.familiarity import Familiarity
-from pathal_worker.learning.slide_means import numbers_for
 from pathal_worker.synthetic.restaining import restained
 
 WIDTH = 320
@@ -89,7 +89,7 @@ def test_a_change_of_stain_gets_real_patients_flagged(real_data):
     entries = read_cohort(None, real_data / "breast/manifest.csv", None).entries[::14]
     pixels = np.stack([Image.open(own.path).convert("RGB").resize((96, 96)) for own in entries])
     patient, encode = (
-        numbers_for(own.patient for own in entries),
+        numbered_in_order(own.patient for own in entries),
         warm_encoder(DEFAULT_ENCODER).encode,
     )
     new = patient % 6 == 0

@@ -85,12 +85,13 @@ def test_bags_too_long_for_the_sample_have_their_foci_picked(with_foci, monkeypa
     assert accuracy(cohort, run(cohort)) > 0.9
 
 
-def test_a_missed_focus_is_doubted_and_lights_up(with_foci):
+def test_a_missed_focus_is_doubted_lights_up_and_is_graded_as_it_shows(with_foci):
     cohort = with_foci(80)
     cohort.labels[[1, 3]] = 0
     result = run(cohort)
     assert set(np.argsort(-result.doubt[:80])[:2]) == {1, 3}
     assert all(result.predictions.patch_probabilities[row][FOCUS, 2] > 0.5 for row in (1, 3))
+    assert result.predictions.label[[1, 3]].tolist() == [1, 1]
 
 
 def test_detectors_that_find_nothing_are_not_believed(with_foci):

@@ -47,7 +47,6 @@ def cross_validate(
 
 def gain(state: CohortState, before: Integers, after: Integers, scheme: LabelScheme) -> Gain:
     """The score of `after` less that of `before`, with a paired jackknife over patients."""
-    statistic = metrics.quadratic_kappa if scheme.ordered else metrics.accuracy
     truth, class_count = state.target, len(scheme.classes)
 
     def confusions(rows: list[int] | slice) -> Integers:
@@ -55,7 +54,7 @@ def gain(state: CohortState, before: Integers, after: Integers, scheme: LabelSch
         return np.stack([metrics.confusion_matrix(truth[rows], own, class_count) for own in both])
 
     def difference(both: Integers) -> float:
-        old, new = np.array([statistic(own) for own in both], dtype=float)
+        old, new = np.array([metrics.score_of(own, scheme) for own in both], dtype=float)
         return float(new - old)
 
     whole = confusions(slice(None))

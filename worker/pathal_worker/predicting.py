@@ -12,6 +12,7 @@ from pathal.core.areas.measuring import Tissue, measure
 from pathal.core.encoders.correction import Correction
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.intervals import numbered_in_order
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, part_of
 from pathal.core.slide_facts import ExternalFeatures, Patch, SlideFacts, SlideRequest
@@ -34,7 +35,7 @@ from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.learning.model import load_model
 from pathal_worker.learning.slide_bags import EncodedSlide, open_bags
-from pathal_worker.learning.slide_means import AveragingStore, numbers_for
+from pathal_worker.learning.slide_means import AveragingStore
 
 CHUNK_SLIDES = 100
 
@@ -136,8 +137,8 @@ class Predictor:
         self._progress("Comparing with the training set", 1)
         found = self._model.familiarity.unlike(
             self._store.means([str(feature_keys[file]) for file in graded]),
-            numbers_for(entry.patient or entry.path for entry in graded.values()),
-            numbers_for((entry.site, entry.scanner) for entry in graded.values()),
+            numbered_in_order(entry.patient or entry.path for entry in graded.values()),
+            numbered_in_order((entry.site, entry.scanner) for entry in graded.values()),
         )
         return dict(zip(graded, found.tolist(), strict=True))
 

@@ -6,7 +6,7 @@ interval for that many, widened by Student's t (Kott and Carr, 1997). Nothing is
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,12 @@ def _wilson(share: float, trials: float) -> tuple[float, float]:
 def numbered(names: ArrayLike) -> Integers:
     """From 0, with no gaps."""
     return np.unique(np.asarray(names), return_inverse=True)[1]
+
+
+def numbered_in_order(names: Iterable[Hashable]) -> Integers:
+    """From 0, as they first come, so that nothing depends on a database's ids."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 
 def totals_by(owner: Integers, terms: NDArray[Any]) -> Doubles:

@@ -67,6 +67,10 @@ def quadratic_kappa(confusion: Confusion) -> float | None:
     return kappa(confusion, quadratic=True)
 
 
+def score_of(confusion: Confusion, scheme: LabelScheme) -> float | None:
+    return quadratic_kappa(confusion) if scheme.ordered else accuracy(confusion)
+
+
 def kappa_estimate(
     first: ArrayLike, second: ArrayLike, patients: ArrayLike, class_count: int, *, quadratic: bool
 ) -> Estimate | None:

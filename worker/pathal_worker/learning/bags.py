@@ -46,9 +46,6 @@ class Bags(Protocol):
     def frozen(self, rows: Integers, progress: Progress = ...) -> "PackedBags":
         """As `fitted`, but the encoder's features whatever the engine."""
 
-    def outlines(self, rows: Integers, progress: Progress = ...) -> Floats:
-        """One vector a slide that owes nothing to labels: its mean projected feature."""
-
 
 @dataclass(frozen=True, eq=False)
 class PackedBags:
@@ -77,9 +74,8 @@ class PackedBags:
     def frozen(self, rows: Integers, progress: Progress = no_progress) -> "PackedBags":
         return self.fitted(rows) if self.projection else self.source.frozen(rows, progress)
 
-    def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
-        if self.projection is None:
-            return self.source.outlines(rows, progress)
+    def outlines(self, rows: Integers) -> Floats:
+        """Of `frozen` bags: each slide's mean projected feature, which owes nothing to labels."""
         [means] = self.pooled(rows, lambda patches: [(patches, "mean")])
         return means
 
@@ -157,9 +153,6 @@ class FeatureBags:
     def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
         return self.fitted(rows, progress)
 
-    def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
-        return self.fitted(np.sort(rows), progress).outlines(rows)
-
     def _checked(self, rows: Iterable[int]) -> Iterator[Patches]:
         width = None
         for row in rows:
@@ -190,9 +183,6 @@ class PixelBags:
 
     def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
         return self.features.fitted(rows, progress)
-
-    def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
-        return self.features.outlines(rows, progress)
 
 
 def _is_finite(bag: Patches) -> bool:

@@ -1,4 +1,8 @@
-"""Curriculum classification: how typical each slide is among its look-alikes, with no labels."""
+"""Curriculum classification: how typical each slide is among its look-alikes, with no labels.
+
+Algorithm 1 of Li et al. 2022, with the departures that docs/method.md lists. The densest slides of
+a group are EASY. Every array has a row for each slide of the training set.
+"""
 
 from typing import NamedTuple
 

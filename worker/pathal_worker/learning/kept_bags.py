@@ -24,7 +24,7 @@ from pathal.core.files import replacing, write_whole
 from pathal.core.progress import Progress, no_progress
 from pathal_worker.learning.bags import Arrays, FeatureBags, PackedBags
 from pathal_worker.learning.projection import Projection
-from pathal_worker.learning.state import Floats, Integers
+from pathal_worker.learning.state import Integers
 
 # Raise it with any change to the projection, or to what is derived from packed bags.
 FORMAT_VERSION = "1"
@@ -57,9 +57,6 @@ class KeptBags:
 
     def frozen(self, rows: Integers, progress: Progress = no_progress) -> PackedBags:
         return self.fitted(rows, progress)
-
-    def outlines(self, rows: Integers, progress: Progress = no_progress) -> Floats:
-        return self._source.outlines(rows, progress)
 
     def by_slide(self, name: str, work_out: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         """An array with a row for each slide, which depends on that slide's features alone."""

@@ -1,4 +1,8 @@
-"""O2U: swing a trained network between over- and underfitting, and watch every slide."""
+"""O2U: swing a trained network between over- and underfitting, and watch every slide.
+
+Algorithm 2 of Li et al. 2022. A wrong label is forgotten at each swing, so a high mean loss is
+suspect. A high mean entropy marks a slide that is worth reading.
+"""
 
 import copy
 from dataclasses import replace

@@ -9,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from pathal.core.errors import PathalError
+from pathal.core.intervals import totals_by
 from pathal_worker.cores import FAST_FLOAT
 from pathal_worker.learning.anonymity import coarse_mean, coarse_scale, moments
 from pathal_worker.learning.state import Floats, Integers
@@ -60,9 +61,7 @@ def fit_projection(sample: Tensor, owner: Integers) -> Projection:
     loads, strengths, directions = randomized_svd(
         standard, min(width, len(values)), n_iter=2, random_state=0
     )
-    by_slide = np.zeros((owner.max() + 1, len(strengths)))
-    np.add.at(by_slide, owner, loads**2)
-    is_kept = by_slide.max(axis=0) <= MAX_SLIDE_SHARE
+    is_kept = totals_by(owner, loads**2).max(axis=0) <= MAX_SLIDE_SHARE
     is_kept[len(values) // PATCHES_A_COMPONENT :] = False
 
     kept = directions[is_kept].T

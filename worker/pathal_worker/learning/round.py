@@ -44,7 +44,7 @@ class RoundResult:
     predictions: Predictions | None = None
     evidence: Evidence | None = None
     doubt: Doubles | None = None  # The chance that a person's label is wrong, or NaN.
-    outlines: Floats | None = None  # For the site check. See `Bags.outlines`.
+    outlines: Floats | None = None  # For the site check. See `PackedBags.outlines`.
     marks_help: bool = True  # Whether readers should still be invited to point.
     rival: Integers | None = None  # The likeliest class but a person's label, or -1.
     label_errors: LabelErrors | None = None  # Worked out to explain a round's flags.
@@ -122,14 +122,14 @@ def _select(learner: Learner, on_picked: Picked | None) -> RoundResult:
         grader.predictions,
         learner.evidence,
         learner.doubt,
-        _outlines(lesson.trainer.bags, state) if lesson.explain else None,
+        _outlines(lesson.features, state) if lesson.explain else None,
         learner.marks_help,
         learner.rival,
         errors,
     )
 
 
-def _outlines(bags: Bags, state: CohortState) -> Floats:
+def _outlines(bags: PackedBags, state: CohortState) -> Floats:
     """Only those of the training slides that may have a person's label are worked out."""
     unread = np.isin(state.standing, (Standing.UNLABELLED, Standing.PSEUDO_LABELLED))
     rows = state.training_set[~unread[state.training_set]]

@@ -1,4 +1,7 @@
-"""PathAL's informative, confident and noisy sets, and the returns from the noisy pool."""
+"""PathAL's informative, confident and noisy sets, and the returns from the noisy pool.
+
+Algorithm 3 of Li et al. 2022. Scores have a row for each slide, and the highest is taken first.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field

@@ -1,6 +1,6 @@
 """Each slide's mean features, noted in passing, so that no file is read again for them."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,6 @@ import torch
 
 from pathal_worker.encoding.store import Features, FeatureStore
 from pathal_worker.learning.familiarity import Points
-from pathal_worker.learning.state import Integers
 
 PATCHES_AVERAGED = 256
 
@@ -29,9 +28,3 @@ class AveragingStore(FeatureStore):
         for key in set(feature_keys) - self._means.keys():
             self.read(key)
         return np.stack([self._means[key] for key in feature_keys])
-
-
-def numbers_for(names: Iterable[Hashable]) -> Integers:
-    """From 0, in the order in which they first come."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 from pathal.core.encoders.choosing import choose_encoding
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.errors import PathalError
+from pathal.core.intervals import numbered_in_order
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress, no_progress
 from pathal.core.round_settings import RoundSettings
@@ -53,9 +54,7 @@ class LabelledCohort:
     @property
     def patient(self) -> Integers:
         """A slide with no patient is its own."""
-        numbers: dict[str | int, int] = {}
-        keys = (entry.patient or row for row, entry in enumerate(self.entries))
-        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        return numbered_in_order(entry.patient or row for row, entry in enumerate(self.entries))
 
     @property
     def key(self) -> str:

@@ -1,6 +1,5 @@
 """Finish a labelled cohort several times, and say what that took."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -99,17 +98,8 @@ def simulate_goal(
     """Every run meets the same reader. Of the plan's variants only the first is used."""
     truth, scheme, variant = cohort.truth, cohort.scheme, plan.variants[0]
     goal.errors(scheme)  # Refuses a kind of error that does not apply, before any work.
-    fold = Fold(
-        scheme,
-        truth,
-        reader_labels(truth, scheme, plan.noise, plan.noise_kind, stream(plan.seed, "reader")),
-        cohort.patient,
-        np.empty(0, np.int64),
-        partial(cohort.open_bags, variant.settings),
-        cohort.key,
-        cohort.gleason,
-        cohort.marks,
-    )
+    answers = reader_labels(truth, scheme, plan.noise, plan.noise_kind, stream(plan.seed, "reader"))
+    fold = Fold.of(cohort, answers, np.empty(0, np.int64), variant.settings)
     runs = []
     for repeat in range(variant.seeds):
         seed = draw_seed(stream(plan.seed, f"repeat {repeat}"))

@@ -4,8 +4,9 @@ import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.round import run_round
 from pathal_worker.learning.seeding import at_most, draw_seed, stream
 from pathal_worker.learning.state import CohortState, Flags, Floats, Integers
+from pathal_worker.simulation.cohort import LabelledCohort
 from pathal_worker.simulation.records import Snapshot, Step, StoredStep
 
 MAP_POINTS = 1000
@@ -40,6 +42,15 @@ class Fold:
     cohort_key: str
     gleason: Mapping[int, str] = field(default_factory=dict)
     marks: Mapping[int, Flags] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, cohort: LabelledCohort, answers: Integers, test_rows: Integers, settings: RoundSettings
+    ) -> Self:
+        """`settings` say which engine the bags are for."""
+        labels = cohort.scheme, cohort.truth, answers, cohort.patient, test_rows
+        bags = partial(cohort.open_bags, settings)
+        return cls(*labels, bags, cohort.key, cohort.gleason, cohort.marks)
 
     def state(self, positions: Mapping[int, Position[int]]) -> CohortState:
         """A Gleason score and marks come with a slide's reading, unless the reader got it wrong."""

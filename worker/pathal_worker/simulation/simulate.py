@@ -36,23 +36,12 @@ def simulate(cohort: LabelledCohort, plan: Plan, progress: Progress = no_progres
     fractions = plan.fractions(len(truth) - float(np.mean(list(map(len, folds.test_rows)))))
     full = _fully_supervised(plan)
     jobs = [(each, repeat) for each in (*full, *plan.variants) for repeat in range(each.seeds)]
-    open_bags = partial(cohort.open_bags, full[0].settings)
 
     cache_folder = Settings().home / "simulations"
     cache_folder.mkdir(parents=True, exist_ok=True)
     runs: dict[str, list[Run]] = defaultdict(list)
     for number, test_rows in enumerate(folds.test_rows):
-        fold = Fold(
-            scheme,
-            truth,
-            answers,
-            cohort.patient,
-            test_rows,
-            open_bags,
-            cohort.key,
-            cohort.gleason,
-            cohort.marks,
-        )
+        fold = Fold.of(cohort, answers, test_rows, full[0].settings)
         read_so_far = np.rint(np.multiply([0, *fractions], len(fold.training_rows))).astype(int)
         for position, (variant, repeat) in enumerate(jobs):
             seed = draw_seed(stream(plan.seed, f"fold {number} repeat {repeat}"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import sem
 
 from pathal.core import metrics
 from pathal.core.labels import LabelScheme
@@ -121,8 +122,10 @@ class _Judge:
 
         Seeds on one fold share their test slides, so they are not independent of each other.
         """
-        metric = metrics.quadratic_kappa if self.scheme.ordered else metrics.accuracy
-        scores = np.array([[metric(np.array(s.confusion)) for s in run.scored] for run in runs])
+        confusions = np.array([[step.confusion for step in run.scored] for run in runs])
+        scores = np.array(
+            [[metrics.score_of(each, self.scheme) for each in own] for own in confusions]
+        )
         by_fold = scores.reshape(runs[-1].fold + 1, -1, scores.shape[1])
         return np.asarray(by_fold.mean(axis=1) if len(by_fold) > 1 else scores)
 
@@ -174,7 +177,7 @@ def _came_back(steps: Sequence[Step]) -> list[bool]:
 
 
 def _estimate(values: NDArray[np.float64]) -> Estimate:
-    error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
+    error = sem(values) if len(values) > 1 else None
     return Estimate(mean=values.mean(), error=error)
 
 

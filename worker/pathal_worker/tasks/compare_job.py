@@ -16,7 +16,7 @@ from pathal.study.comparisons.trial import Trial, TrialSlide, require_enough
 from pathal_worker.comparing import cross_validate, gain
 from pathal_worker.encoding.pipeline import process_slides
 from pathal_worker.encoding.store import FeatureStore
-from pathal_worker.learning.bags import FeatureBags
+from pathal_worker.learning.slide_bags import feature_bags
 from pathal_worker.learning.state import CohortState
 from pathal_worker.tasks.giving_way import giving_way
 from pathal_worker.tasks.mending import mend_slides
@@ -86,16 +86,10 @@ def _score(
         patient=np.array([each.patient for each in slides]),
         gleason={row: own.record.gleason for row, own in enumerate(slides) if own.record.gleason},
     )
-
-    def bags(own: list[str]) -> FeatureBags:
-        return FeatureBags(len(own), lambda row: store.read(own[row]), store.root)
-
-    answers = [
-        cross_validate(
-            bags(own), state, scheme, part_of(progress, at / len(keys), (at + 1) / len(keys))
-        )
-        for at, own in enumerate(keys.values())
-    ]
+    answers = []
+    for at, own in enumerate(keys.values()):
+        part = part_of(progress, at / len(keys), (at + 1) / len(keys))
+        answers.append(cross_validate(feature_bags(own, store), state, scheme, part))
     return [
         ComparedEncoder(
             encoding=spec,

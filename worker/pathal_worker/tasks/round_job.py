@@ -90,17 +90,17 @@ def run(attempt: Attempt) -> None:
         on_picked=fill_early,
     )
     attempt.progress("Saving", 0.95)
-    columns = measurements(result, snapshot.scheme.classes)
-    if result.model:
+    columns = {}
+    if result.predictions:
         means = kept.by_slide("means", lambda: store.means(keys))
         result, unlike = without_unlike_slides(result, snapshot, means)
-        columns["unlike_training"] = list(map(unlike.get, range(len(slides))))
-    if result.predictions:
         with attempt.looking() as (session, _):
             placed = tissue_of(session, snapshot.slides)
         tissue = [placed.get(slide.id) for slide in snapshot.slides]
         maps = list(map(as_levels, result.predictions.patch_probabilities or ()))
         _write_files(folder, project, round_.number, result, tissue, maps)
+        columns = measurements(result, snapshot.scheme.classes)
+        columns["unlike_training"] = list(map(unlike.get, range(len(keys))))
         if maps:
             columns["areas"] = _areas(maps, tissue, snapshot.scheme)
     graded = answers(snapshot.slides, result.predictions)
@@ -147,8 +147,7 @@ def _write_files(
     tissue: Sequence[Tissue | None],
     maps: Sequence[Levels],
 ) -> None:
-    if not (result.model and result.predictions and result.evidence):
-        return
+    assert result.model and result.predictions and result.evidence  # noqa: PT018
     assert result.outlines is not None
     folder.mkdir()
     about = {

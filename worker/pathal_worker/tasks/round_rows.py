@@ -9,6 +9,7 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from pathal.core.intervals import numbered_in_order
 from pathal.core.round_settings import Complexity
 from pathal.platform.database import Session
 from pathal.sources.manifests.marks import Mark
@@ -50,15 +51,10 @@ def marked_rows(session: Session, snapshot: Snapshot) -> dict[int, Flags]:
 
 def cohort_state(snapshot: Snapshot, marked: Mapping[int, Flags]) -> CohortState:
     index_of = {None: -1} | {name: index for index, name in enumerate(snapshot.scheme.classes)}
-    # Numbered by first slide, so that the selection does not depend on the database's ids.
-    patients: dict[int, int] = {}
     return CohortState(
         standing=np.array(snapshot.standings, dtype=np.int64),
         target=np.array([index_of[target] for target in snapshot.targets], dtype=np.int64),
-        patient=np.array(
-            [patients.setdefault(slide.patient_id, len(patients)) for slide in snapshot.slides],
-            dtype=np.int64,
-        ),
+        patient=numbered_in_order(slide.patient_id for slide in snapshot.slides),
         gleason={row: slide.gleason for row, slide in enumerate(snapshot.slides) if slide.gleason},
         marks={row: own for row, own in marked.items() if own.any()},
     )
@@ -85,8 +81,8 @@ def answers(
 def measurements(result: RoundResult, classes: tuple[str, ...]) -> dict[str, list[Any]]:
     """The columns of `RoundSlide` that need a model."""
     predictions, evidence = result.predictions, result.evidence
-    if predictions is None or evidence is None:
-        return {}
+    assert predictions is not None
+    assert evidence is not None
     complexities = [*Complexity, None]  # -1 stands for none.
     doubt, errors, names = result.doubt, result.label_errors, [*classes, None]
     if doubt is None or (errors and errors.rate is None):

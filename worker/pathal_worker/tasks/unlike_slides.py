@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from pathal.core.intervals import numbered_in_order
 from pathal.core.round_settings import Decision
 from pathal.study.rounds.snapshot import Snapshot
 from pathal_worker.learning.familiarity import Familiarity, Points
 from pathal_worker.learning.round import RoundResult
-from pathal_worker.learning.slide_means import numbers_for
 from pathal_worker.learning.state import TRAINED_ON
 
 _PSEUDO_LABELS = (Decision.CONFIDENT, Decision.RETURN_PSEUDO)
@@ -21,16 +21,15 @@ def without_unlike_slides(
 
     Its model can then tell new slides in the same way.
     """
-    if result.model is None:
-        return result, {}
+    assert result.model is not None
     slides, is_trained = snapshot.slides, np.isin(snapshot.standings, TRAINED_ON)
-    patient = numbers_for(slide.patient_id for slide in slides)
+    patient = numbered_in_order(slide.patient_id for slide in slides)
     familiarity = Familiarity.fitted(means[is_trained], patient[is_trained])
     result = replace(result, model=replace(result.model, familiarity=familiarity))
     rows = np.flatnonzero(~is_trained)
     if familiarity is None or not len(rows):
         return result, {}
-    source = numbers_for((slides[row].site, slides[row].scanner) for row in rows)
+    source = numbered_in_order((slides[row].site, slides[row].scanner) for row in rows)
     found = familiarity.unlike(means[rows], patient[rows], source)
     unlike = dict(zip(rows.tolist(), found.tolist(), strict=True))
     decisions = {

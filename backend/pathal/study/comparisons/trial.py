@@ -11,6 +11,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import selectinload
 
 from pathal.core.errors import PathalError
+from pathal.core.intervals import numbered_in_order
 from pathal.core.round_settings import RoundSettings
 from pathal.core.slide_facts import SlideRequest
 from pathal.platform.database import Session, in_parts
@@ -96,11 +97,10 @@ def _with_requests(
     for slide in every:
         if slide.duplicate_of_id:
             linked.merge(slide.patient_id, patient_of[slide.duplicate_of_id])
-    # Numbered by first slide, so that the folds do not depend on the database's ids.
-    numbers: dict[int, int] = {}
+    patients = numbered_in_order(linked[own.patient_id] for own in records).tolist()
     return [
-        TrialSlide(own, requests[own.id], numbers.setdefault(linked[own.patient_id], len(numbers)))
-        for own in records
+        TrialSlide(own, requests[own.id], patient)
+        for own, patient in zip(records, patients, strict=True)
     ]
 
 

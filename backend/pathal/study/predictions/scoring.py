@@ -10,6 +10,7 @@ from sqlalchemy import select
 from pathal.core import metrics
 from pathal.core.evaluation import Answers, evaluate
 from pathal.core.evaluation.groups import SCANNER, SITE, Columns
+from pathal.core.intervals import numbered_in_order
 from pathal.core.labels import LabelScheme
 from pathal.platform.database import Session
 from pathal.platform.models.jobs import Job
@@ -59,13 +60,12 @@ def score_slides(
         notes.append(f"Graded slides with no label, which are left out: {unlabelled:,}.")
     if not all(each.patient for each in slides):
         notes.append("A slide with no patient counts as its own, so intervals may be too narrow.")
-    numbers: dict[object, int] = {}
     answers = Answers.of(
         scheme,
         [scheme.classes.index(each.label) for each in slides],
         [scheme.classes.index(each.model_label) for each in slides],
         [[each.probabilities[name] for name in scheme.classes] for each in slides],
-        [numbers.setdefault(own.patient or at, len(numbers)) for at, own in enumerate(slides)],
+        numbered_in_order(own.patient or at for at, own in enumerate(slides)),
     )
     return PredictionScores(
         score=metrics.score(answers.truth, answers.predicted, answers.patient, scheme),

@@ -18,6 +18,7 @@ from pathal.core.evaluation import Answers, Evaluation, evaluate
 from pathal.core.evaluation.groups import SCANNER, SITE, Columns
 from pathal.core.evaluation.probing import at_most_slides, probe
 from pathal.core.evaluation.schemas import Probing
+from pathal.core.intervals import numbered_in_order
 from pathal.core.round_settings import Standing
 from pathal.platform.database import Session, in_parts
 from pathal.study.models.rounds import Round, RoundSlide
@@ -92,7 +93,7 @@ def probe_training_slides(session: Session, round_: Round) -> Probing | None:
         .where(RoundSlide.label.is_not(None))
         .order_by(RoundSlide.row)
     ).all()
-    patients = np.array(_in_order([each.patient_id for each in rows]), np.int64)
+    patients = numbered_in_order(each.patient_id for each in rows)
     kept = at_most_slides(patients, MAX_PROBED).tolist()
     sample = [rows[at] for at in kept]
     columns = columns_of(session, [each.id for each in sample])
@@ -131,12 +132,5 @@ def _scored(
 ) -> Scored:
     ids, patients, *labels = zip(*rows, strict=True)
     truth, predicted = (list(map(round_.scheme.classes.index, own)) for own in labels)
-    return Scored(
-        ids, Answers.of(round_.scheme, truth, predicted, probabilities, _in_order(patients))
-    )
-
-
-def _in_order(patient_ids: Sequence[int]) -> list[int]:
-    """Numbered by first slide, so that the folds do not depend on the database's ids."""
-    numbers: dict[int, int] = {}
-    return [numbers.setdefault(own, len(numbers)) for own in patient_ids]
+    patient = numbered_in_order(patients)
+    return Scored(ids, Answers.of(round_.scheme, truth, predicted, probabilities, patient))

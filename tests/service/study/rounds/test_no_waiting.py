@@ -2,6 +2,7 @@
 
 import pytest
 
+from pathal.core.encoders.feature_files import FeatureFiles
 from pathal.core.errors import PathalError
 from pathal_worker.encoding.store import FeatureStore
 from pathal_worker.tasks import round_job
@@ -34,10 +35,12 @@ def before_saving(monkeypatch):
 
 
 def test_kept_features_give_the_same_model_and_go_with_an_erasure(
-    study, rows, settings, monkeypatch
+    study, rows, settings, features_folder, monkeypatch
 ):
     cache, read, reads = settings.home / "cache", FeatureStore.read, []
-    monkeypatch.setattr(FeatureStore, "read", lambda *own: reads.append(1) or read(*own))
+    has = FeatureFiles.has
+    monkeypatch.setattr(FeatureStore, "read", lambda *own: reads.append(own[1]) or read(*own))
+    monkeypatch.setattr(FeatureFiles, "has", lambda *own: reads.append(own[1]) or has(*own))
 
     def run():
         reads.clear()
@@ -50,6 +53,11 @@ def test_kept_features_give_the_same_model_and_go_with_an_erasure(
     patches.write_bytes(patches.read_bytes()[:100])
     assert run() == first
     assert reads
+
+    [spoilt] = features_folder.rglob(f"{reads[0]}.safetensors")
+    spoilt.write_bytes(zeros := bytes(spoilt.stat().st_size))
+    assert run() == first
+    assert spoilt.read_bytes() != zeros
 
     study.erase(rows[0]["patient"])
     assert not list(cache.glob("*/*"))

@@ -15,7 +15,7 @@ from pathal.core.intervals import totals_by
 from pathal_worker.cores import side_by_side
 from pathal_worker.learning.auto.calibration import ways_to_read
 from pathal_worker.learning.auto.label_fit import LabelFit, posterior
-from pathal_worker.learning.auto.ridge import Ridge
+from pathal_worker.learning.auto.ridge import Ridge, targets_for
 from pathal_worker.learning.state import Doubles, Flags, Floats, Integers
 
 MIN_PATIENTS = 8  # With fewer, an unusual patient cannot be told from a wrong one.
@@ -85,10 +85,6 @@ def _by_slide(slides: LabelFit, by_others: LabelFit) -> Judgement:
     return Judgement(slides.expected, slides.chances, slides.belief, never, by_others)
 
 
-def _targets(labels: Integers, class_count: int) -> Doubles:
-    return np.asarray(np.eye(class_count)[labels] - 1 / class_count)
-
-
 def _kappa_within(patient: Integers, classes: Integers) -> float:
     """Fleiss's: how far two slides of one patient have the same class, beyond chance."""
     counts = totals_by(patient, np.eye(classes.max() + 1)[classes])
@@ -117,7 +113,7 @@ def _with_one_class(
     ways[~is_open] = ways[~is_open, :, :1]
     ruled = totals_by(patient, slides.belief * is_settled[:, None])
     ways *= (VERDICT_DIFFERS ** (ruled.max(axis=1, keepdims=True) - ruled))[..., None]
-    scores = views.of_patients(patient, follows, _targets(record, class_count))
+    scores = views.of_patients(patient, follows, targets_for(record, class_count))
     patients = LabelFit(scores, [], ways, ordered=slides.ordered)
 
     own = np.arange(len(patient)), record[patient]
@@ -143,7 +139,7 @@ def _with_several_classes(
     """Folds of patients are judged by the other folds, to find those with every label wrong."""
     labels, class_count = slides.labels, slides.belief.shape[1]
     fold = patient % (FOLDS if patient.max() >= MIN_RECORDS else 2 * FOLDS)
-    scores = views.across(fold, _targets(labels, class_count))
+    scores = views.across(fold, targets_for(labels, class_count))
     others = LabelFit(scores, [], slides.ways, ordered=slides.ordered)
     counts = totals_by(fold, np.eye(class_count)[labels])
     tells = (counts.sum(axis=0) - counts)[fold, labels] >= MIN_EXAMPLES

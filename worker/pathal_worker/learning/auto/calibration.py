@@ -2,6 +2,12 @@
 
 Plain temperature scaling would learn how often the model agrees with the readers. Fitting their
 mistakes along with it gives how often it is right, and how often they are.
+
+    P(class k | slide i) = softmax(termsᵢ @ slopes + biases)ₖ
+    P(labelᵢ | class k) = Σ over the ways of reading, of share × waysᵢₖ
+
+It assumes that a mistake depends on the true class alone, and not on how the slide looks. Slides
+may be picked by their features, but not by their labels.
 """
 
 from collections.abc import Sequence
@@ -32,10 +38,11 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    slopes: Doubles
-    biases: Doubles
+    slopes: Doubles  # [terms]
+    biases: Doubles  # [classes]
 
     def probabilities(self, terms: Doubles) -> Doubles:
+        """[slides, classes], from `terms_of`."""
         return np.asarray(softmax(terms @ self.slopes + self.biases, axis=1))
 
     def say_of_views(self, terms: Doubles, views: int, *, ordered: bool) -> Doubles:

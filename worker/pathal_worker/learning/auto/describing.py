@@ -27,8 +27,8 @@ PATCH_SLACK = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Describer:
-    stretch: Floats
-    prototypes: Floats  # None of them for a cohort of plain images.
+    stretch: Floats  # [width]: each component's deviation to the power −WHITENING.
+    prototypes: Floats  # [prototypes, width], of unit length. None for plain images.
 
     @property
     def is_for_bags(self) -> bool:

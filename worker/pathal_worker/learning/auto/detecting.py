@@ -141,8 +141,9 @@ class _Lessons:
 def _cross_fit(sample: Sample, has: Floats, marks: Floats, fold: Integers) -> tuple[Floats, Floats]:
     """One finding's weights and biases: a row without each fold, and then their mean.
 
-    The searches are blended by their posterior odds, given how well each parts the slides that
-    it has not seen. A fold that leaves no slide of one kind gets a detector that sees nothing.
+    `has` is [slides]: 1, 0, or ½ for a slide that may have it, which is left out. `marks` is as for
+    `find`. The searches are blended by their posterior odds, given how well each parts the slides
+    that it has not seen. A fold that leaves no slide of one kind gets a detector that sees nothing.
     """
     weights = np.zeros((FOLDS + 1, sample.patches.shape[2]), np.float32)
     biases = np.zeros(FOLDS + 1, np.float32)

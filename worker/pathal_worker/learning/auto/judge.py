@@ -27,7 +27,7 @@ from pathal_worker.learning.auto.describing import SAMPLE_SLIDES, Scaler, descri
 from pathal_worker.learning.auto.error_rate import label_errors
 from pathal_worker.learning.auto.label_fit import LabelFit
 from pathal_worker.learning.auto.patch_view import PatchView
-from pathal_worker.learning.auto.ridge import Expansion, Ridge
+from pathal_worker.learning.auto.ridge import Expansion, Ridge, targets_for
 from pathal_worker.learning.bags import PackedBags
 from pathal_worker.learning.findings import Findings
 from pathal_worker.learning.seeding import stream
@@ -55,7 +55,7 @@ class Judge:
         self.rows = state.read_by_people
         self.labels = state.target[self.rows]
         self._ordered, class_count = scheme.ordered, len(scheme.classes)
-        self._targets = np.eye(class_count)[self.labels] - 1 / class_count
+        self._targets = targets_for(self.labels, class_count)
 
         training = state.training_set
         self._describer, views = described(bags, training)
@@ -141,7 +141,7 @@ class Judge:
         return np.hstack(scaled)
 
     def classifier(self, times: Integers | int = 1) -> Classifier:
-        """`times` is how often each label counts."""
+        """Fitted again, with each label weighted by 1 − doubt, and counted `times` over."""
         weights = np.maximum(times * (1 - self.doubt), MIN_WEIGHT)
         fits = self._fitted(weights)
         summary, scores = fits[-1]

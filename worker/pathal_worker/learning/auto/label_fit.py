@@ -11,7 +11,11 @@ from pathal_worker.learning.state import Doubles, Integers
 
 
 class LabelFit:
-    """`views` and `hints` are as for `terms_of`, and `ways` is from `ways_to_read`."""
+    """`views` and `hints` are as for `terms_of`, and `ways` is from `ways_to_read`.
+
+    `expected` is P(class | slide), and `chances` is P(its label | class), both [slides, classes].
+    `shares` is how often each way of reading occurs, the right one first.
+    """
 
     def __init__(
         self, views: Sequence[Doubles], hints: Sequence[Doubles], ways: Doubles, *, ordered: bool
@@ -47,5 +51,6 @@ class LabelFit:
 
 
 def posterior(expected: Doubles, chances: Doubles) -> Doubles:
+    """Bayes's rule, along each row."""
     joint = expected * chances + 1e-300
     return np.asarray(joint / joint.sum(axis=1, keepdims=True))

@@ -33,6 +33,11 @@ def similarity(points: Floats, others: Floats) -> Floats:
     return np.asarray(np.exp(exponents, out=exponents), np.float32)
 
 
+def targets_for(labels: Integers, class_count: int) -> Doubles:
+    """[slides, classes]: one-hot less 1 / classes, so a fit says nothing far from every label."""
+    return np.asarray(np.eye(class_count)[labels] - 1 / class_count)
+
+
 @dataclass(frozen=True, eq=False)
 class Expansion:
     """Functions of a point x, each a weighted sum of t(x) and of k(x, c) for every landmark c."""

@@ -10,13 +10,17 @@ from pathal.core.progress import Progress, part_of
 from pathal_worker.learning.auto.describing import Scaler
 from pathal_worker.learning.bags import Bags
 from pathal_worker.learning.evidence import Evidence, gather_evidence
-from pathal_worker.learning.first_batch import rank_for_diversity
 from pathal_worker.learning.learners.base import Learner, Lesson
 from pathal_worker.learning.model import TrainedModel
 from pathal_worker.learning.network import infer, infer_logits
+from pathal_worker.learning.ranking import Ranking
 from pathal_worker.learning.seeding import torch_seeded
 from pathal_worker.learning.selection import Selection
+from pathal_worker.learning.spread import distances_among, gaps_to, kmeans_plus_plus
 from pathal_worker.learning.state import Floats, Integers
+
+# The lesser components are mostly noise, in which every slide is far from every other.
+FIRST_COMPONENTS = 32
 
 
 class NetworkGrader:
@@ -79,11 +83,17 @@ class AttentionLearner(Learner):
 
     @staticmethod
     def queue_first(selection: Selection, count: int, bags: Bags, progress: Progress) -> None:
-        selection.queue(
-            count,
-            lambda rows: rank_for_diversity(bags, rows, selection.state, selection.rng, progress),
-            with_pool=False,
-        )
+        """k-means++ on the encoder's features, away from the slides already read or queued."""
+        state = selection.state
+        features = bags.frozen(state.training_set, progress)
+        outlines = features.outlines(np.arange(len(features)))[:, :FIRST_COMPONENTS]
+
+        def rank(rows: Integers) -> Ranking:
+            points, covered = outlines[rows], outlines[np.setdiff1d(state.covered, rows)]
+            gaps = gaps_to(points, covered)
+            return kmeans_plus_plus(gaps, distances_among(points), selection.rng)
+
+        selection.queue(count, rank, with_pool=False)
 
     def points(self) -> Floats:
         embedding = self.grader.embedding

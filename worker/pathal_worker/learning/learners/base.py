@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 from pathal.core.label_errors import LabelErrors
 from pathal.core.labels import LabelScheme
 from pathal.core.progress import Progress
-from pathal_worker.learning.bags import Bags
+from pathal_worker.learning.bags import Bags, PackedBags
 from pathal_worker.learning.evidence import Evidence
 from pathal_worker.learning.model import Predictions, TrainedModel
 from pathal_worker.learning.selection import Selection
@@ -28,6 +29,11 @@ class Lesson:
     scheme: LabelScheme
     progress: Progress
     explain: bool
+
+    @cached_property
+    def features(self) -> PackedBags:
+        """The encoder's, whatever the engine."""
+        return self.trainer.bags.frozen(self.state.training_set)
 
 
 class Grader(Protocol):

@@ -80,8 +80,8 @@ class KernelLearner(Learner):
     def __init__(self, lesson: Lesson) -> None:
         super().__init__(lesson)
         state, trainer, progress = lesson.state, lesson.trainer, lesson.progress
-        features = trainer.bags.frozen(state.training_set, lambda stage, _: progress(stage, 0.2))
         progress("Judging the labels", 0.2)
+        features = lesson.features
         self._judge = judge = Judge(features, state, lesson.scheme, trainer.settings.seed)
         self.evidence, self.marks_help = None, judge.marks_help
         self.doubt, self.rival = np.full(len(features), np.nan), np.full(len(features), -1)

@@ -22,7 +22,7 @@ LEARNING_RATE = 2e-3
 
 def rank(query: Query) -> Ranking:
     rows = np.concatenate([query.covered, query.candidates])
-    outlines = torch.from_numpy(query.learner.lesson.trainer.bags.outlines(rows))
+    outlines = torch.from_numpy(query.learner.lesson.features.outlines(rows))
     labelled, unlabelled = outlines.split([len(query.covered), len(query.candidates)])
     with torch_seeded(query.rng):
         encoder, discriminator = _play(labelled, unlabelled, query.progress)
