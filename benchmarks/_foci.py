@@ -146,7 +146,8 @@ def _bags(
     def drawing(own: Flags) -> Draw:
         return lambda kind, count: rng.choice(np.flatnonzero(own & (library.kind == kind)), count)
 
-    pools, owners = [], []
+    pools: list[Draw] = []
+    owners: list[int] = []
     for side, count in ((~is_test, TRAINING_SLIDES), (is_test, TEST_SLIDES)):
         sources = np.unique(library.source[side])
         groups = np.array_split(sources, len(sources) // SOURCES_A_PATIENT if by_patient else 1)

@@ -40,7 +40,7 @@ def test_leaving_a_fold_out_equals_fitting_without_it(monkeypatch):
 def test_each_pick_is_the_one_that_most_lowers_the_variance():
     rng = np.random.default_rng(0)
     points, unsure = rng.normal(0, 0.5, (60, 4)).astype(np.float32), rng.random(50)
-    ranking = batch.rank_by_information(points[:50], unsure, points[50:], 8, rng)
+    ranking = batch.rank_by_information(points[:50], unsure, points[50:], batch.FEW_READINGS, rng)
     kernel, read = ridge.similarity(points, points).astype(float), list(range(50, 60))
     for pick in islice(picks(ranking, np.arange(50), "off", rng), 8):
         noisy = kernel[np.ix_(read, read)] + batch.READING_NOISE * np.eye(len(read))
@@ -48,6 +48,14 @@ def test_each_pick_is_the_one_that_most_lowers_the_variance():
         gains = unsure * (unsure @ left**2) / (left.diagonal() + batch.READING_NOISE)
         assert pick == max(set(range(50)) - set(read), key=gains.__getitem__)
         read.append(pick)
+
+
+def test_a_large_class_of_look_alikes_does_not_rest_on_two_readings(make_cohort):
+    cohort = make_cohort(slides=800, labelled=0, classes=8)
+    for row in range(8, 800, 8):
+        cohort.features[row] = cohort.features[0] + cohort.features[row] / 10
+    picked = list(cohort.run(strategy="auto", informative=48).decisions)
+    assert (cohort.truth[picked] == 0).sum() >= 3
 
 
 def test_a_cohort_beyond_the_shortlist_is_served_alike(make_cohort, chosen, monkeypatch):

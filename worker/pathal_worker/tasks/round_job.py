@@ -91,13 +91,13 @@ def run(attempt: Attempt) -> None:
     )
     attempt.progress("Saving", 0.95)
     columns = {}
-    if result.predictions:
+    if said := result.predictions:
         means = kept.by_slide("means", lambda: store.means(keys))
         result, unlike = without_unlike_slides(result, snapshot, means)
         with attempt.looking() as (session, _):
             placed = tissue_of(session, snapshot.slides)
         tissue = [placed.get(slide.id) for slide in snapshot.slides]
-        maps = list(map(as_levels, result.predictions.patch_probabilities or ()))
+        maps = list(map(as_levels, said.patch_probabilities or ()))
         _write_files(folder, project, round_.number, result, tissue, maps)
         columns = measurements(result, snapshot.scheme.classes)
         columns["unlike_training"] = list(map(unlike.get, range(len(keys))))

@@ -14,7 +14,10 @@ from pathal_worker.learning.ranking import Ranking, Scores
 from pathal_worker.learning.seeding import at_most
 from pathal_worker.learning.state import Doubles, Floats, Integers
 
-READING_NOISE = 0.05
+# σ², against the kernel's variance of 1. Readers err, so one reading must not settle a whole
+# cluster of look-alikes: a class would then rest on two or three labels, and be lost with them.
+READING_NOISE = 0.3
+FEW_READINGS = 50  # With fewer in all, σ² is less in proportion: unseen kinds of slide come first.
 MAX_COVERED = 2000
 # Candidates are compared within blocks of a shortlist, so no cost grows with their square.
 BLOCK_SLIDES = 2000
@@ -39,7 +42,8 @@ def rank_by_information(
     size = np.clip(SHORTLIST_PER_PICK * count, BLOCK_SLIDES, MAX_SHORTLIST)
     shortlist = np.sort(np.argsort(-unsure, kind="stable")[:size])
     covered = at_most(covered, MAX_COVERED, rng)
-    noisy = similarity(covered, covered) + READING_NOISE * np.eye(len(covered), dtype=np.float32)
+    noise = READING_NOISE * min(1, (len(covered) + count) / FEW_READINGS)
+    noisy = similarity(covered, covered) + noise * np.eye(len(covered), dtype=np.float32)
     root = torch.linalg.cholesky(torch.from_numpy(noisy))
 
     def given_the_covered(members: Integers) -> _Block:
@@ -48,7 +52,7 @@ def rank_by_information(
         between = torch.from_numpy(similarity(own, covered).T)
         explained = torch.linalg.solve_triangular(root, between, upper=False).numpy()
         covariance = similarity(own, own) - explained.T @ explained
-        return _Block(covariance, unsure[members].astype(np.float32))
+        return _Block(covariance, unsure[members].astype(np.float32), noise)
 
     # Off the shortlist, slides come last and in order of uncertainty.
     scores: Scores = unsure - unsure.max() - 1
@@ -74,18 +78,18 @@ class _Block:
     holds Σᵢ uᵢ Cᵢⱼ². A reading takes ccᵀ from C, where c is its column over √(Cⱼⱼ + σ²).
     """
 
-    def __init__(self, covariance: Floats, unsure: Floats) -> None:
-        self._unsure = unsure
+    def __init__(self, covariance: Floats, unsure: Floats, noise: float) -> None:
+        self._unsure, self._noise = unsure, noise
         self._reach = unsure @ np.square(covariance)
         self._covariance = covariance.T  # In Fortran's order. BLAS keeps up the upper half only.
 
     def gains(self) -> Floats:
-        variance = self._covariance.diagonal() + READING_NOISE
+        variance = self._covariance.diagonal() + self._noise
         return np.asarray(self._unsure * self._reach / variance)
 
     def read(self, at: int) -> None:
         column = np.concatenate([self._covariance[:at, at], self._covariance[at, at:]])
-        column /= np.sqrt(column[at] + READING_NOISE)
+        column /= np.sqrt(column[at] + self._noise)
         weighted = self._unsure * column
         self._reach += column * (
             column * (weighted @ column) - ssymv(2, self._covariance, weighted)

@@ -117,12 +117,9 @@ class Judge:
 
         A missed focus must show on the map even where readers so seldom err that it is not doubted.
         """
-        is_opposed = self.doubt > LIKELY_WRONG
-        if self.patches_decide:
-            has = self._findings.of_labels
-            is_missed = (self.expected @ has - has[self.labels]).max(axis=1) > LIKELY_WRONG
-            is_opposed |= is_missed & ~self._is_settled
-        return np.flatnonzero(is_opposed)
+        has = self._findings.of_labels
+        is_missed = (self.expected @ has - has[self.labels]).max(axis=1) > LIKELY_WRONG
+        return np.flatnonzero((self.doubt > LIKELY_WRONG) | (is_missed & ~self._is_settled))
 
     def errors(self) -> LabelErrors:
         return label_errors(self._fit, self._judged, self._patient)

@@ -35,7 +35,7 @@ STEPS_AN_EPOCH = 40
 class KernelGrader:
     """The judge's classifier. See `Grader`.
 
-    A slide whose label is opposed has the grade and the map of models that have not seen it.
+    Where there is a map, an opposed label's slide is graded and mapped without that label.
     """
 
     def __init__(self, lesson: Lesson, judge: Judge) -> None:
@@ -44,11 +44,12 @@ class KernelGrader:
         self.model = TrainedModel(bags.projection, lesson.scheme, settings, None, self._classifier)
         probabilities = self._classifier.probabilities(judge.points, ordered=lesson.scheme.ordered)
         scores = list(judge.patches.scores) if judge.patches else None
-        # What was learnt from a wrong label would hide from the reviewer why it is doubted.
-        for at in judge.opposed.tolist():
-            probabilities[judge.rows[at]] = judge.expected[at]
-            if judge.patches and scores:
-                scores[judge.rows[at]] = judge.patches.unseen_scores[at]
+        if judge.patches and scores and judge.patches_decide:
+            # Detectors learn from every label, and would hide a missed focus from the reviewer.
+            for at in judge.opposed.tolist():
+                row = judge.rows[at]
+                probabilities[row] = judge.expected[at]
+                scores[row] = judge.patches.unseen_scores[at]
         self.predictions = self.model.from_classifier(probabilities, scores, bags)
         self.embedding = judge.joint_points
 
