@@ -68,6 +68,7 @@ export const theme = createTheme({
       styles: { title: { fontWeight: 600 } },
     }),
     Paper: Paper.extend({ defaultProps: { withBorder: true } }),
+    TextInput: { defaultProps: { withAsterisk: false } },
     Tooltip: Tooltip.extend({ defaultProps: { openDelay: 300, fz: "xs" } }),
   },
 });

@@ -4,6 +4,7 @@ import { useEffect, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
 import { Loaded } from "@/components/states";
+import { DialogButton, SMALL } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { toPercent } from "../shared/fields";
 import { Figure } from "../shared/figures";
@@ -44,8 +45,7 @@ export function GoalCard() {
 }
 
 function Outlook({ goal, next_step: step }: Schemas["Outlook"]) {
-  const [dialog, open] = useState<Terms | "end" | null>(null);
-  const close = () => open(null);
+  const [dialog, open] = useState<Terms | null>(null);
   const edit = () => open(goal ?? USUAL);
   const actions = goal ? (
     <>
@@ -53,9 +53,9 @@ function Outlook({ goal, next_step: step }: Schemas["Outlook"]) {
       <Button variant="default" size="xs" onClick={edit}>
         Change
       </Button>
-      <Button variant="default" size="xs" onClick={() => open("end")}>
+      <DialogButton {...SMALL} dialog={<EndGoal />}>
         End
-      </Button>
+      </DialogButton>
     </>
   ) : (
     step.code !== "goal" && (
@@ -83,8 +83,7 @@ function Outlook({ goal, next_step: step }: Schemas["Outlook"]) {
         </Hint>
       )}
       <NextStep step={step} hasGoal={Boolean(goal)} onSetGoal={edit} />
-      {dialog === "end" && <EndGoal onClose={close} />}
-      {dialog && dialog !== "end" && <GoalForm present={goal} suggested={dialog} onClose={close} />}
+      {dialog && <GoalForm present={goal} suggested={dialog} onClose={() => open(null)} />}
     </Card>
   );
 }

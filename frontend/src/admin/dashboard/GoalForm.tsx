@@ -1,11 +1,10 @@
-import { Radio, Stack } from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { useProject } from "@/shell/context";
+import { FormDialog } from "../shared/actions";
 import { Hint } from "../shared/Card";
-import { PercentField } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
-import { refresh, useProjectParams } from "../shared/queries";
+import { PercentField, RadioChoice } from "../shared/fields";
+import { useProjectParams } from "../shared/queries";
 
 type Goal = Schemas["GoalView"];
 export type Terms = Pick<Goal, "max_error" | "error">;
@@ -30,18 +29,14 @@ export function GoalForm({ present, suggested, onClose }: GoalFormProps) {
     max_error: suggested.max_error,
     error: suggested.error,
   });
-  const save = api.useMutation("put", "/api/v1/projects/{name}/goal", {
-    onSuccess: () => refresh().then(onClose),
-  });
   const hasGrades = scheme.kind !== "nominal" && scheme.classes.length > 2;
-  const kinds = Object.entries(ERRORS).filter(([kind]) => kind !== "far" || hasGrades);
+  const { far: _, ...withoutGrades } = ERRORS;
   return (
     <FormDialog
       title={present ? "Change the goal" : "Set a goal"}
       action={present ? "Change it" : "Start"}
-      request={save}
-      onSubmit={() => save.mutate({ params, body })}
       onClose={onClose}
+      send={() => client.PUT("/api/v1/projects/{name}/goal", { params, body })}
     >
       <Hint>
         pathal has slides read until a model can label the rest, then proves with a blind, random
@@ -56,35 +51,25 @@ export function GoalForm({ present, suggested, onClose }: GoalFormProps) {
         onChange={(max_error) => change({ max_error })}
         data-autofocus
       />
-      <Radio.Group
+      <RadioChoice
         label="What counts as an error"
+        options={hasGrades ? ERRORS : withoutGrades}
         value={body.error}
-        onChange={(error) => change({ error: error as Terms["error"] })}
-      >
-        <Stack gap="xs" mt={6}>
-          {kinds.map(([kind, [label, description]]) => (
-            <Radio key={kind} value={kind} label={label} description={description} />
-          ))}
-        </Stack>
-      </Radio.Group>
+        onChange={(error) => change({ error })}
+      />
       {present?.sample && <Hint>Every reading is kept, but a new goal needs a new sample.</Hint>}
     </FormDialog>
   );
 }
 
-export function EndGoal({ onClose }: { onClose: () => void }) {
+export function EndGoal() {
   const params = useProjectParams();
-  const end = api.useMutation("delete", "/api/v1/projects/{name}/goal", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title="End the goal?"
       action="End it"
       drastic
-      request={end}
-      onSubmit={() => end.mutate({ params })}
-      onClose={onClose}
+      send={() => client.DELETE("/api/v1/projects/{name}/goal", { params })}
     >
       <Hint>
         Every reading is kept. The goal's slides leave the queue, and its bound no longer holds. A

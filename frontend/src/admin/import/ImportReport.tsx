@@ -1,13 +1,12 @@
 import { Alert, Button, Group, Text } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
 import { useEffect } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { ErrorAlert, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
+import { DialogButton, FormDialog, SMALL } from "../shared/actions";
 import { Card, Hint, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
-import { FormDialog } from "../shared/forms";
 import { UnfinishedJob } from "../shared/jobs";
 import { TextLink } from "../shared/links";
 import { isUnderWay, pollEvery, refresh, useProjectParams } from "../shared/queries";
@@ -96,7 +95,6 @@ function DryRun(props: ImportReportProps & { report: Report }) {
 }
 
 function Imported({ report, jobId }: { report: Report; jobId: number }) {
-  const [undoing, dialog] = useDisclosure();
   if (report.undone) {
     return (
       <Card title="Import undone">
@@ -114,30 +112,24 @@ function Imported({ report, jobId }: { report: Report; jobId: number }) {
         </>
       }
       actions={
-        <Button variant="default" size="xs" onClick={dialog.open}>
+        <DialogButton {...SMALL} dialog={<Undo report={report} jobId={jobId} />}>
           Undo this import
-        </Button>
+        </DialogButton>
       }
     >
       <Contents {...report} />
-      {undoing && <Undo report={report} jobId={jobId} onClose={dialog.close} />}
     </Card>
   );
 }
 
-function Undo({ report, jobId, onClose }: { report: Report; jobId: number; onClose: () => void }) {
+function Undo({ report, jobId }: { report: Report; jobId: number }) {
   const params = useJobParams(jobId);
-  const undo = api.useMutation("post", "/api/v1/projects/{name}/imports/{job_id}/undo", {
-    onSuccess: refresh,
-  });
   return (
     <FormDialog
       title="Undo this import"
       action="Undo it"
       drastic
-      request={undo}
-      onSubmit={() => undo.mutate({ params })}
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/imports/{job_id}/undo", { params })}
     >
       <Text size="sm">
         This removes the {counted(report.new, "slide")} that it added, and takes back what it

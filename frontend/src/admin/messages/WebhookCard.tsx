@@ -1,11 +1,11 @@
-import { Button, Code, Text, TextInput } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Code, Text, TextInput } from "@mantine/core";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
-import { Loaded, notifyError } from "@/components/states";
+import { api, client, type Schemas } from "@/api/client";
+import { Loaded } from "@/components/states";
+import { ActionButton, DialogButton, FormDialog } from "../shared/actions";
 import { Card } from "../shared/Card";
 import { Folded } from "../shared/fields";
-import { Form, FormDialog, notifyDone } from "../shared/forms";
+import { Form, notifyDone } from "../shared/forms";
 import { refresh, useProjectParams } from "../shared/queries";
 
 const WEBHOOK = "/api/v1/projects/{name}/webhook";
@@ -25,65 +25,53 @@ export function WebhookCard() {
 function Address({ saved }: { saved: Schemas["WebhookView"] | null }) {
   const params = useProjectParams();
   const [url, setUrl] = useState(saved?.url ?? "");
-  const [removing, removeDialog] = useDisclosure();
   const save = api.useMutation("put", WEBHOOK, { onSuccess: refresh });
-  const test = api.useMutation("post", `${WEBHOOK}/test`, {
-    onSuccess: () => notifyDone("The webhook took the test."),
-    onError: notifyError,
-    onSettled: refresh,
-  });
   const isSaved = url.trim() === (saved?.url ?? "");
   const buttons = saved && (
     <>
-      <Button variant="default" onClick={removeDialog.open}>
+      <DialogButton variant="default" dialog={<Remove />}>
         Remove
-      </Button>
-      <Button
-        variant="default"
+      </DialogButton>
+      <ActionButton
+        size="sm"
         disabled={!isSaved}
-        loading={test.isPending}
-        onClick={() => test.mutate({ params })}
+        send={() => client.POST(`${WEBHOOK}/test`, { params })}
+        onDone={() => notifyDone("The webhook took the test.")}
       >
         Send a test
-      </Button>
+      </ActionButton>
     </>
   );
   return (
-    <>
-      <Form
-        action="Save"
-        request={save}
-        disabled={isSaved}
-        otherButton={buttons}
-        onSubmit={() => save.mutate({ params, body: { url } })}
-      >
-        <TextInput
-          label="Address"
-          placeholder="https://"
-          value={url}
-          onChange={(event) => setUrl(event.currentTarget.value)}
-        />
-        {saved && (
-          <Folded title="The secret that signs each call">
-            <Code style={{ userSelect: "all", overflowWrap: "anywhere" }}>{saved.secret}</Code>
-          </Folded>
-        )}
-      </Form>
-      {removing && <Remove onClose={removeDialog.close} />}
-    </>
+    <Form
+      action="Save"
+      request={save}
+      disabled={isSaved}
+      otherButton={buttons}
+      onSubmit={() => save.mutate({ params, body: { url } })}
+    >
+      <TextInput
+        label="Address"
+        placeholder="https://"
+        value={url}
+        onChange={(event) => setUrl(event.currentTarget.value)}
+      />
+      {saved && (
+        <Folded title="The secret that signs each call">
+          <Code style={{ userSelect: "all", overflowWrap: "anywhere" }}>{saved.secret}</Code>
+        </Folded>
+      )}
+    </Form>
   );
 }
 
-function Remove({ onClose }: { onClose: () => void }) {
+function Remove() {
   const params = useProjectParams();
-  const remove = api.useMutation("delete", WEBHOOK, { onSuccess: () => refresh().then(onClose) });
   return (
     <FormDialog
       title="Remove the webhook"
       action="Remove"
-      request={remove}
-      onSubmit={() => remove.mutate({ params })}
-      onClose={onClose}
+      send={() => client.DELETE(WEBHOOK, { params })}
     >
       <Text size="sm">Its secret goes too, and so do the calls that still wait.</Text>
     </FormDialog>

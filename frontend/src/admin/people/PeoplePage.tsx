@@ -1,26 +1,28 @@
-import { Badge, Button, Radio, Stack, Text, TextInput } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Badge, Text, TextInput } from "@mantine/core";
 import { IconUserPlus, IconUsers } from "@tabler/icons-react";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty, notifyError } from "@/components/states";
 import { useMe } from "@/shell/context";
 import type { Role } from "@/shell/roles";
-import { Choice } from "../shared/fields";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { ActionButton, DialogButton, FormDialog, ROW } from "../shared/actions";
+import { Choice, RadioChoice } from "../shared/fields";
+import { notifyDone } from "../shared/forms";
 import { refresh, useProjectParams } from "../shared/queries";
-import { choices, ROLES } from "../shared/words";
-import { RowButton } from "../table/columns";
+import { ROLES } from "../shared/words";
 import { ServerTable } from "../table/ServerTable";
 import { type Invitation, InvitationLink } from "./InvitationLink";
 
 const MEMBER = "/api/v1/projects/{name}/members/{user_name}";
 
-const DUTIES: Record<Role, string> = {
-  pathologist: "Grades slides blind.",
-  reviewer: "Also rules on flagged and disputed labels.",
-  admin: "Also runs the project, and sees file names, patients and the model's answers.",
+const DUTIES: Record<Role, [string, string]> = {
+  pathologist: [ROLES.pathologist, "Grades slides blind."],
+  reviewer: [ROLES.reviewer, "Also rules on flagged and disputed labels."],
+  admin: [
+    ROLES.admin,
+    "Also runs the project, and sees file names, patients and the model's answers.",
+  ],
 };
 
 function useMemberParams() {
@@ -30,15 +32,9 @@ function useMemberParams() {
 
 export function PeoplePage() {
   const member = useMemberParams();
-  const [inviting, inviteDialog] = useDisclosure();
   const [invitation, setInvitation] = useState<Invitation>();
-  const [leaving, setLeaving] = useState<string>();
   const setRole = api.useMutation("put", MEMBER, {
     onSuccess: () => refresh().then(() => notifyDone("The role is changed.")),
-    onError: notifyError,
-  });
-  const inviteAgain = api.useMutation("post", `${MEMBER}/invitation`, {
-    onSuccess: (made, { params }) => setInvitation({ name: params.path.user_name, ...made }),
     onError: notifyError,
   });
   return (
@@ -47,9 +43,12 @@ export function PeoplePage() {
       description="Who works in this project. Server admins are admins of every project."
       width={900}
       actions={
-        <Button leftSection={<IconUserPlus size={16} />} onClick={inviteDialog.open}>
+        <DialogButton
+          leftSection={<IconUserPlus size={16} />}
+          dialog={<Invite onInvited={setInvitation} />}
+        >
           Invite someone
-        </Button>
+        </DialogButton>
       }
     >
       <ServerTable
@@ -77,11 +76,17 @@ export function PeoplePage() {
             cell: ({ name, active, awaits_link }) => (
               <>
                 {active && awaits_link && (
-                  <RowButton onClick={() => inviteAgain.mutate({ params: member(name) })}>
+                  <ActionButton
+                    {...ROW}
+                    send={() => client.POST(`${MEMBER}/invitation`, { params: member(name) })}
+                    onDone={(made) => setInvitation({ name, ...made })}
+                  >
                     New link
-                  </RowButton>
+                  </ActionButton>
                 )}
-                <RowButton onClick={() => setLeaving(name)}>Remove</RowButton>
+                <DialogButton {...ROW} dialog={<Remove name={name} />}>
+                  Remove
+                </DialogButton>
               </>
             ),
           },
@@ -92,9 +97,7 @@ export function PeoplePage() {
           </Empty>
         }
       />
-      {inviting && <Invite onInvited={setInvitation} onClose={inviteDialog.close} />}
       {invitation && <InvitationLink {...invitation} onClose={() => setInvitation(undefined)} />}
-      {leaving && <Remove name={leaving} onClose={() => setLeaving(undefined)} />}
     </Page>
   );
 }
@@ -105,12 +108,7 @@ function account({ active, accepted, has_password }: Schemas["MemberRow"]) {
   return has_password ? "Active" : <Badge color="yellow">No password yet</Badge>;
 }
 
-interface InviteProps {
-  onInvited: (invitation: Invitation) => void;
-  onClose: () => void;
-}
-
-function Invite({ onInvited, onClose }: InviteProps) {
+function Invite({ onInvited }: { onInvited: (invitation: Invitation) => void }) {
   const params = useProjectParams();
   const [typed, setTyped] = useState("");
   const [role, setRole] = useState<Role>("pathologist");
@@ -118,22 +116,17 @@ function Invite({ onInvited, onClose }: InviteProps) {
   const howInvited = useMe().server_sends_email
     ? "If that is their email address, pathal sends the invitation."
     : "If they need a link, you get one to send them.";
-  const invite = api.useMutation("post", "/api/v1/projects/{name}/members", {
-    onSuccess({ link, emailed_to }) {
-      refresh();
-      onClose();
-      if (link) onInvited({ name, link, emailed_to });
-      else notifyDone(`${name} already has an account, and now has this role.`);
-    },
-  });
   return (
     <FormDialog
       title="Invite someone"
       action="Invite"
       disabled={!name}
-      request={invite}
-      onSubmit={() => invite.mutate({ params, body: { name, role } })}
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/members", { params, body: { name, role } })}
+      onDone={({ link, emailed_to }) =>
+        link
+          ? onInvited({ name, link, emailed_to })
+          : notifyDone(`${name} already has an account, and now has this role.`)
+      }
     >
       <TextInput
         label="User name"
@@ -142,27 +135,18 @@ function Invite({ onInvited, onClose }: InviteProps) {
         value={typed}
         onChange={(event) => setTyped(event.currentTarget.value)}
       />
-      <Radio.Group label="Role" value={role} onChange={(value) => setRole(value as Role)}>
-        <Stack gap="xs" mt={6}>
-          {choices(ROLES).map((choice) => (
-            <Radio key={choice.value} {...choice} description={DUTIES[choice.value as Role]} />
-          ))}
-        </Stack>
-      </Radio.Group>
+      <RadioChoice label="Role" options={DUTIES} value={role} onChange={setRole} />
     </FormDialog>
   );
 }
 
-function Remove({ name, onClose }: { name: string; onClose: () => void }) {
+function Remove({ name }: { name: string }) {
   const member = useMemberParams();
-  const remove = api.useMutation("delete", MEMBER, { onSuccess: () => refresh().then(onClose) });
   return (
     <FormDialog
       title={`Remove ${name}`}
       action="Remove"
-      request={remove}
-      onSubmit={() => remove.mutate({ params: member(name) })}
-      onClose={onClose}
+      send={() => client.DELETE(MEMBER, { params: member(name) })}
     >
       <Text size="sm">They can no longer open this project. Their readings and verdicts stay.</Text>
     </FormDialog>

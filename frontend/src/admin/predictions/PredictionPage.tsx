@@ -11,7 +11,7 @@ import { Card, Note } from "../shared/Card";
 import { Figure } from "../shared/figures";
 import { UnfinishedJob } from "../shared/jobs";
 import { isUnderWay, pollEvery, useProjectParams, useRound } from "../shared/queries";
-import { Unlike } from "../shared/unlike";
+import { ModelLabel } from "../shared/unlike";
 import { WorkStatus } from "../shared/WorkStatus";
 import { PATIENT } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
@@ -77,12 +77,7 @@ function PredictedSlides() {
         {
           title: "Model's label",
           cell: (row) =>
-            row.model_label && (
-              <>
-                <Label label={row.model_label} />
-                <Unlike of={row} />
-              </>
-            ),
+            row.model_label && <ModelLabel label={row.model_label} unlike={row.unlike_training} />,
         },
         { title: "Manifest's label", cell: ({ label }) => label && <Label label={label} /> },
         {

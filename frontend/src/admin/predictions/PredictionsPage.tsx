@@ -1,13 +1,12 @@
-import { Button, Paper } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Paper } from "@mantine/core";
 import { IconWand } from "@tabler/icons-react";
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { FeaturesField, FolderFields, ManifestFields, useSlideSource } from "../import/SlideSource";
-import { FormDialog } from "../shared/forms";
+import { DialogButton, FormDialog } from "../shared/actions";
 import { JobBadge } from "../shared/jobs";
 import { CellLink, useAdminPath } from "../shared/links";
 import { NoModel } from "../shared/NoModel";
@@ -46,15 +45,18 @@ export function PredictionsPage() {
   );
   const trained = useTrainedRounds();
   const latest = trained?.at(-1);
-  const [starting, dialog] = useDisclosure();
   return (
     <Page
       title="Predictions"
       description="A round's model grades new slides, and is scored on any that a manifest labels. They do not join the project."
       actions={
-        <Button leftSection={<IconWand size={16} />} disabled={!latest} onClick={dialog.open}>
+        <DialogButton
+          leftSection={<IconWand size={16} />}
+          disabled={!latest}
+          dialog={latest && <Start latest={latest.number} />}
+        >
           Grade new slides
-        </Button>
+        </DialogButton>
       }
     >
       <WorkStatus />
@@ -73,7 +75,6 @@ export function PredictionsPage() {
           }}
         </Loaded>
       </Paper>
-      {starting && latest && <Start latest={latest.number} onClose={dialog.close} />}
     </Page>
   );
 }
@@ -84,7 +85,7 @@ function randomId(): string {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-function Start({ latest, onClose }: { latest: number; onClose: () => void }) {
+function Start({ latest }: { latest: number }) {
   const params = useProjectParams();
   const navigate = useNavigate();
   const adminPath = useAdminPath();
@@ -92,18 +93,19 @@ function Start({ latest, onClose }: { latest: number; onClose: () => void }) {
   const source = useSlideSource(prediction);
   const [round, setRound] = useState(latest);
   const needsFeatures = useSettings().data?.encoding === null;
-  const start = api.useMutation("post", "/api/v1/projects/{name}/predictions", {
-    onSuccess: ({ id }) => navigate(adminPath(`predictions/${id}`)),
-  });
   return (
     <FormDialog
       title="Grade new slides"
       size="xl"
       action="Grade them"
       disabled={!source.request}
-      request={start}
-      onSubmit={() => start.mutate({ params, body: { ...source.request, round } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/projects/{name}/predictions", {
+          params,
+          body: { ...source.request, round },
+        })
+      }
+      onDone={({ id }) => navigate(adminPath(`predictions/${id}`))}
     >
       <FolderFields source={source} />
       <ManifestFields source={source} />

@@ -1,18 +1,16 @@
-import { ActionIcon, Button, Group, Text } from "@mantine/core";
+import { ActionIcon, Group, Text } from "@mantine/core";
 import { IconArrowDown, IconArrowUp, IconPlus } from "@tabler/icons-react";
-import { type ComponentType, useState } from "react";
-import { api } from "@/api/client";
+import { api, client } from "@/api/client";
 import { counted } from "@/components/format";
 import { Label, WithScheme } from "@/components/labels";
 import { ErrorAlert } from "@/components/states";
 import type { Question } from "@/shell/context";
+import { ActionButton, DialogButton, ROW, SMALL } from "../shared/actions";
 import { refresh, useProjectParams } from "../shared/queries";
-import { RowButton } from "../table/columns";
 import { DataTable } from "../table/DataTable";
 import {
   AddClass,
   type Class,
-  type ClassProps,
   EditClass,
   hasFixedClasses,
   MergeClass,
@@ -22,22 +20,11 @@ import {
 export function ClassList({ question }: { question: Question }) {
   const { path } = useProjectParams();
   const { classes, merged } = question;
-  const [adding, setAdding] = useState(false);
-  const [open, setOpen] = useState<{ Dialog: ComponentType<ClassProps>; id: number }>();
-  const chosen = classes.find(({ id }) => id === open?.id);
   const changeable = !hasFixedClasses(question);
   // Also after a refusal, which means that another admin has changed them.
-  const done = { onSettled: refresh };
-  const reorder = api.useMutation(
-    "put",
-    "/api/v1/projects/{name}/questions/{key}/class-order",
-    done,
-  );
-  const restore = api.useMutation(
-    "post",
-    "/api/v1/projects/{name}/classes/{class_id}/restore",
-    done,
-  );
+  const reorder = api.useMutation("put", "/api/v1/projects/{name}/questions/{key}/class-order", {
+    onSettled: refresh,
+  });
 
   function arrow(row: Class, step: 1 | -1) {
     const ids = classes.map(({ id }) => id);
@@ -62,11 +49,17 @@ export function ClassList({ question }: { question: Question }) {
 
   const actions = (row: Class) => (
     <Group gap={2} wrap="nowrap" justify="flex-end">
-      <RowButton onClick={() => setOpen({ Dialog: EditClass, id: row.id })}>Edit</RowButton>
+      <DialogButton {...ROW} dialog={<EditClass question={question} chosen={row} />}>
+        Edit
+      </DialogButton>
       {changeable && classes.length > 2 && (
-        <RowButton onClick={() => setOpen({ Dialog: MergeClass, id: row.id })}>Merge</RowButton>
+        <DialogButton {...ROW} dialog={<MergeClass question={question} chosen={row} />}>
+          Merge
+        </DialogButton>
       )}
-      <RowButton onClick={() => setOpen({ Dialog: ReadAgain, id: row.id })}>Read again</RowButton>
+      <DialogButton {...ROW} dialog={<ReadAgain question={question} chosen={row} />}>
+        Read again
+      </DialogButton>
       {changeable && arrow(row, -1)}
       {changeable && arrow(row, 1)}
     </Group>
@@ -86,29 +79,29 @@ export function ClassList({ question }: { question: Question }) {
       {merged.map(({ id, name, merged_into_id: into }) => (
         <Text key={id} size="sm" c="dimmed">
           {name} was merged into {[...classes, ...merged].find((each) => each.id === into)?.name}.{" "}
-          <RowButton
-            onClick={() => restore.mutate({ params: { path: { ...path, class_id: id } } })}
+          <ActionButton
+            {...ROW}
+            send={() =>
+              client.POST("/api/v1/projects/{name}/classes/{class_id}/restore", {
+                params: { path: { ...path, class_id: id } },
+              })
+            }
           >
             Undo the merge
-          </RowButton>
+          </ActionButton>
         </Text>
       ))}
-      <ErrorAlert error={reorder.error ?? restore.error} />
+      <ErrorAlert error={reorder.error} />
       {changeable && (
         <Group>
-          <Button
-            variant="default"
-            size="xs"
+          <DialogButton
+            {...SMALL}
             leftSection={<IconPlus size={14} />}
-            onClick={() => setAdding(true)}
+            dialog={<AddClass question={question} />}
           >
             Add a class
-          </Button>
+          </DialogButton>
         </Group>
-      )}
-      {adding && <AddClass question={question} onClose={() => setAdding(false)} />}
-      {open && chosen && (
-        <open.Dialog question={question} chosen={chosen} onClose={() => setOpen(undefined)} />
       )}
     </WithScheme>
   );

@@ -1,12 +1,12 @@
 import { Checkbox, SimpleGrid, TextInput } from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { FIRST_KEY } from "@/review/answers";
 import type { Question } from "@/shell/context";
+import { FormDialog } from "../shared/actions";
 import { Choice, NumberField } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
-import { refresh, useProjectParams } from "../shared/queries";
+import { useProjectParams } from "../shared/queries";
 
 export const KINDS = { class: "A class", flag: "Yes or no", number: "A number", text: "Text" };
 
@@ -20,13 +20,7 @@ function keyFor(title: string): string {
 }
 
 /** Without `question`, it adds one. */
-export function QuestionDialog({
-  question,
-  onClose,
-}: {
-  question?: Question;
-  onClose: () => void;
-}) {
+export function QuestionDialog({ question }: { question?: Question }) {
   const { path } = useProjectParams();
   const { title, required, unit, minimum, maximum, tolerance } = question ?? {
     title: "",
@@ -49,15 +43,16 @@ export function QuestionDialog({
   });
   const [ownKey, setKey] = useState<string>();
   const key = ownKey ?? keyFor(terms.title);
-  const done = { onSuccess: () => refresh().then(onClose) };
-  const add = api.useMutation("post", "/api/v1/projects/{name}/questions", done);
-  const edit = api.useMutation("put", "/api/v1/projects/{name}/questions/{key}", done);
 
-  function submit() {
+  function send(): Promise<{ data?: unknown }> {
     const body = kind === "number" ? terms : { ...terms, ...NO_LIMITS };
     const classes = kind === "class" && { labels, ordinal };
-    if (question) edit.mutate({ params: { path: { ...path, key: question.key } }, body });
-    else add.mutate({ params: { path }, body: { ...body, key, kind, subject, ...classes } });
+    if (question) {
+      const params = { path: { ...path, key: question.key } };
+      return client.PUT("/api/v1/projects/{name}/questions/{key}", { params, body });
+    }
+    const added = { ...body, key, kind, subject, ...classes };
+    return client.POST("/api/v1/projects/{name}/questions", { params: { path }, body: added });
   }
 
   return (
@@ -65,14 +60,11 @@ export function QuestionDialog({
       title={question ? `Edit “${title}”` : "Add a question"}
       action={question ? "Save" : "Add the question"}
       size="lg"
-      request={question ? edit : add}
-      onSubmit={submit}
-      onClose={onClose}
+      send={send}
     >
       <TextInput
         label="Title"
         required
-        withAsterisk={false}
         data-autofocus
         value={terms.title}
         onChange={(event) => change({ title: event.currentTarget.value })}
@@ -89,7 +81,6 @@ export function QuestionDialog({
           <TextInput
             label="Name in tables"
             required
-            withAsterisk={false}
             pattern="[a-z][a-z0-9_]{0,39}"
             title="Lower-case letters, digits and _"
             value={key}
@@ -103,7 +94,6 @@ export function QuestionDialog({
             label="Classes"
             description="With commas between them, or isup."
             required
-            withAsterisk={false}
             value={labels}
             onChange={(event) => define({ labels: event.currentTarget.value })}
           />

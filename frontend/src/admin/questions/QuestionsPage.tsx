@@ -1,15 +1,15 @@
-import { Button, Group, Textarea } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Group, Textarea } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
 import { Page } from "@/components/Page";
 import { FIRST_KEY } from "@/review/answers";
 import { type Question, questionsOf, useProject } from "@/shell/context";
+import { DialogButton, FormDialog, SMALL } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { EstimateFigure, Figure } from "../shared/figures";
-import { Form, FormDialog, notifyDone } from "../shared/forms";
+import { Form, notifyDone } from "../shared/forms";
 import { refresh, useProjectParams } from "../shared/queries";
 import { ClassList } from "./ClassList";
 import { KINDS, QuestionDialog } from "./QuestionDialog";
@@ -18,7 +18,6 @@ type Progress = Schemas["QuestionProgress"];
 
 export function QuestionsPage() {
   const project = useProject();
-  const [adding, add] = useDisclosure();
   const progress = api.useQuery("get", "/api/v1/projects/{name}/questions", {
     params: useProjectParams(),
   }).data?.items;
@@ -28,9 +27,9 @@ export function QuestionsPage() {
       description="What readers are asked. Readings keep what was said at the time, and labels follow."
       width={900}
       actions={
-        <Button leftSection={<IconPlus size={16} />} onClick={add.open}>
+        <DialogButton leftSection={<IconPlus size={16} />} dialog={<QuestionDialog />}>
           Add a question
-        </Button>
+        </DialogButton>
       }
     >
       {questionsOf(project).map((question) => (
@@ -41,37 +40,31 @@ export function QuestionsPage() {
         />
       ))}
       <Instructions key={project.instructions} saved={project.instructions} />
-      {adding && <QuestionDialog onClose={add.close} />}
     </Page>
   );
 }
 
 function QuestionCard({ question, progress }: { question: Question; progress?: Progress }) {
-  const [editing, edit] = useDisclosure();
-  const [retiring, retire] = useDisclosure();
   const { key, title, kind, subject, required } = question;
-  const small = { variant: "default", size: "xs" };
   return (
     <Card
       title={title}
       description={`${KINDS[kind]}, for each ${subject}. ${required ? "Required" : "Optional"}. In tables: ${key}.`}
       actions={
         <>
-          <Button {...small} onClick={edit.open}>
+          <DialogButton {...SMALL} dialog={<QuestionDialog question={question} />}>
             Edit
-          </Button>
+          </DialogButton>
           {key !== FIRST_KEY && (
-            <Button {...small} onClick={retire.open}>
+            <DialogButton {...SMALL} dialog={<Retire question={question} />}>
               Stop asking
-            </Button>
+            </DialogButton>
           )}
         </>
       }
     >
       {progress && <Figures {...progress} />}
       {question.choices && <ClassList question={question} />}
-      {editing && <QuestionDialog question={question} onClose={edit.close} />}
-      {retiring && <Retire question={question} onClose={retire.close} />}
     </Card>
   );
 }
@@ -98,18 +91,13 @@ function Figures({ subject, answered, disputed, agreement, number_agreement: num
   );
 }
 
-function Retire({ question, onClose }: { question: Question; onClose: () => void }) {
+function Retire({ question }: { question: Question }) {
   const path = { ...useProjectParams().path, key: question.key };
-  const retire = api.useMutation("delete", "/api/v1/projects/{name}/questions/{key}", {
-    onSuccess: refresh,
-  });
   return (
     <FormDialog
       title={`Stop asking “${question.title}”`}
       action="Stop asking"
-      request={retire}
-      onSubmit={() => retire.mutate({ params: { path } })}
-      onClose={onClose}
+      send={() => client.DELETE("/api/v1/projects/{name}/questions/{key}", { params: { path } })}
     >
       <Hint>
         Its column leaves the tables, and its reviews are withdrawn. Its answers and models are

@@ -11,26 +11,26 @@ import {
 } from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
 import { useRef, useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { className } from "@/components/labels";
 import { ErrorAlert } from "@/components/states";
 import { examplePath } from "@/reading/Guide";
 import { type Question, useProject } from "@/shell/context";
+import { FormDialog } from "../shared/actions";
 import { Hint } from "../shared/Card";
 import { Choice } from "../shared/fields";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { notifyDone } from "../shared/forms";
 import { refresh, useProjectParams } from "../shared/queries";
 
 export type Class = Schemas["ClassView"];
 
-export interface ClassProps {
+interface ClassProps {
   question: Question;
   chosen: Class;
-  onClose: () => void;
 }
 
-const NAME = { label: "Name", required: true, withAsterisk: false, maxLength: 80 };
+const NAME = { label: "Name", required: true, maxLength: 80 };
 const DESCRIPTION = {
   label: "Description, for readers",
   autosize: true,
@@ -46,22 +46,18 @@ function useClassParams({ id }: Class) {
   return { path: { ...useProjectParams().path, class_id: id } };
 }
 
-export function AddClass({ question, onClose }: Omit<ClassProps, "chosen">) {
+export function AddClass({ question }: Omit<ClassProps, "chosen">) {
   const path = { ...useProjectParams().path, key: question.key };
   const [{ before, ...words }, change] = useSetState({ name: "", description: "", before: "" });
-  const add = api.useMutation("post", "/api/v1/projects/{name}/questions/{key}/classes", {
-    onSuccess: () => refresh().then(onClose),
-  });
+  const body = { ...words, before: Number(before) || null };
   const places = question.classes.map(({ id, name }) => [id, `Before ${name}`]);
   return (
     <FormDialog
       title="Add a class"
       action="Add the class"
-      request={add}
-      onSubmit={() =>
-        add.mutate({ params: { path }, body: { ...words, before: Number(before) || null } })
+      send={() =>
+        client.POST("/api/v1/projects/{name}/questions/{key}/classes", { params: { path }, body })
       }
-      onClose={onClose}
     >
       <Hint>
         No label changes. To move slides into it, have the class that holds them read again.
@@ -87,21 +83,16 @@ export function AddClass({ question, onClose }: Omit<ClassProps, "chosen">) {
   );
 }
 
-export function EditClass({ question, chosen, onClose }: ClassProps) {
+export function EditClass({ question, chosen }: ClassProps) {
   const params = useClassParams(chosen);
   // Only what was touched is sent, so that another admin's change is not undone.
   const [body, change] = useSetState<Schemas["ClassChange"]>({});
-  const save = api.useMutation("patch", "/api/v1/projects/{name}/classes/{class_id}", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title={`Edit ${className(useProject().scheme, chosen.name)}`}
       action="Save"
       size="lg"
-      request={save}
-      onSubmit={() => save.mutate({ params, body })}
-      onClose={onClose}
+      send={() => client.PATCH("/api/v1/projects/{name}/classes/{class_id}", { params, body })}
     >
       {!hasFixedClasses(question) && (
         <TextInput
@@ -185,21 +176,21 @@ function Examples({ chosen }: { chosen: Class }) {
   );
 }
 
-export function MergeClass({ question, chosen, onClose }: ClassProps) {
+export function MergeClass({ question, chosen }: ClassProps) {
   const params = useClassParams(chosen);
   const others = question.classes.filter(({ id }) => id !== chosen.id);
   const [into, setInto] = useState("");
-  const merge = api.useMutation("post", "/api/v1/projects/{name}/classes/{class_id}/merge", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title={`Merge ${chosen.name}`}
       action="Merge"
-      request={merge}
       disabled={!into}
-      onSubmit={() => merge.mutate({ params, body: { into: Number(into) } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/projects/{name}/classes/{class_id}/merge", {
+          params,
+          body: { into: Number(into) },
+        })
+      }
     >
       <Hint>
         Its slides take the other class, and disputes between the two end. Readings keep their
@@ -218,23 +209,16 @@ export function MergeClass({ question, chosen, onClose }: ClassProps) {
   );
 }
 
-export function ReadAgain({ chosen, onClose }: ClassProps) {
+export function ReadAgain({ chosen }: ClassProps) {
   const params = useClassParams(chosen);
   const name = className(useProject().scheme, chosen.name);
-  const ask = api.useMutation("post", "/api/v1/projects/{name}/classes/{class_id}/read-again", {
-    onSuccess({ slides }) {
-      notifyDone(`${counted(slides, "slide")} queued.`);
-      return refresh().then(onClose);
-    },
-  });
   return (
     <FormDialog
       title={`Have ${name} read again`}
       action="Queue its slides"
       drastic
-      request={ask}
-      onSubmit={() => ask.mutate({ params })}
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/classes/{class_id}/read-again", { params })}
+      onDone={({ slides }) => notifyDone(`${counted(slides, "slide")} queued.`)}
     >
       <Hint>
         This is how a class is split, so add the new classes first. Every slide that has {name} is

@@ -1,16 +1,16 @@
 import { Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
 import { Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { Choice } from "../shared/fields";
 import { EstimateText } from "../shared/figures";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { notifyDone } from "../shared/forms";
 import { TextLink } from "../shared/links";
-import { ALL, pollEvery, refresh, useProjectParams } from "../shared/queries";
-import { RowButton } from "../table/columns";
+import { ALL, pollEvery, useProjectParams } from "../shared/queries";
 import { DataTable } from "../table/DataTable";
 
 type Reader = Schemas["ReaderRecord"];
@@ -55,8 +55,6 @@ export function Overturned() {
 }
 
 function Shares({ readers, choice }: { readers: Reader[]; choice: ReactNode }) {
-  const [doubted, setDoubted] = useState<Reader>();
-  const [trusted, setTrusted] = useState<Reader>();
   return (
     <Card title="Overturned by a reviewer" description="With 95% intervals." actions={choice}>
       <DataTable
@@ -78,10 +76,14 @@ function Shares({ readers, choice }: { readers: Reader[]; choice: ReactNode }) {
             cell: (row) => (
               <>
                 {row.set_aside > 0 && (
-                  <RowButton onClick={() => setTrusted(row)}>Count again</RowButton>
+                  <DialogButton {...ROW} dialog={<Restore reader={row} />}>
+                    Count again
+                  </DialogButton>
                 )}
                 {row.set_aside < row.answers && (
-                  <RowButton onClick={() => setDoubted(row)}>Set aside</RowButton>
+                  <DialogButton {...ROW} dialog={<SetAside reader={row} />}>
+                    Set aside
+                  </DialogButton>
                 )}
               </>
             ),
@@ -93,8 +95,6 @@ function Shares({ readers, choice }: { readers: Reader[]; choice: ReactNode }) {
         share stands for all of a reader's answers. It misses an error that both readers make.
         Reviewed answers were mostly in doubt already, so their share is no error rate.
       </Hint>
-      {doubted && <SetAside reader={doubted} onClose={() => setDoubted(undefined)} />}
-      {trusted && <Restore reader={trusted} onClose={() => setTrusted(undefined)} />}
     </Card>
   );
 }
@@ -148,26 +148,16 @@ function Confusions({
   );
 }
 
-interface DialogProps {
-  reader: Reader;
-  onClose: () => void;
-}
-
-function SetAside({ reader, onClose }: DialogProps) {
+function SetAside({ reader }: { reader: Reader }) {
   const path = { ...useProjectParams().path, user_name: reader.name };
-  const request = api.useMutation("put", SET_ASIDE, {
-    onSuccess({ readings, queued }) {
-      notifyDone(`Set aside ${counted(readings, "reading")}. Queued ${counted(queued, "slide")}.`);
-      return refresh().then(onClose);
-    },
-  });
   return (
     <FormDialog
       title={`Set aside the answers of ${reader.name}`}
       action="Set aside and read again"
-      request={request}
-      onSubmit={() => request.mutate({ params: { path } })}
-      onClose={onClose}
+      send={() => client.PUT(SET_ASIDE, { params: { path } })}
+      onDone={({ readings, queued }) =>
+        notifyDone(`Set aside ${counted(readings, "reading")}. Queued ${counted(queued, "slide")}.`)
+      }
     >
       <Text size="sm">
         No label will rest on what they have answered so far, to any question. Other people read
@@ -180,18 +170,13 @@ function SetAside({ reader, onClose }: DialogProps) {
   );
 }
 
-function Restore({ reader, onClose }: DialogProps) {
+function Restore({ reader }: { reader: Reader }) {
   const path = { ...useProjectParams().path, user_name: reader.name };
-  const request = api.useMutation("delete", SET_ASIDE, {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title={`Count the answers of ${reader.name} again`}
       action="Count again"
-      request={request}
-      onSubmit={() => request.mutate({ params: { path } })}
-      onClose={onClose}
+      send={() => client.DELETE(SET_ASIDE, { params: { path } })}
     >
       <Text size="sm">
         Slides that still wait for another reader leave the queue. Where someone has answered

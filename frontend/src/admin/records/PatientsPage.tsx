@@ -1,23 +1,21 @@
-import { Text, TextInput } from "@mantine/core";
+import { Text } from "@mantine/core";
 import { IconUser } from "@tabler/icons-react";
-import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
 import { Hint } from "../shared/Card";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { notifyDone } from "../shared/forms";
 import { CellLink, TextLink } from "../shared/links";
-import { refresh, useProjectParams } from "../shared/queries";
+import { useProjectParams } from "../shared/queries";
 import { SPLITS } from "../shared/words";
-import { RowButton } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 import { useGradeColumns } from "./CasesPage";
 
 type Patient = Schemas["PatientRow"];
 
 export function PatientsPage() {
-  const [erasing, setErasing] = useState<Patient>();
   return (
     <Page
       title="Patients"
@@ -40,7 +38,11 @@ export function PatientsPage() {
           {
             title: "Action",
             kind: "action",
-            cell: (row) => <RowButton onClick={() => setErasing(row)}>Erase</RowButton>,
+            cell: (row) => (
+              <DialogButton {...ROW} dialog={<Erase patient={row} />}>
+                Erase
+              </DialogButton>
+            ),
           },
         ]}
         empty={
@@ -49,30 +51,23 @@ export function PatientsPage() {
           </Empty>
         }
       />
-      {erasing && <Erase patient={erasing} onClose={() => setErasing(undefined)} />}
     </Page>
   );
 }
 
-function Erase({ patient, onClose }: { patient: Patient; onClose: () => void }) {
+function Erase({ patient }: { patient: Patient }) {
   const path = { ...useProjectParams().path, patient_id: patient.id };
-  const [typed, setTyped] = useState("");
-  const word = patient.patient ?? "erase";
-  const erase = api.useMutation("delete", "/api/v1/projects/{name}/patients/{patient_id}", {
-    onSuccess() {
-      notifyDone("The patient is erased. A worker now removes their features and uploads.");
-      return refresh().then(onClose);
-    },
-  });
   return (
     <FormDialog
       title="Erase a patient who has withdrawn"
       action="Erase for good"
-      drastic
-      disabled={typed.trim() !== word}
-      request={erase}
-      onSubmit={() => erase.mutate({ params: { path } })}
-      onClose={onClose}
+      confirmBy={patient.patient ?? "erase"}
+      send={() =>
+        client.DELETE("/api/v1/projects/{name}/patients/{patient_id}", { params: { path } })
+      }
+      onDone={() =>
+        notifyDone("The patient is erased. A worker now removes their features and uploads.")
+      }
     >
       <Text size="sm">
         This removes the patient and {counted(patient.slides + patient.companions, "slide")} from
@@ -83,13 +78,6 @@ function Erase({ patient, onClose }: { patient: Patient; onClose: () => void }) 
         No import or prediction brings them back. Files in the lab's own folders, manifests, earlier
         exports and backups stay as they are.
       </Hint>
-      <TextInput
-        label={`Type ${word} to confirm`}
-        autoComplete="off"
-        data-autofocus
-        value={typed}
-        onChange={(event) => setTyped(event.currentTarget.value)}
-      />
     </FormDialog>
   );
 }

@@ -1,24 +1,22 @@
 import { Text } from "@mantine/core";
 import { IconListNumbers } from "@tabler/icons-react";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
 import { ReaderChoice } from "../readers/ReaderChoice";
-import { FormDialog } from "../shared/forms";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
 import { TextLink } from "../shared/links";
-import { refresh, useProjectParams } from "../shared/queries";
+import { useProjectParams } from "../shared/queries";
 import { useAddressState } from "../shared/useAddressState";
 import { PURPOSES, REASONS } from "../shared/words";
-import { ROUND, RowButton, SLIDE, WHEN } from "../table/columns";
+import { ROUND, SLIDE, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 import { ReReadNamed } from "./ReRead";
 
 type Entry = Schemas["EntryRow"];
 
 export function QueuePage() {
-  const [withdrawing, setWithdrawing] = useState<Entry>();
-  const [giving, setGiving] = useState<Entry>();
   const [{ waiting_for: waitingFor }] = useAddressState(); // The dashboard's tiles set it.
   return (
     <Page
@@ -61,7 +59,9 @@ export function QueuePage() {
             sort: "reader",
             cell: (row) =>
               row.state === "open" ? (
-                <RowButton onClick={() => setGiving(row)}>{row.reader ?? "Anyone"}</RowButton>
+                <DialogButton {...ROW} dialog={<Give entry={row} />}>
+                  {row.reader ?? "Anyone"}
+                </DialogButton>
               ) : (
                 row.reader
               ),
@@ -74,7 +74,9 @@ export function QueuePage() {
             cell: (row) =>
               row.state === "open" &&
               row.reason !== "disputed" && (
-                <RowButton onClick={() => setWithdrawing(row)}>Withdraw</RowButton>
+                <DialogButton {...ROW} dialog={<Withdraw entry={row} />}>
+                  Withdraw
+                </DialogButton>
               ),
           },
         ]}
@@ -85,25 +87,23 @@ export function QueuePage() {
           </Empty>
         }
       />
-      {giving && <Give entry={giving} onClose={() => setGiving(undefined)} />}
-      {withdrawing && <Withdraw entry={withdrawing} onClose={() => setWithdrawing(undefined)} />}
     </Page>
   );
 }
 
-function Give({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+function Give({ entry }: { entry: Entry }) {
   const path = { ...useProjectParams().path, entry_id: entry.id };
   const [reader, setReader] = useState(entry.reader);
-  const give = api.useMutation("put", "/api/v1/projects/{name}/queue/{entry_id}/reader", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title="Give the slide to someone"
       action="Save"
-      request={give}
-      onSubmit={() => give.mutate({ params: { path }, body: { reader } })}
-      onClose={onClose}
+      send={() =>
+        client.PUT("/api/v1/projects/{name}/queue/{entry_id}/reader", {
+          params: { path },
+          body: { reader },
+        })
+      }
     >
       <ReaderChoice
         value={reader}
@@ -114,18 +114,13 @@ function Give({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   );
 }
 
-function Withdraw({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+function Withdraw({ entry }: { entry: Entry }) {
   const path = { ...useProjectParams().path, entry_id: entry.id };
-  const withdraw = api.useMutation("delete", "/api/v1/projects/{name}/queue/{entry_id}", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title="Withdraw from the queue"
       action="Withdraw"
-      request={withdraw}
-      onSubmit={() => withdraw.mutate({ params: { path } })}
-      onClose={onClose}
+      send={() => client.DELETE("/api/v1/projects/{name}/queue/{entry_id}", { params: { path } })}
     >
       <Text size="sm" style={{ overflowWrap: "anywhere" }}>
         Nobody else will be asked about <b>{entry.file}</b>. Answers already given still count.

@@ -1,21 +1,20 @@
 import { Text } from "@mantine/core";
 import { IconGavel } from "@tabler/icons-react";
-import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { AnswerLabel } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
+import { notifyDone } from "../shared/forms";
 import { TextLink } from "../shared/links";
-import { refresh, useProjectParams } from "../shared/queries";
+import { useProjectParams } from "../shared/queries";
 import { REASONS, REVIEW_REASONS, VERDICTS } from "../shared/words";
-import { COMMENT, Replaced, RowButton, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
+import { COMMENT, Replaced, SLIDE, SUPERSEDED, WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 
 type Review = Schemas["ReviewRow"];
 
 export function ReviewsPage() {
-  const [reopening, setReopening] = useState<Review>();
   return (
     <Page
       title="Reviews"
@@ -60,7 +59,9 @@ export function ReviewsPage() {
             kind: "action",
             cell: (row) =>
               !row.superseded && (
-                <RowButton onClick={() => setReopening(row)}>Review again</RowButton>
+                <DialogButton {...ROW} dialog={<Reopen review={row} />}>
+                  Review again
+                </DialogButton>
               ),
           },
         ]}
@@ -71,26 +72,20 @@ export function ReviewsPage() {
           </Empty>
         }
       />
-      {reopening && <Reopen review={reopening} onClose={() => setReopening(undefined)} />}
     </Page>
   );
 }
 
-function Reopen({ review, onClose }: { review: Review; onClose: () => void }) {
+function Reopen({ review }: { review: Review }) {
   const path = { ...useProjectParams().path, review_id: review.id };
-  const reopen = api.useMutation("post", "/api/v1/projects/{name}/reviews/{review_id}/reopen", {
-    onSuccess() {
-      notifyDone("The slide is in the review queue.");
-      return refresh().then(onClose);
-    },
-  });
   return (
     <FormDialog
       title="Review again"
       action="Send to review"
-      request={reopen}
-      onSubmit={() => reopen.mutate({ params: { path } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/projects/{name}/reviews/{review_id}/reopen", { params: { path } })
+      }
+      onDone={() => notifyDone("The slide is in the review queue.")}
     >
       <Text size="sm" style={{ overflowWrap: "anywhere" }}>
         <b>{review.file}</b> goes to a reviewer other than {review.reviewer}. This verdict holds

@@ -9,7 +9,7 @@ import { type Question, useProject } from "@/shell/context";
 import { asWords, useKeptColumns } from "../shared/keptColumns";
 import { ButtonLink } from "../shared/links";
 import { useProjectParams } from "../shared/queries";
-import { UNLIKE_FILTER, Unlike } from "../shared/unlike";
+import { ModelLabel, UNLIKE_FILTER } from "../shared/unlike";
 import { useAddressState } from "../shared/useAddressState";
 import { COMPLEXITIES, LABEL_SOURCES, LABEL_STATES, SLIDE_STATES, SPLITS } from "../shared/words";
 import { PATIENT, SET, SlideLink, useLabelFilter } from "../table/columns";
@@ -42,12 +42,7 @@ const COLUMNS: Columns<Slide> = [
   {
     title: "Model's label",
     cell: (row) =>
-      row.model_label && (
-        <>
-          <Label label={row.model_label} />
-          <Unlike of={row} />
-        </>
-      ),
+      row.model_label && <ModelLabel label={row.model_label} unlike={row.unlike_training} />,
   },
   {
     title: "Confidence",

@@ -1,54 +1,39 @@
-import { Button } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
 import { IconListSearch } from "@tabler/icons-react";
 import { useState } from "react";
-import { api } from "@/api/client";
+import { client } from "@/api/client";
+import { DialogButton, FormDialog } from "../shared/actions";
 import { Hint } from "../shared/Card";
 import { NumberField } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
-import { isUnderWay, refresh, useOverview, useProjectParams, useRounds } from "../shared/queries";
+import { isUnderWay, useOverview, useProjectParams, useRounds } from "../shared/queries";
 import { QuestionChoice } from "./QuestionChoice";
 
 /** A round that only flags. */
 export function AuditButton() {
   const rounds = useRounds().data;
   const labelled = useOverview().data?.label_states.labelled ?? 0;
-  const [open, dialog] = useDisclosure();
   return (
-    <>
-      <Button
-        variant="default"
-        leftSection={<IconListSearch size={16} />}
-        disabled={!rounds || rounds.some(isUnderWay) || labelled === 0}
-        onClick={dialog.open}
-      >
-        Audit the labels
-      </Button>
-      {open && <AuditDialog labelled={labelled} onClose={dialog.close} />}
-    </>
+    <DialogButton
+      variant="default"
+      leftSection={<IconListSearch size={16} />}
+      disabled={!rounds || rounds.some(isUnderWay) || labelled === 0}
+      dialog={<AuditDialog labelled={labelled} />}
+    >
+      Audit the labels
+    </DialogButton>
   );
 }
 
-function AuditDialog({ labelled, onClose }: { labelled: number; onClose: () => void }) {
+function AuditDialog({ labelled }: { labelled: number }) {
   const params = useProjectParams();
   const [noisy, setNoisy] = useState(Math.min(Math.ceil(labelled / 20), 100));
   const [heldOut, setHeldOut] = useState(0);
   const [question, setQuestion] = useState<string | null>(null);
-  const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
-    onSuccess: () => refresh().then(onClose),
-  });
+  const body = { question, informative: 0, confident: 0, noisy, held_out: heldOut };
   return (
     <FormDialog
       title="Audit the labels"
       action="Start the audit"
-      request={launch}
-      onSubmit={() =>
-        launch.mutate({
-          params,
-          body: { question, informative: 0, confident: 0, noisy, held_out: heldOut },
-        })
-      }
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/rounds", { params, body })}
     >
       <Hint>
         A round trains on the labels and sends the most doubtful to review, with random controls. It

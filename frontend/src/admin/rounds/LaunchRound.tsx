@@ -1,17 +1,16 @@
-import { Button, Checkbox, Group, SimpleGrid } from "@mantine/core";
-import { useDisclosure, useSetState } from "@mantine/hooks";
+import { Checkbox, Group, SimpleGrid } from "@mantine/core";
+import { useSetState } from "@mantine/hooks";
 import { IconPlayerPlay } from "@tabler/icons-react";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
+import { DialogButton, FormDialog } from "../shared/actions";
 import { Hint } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
 import { Choice, Folded, NumberField, toPercent } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
 import {
   isUnderWay,
   type Round,
-  refresh,
   useOverview,
   useProjectParams,
   useRounds,
@@ -24,36 +23,29 @@ type Settings = Required<Schemas["RoundSettings-Output"]>;
 export function LaunchButton({ variant }: { variant?: "default" }) {
   const rounds = useRounds().data;
   const overview = useOverview().data;
-  const [open, dialog] = useDisclosure();
   return (
-    <>
-      <Button
-        variant={variant}
-        leftSection={<IconPlayerPlay size={16} />}
-        disabled={
-          !rounds ||
-          rounds.some((each) => isUnderWay(each) && !each.by_goal) ||
-          !overview?.slides.ready
-        }
-        onClick={dialog.open}
-      >
-        Launch a round
-      </Button>
-      {open && rounds && overview && (
-        <LaunchDialog rounds={rounds} overview={overview} onClose={dialog.close} />
-      )}
-    </>
+    <DialogButton
+      variant={variant}
+      leftSection={<IconPlayerPlay size={16} />}
+      disabled={
+        !rounds ||
+        rounds.some((each) => isUnderWay(each) && !each.by_goal) ||
+        !overview?.slides.ready
+      }
+      dialog={rounds && overview && <LaunchDialog rounds={rounds} overview={overview} />}
+    >
+      Launch a round
+    </DialogButton>
   );
 }
 
 interface LaunchDialogProps {
   rounds: Round[];
   overview: Schemas["Overview"];
-  onClose: () => void;
 }
 
 /** It starts from the settings of the last round that was not an audit. */
-function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
+function LaunchDialog({ rounds, overview }: LaunchDialogProps) {
   const asked = useLearnable();
   const last = rounds.findLast(
     ({ settings, question, by_goal }) =>
@@ -64,12 +56,10 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
   const [settings, change] = useSetState((last?.settings ?? usualSettings) as Settings);
   const lastRecipe = last?.settings.engine === "finetune" && { last: `As in round ${last.number}` };
   const [recipe, setRecipe] = useState(lastRecipe ? "last" : "pathal");
-  const launch = api.useMutation("post", "/api/v1/projects/{name}/rounds", {
-    onSuccess: () => refresh().then(onClose),
-  });
   const usual = strategies[settings.strategy];
   const learner = settings.learner ?? usual?.learner ?? "";
   const pseudoLabelsFreely = learners[learner]?.trains_on_pseudo_labels;
+  const body = recipe === "last" ? settings : { ...settings, recipe };
   const { pending = 0 } = overview.slides;
 
   return (
@@ -77,11 +67,7 @@ function LaunchDialog({ rounds, overview, onClose }: LaunchDialogProps) {
       title={`Launch round ${rounds.length + 1}`}
       size="lg"
       action="Launch"
-      request={launch}
-      onSubmit={() =>
-        launch.mutate({ params, body: recipe === "last" ? settings : { ...settings, recipe } })
-      }
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/rounds", { params, body })}
     >
       <Hint>
         It trains a model on the labels so far, then chooses three sets. Percentages are of the

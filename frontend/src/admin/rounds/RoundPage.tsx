@@ -15,7 +15,7 @@ import { Facts } from "../shared/figures";
 import { JobBadge } from "../shared/jobs";
 import { ButtonLink } from "../shared/links";
 import { type FinishedRound, isFinished, type Round, useRounds } from "../shared/queries";
-import { Unlike } from "../shared/unlike";
+import { ModelLabel } from "../shared/unlike";
 import { COMPLEXITIES, DECISIONS } from "../shared/words";
 import { PATIENT, SLIDE } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
@@ -165,12 +165,7 @@ function RoundSlides() {
         {
           title: "Model",
           cell: (row) =>
-            row.prediction && (
-              <>
-                <Label label={row.prediction} />
-                <Unlike of={row} />
-              </>
-            ),
+            row.prediction && <ModelLabel label={row.prediction} unlike={row.unlike_training} />,
         },
         {
           title: "Confidence",

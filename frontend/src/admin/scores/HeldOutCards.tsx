@@ -1,10 +1,8 @@
-import { Alert } from "@mantine/core";
-import { IconAlertTriangle } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { WithScheme } from "@/components/labels";
 import { ErrorAlert } from "@/components/states";
-import { Card, CardPair } from "../shared/Card";
+import { Card, CardPair, Warning } from "../shared/Card";
 import { useProjectParams, useRound } from "../shared/queries";
 import { ConfusionCard } from "./ConfusionCard";
 import { type HeldOut, HeldOutScore } from "./HeldOutScore";
@@ -39,9 +37,9 @@ export function HeldOutCards({ title, result, round, set, actions, children }: H
     <>
       <ErrorAlert error={error} />
       {found?.warnings.map(({ column, text }) => (
-        <Alert key={column} color="yellow" title="Site check" icon={<IconAlertTriangle />}>
+        <Warning key={column} title="Site check">
           {text}
-        </Alert>
+        </Warning>
       ))}
       {result.score ? (
         <CardPair>

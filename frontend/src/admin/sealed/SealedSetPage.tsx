@@ -1,21 +1,19 @@
-import { Button, Checkbox, Group, Paper, Text } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Checkbox, Group, Paper, Text } from "@mantine/core";
 import { IconLock, IconLockOpen } from "@tabler/icons-react";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted, formatTime } from "@/components/format";
 import { Page } from "@/components/Page";
 import { Empty, ErrorAlert, Loaded } from "@/components/states";
 import { HeldOutCards } from "../scores/HeldOutCards";
+import { DialogButton, FormDialog } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { toPercent } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
 import { JobProgress, ProgressBar } from "../shared/jobs";
 import { TextLink } from "../shared/links";
 import {
   isUnderWay,
   pollEvery,
-  refresh,
   useProjectParams,
   useSettings,
   useTrainedRounds,
@@ -87,7 +85,6 @@ function NothingSealed() {
 }
 
 function StillSealed({ slides, unanswered, job }: Schemas["SealedSet"]) {
-  const [confirming, dialog] = useDisclosure();
   const latest = useTrainedRounds()?.at(-1);
   const answered = slides - unanswered;
   return (
@@ -105,35 +102,31 @@ function StillSealed({ slides, unanswered, job }: Schemas["SealedSet"]) {
               ? "It can be scored once a round has trained a model."
               : "Score it when the study is over and you have settled on a model."}
         </Hint>
-        <Button
+        <DialogButton
           leftSection={<IconLockOpen size={16} />}
           disabled={unanswered > 0 || !latest}
-          onClick={dialog.open}
+          dialog={latest && <Confirm latest={latest.number} />}
         >
           Score the sealed set
-        </Button>
+        </DialogButton>
       </Group>
-      {confirming && latest && <Confirm latest={latest.number} onClose={dialog.close} />}
     </Card>
   );
 }
 
-function Confirm({ latest, onClose }: { latest: number; onClose: () => void }) {
+function Confirm({ latest }: { latest: number }) {
   const params = useProjectParams();
   const [round, setRound] = useState(latest);
   const [understood, setUnderstood] = useState(false);
-  const score = api.useMutation("post", "/api/v1/projects/{name}/sealed-set/score", {
-    onSuccess: refresh,
-  });
   return (
     <FormDialog
       title="Score the sealed set"
       action={`Score round ${round}`}
       drastic
       disabled={!understood}
-      request={score}
-      onSubmit={() => score.mutate({ params, body: { round } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/projects/{name}/sealed-set/score", { params, body: { round } })
+      }
     >
       <Text size="sm">
         One model gets one score, which then stands for good. Your name and the round go into the

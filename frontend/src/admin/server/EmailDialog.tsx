@@ -1,21 +1,16 @@
 import { TextInput } from "@mantine/core";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
-import { FormDialog } from "../shared/forms";
-import { refresh } from "../shared/queries";
+import { client, type Schemas } from "@/api/client";
+import { FormDialog } from "../shared/actions";
 
-export function EmailDialog({ user, onClose }: { user: Schemas["UserRow"]; onClose: () => void }) {
+export function EmailDialog({ user }: { user: Schemas["UserRow"] }) {
   const [email, setEmail] = useState(user.email ?? "");
-  const save = api.useMutation("patch", "/api/v1/users/{user_name}", {
-    onSuccess: () => refresh().then(onClose),
-  });
+  const params = { path: { user_name: user.name } };
   return (
     <FormDialog
       title={user.name}
       action="Save"
-      request={save}
-      onSubmit={() => save.mutate({ params: { path: { user_name: user.name } }, body: { email } })}
-      onClose={onClose}
+      send={() => client.PATCH("/api/v1/users/{user_name}", { params, body: { email } })}
     >
       <TextInput
         label="Email address"

@@ -1,4 +1,4 @@
-import { Radio, Stack, TextInput } from "@mantine/core";
+import { TextInput } from "@mantine/core";
 import { useSetState } from "@mantine/hooks";
 import { useState } from "react";
 import { useNavigate } from "react-router";
@@ -10,8 +10,15 @@ import { EncoderPicker, type Spec, stated, usePresets } from "../settings/Encode
 import { HeldOutFields } from "../settings/HeldOutFields";
 import { Card } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
+import { RadioChoice } from "../shared/fields";
 import { Form } from "../shared/forms";
 import { refresh } from "../shared/queries";
+
+const KINDS: Record<Scheme["kind"], [string, string]> = {
+  isup: ["ISUP grade groups", "For prostate biopsies. Readers type a Gleason score."],
+  ordinal: ["Ordered grades", "A near miss counts for less than a wide one."],
+  nominal: ["Unordered classes", "Every miss counts alike."],
+};
 
 export function NewProjectPage() {
   const navigate = useNavigate();
@@ -42,34 +49,11 @@ export function NewProjectPage() {
           <TextInput
             label="Name"
             required
-            withAsterisk={false}
             maxLength={63}
             value={name}
             onChange={(event) => setName(event.currentTarget.value)}
           />
-          <Radio.Group
-            label="Labels"
-            value={kind}
-            onChange={(value) => setKind(value as typeof kind)}
-          >
-            <Stack gap="xs" mt={6}>
-              <Radio
-                value="isup"
-                label="ISUP grade groups"
-                description="For prostate biopsies. Readers type a Gleason score."
-              />
-              <Radio
-                value="ordinal"
-                label="Ordered grades"
-                description="A near miss counts for less than a wide one."
-              />
-              <Radio
-                value="nominal"
-                label="Unordered classes"
-                description="Every miss counts alike."
-              />
-            </Stack>
-          </Radio.Group>
+          <RadioChoice label="Labels" options={KINDS} value={kind} onChange={setKind} />
           {kind !== "isup" && (
             <TextInput
               label={kind === "ordinal" ? "Grades, lowest first" : "Classes"}
@@ -78,7 +62,6 @@ export function NewProjectPage() {
                 kind === "ordinal" ? "normal, low grade, high grade" : "benign, carcinoma"
               }
               required
-              withAsterisk={false}
               value={classes}
               onChange={(event) => setClasses(event.currentTarget.value)}
             />

@@ -1,16 +1,15 @@
 import { Badge, Button, Checkbox, Text, TextInput } from "@mantine/core";
-import { useDisclosure, useSetState } from "@mantine/hooks";
+import { useSetState } from "@mantine/hooks";
 import { IconUserPlus } from "@tabler/icons-react";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { Page } from "@/components/Page";
 import { Empty } from "@/components/states";
 import { useMe } from "@/shell/context";
 import { type Invitation, InvitationLink } from "../people/InvitationLink";
-import { FormDialog } from "../shared/forms";
-import { refresh } from "../shared/queries";
-import { RowButton, WHEN } from "../table/columns";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
+import { WHEN } from "../table/columns";
 import { ServerTable } from "../table/ServerTable";
 import { EmailDialog } from "./EmailDialog";
 
@@ -23,15 +22,15 @@ interface Change {
 
 export function UsersPage() {
   const me = useMe();
-  const [adding, addDialog] = useDisclosure();
   const [invitation, setInvitation] = useState<Invitation>();
-  const [change, setChange] = useState<Change>();
-  const [resetting, setResetting] = useState<string>();
-  const [addressing, setAddressing] = useState<Schemas["UserRow"]>();
 
   function email(user: Schemas["UserRow"]) {
     const unset = user.name.includes("@") ? "As the name" : "Add";
-    return <RowButton onClick={() => setAddressing(user)}>{user.email ?? unset}</RowButton>;
+    return (
+      <DialogButton {...ROW} dialog={<EmailDialog user={user} />}>
+        {user.email ?? unset}
+      </DialogButton>
+    );
   }
 
   function actions(user: Schemas["UserRow"]) {
@@ -39,12 +38,14 @@ export function UsersPage() {
     return (
       <>
         {user.active && (
-          <RowButton onClick={() => setResetting(user.name)}>Reset password</RowButton>
+          <DialogButton {...ROW} dialog={<Reset name={user.name} onReset={setInvitation} />}>
+            Reset password
+          </DialogButton>
         )}
         {changesFor(user).map((offered) => (
-          <RowButton key={offered.action} onClick={() => setChange(offered)}>
+          <DialogButton {...ROW} key={offered.action} dialog={<ConfirmChange {...offered} />}>
             {offered.action}
-          </RowButton>
+          </DialogButton>
         ))}
       </>
     );
@@ -63,9 +64,12 @@ export function UsersPage() {
           <Button component={Link} to="/server/messages" variant="default">
             Messages
           </Button>
-          <Button leftSection={<IconUserPlus size={16} />} onClick={addDialog.open}>
+          <DialogButton
+            leftSection={<IconUserPlus size={16} />}
+            dialog={<AddUser onAdded={setInvitation} />}
+          >
             Add a user
-          </Button>
+          </DialogButton>
         </>
       }
     >
@@ -81,13 +85,7 @@ export function UsersPage() {
         ]}
         empty={<Empty title="There are no users" />}
       />
-      {adding && <AddUser onAdded={setInvitation} onClose={addDialog.close} />}
-      {resetting && (
-        <Reset name={resetting} onReset={setInvitation} onClose={() => setResetting(undefined)} />
-      )}
       {invitation && <InvitationLink {...invitation} onClose={() => setInvitation(undefined)} />}
-      {addressing && <EmailDialog user={addressing} onClose={() => setAddressing(undefined)} />}
-      {change && <ConfirmChange {...change} onClose={() => setChange(undefined)} />}
     </Page>
   );
 }
@@ -121,17 +119,14 @@ function changesFor({ name, active, is_admin }: Schemas["UserRow"]): Change[] {
   ];
 }
 
-function ConfirmChange({ name, action, effect, body, onClose }: Change & { onClose: () => void }) {
-  const change = api.useMutation("patch", "/api/v1/users/{user_name}", {
-    onSuccess: () => refresh().then(onClose),
-  });
+function ConfirmChange({ name, action, effect, body }: Change) {
   return (
     <FormDialog
       title={name}
       action={action}
-      request={change}
-      onSubmit={() => change.mutate({ params: { path: { user_name: name } }, body })}
-      onClose={onClose}
+      send={() =>
+        client.PATCH("/api/v1/users/{user_name}", { params: { path: { user_name: name } }, body })
+      }
     >
       <Text size="sm">{effect}</Text>
     </FormDialog>
@@ -141,23 +136,19 @@ function ConfirmChange({ name, action, effect, body, onClose }: Change & { onClo
 interface ResetProps {
   name: string;
   onReset: (invitation: Invitation) => void;
-  onClose: () => void;
 }
 
-function Reset({ name, onReset, onClose }: ResetProps) {
-  const reset = api.useMutation("post", "/api/v1/users/{user_name}/invitation", {
-    onSuccess(made) {
-      onClose();
-      onReset({ name, ...made });
-    },
-  });
+function Reset({ name, onReset }: ResetProps) {
   return (
     <FormDialog
       title={name}
       action="Reset password"
-      request={reset}
-      onSubmit={() => reset.mutate({ params: { path: { user_name: name } } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/users/{user_name}/invitation", {
+          params: { path: { user_name: name } },
+        })
+      }
+      onDone={(made) => onReset({ name, ...made })}
     >
       <Text size="sm">
         Their password, sign-ins and API tokens end at once. You get a link to send them, which sets
@@ -167,31 +158,17 @@ function Reset({ name, onReset, onClose }: ResetProps) {
   );
 }
 
-function AddUser({
-  onAdded,
-  onClose,
-}: {
-  onAdded: (invitation: Invitation) => void;
-  onClose: () => void;
-}) {
+function AddUser({ onAdded }: { onAdded: (invitation: Invitation) => void }) {
   const [user, change] = useSetState({ name: "", is_admin: false, email: "" });
   const sendsEmail = useMe().server_sends_email;
   const name = user.name.trim();
-  const add = api.useMutation("post", "/api/v1/users", {
-    onSuccess(made) {
-      refresh();
-      onClose();
-      onAdded({ name, ...made });
-    },
-  });
   return (
     <FormDialog
       title="Add a user"
       action="Add"
       disabled={!name}
-      request={add}
-      onSubmit={() => add.mutate({ body: { ...user, name } })}
-      onClose={onClose}
+      send={() => client.POST("/api/v1/users", { body: { ...user, name } })}
+      onDone={(made) => onAdded({ name, ...made })}
     >
       <TextInput
         label="User name"

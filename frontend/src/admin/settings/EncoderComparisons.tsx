@@ -1,15 +1,15 @@
-import { Badge, Button, Group, Stack, Text } from "@mantine/core";
-import { useDisclosure, useSetState } from "@mantine/hooks";
+import { Badge, Group, Stack, Text } from "@mantine/core";
+import { useSetState } from "@mantine/hooks";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted } from "@/components/format";
 import { ErrorAlert } from "@/components/states";
 import { QuestionChoice } from "../rounds/QuestionChoice";
+import { DialogButton, FormDialog, ROW } from "../shared/actions";
 import { Card, Hint, Note } from "../shared/Card";
 import { EstimateText, formatScore } from "../shared/figures";
-import { FormDialog } from "../shared/forms";
 import { JobAction, JobProgress } from "../shared/jobs";
-import { isUnderWay, pollEvery, refresh, useProjectParams } from "../shared/queries";
+import { isUnderWay, pollEvery, useProjectParams } from "../shared/queries";
 import { DataTable } from "../table/DataTable";
 import { EncoderPicker, type Spec, stated, usePresets } from "./EncoderPicker";
 import { ConfirmEncoder } from "./EncoderSettings";
@@ -34,21 +34,23 @@ export function EncoderComparisons({ saved }: { saved: Spec | null }) {
   );
   const jobs = comparisons.data?.items ?? [];
   const [last] = jobs;
-  const [starting, dialog] = useDisclosure();
   return (
     <Card
       title="Compare encoders"
       description="Try another on the training labels so far. Only labelled slides are encoded, and a change reuses their features."
       actions={
-        <Button variant="default" disabled={jobs.some(isUnderWay)} onClick={dialog.open}>
+        <DialogButton
+          variant="default"
+          disabled={jobs.some(isUnderWay)}
+          dialog={<Start saved={saved} />}
+        >
           Try another
-        </Button>
+        </DialogButton>
       }
     >
       <ErrorAlert error={comparisons.error} />
       {last && !last.result && <Unfinished job={last} />}
       {jobs.map(({ id, result }) => result && <Result key={id} {...result} saved={saved} />)}
-      {starting && <Start saved={saved} onClose={dialog.close} />}
     </Card>
   );
 }
@@ -68,7 +70,6 @@ function Unfinished({ job }: { job: Schemas["ComparisonView"] }) {
 
 function Result(props: Schemas["Comparison"] & { saved: Spec | null }) {
   const { question, slides, patients, encoders, notes, saved } = props;
-  const [chosen, choose] = useState<Spec | null>(null);
   const title = `${question}, on ${counted(slides, "slide")} of ${counted(patients, "patient")}`;
   return (
     <Stack gap="xs">
@@ -110,9 +111,9 @@ function Result(props: Schemas["Comparison"] & { saved: Spec | null }) {
               return (
                 encoding &&
                 score && (
-                  <Button variant="subtle" size="compact-xs" onClick={() => choose(encoding)}>
+                  <DialogButton {...ROW} dialog={<ConfirmEncoder spec={encoding} />}>
                     Change to it
-                  </Button>
+                  </DialogButton>
                 )
               );
             },
@@ -122,26 +123,22 @@ function Result(props: Schemas["Comparison"] & { saved: Spec | null }) {
       {notes.map((note) => (
         <Note key={note}>{note}</Note>
       ))}
-      {chosen && <ConfirmEncoder spec={chosen} onClose={() => choose(null)} />}
     </Stack>
   );
 }
 
-function Start({ saved, onClose }: { saved: Spec | null; onClose: () => void }) {
+function Start({ saved }: { saved: Spec | null }) {
   const params = useProjectParams();
   const other = usePresets().data?.find(({ name }) => name !== saved?.encoder);
   const { name: encoder, patch_mpp, patch_size_px } = other ?? {};
   const [changes, change] = useSetState<Spec>({});
   const spec = { ...saved, encoder, patch_mpp, patch_size_px, ...changes };
   const [question, setQuestion] = useState<string | null>(null);
-  const start = api.useMutation("post", PATH, { onSuccess: () => refresh().then(onClose) });
   return (
     <FormDialog
       title="Try another encoder"
       action="Compare"
-      request={start}
-      onSubmit={() => start.mutate({ params, body: { encoders: [stated(spec)], question } })}
-      onClose={onClose}
+      send={() => client.POST(PATH, { params, body: { encoders: [stated(spec)], question } })}
     >
       <EncoderPicker spec={spec} onChange={change} />
       <QuestionChoice label="Question" value={question} onChange={setQuestion} />

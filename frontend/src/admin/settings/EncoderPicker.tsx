@@ -52,7 +52,6 @@ export function EncoderPicker({ spec, onChange }: EncoderPickerProps) {
               description="A timm name, a Hugging Face id, or a folder on the server, in timm's or transformers' format. Check its licence yourself."
               placeholder="convnext_tiny.fb_in22k"
               required
-              withAsterisk={false}
               value={value}
               onChange={(event) => {
                 setTyping(true);

@@ -1,11 +1,12 @@
 import { Checkbox, SimpleGrid, Text } from "@mantine/core";
 import { useDisclosure, useSetState } from "@mantine/hooks";
-import { api } from "@/api/client";
+import { client } from "@/api/client";
 import { counted } from "@/components/format";
+import { FormDialog } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { Folded, NumberField, PercentField } from "../shared/fields";
-import { Form, FormDialog, notifyDone } from "../shared/forms";
-import { refresh, slideCount, useOverview, useProjectParams } from "../shared/queries";
+import { Form, notifyDone } from "../shared/forms";
+import { slideCount, useOverview, useProjectParams } from "../shared/queries";
 import { CoverageLine } from "../tissue/Coverage";
 import { EncoderPicker, type Spec, stated } from "./EncoderPicker";
 
@@ -77,22 +78,16 @@ function Patches({ spec, onChange }: { spec: Spec; onChange: (changes: Spec) => 
   );
 }
 
-export function ConfirmEncoder({ spec, onClose }: { spec: Spec; onClose: () => void }) {
+export function ConfirmEncoder({ spec, onClose }: { spec: Spec; onClose?: () => void }) {
   const params = useProjectParams();
   const overview = useOverview().data;
-  const save = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
-    onSuccess() {
-      notifyDone("The encoder is changed.");
-      return refresh().then(onClose);
-    },
-  });
   return (
     <FormDialog
       title="Encode every slide again"
       action="Encode again"
-      request={save}
-      onSubmit={() => save.mutate({ params, body: spec })}
       onClose={onClose}
+      send={() => client.PUT("/api/v1/projects/{name}/encoding", { params, body: spec })}
+      onDone={() => notifyDone("The encoder is changed.")}
     >
       <Text size="sm">
         The workers will encode {overview ? counted(slideCount(overview), "slide") : "the slides"}{" "}

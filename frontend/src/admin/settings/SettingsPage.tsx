@@ -66,12 +66,7 @@ function OptionsForm({ saved }: { saved: Options }) {
       request={save}
       sticky
       disabled={Object.keys(changes).length === 0}
-      onSubmit={() =>
-        save.mutate({
-          params,
-          body: changes,
-        })
-      }
+      onSubmit={() => save.mutate({ params, body: changes })}
     >
       <Card title="Grading">
         <SimpleGrid cols={{ base: 1, xs: 2 }}>

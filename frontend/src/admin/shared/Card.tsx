@@ -1,5 +1,5 @@
 import { Alert, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
-import { IconInfoCircle } from "@tabler/icons-react";
+import { IconAlertTriangle, IconInfoCircle } from "@tabler/icons-react";
 import { type ReactNode, useId } from "react";
 
 interface CardProps {
@@ -41,6 +41,14 @@ export function CardPair({ children }: { children: ReactNode }) {
 export function Note({ children }: { children: ReactNode }) {
   return (
     <Alert role="note" p="xs" icon={<IconInfoCircle size={18} />}>
+      {children}
+    </Alert>
+  );
+}
+
+export function Warning({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <Alert color="yellow" title={title} icon={<IconAlertTriangle />}>
       {children}
     </Alert>
   );

@@ -1,18 +1,12 @@
-import { Alert, Button, Group, Paper, Stack, Text } from "@mantine/core";
-import { IconAlertTriangle } from "@tabler/icons-react";
-import { api, type Schemas } from "@/api/client";
+import { Paper, Stack, Text } from "@mantine/core";
+import { api, client, type Schemas } from "@/api/client";
 import { messageOf } from "@/api/errors";
 import { counted } from "@/components/format";
-import { ErrorAlert, notifyError } from "@/components/states";
+import { ErrorAlert } from "@/components/states";
+import { ActionButton } from "./actions";
+import { Warning } from "./Card";
 import { ProgressBar } from "./jobs";
-import {
-  pollEvery,
-  refresh,
-  slideCount,
-  useOverview,
-  useProjectParams,
-  useSettings,
-} from "./queries";
+import { pollEvery, slideCount, useOverview, useProjectParams, useSettings } from "./queries";
 import { UnusableGpu } from "./workers";
 
 /** What may hold a project up: no server, no worker, or slides that are not encoded yet. */
@@ -23,10 +17,10 @@ export function WorkStatus() {
   return (
     <>
       {overview.live_workers === 0 && (
-        <Alert color="yellow" title="No worker is running" icon={<IconAlertTriangle />}>
+        <Warning title="No worker is running">
           Imports and rounds wait until one is. If this lasts more than a minute, ask whoever runs
           the server to start one.
-        </Alert>
+        </Warning>
       )}
       <UnusableGpu />
       {overview.waiting_for_encoding > 0 &&
@@ -42,24 +36,17 @@ export function WorkStatus() {
 function Encoding({ overview }: { overview: Schemas["Overview"] }) {
   const waiting = overview.waiting_for_encoding;
   const params = useProjectParams();
-  const stop = api.useMutation("post", "/api/v1/projects/{name}/encoding/cancel", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
   return (
     <Paper p="md">
       <ProgressBar
         text={`Checking and encoding: ${counted(waiting, "slide")} to go`}
         share={1 - waiting / slideCount(overview)}
         action={
-          <Button
-            variant="default"
-            size="xs"
-            loading={stop.isPending}
-            onClick={() => stop.mutate({ params })}
+          <ActionButton
+            send={() => client.POST("/api/v1/projects/{name}/encoding/cancel", { params })}
           >
             Stop
-          </Button>
+          </ActionButton>
         }
       />
     </Paper>
@@ -68,38 +55,31 @@ function Encoding({ overview }: { overview: Schemas["Overview"] }) {
 
 function EncodingStopped({ waiting }: { waiting: number }) {
   const params = useProjectParams();
-  const encoding = useSettings().data?.encoding;
   const lastJob = api.useQuery(
     "get",
     "/api/v1/projects/{name}/jobs",
     { params: { ...params, query: { kind: "encode", limit: 1 } } },
     { refetchInterval: pollEvery(false) },
   ).data?.items[0];
-  const resume = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
   return (
-    <Alert
-      color="yellow"
-      title={`Encoding stopped with ${counted(waiting, "slide")} to go`}
-      icon={<IconAlertTriangle />}
-    >
-      <Stack gap="xs">
+    <Warning title={`Encoding stopped with ${counted(waiting, "slide")} to go`}>
+      <Stack gap="xs" align="start">
         {lastJob?.error && <Text size="sm">{lastJob.error}</Text>}
-        {encoding && (
-          <Group>
-            <Button
-              variant="default"
-              size="xs"
-              loading={resume.isPending}
-              onClick={() => resume.mutate({ params, body: encoding })}
-            >
-              Resume encoding
-            </Button>
-          </Group>
-        )}
+        <EncodeButton>Resume encoding</EncodeButton>
       </Stack>
-    </Alert>
+    </Warning>
+  );
+}
+
+/** Encodes whatever needs it, with the present settings. */
+export function EncodeButton({ children }: { children: string }) {
+  const params = useProjectParams();
+  const body = useSettings().data?.encoding;
+  return (
+    body && (
+      <ActionButton send={() => client.PUT("/api/v1/projects/{name}/encoding", { params, body })}>
+        {children}
+      </ActionButton>
+    )
   );
 }

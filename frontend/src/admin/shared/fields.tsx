@@ -2,6 +2,7 @@ import {
   Button,
   NativeSelect,
   type NativeSelectProps,
+  Radio,
   Stack,
   Text,
   TextInput,
@@ -28,7 +29,6 @@ export function NumberField({ value, onChange, unit, optional, ...props }: Numbe
       value={Number.isFinite(value) ? (value as number) : ""}
       onChange={(event) => onChange(event.currentTarget.valueAsNumber)}
       required={!optional}
-      withAsterisk={false}
       rightSection={
         unit && (
           <Text size="sm" c="dimmed">
@@ -74,6 +74,26 @@ export function Choice<Code extends string>({ words, onChange, ...props }: Choic
       onChange={(event) => onChange(event.currentTarget.value as Code)}
       {...props}
     />
+  );
+}
+
+interface RadioChoiceProps<Code extends string> {
+  label: string;
+  options: Partial<Record<Code, [label: string, description: string]>>;
+  value: Code;
+  onChange: (value: Code) => void;
+}
+
+export function RadioChoice<Code extends string>(props: RadioChoiceProps<Code>) {
+  const { label, options, value, onChange } = props;
+  return (
+    <Radio.Group label={label} value={value} onChange={(code) => onChange(code as Code)}>
+      <Stack gap="xs" mt={6}>
+        {Object.entries(options as Record<string, string[]>).map(([code, [name, description]]) => (
+          <Radio key={code} value={code} label={name} description={description} />
+        ))}
+      </Stack>
+    </Radio.Group>
   );
 }
 

@@ -1,10 +1,10 @@
-import { Button, Group, Modal, Stack } from "@mantine/core";
+import { Button, Group, Stack } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
 import type { ReactNode } from "react";
 import { ErrorAlert } from "@/components/states";
 import classes from "../admin.module.css";
 
-interface FormProps {
+export interface FormProps {
   /** The words on its button. */
   action: string;
   /** The call that the form makes, for its spinner and its error. */
@@ -48,28 +48,6 @@ export function Form(props: FormProps) {
         </Stack>
       </Stack>
     </form>
-  );
-}
-
-interface FormDialogProps extends Omit<FormProps, "otherButton" | "sticky"> {
-  title: string;
-  size?: "lg" | "xl";
-  onClose: () => void;
-}
-
-/** Open for as long as it is rendered, so that it always starts afresh. */
-export function FormDialog({ title, size, onClose, ...form }: FormDialogProps) {
-  return (
-    <Modal opened title={title} size={size} onClose={onClose} closeOnClickOutside={false}>
-      <Form
-        {...form}
-        otherButton={
-          <Button variant="default" onClick={onClose}>
-            Cancel
-          </Button>
-        }
-      />
-    </Modal>
   );
 }
 

@@ -1,10 +1,11 @@
-import { Badge, Button, Group, Progress, Stack, Text } from "@mantine/core";
+import { Badge, Group, Progress, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { api, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { formatPercent } from "@/components/format";
-import { ErrorAlert, notifyError } from "@/components/states";
+import { ErrorAlert } from "@/components/states";
+import { ActionButton, ROW } from "./actions";
 import { Card, Hint } from "./Card";
-import { isUnderWay, refresh, useProjectParams } from "./queries";
+import { isUnderWay, useProjectParams } from "./queries";
 import { JOB_STATES } from "./words";
 
 type Job = Omit<Schemas["ListedJob"], "dry_run">;
@@ -57,9 +58,6 @@ export function JobProgress({ job }: { job: Schemas["JobStatus"] }) {
 /** Cancels a job that is under way, or runs one again that failed or was cancelled. */
 export function JobAction({ job }: { job: Job }) {
   const params = { path: { ...useProjectParams().path, job_id: job.id } };
-  const outcome = { onSettled: refresh, onError: notifyError };
-  const cancel = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/cancel", outcome);
-  const retry = api.useMutation("post", "/api/v1/projects/{name}/jobs/{job_id}/retry", outcome);
   const underWay = isUnderWay(job);
   // Deleting has to finish. Rounds and the sealed score are run again from their own screens.
   const offered = underWay
@@ -67,13 +65,16 @@ export function JobAction({ job }: { job: Job }) {
     : job.state !== "done" && job.kind !== "round" && job.kind !== "sealed-score";
   return (
     offered && (
-      <Button
-        variant="subtle"
-        size="compact-xs"
-        onClick={() => (underWay ? cancel : retry).mutate({ params })}
+      <ActionButton
+        {...ROW}
+        send={() =>
+          client.POST(`/api/v1/projects/{name}/jobs/{job_id}/${underWay ? "cancel" : "retry"}`, {
+            params,
+          })
+        }
       >
         {underWay ? "Cancel" : "Try again"}
-      </Button>
+      </ActionButton>
     )
   );
 }

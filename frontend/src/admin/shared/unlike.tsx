@@ -1,4 +1,5 @@
 import { Badge } from "@mantine/core";
+import { Label } from "@/components/labels";
 
 export const UNLIKE_FILTER = {
   name: "unlike_training",
@@ -6,13 +7,16 @@ export const UNLIKE_FILTER = {
   words: { true: "Unlike the training set", false: "Like the training set" },
 } as const;
 
-/** For a slide whose features are unlike those that the model was trained on. */
-export function Unlike({ of }: { of: { unlike_training: boolean | null } }) {
+/** The model's label, with a badge if the slide is unlike those that it was trained on. */
+export function ModelLabel({ label, unlike }: { label: string; unlike: boolean | null }) {
   return (
-    of.unlike_training && (
-      <Badge color="yellow" ml="xs" title="Unlike the slides that the model was trained on">
-        Unlike training
-      </Badge>
-    )
+    <>
+      <Label label={label} />
+      {unlike && (
+        <Badge color="yellow" ml="xs" title="Unlike the slides that the model was trained on">
+          Unlike training
+        </Badge>
+      )}
+    </>
   );
 }

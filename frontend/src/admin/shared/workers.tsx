@@ -1,6 +1,5 @@
-import { Alert } from "@mantine/core";
-import { IconAlertTriangle } from "@tabler/icons-react";
 import { api } from "@/api/client";
+import { Warning } from "./Card";
 import { ALL, pollEvery, useProjectParams } from "./queries";
 
 export function useWorkers() {
@@ -16,10 +15,10 @@ export function UnusableGpu() {
   const worker = useWorkers().data?.find((each) => each.has_unusable_gpu);
   return (
     worker && (
-      <Alert color="yellow" title="A worker cannot use its GPU" icon={<IconAlertTriangle />}>
+      <Warning title="A worker cannot use its GPU">
         {worker.reason} So {worker.name} works on its CPU, which is far slower. Tell whoever runs
         the server.
-      </Alert>
+      </Warning>
     )
   );
 }

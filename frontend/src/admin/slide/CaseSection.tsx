@@ -1,19 +1,14 @@
-import { Button, Group } from "@mantine/core";
-import { api, type Schemas } from "@/api/client";
-import { notifyError } from "@/components/states";
+import { Group } from "@mantine/core";
+import { client, type Schemas } from "@/api/client";
 import { useCompanionsOf } from "@/reading/Companions";
+import { ActionButton } from "../shared/actions";
 import { Hint } from "../shared/Card";
 import { Facts } from "../shared/figures";
 import { CellLink } from "../shared/links";
-import { refresh } from "../shared/queries";
 import { Section } from "./Section";
 
 export function CaseSection({ slide }: { slide: Schemas["SlideDetail"] }) {
   const companions = useCompanionsOf(slide.id);
-  const change = api.useMutation("patch", "/api/v1/slides/{slide_id}", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
   const request = {
     params: { path: { slide_id: slide.id } },
     body: { companion: !slide.companion },
@@ -46,14 +41,9 @@ export function CaseSection({ slide }: { slide: Schemas["SlideDetail"] }) {
             </Hint>
           )}
           <Group>
-            <Button
-              variant="default"
-              size="xs"
-              disabled={change.isPending}
-              onClick={() => change.mutate(request)}
-            >
+            <ActionButton send={() => client.PATCH("/api/v1/slides/{slide_id}", request)}>
               {slide.companion ? "Have it graded" : "Make it a companion"}
-            </Button>
+            </ActionButton>
           </Group>
         </Section>
       )}

@@ -1,75 +1,58 @@
-import { Button, Checkbox, FileInput, Group, Text, TextInput } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
+import { Checkbox, FileInput, Group, Text, TextInput } from "@mantine/core";
+import { useEffect, useRef, useState } from "react";
 import { useNavigate } from "react-router";
-import { api, client, type Schemas } from "@/api/client";
+import { client, type Schemas } from "@/api/client";
 import { useProject } from "@/shell/context";
 import { send } from "../import/uploads";
+import { DialogButton, FormDialog, SMALL } from "../shared/actions";
 import { Hint } from "../shared/Card";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { notifyDone } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
 import { useAdminPath } from "../shared/links";
 import { refresh } from "../shared/queries";
 
-interface DialogProps {
-  slide: Schemas["SlideDetail"];
-  onClose: () => void;
+type Slide = Schemas["SlideDetail"];
+
+export function patch({ id }: Slide, body: Schemas["SlideChange"]) {
+  return client.PATCH("/api/v1/slides/{slide_id}", { params: { path: { slide_id: id } }, body });
 }
 
-export function FileActions({ slide }: Pick<DialogProps, "slide">) {
-  const [dialog, setDialog] = useState<"replace" | "remove">();
-  const props = { slide, onClose: () => setDialog(undefined) };
+export function FileActions({ slide }: { slide: Slide }) {
   return (
     <Group gap="xs">
-      <Button variant="default" size="xs" onClick={() => setDialog("replace")}>
+      <DialogButton {...SMALL} dialog={<Replace slide={slide} />}>
         Replace the file
-      </Button>
-      <Button variant="default" size="xs" onClick={() => setDialog("remove")}>
+      </DialogButton>
+      <DialogButton {...SMALL} dialog={<Remove slide={slide} />}>
         Remove the slide
-      </Button>
-      {dialog === "replace" && <Replace {...props} />}
-      {dialog === "remove" && <Remove {...props} />}
+      </DialogButton>
     </Group>
   );
 }
 
-function Replace({ slide, onClose }: DialogProps) {
+function Replace({ slide }: { slide: Slide }) {
   const { name: project } = useProject();
   const [file, setFile] = useState<File | null>(null);
   const [typed, setTyped] = useState("");
   const [sentBytes, setSentBytes] = useState(0);
-  const [stopping] = useState(() => new AbortController());
+  const stopping = useRef<AbortController>(null);
+  useEffect(() => () => stopping.current?.abort(), []);
 
   async function upload(chosen: File) {
     // Under the slide's id, so that it can overwrite no other slide's file.
     const name = `${slide.id}/${chosen.name}`;
     const to = { project, replace: true };
-    const { folder } = await send(to, chosen, stopping.signal, setSentBytes, name);
+    stopping.current = new AbortController();
+    const { folder } = await send(to, chosen, stopping.current.signal, setSentBytes, name);
     return `${folder}/${name}`;
   }
-
-  const replace = useMutation({
-    async mutationFn() {
-      const body = { path: file ? await upload(file) : typed.trim() };
-      await client.PATCH("/api/v1/slides/{slide_id}", {
-        params: { path: { slide_id: slide.id } },
-        body,
-      });
-    },
-    onSuccess: () => refresh().then(onClose),
-  });
 
   return (
     <FormDialog
       title="Replace this slide's file"
       action="Replace it"
       disabled={!file && !typed.trim()}
-      request={replace}
-      onSubmit={() => replace.mutate()}
-      onClose={() => {
-        stopping.abort();
-        onClose();
-      }}
+      send={async () => patch(slide, { path: file ? await upload(file) : typed.trim() })}
     >
       <Text size="sm">
         For a whole copy of a damaged file, or a new scan of the same glass. The slide keeps its
@@ -87,36 +70,38 @@ function Replace({ slide, onClose }: DialogProps) {
         value={typed}
         onChange={(event) => setTyped(event.currentTarget.value)}
       />
-      {file && replace.isPending && (
+      {file && sentBytes > 0 && (
         <ProgressBar text="Uploading" share={sentBytes / (file.size || 1)} />
       )}
     </FormDialog>
   );
 }
 
-function Remove({ slide, onClose }: DialogProps) {
+function Remove({ slide }: { slide: Slide }) {
   const navigate = useNavigate();
   const adminPath = useAdminPath();
   const [withReadings, setWithReadings] = useState(false);
   const wasRead = slide.timeline.some(({ kind, by }) => kind === "reading" && by);
-  const remove = api.useMutation("delete", "/api/v1/slides/{slide_id}", {
-    async onSuccess() {
-      notifyDone("The slide is removed.");
-      await navigate(adminPath("slides"), { replace: true });
-      refresh();
-    },
-    onError: refresh,
-  });
   const params = { path: { slide_id: slide.id }, query: { with_readings: withReadings } };
+
+  async function remove() {
+    // A refusal may mean that someone has read the slide meanwhile.
+    const answer = await client.DELETE("/api/v1/slides/{slide_id}", { params }).catch((error) => {
+      refresh();
+      throw error;
+    });
+    await navigate(adminPath("slides"), { replace: true });
+    return answer;
+  }
+
   return (
     <FormDialog
       title="Remove this slide from the project"
       action="Remove it"
       drastic
       disabled={wasRead && !withReadings}
-      request={remove}
-      onSubmit={() => remove.mutate({ params })}
-      onClose={onClose}
+      send={remove}
+      onDone={() => notifyDone("The slide is removed.")}
     >
       <Text size="sm">
         Its label, its features and its upload go with it. This cannot be undone.

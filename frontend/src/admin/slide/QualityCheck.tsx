@@ -1,32 +1,18 @@
-import { Alert, Button, Group, Loader } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Alert, Group, Loader } from "@mantine/core";
 import { useState } from "react";
-import { api, type Schemas } from "@/api/client";
-import { notifyError } from "@/components/states";
+import type { Schemas } from "@/api/client";
+import { ActionButton, DialogButton, FormDialog, SMALL } from "../shared/actions";
 import { Hint } from "../shared/Card";
 import { NumberField } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
 import { TextLink } from "../shared/links";
-import { refresh } from "../shared/queries";
-import { FileActions } from "./FileActions";
+import { FileActions, patch } from "./FileActions";
 import { Section } from "./Section";
 
 type Slide = Schemas["SlideDetail"];
 
-const BUTTON = { variant: "default", size: "xs" };
-
 export function QualityCheck({ slide }: { slide: Slide }) {
   const { findings, problem, override } = slide;
-  const [givingScale, scaleDialog] = useDisclosure();
-  const change = api.useMutation("patch", "/api/v1/slides/{slide_id}", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
-  const overrule = (override: Schemas["Override"] | null) => ({
-    ...BUTTON,
-    disabled: change.isPending,
-    onClick: () => change.mutate({ params: { path: { slide_id: slide.id } }, body: { override } }),
-  });
+  const overrule = (override: Schemas["Override"] | null) => () => patch(slide, { override });
   const remarks = findings.filter(({ message }) => !problem?.includes(message));
   const isWholeSlide = slide.has_picture || slide.mpp !== null;
 
@@ -59,39 +45,29 @@ export function QualityCheck({ slide }: { slide: Slide }) {
       )}
       <Group gap="xs">
         {problem && override !== "exclude" && slide.width !== null && (
-          <Button {...overrule("use")}>Use it anyway</Button>
+          <ActionButton send={overrule("use")}>Use it anyway</ActionButton>
         )}
-        {!problem && <Button {...overrule("exclude")}>Exclude it</Button>}
+        {!problem && <ActionButton send={overrule("exclude")}>Exclude it</ActionButton>}
         {override && (
-          <Button {...overrule(null)}>
+          <ActionButton send={overrule(null)}>
             {override === "use" ? "Follow the check" : "Include it again"}
-          </Button>
+          </ActionButton>
         )}
         {isWholeSlide && (
-          <Button {...BUTTON} onClick={scaleDialog.open}>
+          <DialogButton {...SMALL} dialog={<GiveScale slide={slide} />}>
             {slide.mpp === null ? "Give the scale" : "Correct the scale"}
-          </Button>
+          </DialogButton>
         )}
       </Group>
       <FileActions slide={slide} />
-      {givingScale && <GiveScale slide={slide} onClose={scaleDialog.close} />}
     </Section>
   );
 }
 
-function GiveScale({ slide, onClose }: { slide: Slide; onClose: () => void }) {
+function GiveScale({ slide }: { slide: Slide }) {
   const [mpp, setMpp] = useState(slide.mpp);
-  const change = api.useMutation("patch", "/api/v1/slides/{slide_id}", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
-    <FormDialog
-      title="The slide's scale"
-      action="Save"
-      request={change}
-      onSubmit={() => change.mutate({ params: { path: { slide_id: slide.id } }, body: { mpp } })}
-      onClose={onClose}
-    >
+    <FormDialog title="The slide's scale" action="Save" send={() => patch(slide, { mpp })}>
       <NumberField
         label="Microns per pixel"
         description="About 0.5 for a 20× scan and 0.25 for 40×. Leave it empty to go by the file."

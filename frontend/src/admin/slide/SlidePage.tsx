@@ -1,5 +1,4 @@
-import { Button, Group, SegmentedControl, Stack, Title } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
+import { Group, SegmentedControl, Stack, Title } from "@mantine/core";
 import { IconPhotoOff } from "@tabler/icons-react";
 import { useParams } from "react-router";
 import { api, type Schemas } from "@/api/client";
@@ -12,6 +11,7 @@ import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { Viewer } from "@/viewer/Viewer";
 import { ReReadDialog } from "../records/ReRead";
+import { DialogButton, SMALL } from "../shared/actions";
 import { Note } from "../shared/Card";
 import { DownloadButton } from "../shared/download";
 import { Facts } from "../shared/figures";
@@ -89,7 +89,6 @@ function Stage({ slide }: { slide: Slide }) {
 }
 
 function Panel({ slide }: { slide: Slide }) {
-  const [reReading, reRead] = useDisclosure();
   const { model, training, patient } = slide;
   const answers = useProject().fields.map(({ key, title, choices }) => {
     const answer = slide.answers[key];
@@ -125,14 +124,18 @@ function Panel({ slide }: { slide: Slide }) {
           }}
         />
         <Group gap="xs">
-          <Button
-            variant="default"
-            size="xs"
+          <DialogButton
+            {...SMALL}
             disabled={slide.state !== "ready"}
-            onClick={reRead.open}
+            dialog={
+              <ReReadDialog
+                title="Queue this slide for a blind re-read"
+                slides={() => [slide.id]}
+              />
+            }
           >
-            Queue a re-read{" "}
-          </Button>
+            Queue a re-read
+          </DialogButton>
           <DownloadButton
             address={{ path: "/api/v1/slides/{slide_id}/geojson" }}
             size="xs"
@@ -173,13 +176,6 @@ function Panel({ slide }: { slide: Slide }) {
           }}
         />
       </Section>
-      {reReading && (
-        <ReReadDialog
-          title="Queue this slide for a blind re-read"
-          slides={() => [slide.id]}
-          onClose={reRead.close}
-        />
-      )}
     </Stack>
   );
 }

@@ -1,19 +1,19 @@
-import { Button, Checkbox, Paper, SimpleGrid } from "@mantine/core";
-import { useDisclosure, useSetState } from "@mantine/hooks";
+import { Checkbox, Paper, SimpleGrid } from "@mantine/core";
+import { useSetState } from "@mantine/hooks";
 import { IconFlask, IconPlus } from "@tabler/icons-react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted, formatTime, sentenceCase } from "@/components/format";
 import { Page } from "@/components/Page";
-import { Empty, Loaded, notifyError } from "@/components/states";
+import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
 import { AGREEMENT_COLUMNS } from "../readers/agreement";
+import { ActionButton, DialogButton, FormDialog } from "../shared/actions";
 import { Card, Hint, Note } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
 import { Folded, NumberField } from "../shared/fields";
-import { FormDialog } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
 import { NoModel } from "../shared/NoModel";
-import { pollEvery, refresh, useProjectParams, useTrainedRounds } from "../shared/queries";
+import { pollEvery, useProjectParams, useTrainedRounds } from "../shared/queries";
 import { kappaName } from "../shared/words";
 import { DataTable } from "../table/DataTable";
 
@@ -25,7 +25,6 @@ export function ReaderStudyPage() {
     { refetchInterval: pollEvery(false) },
   );
   const trained = useTrainedRounds();
-  const [starting, dialog] = useDisclosure();
   const none = (
     <Empty title="No reader study yet" icon={IconFlask}>
       Start one to mix easy, hard and noisy slides into the grading queue. Readers cannot tell them
@@ -37,13 +36,13 @@ export function ReaderStudyPage() {
       title="Reader study"
       description="Do readers agree less on the slides that the model calls hard or noisy?"
       actions={
-        <Button
+        <DialogButton
           leftSection={<IconPlus size={16} />}
           disabled={!trained?.length}
-          onClick={dialog.open}
+          dialog={<StartStudy />}
         >
           Start a study
-        </Button>
+        </DialogButton>
       }
     >
       <Loaded query={studies}>
@@ -61,24 +60,18 @@ export function ReaderStudyPage() {
           )
         }
       </Loaded>
-      {starting && <StartStudy onClose={dialog.close} />}
     </Page>
   );
 }
 
-function StartStudy({ onClose }: { onClose: () => void }) {
+function StartStudy() {
   const params = useProjectParams();
   const [body, change] = useSetState(useDefaults().reader_study);
-  const start = api.useMutation("post", "/api/v1/projects/{name}/reader-studies", {
-    onSuccess: () => refresh().then(onClose),
-  });
   return (
     <FormDialog
       title="Start a reader study"
       action="Queue the slides"
-      request={start}
-      onSubmit={() => start.mutate({ params, body })}
-      onClose={onClose}
+      send={() => client.POST("/api/v1/projects/{name}/reader-studies", { params, body })}
     >
       <Hint>
         Labelled slides are drawn from the last round's easy and hard ones, and from all that were
@@ -114,10 +107,6 @@ type Compared = Schemas["Agreement"] & { between: string };
 function Study({ study, number }: { study: Schemas["StudyView"]; number: number }) {
   const { scheme } = useProject();
   const path = { ...useProjectParams().path, study_id: study.id };
-  const stop = api.useMutation("post", "/api/v1/projects/{name}/reader-studies/{study_id}/stop", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
   const total = (field: "waiting" | "stuck" | "not_blind") =>
     study.groups.reduce((sum, group) => sum + group[field], 0);
   const table = (label: string, rowsOf: (group: Schemas["GroupResult"]) => Compared[]) => (
@@ -141,9 +130,15 @@ function Study({ study, number }: { study: Schemas["StudyView"]; number: number 
       description={`Started ${formatTime(study.created_at)} from round ${study.round}, with ${counted(study.readers, "reader")} a slide.`}
       actions={
         total("waiting") > 0 && (
-          <Button variant="default" size="xs" onClick={() => stop.mutate({ params: { path } })}>
+          <ActionButton
+            send={() =>
+              client.POST("/api/v1/projects/{name}/reader-studies/{study_id}/stop", {
+                params: { path },
+              })
+            }
+          >
             Stop
-          </Button>
+          </ActionButton>
         )
       }
     >

@@ -1,20 +1,20 @@
-import { Button, Paper, SimpleGrid } from "@mantine/core";
-import { useDisclosure, useSetState } from "@mantine/hooks";
+import { Paper, SimpleGrid } from "@mantine/core";
+import { useSetState } from "@mantine/hooks";
 import { IconPlus, IconZoomCheck } from "@tabler/icons-react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted, formatPercent, formatTime } from "@/components/format";
 import { className } from "@/components/labels";
 import { Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/states";
 import { useProject } from "@/shell/context";
+import { DialogButton, FormDialog } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { useDefaults } from "../shared/defaults";
 import { Choice, NumberField } from "../shared/fields";
 import { EstimateFigure, Figure } from "../shared/figures";
-import { FormDialog } from "../shared/forms";
 import { ProgressBar } from "../shared/jobs";
 import { NoModel } from "../shared/NoModel";
-import { pollEvery, refresh, useProjectParams, useTrainedRounds } from "../shared/queries";
+import { pollEvery, useProjectParams, useTrainedRounds } from "../shared/queries";
 import { classWords } from "../shared/words";
 
 export function SpotCheckPage() {
@@ -25,7 +25,6 @@ export function SpotCheckPage() {
     { refetchInterval: pollEvery(false) },
   );
   const trained = useTrainedRounds();
-  const [starting, dialog] = useDisclosure();
   const none = (
     <Empty title="No spot check yet" icon={IconZoomCheck}>
       Before you rely on the model's labels, have a random sample of them read blind.
@@ -36,13 +35,13 @@ export function SpotCheckPage() {
       title="Spot check"
       description="How often is the model wrong about the slides that nobody has read?"
       actions={
-        <Button
+        <DialogButton
           leftSection={<IconPlus size={16} />}
           disabled={!trained?.length}
-          onClick={dialog.open}
+          dialog={<Start />}
         >
           Start a spot check
-        </Button>
+        </DialogButton>
       }
     >
       <Loaded query={checks}>
@@ -56,26 +55,25 @@ export function SpotCheckPage() {
           )
         }
       </Loaded>
-      {starting && <Start onClose={dialog.close} />}
     </Page>
   );
 }
 
-function Start({ onClose }: { onClose: () => void }) {
+function Start() {
   const params = useProjectParams();
   const { scheme } = useProject();
   const [body, change] = useSetState({ ...useDefaults().spot_check, benign: "" });
-  const start = api.useMutation("post", "/api/v1/projects/{name}/spot-checks", {
-    onSuccess: () => refresh().then(onClose),
-  });
   const unset = scheme.kind === "nominal" ? "None" : "The lowest grade";
   return (
     <FormDialog
       title="Start a spot check"
       action="Queue the slides"
-      request={start}
-      onSubmit={() => start.mutate({ params, body: { ...body, benign: body.benign || null } })}
-      onClose={onClose}
+      send={() =>
+        client.POST("/api/v1/projects/{name}/spot-checks", {
+          params,
+          body: { ...body, benign: body.benign || null },
+        })
+      }
     >
       <Hint>
         The slides are drawn from those that only the last model has graded. Their readings are

@@ -48,8 +48,7 @@ export function DataTable<Row>({ label, columns, rows, sorting }: DataTableProps
         </Table.Thead>
         <Table.Tbody>
           {rows.map((row, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: rows hold no state of their own
-            <Table.Tr key={index}>
+            <Table.Tr key={keyOf(row, index)}>
               {shown.map(({ title, cell, kind }) => (
                 <Table.Td key={title} data-kind={kind}>
                   {present(cell(row))}
@@ -95,4 +94,10 @@ export function Scrolling({ label, children }: { label: string; children: ReactN
 function present(value: ReactNode): ReactNode {
   if (typeof value === "number") return value.toLocaleString();
   return value ?? <span className={classes.missing}>–</span>;
+}
+
+/** A dialog that was opened from a row must never pass to another when the list changes. */
+function keyOf(row: unknown, index: number): string {
+  const { id, name } = row as { id?: unknown; name?: unknown };
+  return id ? String(id) : `${index} ${name}`;
 }

@@ -1,7 +1,6 @@
 /** Columns and filters that several tables have. */
 
-import { Badge, Button, type ButtonProps, Text } from "@mantine/core";
-import type { ComponentProps } from "react";
+import { Badge, Text } from "@mantine/core";
 import type { Schemas } from "@/api/client";
 import { formatTime } from "@/components/format";
 import { useProject } from "@/shell/context";
@@ -79,10 +78,6 @@ export const SUPERSEDED: Filter<"superseded"> = {
   title: "Standing",
   words: { false: "Still standing", true: "Replaced" },
 };
-
-export function RowButton(props: ButtonProps & ComponentProps<"button">) {
-  return <Button variant="subtle" size="compact-xs" {...props} />;
-}
 
 export function useLabelFilter<Name extends string>(name: Name, title: string): Filter<Name> {
   return { name, title, words: classWords(useProject().scheme) };

@@ -1,10 +1,11 @@
-import { Alert, Button, Group, Stack, Text } from "@mantine/core";
-import { IconAlertTriangle, IconInfoCircle } from "@tabler/icons-react";
+import { Alert, Group, Stack, Text } from "@mantine/core";
+import { IconInfoCircle } from "@tabler/icons-react";
 import { api, type Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
-import { notifyError } from "@/components/states";
+import { Warning } from "../shared/Card";
 import { ButtonLink } from "../shared/links";
-import { pollEvery, refresh, useProjectParams, useSettings } from "../shared/queries";
+import { pollEvery, useProjectParams, useSettings } from "../shared/queries";
+import { EncodeButton } from "../shared/WorkStatus";
 
 type Coverage = Schemas["Coverage"];
 
@@ -54,33 +55,16 @@ export function CoverageAlerts() {
 }
 
 function Outdated({ count }: { count: number }) {
-  const params = useProjectParams();
-  const encoding = useSettings().data?.encoding;
-  const renew = api.useMutation("put", "/api/v1/projects/{name}/encoding", {
-    onSuccess: refresh,
-    onError: notifyError,
-  });
-  if (!encoding) return null;
+  if (!useSettings().data?.encoding) return null;
   return (
-    <Alert
-      color="yellow"
-      title={`Release 0.1 chose the patches of ${counted(count, "slide")}`}
-      icon={<IconAlertTriangle />}
-    >
+    <Warning title={`Release 0.1 chose the patches of ${counted(count, "slide")}`}>
       <Stack gap="xs" align="start">
         <Text size="sm">
           It could take pen ink for tissue, and miss fat and pale stains. Choosing them again keeps
           every label and setting. Grading goes on meanwhile.
         </Text>
-        <Button
-          variant="default"
-          size="xs"
-          loading={renew.isPending}
-          onClick={() => renew.mutate({ params, body: encoding })}
-        >
-          Choose patches again
-        </Button>
+        <EncodeButton>Choose patches again</EncodeButton>
       </Stack>
-    </Alert>
+    </Warning>
   );
 }

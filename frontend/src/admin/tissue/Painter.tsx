@@ -7,7 +7,8 @@ import { messageOf, statusOf } from "@/api/errors";
 import { Loaded } from "@/components/states";
 import { useKeys } from "@/keys/useKeys";
 import { Viewer } from "@/viewer/Viewer";
-import { FormDialog, notifyDone } from "../shared/forms";
+import { Dialog, SMALL } from "../shared/actions";
+import { notifyDone } from "../shared/forms";
 import { refresh } from "../shared/queries";
 import { Brushes, type Tool } from "./Brushes";
 import { Legend } from "./legend";
@@ -15,7 +16,6 @@ import type { Stroke } from "./strokes";
 import classes from "./tissue.module.css";
 
 const PATH = "/api/v1/slides/{slide_id}/correction";
-const BUTTON = { variant: "default", size: "xs" };
 const TOOLS = [
   { value: "move", label: "Move" },
   { value: "add", label: "Add tissue" },
@@ -102,11 +102,11 @@ function Easel({ slideId, picture, saved }: PainterProps & { saved: Saved }) {
             onChange={setBrushPx}
           />
           <Group gap="xs" ml="auto">
-            <Button {...BUTTON} disabled={!canUndo} onClick={undo}>
+            <Button {...SMALL} disabled={!canUndo} onClick={undo}>
               Undo
             </Button>
             <Button
-              {...BUTTON}
+              {...SMALL}
               disabled={busy || strokes.length === 0}
               onClick={() => change({ strokes: [], cleared: strokes })}
             >
@@ -131,7 +131,7 @@ function Easel({ slideId, picture, saved }: PainterProps & { saved: Saved }) {
           <Alert color="red" p="xs">
             {messageOf(save.error)}{" "}
             {statusOf(save.error) === 409 && (
-              <Button {...BUTTON} size="compact-xs" onClick={discard}>
+              <Button {...SMALL} size="compact-xs" onClick={discard}>
                 Load it again
               </Button>
             )}
@@ -165,7 +165,7 @@ function AskBeforeLeaving() {
   useWindowEvent("beforeunload", (event) => event.preventDefault());
   return (
     blocker.state === "blocked" && (
-      <FormDialog
+      <Dialog
         title="Leave without saving?"
         action="Leave"
         drastic
@@ -173,7 +173,7 @@ function AskBeforeLeaving() {
         onClose={blocker.reset}
       >
         <Text size="sm">What you have painted since the last save will be lost.</Text>
-      </FormDialog>
+      </Dialog>
     )
   );
 }
