@@ -34,6 +34,11 @@ def test_a_row_never_takes_another_slide(finder, written):
         finder.find(written)
 
 
+def test_a_row_with_the_wrong_folder_is_told_where_a_slide_of_its_name_is(finder):
+    with pytest.raises(PathalError, match=r"If one/S24.01.svs is meant"):
+        finder.find(r"D:\scans\S24.01.svs")
+
+
 def test_a_name_that_fits_two_slides_is_refused(finder):
     with pytest.raises(PathalError, match=r"one/twin.svs and two/twin.svs"):
         finder.find("twin")

@@ -49,7 +49,7 @@ def get_user(session: Session, name: str) -> User:
 def create_user(session: Session, actor: User | None, name: str, *, is_admin: bool = False) -> User:
     name = name.strip().lower()
     if not re.fullmatch(r"\w[\w.@+'-]{0,99}", name):
-        raise PathalError("A user name has 1 to 100 letters, digits and . @ + ' - _, no spaces.")
+        raise PathalError("A user name has no spaces: only up to 100 letters, digits and .@+'-_")
     session.lock_server()
     if find_user(session, name):
         raise ConflictError(f"There is already a user called '{name}'.")

@@ -154,8 +154,7 @@ class Layout:
             self._refuse(f"The manifest has two columns named '{heading}'. Rename one.")
         elif column == "label" and rivals and found[0] in {"grade", "class"}:
             self._refuse(
-                f"Both '{heading}' and '{rivals[0]}' could hold the labels. "
-                "Name the label column in the options.",
+                f"Both '{heading}' and '{rivals[0]}' could hold the labels. Say which one does.",
                 hint=f"For example: --column label={heading}",
             )
         else:
@@ -165,7 +164,7 @@ class Layout:
         if not self.positions.keys() & {"file", "patient", "case"}:
             self._refuse(
                 f"The manifest has no column of file names, patients or cases. "
-                f"{self._its_columns()} Say in the options which one names the slides.",
+                f"{self._its_columns()} Say which one names the slides.",
                 hint="That is --column file=HEADING.",
             )
 

@@ -32,15 +32,20 @@ class FileFinder:
         any_extension = self._names is not None or path.suffix.lower() in FEATURE_SUFFIXES
         _, matches = self._index.search(written, any_extension=any_extension)
         if not matches:
-            raise NotFoundError(
-                f"No such slide under {self.folder}. Check the name and the folder."
-            )
+            raise NotFoundError(f"No such slide under {self.folder}. {self._advice(path.name)}")
         if len(matches) > 1:
             raise PathalError(
                 f"This name fits {len(matches)} slides, such as {matches[0]} and {matches[1]}. "
                 "Write its folder and extension too."
             )
         return matches[0]
+
+    def _advice(self, name: str) -> str:
+        """A slide of that name in another folder may be another slide, so a person must decide."""
+        _, namesakes = self._index.search(name, any_extension=False)
+        if not namesakes:
+            return "Check the name and the folder."
+        return f"If {namesakes[0]} is meant, write that, or leave the folders out."
 
     def _relative(self, path: Path) -> str:
         if not path.is_relative_to(self.folder):

@@ -1,5 +1,6 @@
-"""A manifest's first rows, with what each column would be taken for."""
+"""A manifest's first values, with what each column would be taken for."""
 
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from pathal.sources.manifests.features import FeatureSource, is_table
 from pathal.sources.manifests.records import open_manifest
 from pathal.sources.manifests.schemas import CohortOptions, Setting
 
-ROWS_SHOWN = 4
+VALUES_SHOWN = 4
+ROWS_READ = 200
 MAX_COLUMNS_SHOWN = 300
 MAX_CELL_LENGTH = 120
 
@@ -19,7 +21,7 @@ class ColumnPreview(Output):
     heading: str
     columns: list[str] = Field(description="What it is read as. With none, it is kept as it is.")
     ignored: bool
-    cells: list[str]
+    cells: list[str] = Field(description="Its first different values.")
 
 
 class ManifestPreview(Output):
@@ -32,7 +34,7 @@ def preview_manifest(
     manifest: Path, features: Path | None, options: CohortOptions, setting: Setting
 ) -> ManifestPreview:
     table, layout = open_manifest(manifest, options, setting)
-    rows = list(islice(table.rows, ROWS_SHOWN))
+    rows = list(islice(table.rows, ROWS_READ))
     taken: set[str] = set()
     if features and is_table(features) and features.resolve() == manifest.resolve():
         taken.update(FeatureSource(features, manifest, options, setting).columns)
@@ -43,10 +45,16 @@ def preview_manifest(
                 heading=heading,
                 columns=[column for column, its in layout.positions.items() if its == at],
                 ignored=at in layout.ignored,
-                cells=[row.cells[at][:MAX_CELL_LENGTH] for row in rows],
+                cells=_first_values(row.cells[at] for row in rows),
             )
             for at, heading in shown[:MAX_COLUMNS_SHOWN]
         ],
         feature_columns=len(taken),
         faults=list(map(str, layout.faults)),
     )
+
+
+def _first_values(cells: Iterable[str]) -> list[str]:
+    """Labels are often in a few rows only, and a site in long runs."""
+    different = dict.fromkeys(cell[:MAX_CELL_LENGTH] for cell in cells if cell)
+    return list(different)[:VALUES_SHOWN]

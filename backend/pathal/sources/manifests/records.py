@@ -171,7 +171,7 @@ class Records:
         if not used:
             raise PathalError(
                 "The manifest has no column of file names, and no slide's name or folder begins "
-                "with one of its patients or cases. Say in the options which column names the "
+                "with one of its patients or cases. Say which column names the "
                 "files, or give a pattern that finds the patient in a name.",
                 hint="That is --column file=HEADING, or --patient-pattern.",
             )

@@ -29,6 +29,8 @@ class SealedSet(Output):
 class NewSpotCheck(Input, json_schema_serialization_defaults_required=True):
     slides: int = Field(default=100, ge=1, le=5000)
     benign: Line | None = Field(
-        default=None, description="The class that is not cancer. Unset: the lowest grade, if any."
+        default=None,
+        description="The class that is not cancer. Unset: the lowest grade, or the class called "
+        "benign, negative or normal.",
     )
     seed: int = Field(default=0, ge=0, lt=2**63)

@@ -1,10 +1,12 @@
 """How often is the model wrong about the slides that only it has graded?"""
 
 import random
+from contextlib import suppress
 
 from sqlalchemy import select
 
-from pathal.core.errors import ConflictError
+from pathal.core.errors import ConflictError, PathalError
+from pathal.core.finishing.goal import negative_class
 from pathal.platform import audit_log
 from pathal.platform.database import Session
 from pathal.platform.models.accounts import User
@@ -33,7 +35,9 @@ def start_spot_check(
     lock(session, project)
     round_ = require_todays_classes(trained_round(session, project, None))
     question = round_.question
-    benign = round_.class_ids[0] if round_.scheme.ordered else None
+    benign = None
+    with suppress(PathalError):
+        benign = round_.class_ids[negative_class(round_.scheme)]
     if request.benign is not None:
         benign = round_.class_ids[question.scheme.parse(request.benign).index]
     if same := repeated(session, Sample, _STARTED, round_, request):
