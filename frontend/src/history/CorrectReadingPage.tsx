@@ -56,7 +56,7 @@ function Correction({ reading }: { reading: OwnReading }) {
 
   return (
     <Workstation
-      title={deferred ? "Answer" : "Correct"}
+      title={deferred ? "Answer" : "Change your answer"}
       aside={
         newer?.summary ?? (
           <Label label={reading.label} gleason={reading.gleason} otherwise={reading.outcome} />

@@ -191,5 +191,5 @@ function Action({ row }: { row: Row }) {
   }
   // An undone slide is back in the queue, and a blind grade is followed by its verdict.
   if (row.outcome === "withdrawn" || row.in_review || row.assignment_id === null) return null;
-  return link("Correct", "reading");
+  return link("Change", "reading");
 }

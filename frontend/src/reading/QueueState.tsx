@@ -75,7 +75,7 @@ function EmptyQueue({ queue }: { queue: Queue }) {
 }
 
 function Reasons({ queue, status }: { queue: Queue; status: Schemas["QueueStatus"] }) {
-  const { name } = useProject();
+  const { name, role } = useProject();
   const review = queue.name === "review";
   const reasons = [
     [status.available, "just queued, and on the way to you"],
@@ -109,6 +109,9 @@ function Reasons({ queue, status }: { queue: Queue; status: Schemas["QueueStatus
           </List.Item>
         ))}
       </List>
+      {role === "admin" && !review && status.need_another_reader > 0 && (
+        <p>An admin can look up the model's labels, and so never gets a goal's blind sample.</p>
+      )}
     </Empty>
   );
 }

@@ -13,6 +13,8 @@ export interface Case extends Assignment, Task {
 }
 
 const RENEW_MS = 20_000;
+/** While the queue is empty. A round refills it within seconds. */
+const ASK_AGAIN_MS = 4000;
 /** After this long away, a reader's slides are left to expire and go to someone else. */
 const RELEASE_AFTER_MS = 10 * 60_000;
 
@@ -40,7 +42,7 @@ export function useQueue(queue: QueueName) {
       return [data, data?.upcoming].filter((each) => each != null);
     },
     gcTime: 0,
-    refetchInterval: away ? false : RENEW_MS,
+    refetchInterval: ({ state }) => !away && (state.data?.length === 0 ? ASK_AGAIN_MS : RENEW_MS),
   });
 
   const leased = lease.data;

@@ -134,9 +134,9 @@ function Study({ overview, rounds }: { overview: Overview; rounds: Round[] }) {
         </Paper>
       )}
       <CardPair>
-        <SetsCard rounds={finished} />
-        <PoolCard flow={overview.pool_flow} />
         <LabelsCard counts={overview.labels} />
+        <SetsCard finished={finished} />
+        <PoolCard flow={overview.pool_flow} />
         <ReviewCard />
       </CardPair>
     </>

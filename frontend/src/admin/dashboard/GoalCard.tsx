@@ -1,14 +1,20 @@
 import { Alert, Badge, Button, Group, SimpleGrid, Text } from "@mantine/core";
 import { usePrevious } from "@mantine/hooks";
 import { useEffect, useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import { api, client, type Schemas } from "@/api/client";
 import { counted, formatPercent } from "@/components/format";
 import { Loaded } from "@/components/states";
-import { DialogButton, SMALL } from "../shared/actions";
+import { ActionButton, DialogButton, SMALL } from "../shared/actions";
 import { Card, Hint } from "../shared/Card";
 import { toPercent } from "../shared/fields";
 import { Figure } from "../shared/figures";
-import { isUnderWay, refresh, useProjectParams, useRounds } from "../shared/queries";
+import {
+  isUnderWay,
+  refresh,
+  useProjectParams,
+  useRounds,
+  useTrainedRounds,
+} from "../shared/queries";
 import { EndGoal, GoalForm, type Terms } from "./GoalForm";
 import { NextStep } from "./NextStep";
 
@@ -69,9 +75,11 @@ function Outlook({ goal, next_step: step }: Schemas["Outlook"]) {
       {goal ? (
         <>
           <Text fz="lg" fw={500}>
-            {goal.sentence ?? `${goal.aim}, with ${formatPercent(goal.confidence)} confidence.`}
+            {goal.sentence ??
+              `Still to prove, with ${formatPercent(goal.confidence)} confidence: ${goal.aim.replace(/^A/, "a")}.`}
           </Text>
           <Figures goal={goal} />
+          {goal.state === "met" && <Afterwards goal={goal} />}
           {goal.out_of_reach && (
             <OutOfReach goal={goal} onChoose={(max_error) => open({ ...goal, max_error })} />
           )}
@@ -134,6 +142,40 @@ function Figures({ goal }: { goal: Goal }) {
         />
       )}
     </SimpleGrid>
+  );
+}
+
+/** A goal freezes its model early, so most readings come too late for it. */
+function Afterwards({ goal }: { goal: Goal }) {
+  const params = useProjectParams();
+  const rounds = useRounds().data;
+  const last = useTrainedRounds()?.at(-1);
+  const body = { informative: 0, confident: 0, noisy: 0 };
+  return (
+    <>
+      {goal.sample_against > 0 && (
+        <Hint>
+          The sample may have a higher share of errors than the bound. Only the model's surest
+          labels were kept, and people read the rest.
+        </Hint>
+      )}
+      {last?.by_goal && (
+        <Group justify="space-between" wrap="nowrap">
+          <Hint>
+            The scores, the report and the model to download are of round {last.number}, which had{" "}
+            {counted(last.metrics.labels_used, "label")} to learn from. Training again changes no
+            final label.
+          </Hint>
+          <ActionButton
+            flex="none"
+            disabled={rounds?.some(isUnderWay)}
+            send={() => client.POST("/api/v1/projects/{name}/rounds", { params, body })}
+          >
+            Train on all readings
+          </ActionButton>
+        </Group>
+      )}
+    </>
   );
 }
 

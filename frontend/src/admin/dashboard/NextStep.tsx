@@ -2,10 +2,11 @@ import { Button, Divider, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Schemas } from "@/api/client";
-import { useProject } from "@/shell/context";
+import { api } from "@/api/client";
 import { projectPath } from "@/shell/roles";
 import { DownloadButton, ExportMenu } from "../shared/download";
 import { ButtonLink } from "../shared/links";
+import { useProjectParams } from "../shared/queries";
 
 interface NextStepProps {
   step: Schemas["NextStep"];
@@ -14,20 +15,22 @@ interface NextStepProps {
 }
 
 export function NextStep({ step, hasGoal, onSetGoal }: NextStepProps) {
-  const { name } = useProject();
-  const workstation = (screen: string, words: string) => (
-    <Button component={Link} to={projectPath(name, screen)}>
-      {words}
-    </Button>
-  );
   // Workers and encoding have their own notices, at the top of the page.
   const actions: Partial<Record<typeof step.code, ReactNode>> = {
     import: <ButtonLink to="import">Import slides</ButtonLink>,
     goal: <Button onClick={onSetGoal}>{hasGoal ? "Change the goal" : "Set a goal"}</Button>,
     invite: <ButtonLink to="people">Invite a reader</ButtonLink>,
     rounds: <ButtonLink to="rounds">Open the rounds</ButtonLink>,
-    read: workstation("grade", "Start grading"),
-    review: workstation("review", "Start reviewing"),
+    read: (
+      <Start queue="queue" screen="grade">
+        Start grading
+      </Start>
+    ),
+    review: (
+      <Start queue="review" screen="review">
+        Start reviewing
+      </Start>
+    ),
     download: (
       <>
         <DownloadButton address={{ path: "/api/v1/projects/{name}/report" }}>Report</DownloadButton>
@@ -47,5 +50,24 @@ export function NextStep({ step, hasGoal, onSetGoal }: NextStepProps) {
         </Group>
       </Group>
     </>
+  );
+}
+
+interface StartProps {
+  queue: "queue" | "review";
+  screen: string;
+  children: string;
+}
+
+/** Absent if no waiting slide could go to this admin, who never gets a goal's sample. */
+function Start({ queue, screen, children }: StartProps) {
+  const params = useProjectParams();
+  const status = api.useQuery("get", `/api/v1/projects/{name}/${queue}/status`, { params }).data;
+  return (
+    !!status?.available && (
+      <Button component={Link} to={projectPath(params.path.name, screen)}>
+        {children}
+      </Button>
+    )
   );
 }

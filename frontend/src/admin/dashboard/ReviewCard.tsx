@@ -13,14 +13,7 @@ export function ReviewCard() {
     { params: useProjectParams() },
     { refetchInterval: pollEvery(false) },
   );
-  return (
-    <Card
-      title="Flags against controls"
-      description="Controls are unflagged labels, drawn at random and reviewed alike."
-    >
-      <Loaded query={summary}>{(loaded) => <Summary {...loaded} />}</Loaded>
-    </Card>
-  );
+  return <Loaded query={summary}>{(loaded) => <Summary {...loaded} />}</Loaded>;
 }
 
 function Summary(summary: Schemas["ReviewSummary"]) {
@@ -30,8 +23,12 @@ function Summary(summary: Schemas["ReviewSummary"]) {
     { name: "Controls", ...controls },
     ...(held_out.reviewed ? [{ name: "Held out", ...held_out }] : []),
   ];
+  if (!(rows.some(({ reviewed }) => reviewed) || audit || disputes_settled)) return null;
   return (
-    <>
+    <Card
+      title="Flags against controls"
+      description="Controls are unflagged labels, drawn at random and reviewed alike."
+    >
       <DataTable
         label="Flags against controls"
         rows={rows}
@@ -66,6 +63,6 @@ function Summary(summary: Schemas["ReviewSummary"]) {
       {disputes_settled > 0 && (
         <Hint>Review also settled {counted(disputes_settled, "dispute")}.</Hint>
       )}
-    </>
+    </Card>
   );
 }

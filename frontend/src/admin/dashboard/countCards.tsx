@@ -7,7 +7,7 @@ import { classColour } from "@/components/colours";
 import { className } from "@/components/labels";
 import { useProject } from "@/shell/context";
 import classes from "../admin.module.css";
-import { Card, Hint } from "../shared/Card";
+import { Card } from "../shared/Card";
 import { DECISION_COLOURS } from "../shared/colours";
 import type { FinishedRound } from "../shared/queries";
 import { DECISIONS, POOL_EXITS } from "../shared/words";
@@ -33,7 +33,10 @@ function RoundBars({ rounds, bars }: { rounds: number[]; bars: Bars[] }) {
   return <Chart option={option} height={220} label={`Slides by round. ${spoken}`} />;
 }
 
-export function SetsCard({ rounds }: { rounds: FinishedRound[] }) {
+/** A goal queues slides itself, so its rounds choose none. */
+export function SetsCard({ finished }: { finished: FinishedRound[] }) {
+  const rounds = finished.filter(({ by_goal }) => !by_goal);
+  if (rounds.length === 0) return null;
   const bars = (["informative", "confident", "noisy"] as const).map((set) => ({
     name: DECISIONS[set],
     color: DECISION_COLOURS[set],
@@ -55,6 +58,7 @@ const POOL_BARS = [
 ] as const;
 
 export function PoolCard({ flow }: { flow: Schemas["PoolFlow"][] }) {
+  if (!flow.some(({ entered }) => entered > 0)) return null;
   const bars = POOL_BARS.map(([key, name, color]) => ({
     name,
     color,
@@ -63,11 +67,7 @@ export function PoolCard({ flow }: { flow: Schemas["PoolFlow"][] }) {
   }));
   return (
     <Card title="In and out of the noisy pool">
-      {flow.some(({ entered }) => entered > 0) ? (
-        <RoundBars rounds={flow.map(({ round }) => round)} bars={bars} />
-      ) : (
-        <Hint>No round has flagged a label yet.</Hint>
-      )}
+      <RoundBars rounds={flow.map(({ round }) => round)} bars={bars} />
     </Card>
   );
 }

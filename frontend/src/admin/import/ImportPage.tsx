@@ -7,7 +7,7 @@ import { Page } from "@/components/Page";
 import { Card } from "../shared/Card";
 import { Folded } from "../shared/fields";
 import { Form } from "../shared/forms";
-import { useProjectParams } from "../shared/queries";
+import { slideCount, useOverview, useProjectParams } from "../shared/queries";
 import { useAddressState } from "../shared/useAddressState";
 import { WorkStatus } from "../shared/WorkStatus";
 import { NameOptions } from "./ImportOptions";
@@ -89,16 +89,19 @@ interface ImportFieldsProps extends SourceProps {
 }
 
 function ImportFields({ source, relink, marks, onChange }: ImportFieldsProps) {
+  const overview = useOverview().data;
   return (
     <>
       <Card title="Folder" description="The open folder is imported, with the folders inside it.">
         <FolderFields source={source} />
-        <Checkbox
-          label="The project's slides have moved to this folder"
-          description="Only finds them again: by their content, or by name if they have only features. Their labels stay."
-          checked={relink}
-          onChange={(event) => onChange({ relink: event.currentTarget.checked })}
-        />
+        {overview && slideCount(overview) > 0 && (
+          <Checkbox
+            label="The project's slides have moved to this folder"
+            description="Only finds them again: by their content, or by name if they have only features. Their labels stay."
+            checked={relink}
+            onChange={(event) => onChange({ relink: event.currentTarget.checked })}
+          />
+        )}
       </Card>
       {!relink && (
         <Card title="Patients and labels">

@@ -107,8 +107,10 @@ function Imported({ report, jobId }: { report: Report; jobId: number }) {
       title="Imported"
       description={
         <>
-          Workers then check and encode each slide. Any that they cannot use are{" "}
-          <TextLink to="slides?state=unusable">listed as unusable</TextLink>.
+          pathal now checks and encodes each slide. Then look through the{" "}
+          <TextLink to="slides?view=tissue">contact sheet</TextLink> and any{" "}
+          <TextLink to="slides?state=unusable">unusable slides</TextLink>, and go on from the{" "}
+          <TextLink to="dashboard">dashboard</TextLink>.
         </>
       }
       actions={

@@ -111,11 +111,11 @@ export function ManifestColumns(props: ManifestColumnsProps) {
                 columns={[
                   { title: "Heading", kind: "prose", cell: ({ heading }) => <b>{heading}</b> },
                   {
-                    title: "First rows",
+                    title: "First values",
                     kind: "prose",
                     cell: ({ cells }) => (
                       <Text inherit lineClamp={2}>
-                        {cells.map((cell) => cell || "–").join("  ·  ")}
+                        {cells.join("  ·  ") || "–"}
                       </Text>
                     ),
                   },

@@ -1,5 +1,7 @@
 import { Button, CopyButton, Group, Modal, Stack, TextInput } from "@mantine/core";
-import { Hint } from "../shared/Card";
+import { Hint, Note } from "../shared/Card";
+
+const THIS_MACHINE = ["127.0.0.1", "localhost", "[::1]"];
 
 export interface Invitation {
   name: string;
@@ -23,6 +25,12 @@ export function InvitationLink(props: Invitation & { onClose: () => void }) {
           It lets them in, with a password that they choose. It works once, for seven days, and is
           not shown again.
         </Hint>
+        {THIS_MACHINE.includes(new URL(link, location.href).hostname) && (
+          <Note>
+            This address opens only on the machine that pathal runs on. For readers elsewhere, see
+            the manual's page on deployment.
+          </Note>
+        )}
         <Group gap="xs">
           <TextInput
             aria-label="Link"

@@ -47,7 +47,7 @@ function ReaderProgress({ progress }: { progress: Schemas["ReaderProgress"][] })
     return (
       <Hint>
         Nobody has read a slide yet. <TextLink to="people">Invite your readers</TextLink>, and{" "}
-        <TextLink to="rounds">launch a round</TextLink> to fill their queue.
+        <TextLink to="dashboard">set a goal</TextLink> to fill their queue.
       </Hint>
     );
   }

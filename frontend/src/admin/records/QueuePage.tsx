@@ -82,8 +82,8 @@ export function QueuePage() {
         ]}
         empty={
           <Empty title="Nothing is waiting" icon={IconListNumbers}>
-            <TextLink to="rounds">Launch a round</TextLink> to choose the next slides, or have some
-            read again.
+            A <TextLink to="dashboard">goal</TextLink> or a <TextLink to="rounds">round</TextLink>{" "}
+            chooses the next slides. You can also have some read again.
           </Empty>
         }
       />

@@ -51,6 +51,10 @@ const COLUMNS: Columns<Slide> = [
     cell: ({ model_confidence }) => model_confidence && formatPercent(model_confidence),
   },
   {
+    title: "Final label",
+    cell: ({ final_label: label }) => label && <Label label={label} short />,
+  },
+  {
     title: "Quality",
     cell: (row) => (row.state === "ready" && !row.has_image ? "No image" : <Quality {...row} />),
   },

@@ -11,7 +11,7 @@ import { useRoundChoice } from "../shared/RoundSelect";
 const TABLES: [title: string, description: string, path: Address["path"], history?: true][] = [
   [
     "Final table",
-    "Every slide's final label and its source, beside people's label and the model's. With a goal, the model's count only once it is met.",
+    "Every slide's label is in the column final_label, and final_source says who gave it. With a goal, the model's count only once it is met.",
     "/api/v1/projects/{name}/slides",
   ],
   [
@@ -44,15 +44,15 @@ export function ResultsPage() {
   const [round, roundSelect] = useRoundChoice();
   return (
     <Page title="Results" description="Each download is recorded in the audit log." width={900}>
-      <Card title="Report and model" actions={roundSelect}>
-        <Loaded query={rounds}>{() => <RoundFiles round={round} />}</Loaded>
-      </Card>
       <Card title="Tables" description="They hold file names and patient identifiers.">
         {TABLES.map(([title, description, path, history]) => (
           <Offer key={path} title={title} description={description}>
             <ExportMenu address={{ path, query: { history } }} size="xs" />
           </Offer>
         ))}
+      </Card>
+      <Card title="Report and model" actions={roundSelect}>
+        <Loaded query={rounds}>{() => <RoundFiles round={round} />}</Loaded>
       </Card>
     </Page>
   );

@@ -12,11 +12,18 @@ import { JobBadge } from "../shared/jobs";
 import { CellLink, TextLink } from "../shared/links";
 import { isFinished, type Round, useRounds } from "../shared/queries";
 import { WorkStatus } from "../shared/WorkStatus";
-import { type Columns, DataTable } from "../table/DataTable";
+import { type Column, type Columns, DataTable } from "../table/DataTable";
 import { AuditButton } from "./AuditLabels";
 import { LaunchButton } from "./LaunchRound";
 import { useLearnable } from "./QuestionChoice";
 import { UnfinishedRound } from "./UnfinishedRound";
+
+/** A goal queues slides itself, so its rounds' zeros would mislead. */
+const chosen = (title: string, set: "informative" | "confident" | "noisy"): Column<Round> => ({
+  title,
+  kind: "number",
+  cell: ({ metrics, by_goal }) => (by_goal ? metrics?.[set] || null : metrics?.[set]),
+});
 
 const columns = (titles: Record<string, string> | false): Columns<Round> => [
   {
@@ -30,10 +37,14 @@ const columns = (titles: Record<string, string> | false): Columns<Round> => [
     cell: ({ metrics }) => metrics && <TestScore {...metrics} />,
   },
   { title: "Readings used", kind: "number", cell: ({ metrics }) => metrics?.readings_used },
-  { title: "To grade", kind: "number", cell: ({ metrics }) => metrics?.informative },
-  { title: "Pseudo-labelled", kind: "number", cell: ({ metrics }) => metrics?.confident },
-  { title: "Flagged", kind: "number", cell: ({ metrics }) => metrics?.noisy },
-  { title: "Strategy", cell: ({ settings }) => <StrategyTitle strategy={settings.strategy} /> },
+  chosen("To grade", "informative"),
+  chosen("Pseudo-labelled", "confident"),
+  chosen("Flagged", "noisy"),
+  {
+    title: "Strategy",
+    cell: ({ settings, by_goal }) =>
+      by_goal ? "The goal's" : <StrategyTitle strategy={settings.strategy} />,
+  },
   { title: "Launched", cell: ({ created_at }) => formatTime(created_at) },
   {
     title: "Took",
@@ -71,8 +82,8 @@ export function RoundsPage() {
               />
             ) : (
               <Empty title="No rounds yet" icon={IconRefresh}>
-                Launch one once your <TextLink to="import">slides are imported</TextLink>. The first
-                draws the test set and queues a varied batch for grading.
+                A <TextLink to="dashboard">goal</TextLink> launches its own, or you can launch them
+                here. The first draws the test set and queues a varied batch for grading.
               </Empty>
             )
           }

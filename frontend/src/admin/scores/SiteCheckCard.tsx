@@ -3,7 +3,8 @@ import { useState } from "react";
 import type { Schemas } from "@/api/client";
 import { shortClassName } from "@/components/labels";
 import { useProject } from "@/shell/context";
-import { Card, Hint } from "../shared/Card";
+import { Card } from "../shared/Card";
+import { Folded } from "../shared/fields";
 import { EstimateText } from "../shared/figures";
 import { useKeptColumns } from "../shared/keptColumns";
 import { CellLink } from "../shared/links";
@@ -30,22 +31,28 @@ export function SiteCheckCard({ scored, set, training }: SiteCheckCardProps) {
   const column = columns.includes(chosen) ? chosen : (suspect ?? columns[0]);
   const ofModel = scored?.breakdowns.find((part) => part.column === column);
   const ofProbe = training?.columns.find(({ seen }) => seen.column === column);
-  if (column === undefined) {
-    return (
-      scored && (
-        <Card title="Site check">
-          <Hint>
-            It takes a site, scanner or other column in the manifest, with graded slides of several
-            patients for its values.
-          </Hint>
-        </Card>
-      )
-    );
-  }
+  if (column === undefined) return null;
+  const probe = training && ofProbe && (
+    <GroupTable
+      label={`Training slides by ${column.toLowerCase()}`}
+      caption={`A linear probe on ${training.slides.toLocaleString()} labelled training slides, cross-validated by patient`}
+      part={ofProbe.seen}
+      linked
+      rows={rowsOf(ofProbe.seen, training.scores, [
+        ...ofProbe.left_out,
+        { auroc: ofProbe.left_out_auroc_within },
+      ])}
+      figures={[
+        figure("Balanced accuracy", (row) => row.own.balanced_accuracy),
+        figure("AUROC", (row) => row.own.auroc),
+        figure("AUROC, group left out", (row) => row.leftOut?.auroc),
+      ]}
+    />
+  );
   return (
     <Card
       title="Site check"
-      description="A model that knows only the group has an AUROC of 0.5 within groups."
+      description={`${suspect ? "" : "It raises no warning. "}A model that has only learnt to tell these groups apart has an AUROC of 0.5 within them.`}
       actions={
         <NativeSelect
           aria-label="Column to score by"
@@ -71,23 +78,7 @@ export function SiteCheckCard({ scored, set, training }: SiteCheckCardProps) {
           ]}
         />
       )}
-      {training && ofProbe && (
-        <GroupTable
-          label={`Training slides by ${column.toLowerCase()}`}
-          caption={`A linear probe on ${training.slides.toLocaleString()} labelled training slides, cross-validated by patient`}
-          part={ofProbe.seen}
-          linked
-          rows={rowsOf(ofProbe.seen, training.scores, [
-            ...ofProbe.left_out,
-            { auroc: ofProbe.left_out_auroc_within },
-          ])}
-          figures={[
-            figure("Balanced accuracy", (row) => row.own.balanced_accuracy),
-            figure("AUROC", (row) => row.own.auroc),
-            figure("AUROC, group left out", (row) => row.leftOut?.auroc),
-          ]}
-        />
-      )}
+      {probe && ofModel && !suspect ? <Folded title="The training slides">{probe}</Folded> : probe}
     </Card>
   );
 }

@@ -57,7 +57,7 @@ export function NewProjectPage() {
           {kind !== "isup" && (
             <TextInput
               label={kind === "ordinal" ? "Grades, lowest first" : "Classes"}
-              description="Separate them with commas."
+              description={`Separate them with commas. ${kind === "nominal" ? "Call the one without disease benign, negative or normal, so that pathal knows it." : ""}`}
               placeholder={
                 kind === "ordinal" ? "normal, low grade, high grade" : "benign, carcinoma"
               }

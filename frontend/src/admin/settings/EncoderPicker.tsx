@@ -62,8 +62,9 @@ export function EncoderPicker({ spec, onChange }: EncoderPickerProps) {
           <NumberField
             label="Scale"
             description={
-              !preset &&
-              "A Hugging Face id or a folder needs it, unless it is a listed model. Most pathology encoders are trained at 0.5."
+              preset
+                ? "The scale at which the model sees the tissue, not your scanner's. Leave it as it is if in doubt."
+                : "A Hugging Face id or a folder needs it, unless it is a listed model. Most pathology encoders are trained at 0.5."
             }
             unit="µm/px"
             optional

@@ -27,7 +27,8 @@ export function SpotCheckPage() {
   const trained = useTrainedRounds();
   const none = (
     <Empty title="No spot check yet" icon={IconZoomCheck}>
-      Before you rely on the model's labels, have a random sample of them read blind.
+      Before you rely on the model's labels, have a random sample of them read blind. A goal does
+      that by itself.
     </Empty>
   );
   return (
@@ -63,7 +64,8 @@ function Start() {
   const params = useProjectParams();
   const { scheme } = useProject();
   const [body, change] = useSetState({ ...useDefaults().spot_check, benign: "" });
-  const unset = scheme.kind === "nominal" ? "None" : "The lowest grade";
+  const unset =
+    scheme.kind === "nominal" ? "The one called benign, negative or normal" : "The lowest grade";
   return (
     <FormDialog
       title="Start a spot check"
