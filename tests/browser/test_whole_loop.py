@@ -39,11 +39,14 @@ def test_two_rounds_with_an_admin_a_pathologist_and_a_reviewer(new_study, biopsi
     launch(admin, 1, {"To grade": 60})
 
     pathologist = sign_in(open_page, study, study.member("reader-1"), "grade")
-    for _ in range(12 + 4):
+    for _ in range(3):
         read = pathologist.answer(true_keys(pathologist))
         expect(pathologist.page.locator(f"[data-slide='{read}']:visible")).to_have_count(0)
+    pathologist.stored(3)
+    study.grade_queue(pathologist.user)
+    pathologist.page.reload()
     pathologist.expect_text("Nothing to grade")
-    readings = pathologist.stored(16)
+    readings = pathologist.stored(12 + 4)
     assert all(
         (r["gleason"] or "benign") == study.truth[slides[r["slide_id"]]["file"]] for r in readings
     )

@@ -23,6 +23,11 @@ def go_to(page, place):
     expect(page.get_by_role("heading", level=1)).to_have_text(tab or section)
 
 
+def come_back(page):
+    """As on a return to its tab, the page asks at once for what it would ask for within seconds."""
+    page.evaluate("window.dispatchEvent(new Event('visibilitychange'))")
+
+
 def open_folder(page, stack, name):
     press(page, str(stack.slides))
     press(page, name)

@@ -28,7 +28,7 @@ def test_a_project_is_archived_under_a_reader_brought_back_and_deleted(labelled,
     archive()
     press(page, "Delete the project")
     expect(page.get_by_role("button", name="Delete for good")).to_be_disabled()
-    page.get_by_label("Type the project's name").fill(study.name)
+    page.get_by_label(f"Type {study.name} to confirm").fill(study.name)
     press(page, "Delete for good")
     expect(page.get_by_role("heading", name="Projects")).to_be_visible()
     expect(page.get_by_role("link", name=f"{study.name} Admin", exact=True)).to_have_count(0)

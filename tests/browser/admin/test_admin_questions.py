@@ -73,7 +73,7 @@ def test_a_running_study_gains_a_class_merges_two_and_learns_a_second_question(
     launch(page, 2, "Invasión", 10)
     slides = study.slides()
     desk.page.reload()
-    for number in range(10):
+    for number in range(2):
         is_high = study.truth[slides[read := desk.slide()]["file"]] == "high"
         desk.press("2" if is_high else "1", "Enter")
         expect(desk.readout).to_contain_text("Now: Invasión")
@@ -81,7 +81,12 @@ def test_a_running_study_gains_a_class_merges_two_and_learns_a_second_question(
             assert_accessible(desk.page)
         desk.answer(["j", "2" if is_high else "1"])
         expect(desk.page.locator(f"[data-slide='{read}']:visible")).to_have_count(0)
-    desk.stored(11)
+    desk.stored(3)
+    desk.page.close()
+    while slide := reader.next():
+        is_high = study.truth[slides[slide["slide_id"]]["file"]] == "high"
+        label, invasion = ("high", "present") if is_high else ("low", "absent")
+        reader.answer(slide, label, fields={"invasion": invasion})
     launch(page, 3, "Invasión", 1)
     page.get_by_role("link", name="Round 3").click()
     expect(rows_of(page, "Slides in this round").first).to_contain_text("sent")

@@ -92,7 +92,7 @@ def test_undo_brings_the_slide_back_and_the_history_corrects_it(queued, sit):
     desk.click("History", "link")
     expect(desk.page.get_by_role("row")).to_contain_text(["Answer", "4+3 · GG 3"])
     assert_accessible(desk.page)
-    desk.click("Correct", "link")
+    desk.click("Change", "link")
     desk.answer("45")
     expect(desk.page.get_by_role("row")).to_contain_text(["Answer", "4+5 · GG 5"])
     assert [row["gleason"] for row in desk.stored(4)] == ["3+4", None, "4+3", "4+5"]

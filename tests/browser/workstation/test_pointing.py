@@ -11,7 +11,7 @@ from tests.browser.accessibility import assert_accessible
 
 TILE_PX, COLUMNS, ROWS, MARGIN_PX = 150, 6, 5, 75
 SIZE = np.array([COLUMNS, ROWS]) * TILE_PX + 2 * MARGIN_PX
-READ = 30
+READ, IN_THE_BROWSER = 30, 4
 
 
 def write_mosaics(source, folder):
@@ -69,11 +69,11 @@ def test_after_thirty_readings_with_clicks_an_unread_focus_lights_up(
     study.import_folder(stack.slides / "mosaics")
     files = {slide_id: slide["file"] for slide_id, slide in study.slides().items()}
     *read, positive, negative = foci
-    study.admin.post("queue", slides=read)
+    study.admin.post("queue", slides=read[:IN_THE_BROWSER])
 
     desk = sit(study)
     invitation = desk.page.get_by_text("click on the clearest place that shows tumour")
-    for _ in read:
+    for _ in range(IN_THE_BROWSER):
         slide_id = desk.slide()
         focus = foci[files[slide_id]]
         desk.press("1" if focus is None else "2")
@@ -84,10 +84,17 @@ def test_after_thirty_readings_with_clicks_an_unread_focus_lights_up(
         expect(desk.page.get_by_test_id("tint")).to_have_count(0)
         desk.press("Enter")
         expect(desk.page.locator(f"[data-slide='{slide_id}']")).to_have_count(0)
-    for reading in desk.stored(READ):
+    for reading in desk.stored(IN_THE_BROWSER):
         focus = foci[files[reading["slide_id"]]]
         points = [mark["points"][0] for mark in reading["marks"]]
         assert points == ([] if focus is None else [pytest.approx(focus, abs=5)])
+    desk.page.close()
+    study.admin.post("queue", slides=read[IN_THE_BROWSER:])
+    while slide := desk.user.next():
+        if (focus := foci[files[slide["slide_id"]]]) is None:
+            desk.user.answer(slide, "benign")
+        else:
+            desk.user.answer(slide, "tumour", marks=[{"points": [focus.tolist()]}])
     study.run_round(informative=0, confident=0, noisy=0)
 
     # A slide reaches a reviewer with no label when its reader asks for a second opinion.

@@ -9,7 +9,7 @@ from tests.support.lab import PASSWORD
 
 def correct_the_last(desk):
     desk.click("History", "link")
-    desk.click("Correct", "link")
+    desk.click("Change", "link")
     return desk.slide()
 
 
@@ -48,7 +48,7 @@ def test_undo_takes_back_whatever_was_done_last(queued, sit):
     assert desk.slide() == third
 
     desk.click("History", "link")
-    desk.page.get_by_role("link", name="Correct").nth(1).click()
+    desk.page.get_by_role("link", name="Change").nth(1).click()
     desk.answer("43")
     desk.click("Grade", "link")
     desk.expect_slide(third)
@@ -64,7 +64,7 @@ def test_a_correction_starts_from_the_last_answer_and_can_be_made_again_offline(
     correct_the_last(desk)
     desk.press("5", "5")
     desk.page.go_back()
-    desk.click("Correct", "link")
+    desk.click("Change", "link")
     expect(desk.readout).to_have_text("Unsuitable Out of focus")
 
     desk.page.route(READING, lambda route: route.abort())
