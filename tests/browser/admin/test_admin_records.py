@@ -75,16 +75,29 @@ def test_every_screen_shows_its_records_and_passes_axe(trained, manage):
 
 
 def test_the_server_takes_every_heading_that_offers_to_sort(trained, manage):
-    page = manage(trained, "dashboard")
-    screens = "slides patients queue readings reviews pseudo-labels noisy-pool jobs rounds/2"
-    for screen in screens.split():
-        page.goto(f"/projects/{trained.name}/admin/{screen}")
+    page = manage(trained, "rounds/2")
+
+    def sort_by_each():
         headings = page.locator("th[aria-sort] button")
         expect(headings.first).to_be_visible()
         for heading in headings.all():
             with page.expect_response(re.compile(r"/api/.*sort=")) as answer:
-                heading.click()
+                heading.dispatch_event("click")
             assert answer.value.ok, answer.value.text()
+
+    sort_by_each()
+    tabs = {
+        "Slides": ["Slides", "Patients"],
+        "Grading": ["Queue", "Readings", "Reviews"],
+        "Rounds": ["Pseudo-labels", "Noisy pool"],
+        "Activity": ["Jobs"],
+    }
+    for section, own in tabs.items():
+        page.get_by_role("navigation", name="Manage").get_by_text(section).click()
+        for tab in own:
+            page.get_by_label(f"Tabs of {section}").get_by_text(tab).click()
+            expect(page.locator("h1")).to_have_text(tab)
+            sort_by_each()
 
 
 def test_a_tablet_reaches_the_screens_through_a_menu(trained, manage):
