@@ -1,7 +1,7 @@
 """The slides that are next in line, for a reader who would otherwise wait.
 
 Each step leaves them on the goal's row. They bridge a round, the time until the next step, and the
-last answers of a sample, which may call for more readings. No query here grows with the cohort.
+last answers of a sample, which may call for more readings. No query here reads the cohort.
 """
 
 from datetime import timedelta

@@ -15,6 +15,8 @@ from pathal.core.errors import PathalError
 from pathal.core.finishing import UNREAD, Assessment, Attempt, Forecast, Outcome, least_batch
 from pathal.core.finishing.goal import Integers
 from pathal.platform.database import Session
+from pathal.platform.jobs import service as jobs
+from pathal.platform.models.jobs import JobKind
 from pathal.study.goals import attempts
 from pathal.study.goals.cohort import Model, load_cohort, load_model
 from pathal.study.goals.pacing import Pace
@@ -161,7 +163,8 @@ class _Steering:
         """Returns what is wrong, if it has to wait."""
         if self.pace.is_resting():
             return self.pace.failure
-        self.decision.picks = picks
+        if not jobs.unfinished(self.session, self.goal.project, JobKind.ROUND):
+            self.decision.picks = picks
         return None
 
     def _unqueued(self, rows: Integers) -> Integers:

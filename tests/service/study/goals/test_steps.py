@@ -56,6 +56,15 @@ def test_a_reader_who_runs_out_is_served_with_no_step(finishing):
     assert stored(run).writes == steps
 
 
+def test_a_round_that_ends_during_a_step_is_not_launched_again(finishing, meanwhile):
+    run = finishing(30)
+    run.set()
+    read(run, run.reader.next())
+    meanwhile(lambda _: True, lambda _: run.study.lab.work())
+    run.goal()
+    assert [round_["state"] for round_ in run.admin.items("rounds")] == ["done"]
+
+
 @pytest.mark.on_both_databases
 def test_answers_during_a_step_are_news_to_the_next_and_never_asked_for_again(finishing, meanwhile):
     run, answered = finishing(30), []
