@@ -81,12 +81,11 @@ def _positions(extent: float, side: float, step: float) -> Points:
 
 def _without_repeats(corners: Points, step: float) -> Points:
     """Rows cross on the inside of a bend. Drop a patch that repeats earlier ones."""
-    kept = np.empty((0, 2))
-    for corner in corners:
-        shared = np.clip(1 - np.abs(kept - corner) / step, 0, 1).prod(axis=1)
-        if shared.sum() <= MAX_REPEATED_SHARE:
-            kept = np.vstack([kept, corner])
-    return kept
+    kept = np.zeros(len(corners), dtype=bool)
+    for index, corner in enumerate(corners):
+        down, across = np.maximum(1 - np.abs(corners[kept] - corner) / step, 0).T
+        kept[index] = down @ across <= MAX_REPEATED_SHARE
+    return corners[kept]
 
 
 def _reach(mask: Mask, start: Points, direction: Points, limit: float) -> float:

@@ -1,4 +1,6 @@
-"""Morphology on masks. Reaches are in cells; a boolean shift is far quicker than SciPy's."""
+"""Morphology on masks. Reaches are in cells; a few shifts are far quicker than SciPy."""
+
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,4 +89,10 @@ def border(shape: tuple[int, ...]) -> Mask:
 
 def smooth(values: Field | Mask, side: int) -> Field:
     """The mean over a square, on the last two axes."""
-    return np.asarray(ndimage.uniform_filter(values, side, output=np.float32, axes=(-2, -1)))
+    if side not in (3, 5):
+        return np.asarray(ndimage.uniform_filter(values, side, output=np.float32, axes=(-2, -1)))
+    rows, columns = values.shape[-2:]
+    margins = [(0, 0)] * (values.ndim - 2) + [(side // 2, side // 2)] * 2
+    padded = np.pad(values, margins, mode="symmetric") * np.float32(side**-2)
+    down = reduce(np.add, (padded[..., top : top + rows, :] for top in range(side)))
+    return reduce(np.add, (down[..., left : left + columns] for left in range(side)))

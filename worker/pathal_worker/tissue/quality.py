@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+from scipy.fft import dctn
 
 from pathal.core.encoders.spec import EncodingSpec
 from pathal.core.slide_facts import Finding, Reason
@@ -125,10 +125,14 @@ def check_focus(patches: Pixels) -> Iterator[Finding]:
 def sharpness(patch: Pixels) -> float:
     """The share of the edges' energy that a slight blur removes; the stain's strength cancels."""
     green = patch[..., 1].astype(np.float32)
+    # By Parseval's theorem. The cosine transform mirrors the patch, so its border is no edge.
+    power = np.square(dctn(green - green.mean(), norm="ortho"))
+    frequencies = np.pi * np.arange(len(green)) / len(green)
+    slopes = 2 - 2 * np.cos(frequencies)
     # The first blur takes out sensor and JPEG noise, which is as sharp as ever out of focus.
     before, after = (
-        sum(float(np.square(np.diff(image, axis=axis)).sum()) for axis in (0, 1))
-        for image in (ndimage.gaussian_filter(green, sigma) for sigma in (1, 2))
+        float((kept * slopes) @ (power + power.T) @ kept)
+        for kept in (np.exp(-np.square(sigma * frequencies)) for sigma in (1, 2))
     )
     return 1 - after / before if before else 0.0
 
