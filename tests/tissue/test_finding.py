@@ -165,6 +165,37 @@ def test_a_wide_worn_ring_does_not_pass_for_the_stain_of_a_faded_core(look, pen)
     look(stained(CORE, H_AND_E, 0.15) + worn).assert_only(CORE, mark)
 
 
+@pytest.mark.parametrize("pen", ["black", "blue"])
+def test_no_patch_lies_on_mottled_dots_along_a_faded_core(look, pen):
+    dots = discs([(400, 560), (750, 680), (1100, 520)], 85)
+    worn = inked(dots, PENS[pen], mottled=True) * (0.7 + 0.6 * noise(8))[..., None]
+    look(stained(CORE, H_AND_E, 0.15) + worn).assert_only(CORE, dots)
+
+
+def test_dots_in_the_stains_own_colour_are_left_out(look):
+    dots = discs([(400, 300), (750, 130), (1100, 300), (750, 600)], 90)
+    seen = look(stained(SECTION, (0.85, 0.3, 0.4), 0.7) + inked(dots, PENS["green"]))
+    seen.assert_only(SECTION, dots)
+
+
+def test_speckled_dab_and_the_pale_counterstain_between_are_found_on_yellowed_glass(look):
+    speckles = CORE & (noise(8, seed=4) > 0.6) & (noise(256) > 0.4)
+    density = stained(CORE, HAEMATOXYLIN, 0.06) + stained(speckles, DAB, 0.8)
+    look(density, glass=(238, 227, 190)).assert_only(CORE)
+
+
+def test_a_faint_hairline_is_left_out_of_the_fat_that_it_crosses(look):
+    hairline = shape("line", [(700, 0), (730, HEIGHT)], 1, 10)
+    look(fat() + inked(hairline, (205, 205, 205))).assert_only(SECTION, hairline)
+
+
+def test_the_seams_of_a_scanners_stripes_cost_no_tissue(look):
+    seams = np.broadcast_to(np.arange(WIDTH) % 250 < 6, (HEIGHT, WIDTH))
+    seen = look(stained(SECTION, H_AND_E) + inked(seams, (235, 235, 235)))
+    seen.assert_only(SECTION)
+    assert seen.codes == set()
+
+
 def test_a_red_stroke_does_not_take_the_dab_beside_it(look):
     stroke = shape("line", [(170, 150), (200, 900)], 1, 110)
     density = stained(SECTION & ~LEFT, HAEMATOXYLIN, 0.12) + stained(SECTION & LEFT, DAB)

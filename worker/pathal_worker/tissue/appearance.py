@@ -68,7 +68,12 @@ def _detail(fine: Image.Image) -> Field:
     cells = (
         apart[::2, ::2] + apart[::2, 1::2] + apart[1::2, ::2] + apart[1::2, 1::2]
     ) / np.float32(16)
-    return smooth(ndimage.grey_opening(cells, 2), 3)
+    # A grey opening by two cells, which SciPy takes ten times as long over.
+    for extreme, margin in ((np.minimum, (0, 1)), (np.maximum, (1, 0))):
+        cells = np.pad(cells, margin, mode="edge")
+        cells = extreme(cells[1:], cells[:-1])
+        cells = extreme(cells[:, 1:], cells[:, :-1])
+    return smooth(cells, 3)
 
 
 def _glass(colour: Field, grain: Field, white: Mask, black: Mask) -> tuple[Field, float]:
@@ -82,8 +87,8 @@ def _glass(colour: Field, grain: Field, white: Mask, black: Mask) -> tuple[Field
     unseen = np.full(3, level, dtype=np.float32), 0.0
     scanned = ~white & ~black
     even = scanned & (grain < MAX_GLASS_GRAIN) & (colour[1] > MIN_GLASS)
-    if has_white:  # Then white may be the glass, and what is even may be a pale stain.
-        even &= colour[1] > 0.95 * colour[[0, 2]].max(axis=0)
+    # What is even and pink is a stain. Beside white, which may be the glass, it need only be pale.
+    even &= colour[1] > (0.95 if has_white else 0.87) * colour[[0, 2]].max(axis=0)
     if even.sum() <= 0.02 * scanned.sum():
         return unseen
 

@@ -45,27 +45,33 @@ class _Clues(NamedTuple):
     ring: float  # 1 for an even band that closes on itself
     band: float  # from 0 to 1: how long it is, and how even in width
     strange_band: float  # the same, as far as its colour is strange too
+    strange_dot: float  # likewise, how round it is
+    strange_on_glass: float  # and how much of what lies round it is bare glass
+    mixture: float  # how far its cells differ in hue, and not only in the amount of one dye
 
 
 # A logistic regression, as `python -m benchmarks ink-weights` prints it. Run that again after any
 # change to a clue, to the suspects or to the slide's stains.
 WEIGHTS = _Clues(
-    grain=-1.4,
+    grain=-1.5,
     least_grain=-0.9,
-    speckle=-1.6,
+    speckle=-1.7,
     strength=2.3,
-    strangeness=0.6,
-    garishness=8.7,
+    strangeness=0.5,
+    garishness=9.0,
     like_h_and_e=-1.3,
-    overlay=1.9,
-    raggedness=-0.8,
-    roughness=-1.5,
-    excess_width=-3.6,
-    ring=4.6,
-    band=0.9,
-    strange_band=2.0,
+    overlay=1.7,
+    raggedness=-0.9,
+    roughness=-1.2,
+    excess_width=-3.1,
+    ring=4.5,
+    band=1.3,
+    strange_band=2.5,
+    strange_dot=1.0,
+    strange_on_glass=0.9,
+    mixture=-0.5,
 )
-_BIAS = -13.4
+_BIAS = -14.7
 
 
 @dataclass(frozen=True)
@@ -100,12 +106,15 @@ def judge(
     densities = blurred[:, core]
     strengths = np.linalg.norm(densities, axis=0)
     least_grain, grain = np.quantile(look.grain_for(look.grain[box][core], strengths), (0.1, 0.5))
-    speckle = np.abs(stains.filter_for(hue) @ (look.density[:, *box][:, core] - densities))
+    detail = look.density[:, *box][:, core] - densities
+    speckle = np.abs(stains.filter_for(hue) @ detail)
     raggedness, roughness = (
         ((smooth(cells, side) > 0.5) ^ cells).sum() / rim.sum() for side in (deepest | 1, 9)
     )
     usual_width, band = _as_band(depth[cells])
     strangeness = np.log1p(stains.strangeness(hue))
+    is_strange = min(strangeness / 4, 1)
+    is_glass = np.linalg.norm(blurred[:, outside], axis=0) < 0.3 * stains.strength + 0.02
     red, green, blue = hue
     coolness = (red - green) * (stains.hue[0] < stains.hue[1] + 0.05)
     clues = _Clues(
@@ -123,7 +132,10 @@ def judge(
         excess_width=max(0, np.log(usual_width * look.cell_um / USUAL_STROKE_UM)),
         ring=raggedness < 0.7 and (without_holes(cells) & ~cells).sum() > 0.3 * cells.sum(),
         band=band,
-        strange_band=band * min(strangeness / 4, 1),
+        strange_band=is_strange * band,
+        strange_dot=is_strange * np.interp(cells.sum() / (np.pi * deepest**2), (1.6, 2.6), (1, 0)),
+        strange_on_glass=is_strange * is_glass.mean(),
+        mixture=_mixture(detail, densities.mean(axis=1)),
     )
     return Assessment(region, clues, float(np.dot(clues, WEIGHTS)) + _BIAS, dye, width_um)
 
@@ -143,6 +155,14 @@ def _as_band(depth: NDArray[np.uint8]) -> tuple[float, float]:
     unevenness = np.log(4 * (depth.mean() - 0.5) / width)
     is_long = np.interp(length, (1.3, 2.3), (0, 1))
     return width, float(is_long * np.interp(unevenness, (0.1, 0.3), (1, 0)))
+
+
+def _mixture(detail: Field, colour: Field) -> float:
+    """The cells' detail across their mean colour, over that along it."""
+    hue = colour / np.linalg.norm(colour)
+    along = hue @ detail
+    across = np.linalg.norm(detail - np.outer(hue, along), axis=0)
+    return float(np.log((np.median(across) + 0.002) / (np.median(np.abs(along)) + 0.002)))
 
 
 def _overlay(darkness: Field, inside: Mask, outside: Mask, rim: Mask, strength: float) -> float:

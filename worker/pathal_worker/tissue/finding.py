@@ -7,6 +7,7 @@ import numpy as np
 
 from pathal_worker.tissue.appearance import Appearance
 from pathal_worker.tissue.edges import find_lines
+from pathal_worker.tissue.hairlines import find_hairlines
 from pathal_worker.tissue.ink import find_marks
 from pathal_worker.tissue.masks import (
     Mask,
@@ -66,6 +67,7 @@ class TissueMap:
 def map_tissue(look: Appearance, *, drop_ink: bool = True) -> TissueMap:
     lines = find_lines(look)
     ink, edges = find_marks(look, lines)
+    edges |= find_hairlines(look.density) & ~ink
     ink &= drop_ink
     barred = ink | edges
     hues = _hues(look)
@@ -86,6 +88,7 @@ class _Hues(NamedTuple):
     faint: Mask  # barely so, and with more grain than the glass
     tinted: Mask  # barely so, whatever its grain
     dull: Mask  # grainy, and grey or brown
+    speckled: Mask  # grainy and dense in most cells, in any colour or mix of colours
     bleached: Mask  # grainy, and too pale to have a colour, as fat can be
     brown: Mask  # as strongly as DAB
     specks: Mask  # single cells and small clusters, away from other tissue
@@ -112,6 +115,7 @@ def _hues(look: Appearance) -> _Hues:
         faint=(tint > FAINT_CHROMA) & above_glass,
         tinted=tint > 2 * FAINT_CHROMA,
         dull=filled & grainy & ~clear & (most > CLEAR_CHROMA),
+        speckled=smooth(filled & grainy & (most > CLEAR_CHROMA), 5) > 0.5,
         bleached=smooth(grainy & (most < DENSE / 2), 3) > 0.5,
         brown=yellowish & (chroma > 2 * CLEAR_CHROMA),
         specks=dots & ~widen(large, look.cells(300)),
@@ -127,10 +131,13 @@ def _tissue(look: Appearance, hues: _Hues, barred: Mask, edges: Mask) -> tuple[M
     # Mountant and dirt are brown or grey too, so these colours need size or a stain beside them.
     free = ~barred & ~beside_edge
     brown = hues.dull & hues.brown & ~barred
-    grey = opened(hues.dull & free, look.cells(100)) | opened(hues.bleached & free, look.cells(200))
-    seen |= pieces_over(section_cells, grey & hues.dull)
+    solid = opened(hues.speckled & free, look.cells(100))
+    grey = solid | opened(hues.bleached & free, look.cells(200))
+    seen |= pieces_over(section_cells, solid)
     seen |= pieces_over(look.area_cells(MIN_BROWN_PIECE_MM2), brown & free)
-    seen |= pieces_touching(widen(seen, 2), grey | brown)
+    # A pale counterstain goes right up to DAB, and is wider than the smear that JPEG leaves.
+    pale = opened(closed(hues.faint | hues.dull, 1) & free, look.cells(200))
+    seen |= pieces_touching(widen(seen, 2), grey | brown | pale)
 
     # Cracks close, but not the neck between two cores of a microarray.
     seen |= opened(closed(seen, look.cells(GAP_UM / 2)), look.cells(100))

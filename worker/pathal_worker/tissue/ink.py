@@ -36,6 +36,8 @@ MIN_MARK_MM2 = 0.09
 # Log odds that a mark needs on its own, and in the colour of a pen that was found.
 SURE = 1.5
 PLAUSIBLE = -1.5
+# Marks that lie apart, have one colour and are each more likely ink than not, to show a pen.
+MIN_REPEATS = 3
 MAX_PENS = 12
 OVERLAP_UM = 650
 MIN_OVERLAP_DENSITY = 0.16
@@ -63,10 +65,14 @@ class _Search:
     def take_marks(self) -> None:
         """Best first, since a region may be a stroke run together with the tissue beside it."""
         assessments = filter(None, map(self._judge, suspects(self._look, self._stains)))
-        for assessment in sorted(assessments, key=lambda assessment: -assessment.log_odds):
+        ranked = sorted(assessments, key=lambda assessment: -assessment.log_odds)
+        likely = [each for each in ranked if each.log_odds > 0]
+        for assessment in ranked:
             region = assessment.region
             if assessment.log_odds < PLAUSIBLE:
                 break
+            if 0 < assessment.log_odds <= SURE and self._is_repeated(assessment.dye, likely):
+                self._learn(assessment.dye)
             if (self._taken(region) & region.cells).any():
                 self._take_rest(region)
             else:
@@ -104,6 +110,17 @@ class _Search:
             grown |= strokes | (amount > _least(pen)) & widen(strokes, _BLUR_CELLS)
         self.ink = grown & (touched | narrow(grown, _BLUR_CELLS))
 
+    def _is_repeated(self, dye: Field, marks: list[Assessment]) -> bool:
+        alike = np.zeros_like(self.ink)
+        for mark in marks:
+            if is_among(mark.dye, [dye]) and not is_edge(mark, self._lines):
+                alike[mark.region.box] |= mark.region.cells
+        return bool(label(alike).max() >= MIN_REPEATS)
+
+    def _learn(self, dye: Field) -> None:
+        if not is_among(dye, self._pens):
+            self._pens.append(dye)
+
     def _amount(self, pen: Field) -> tuple[Field, Field]:
         """Of its colour in each cell, as it is and blurred."""
         own = np.tensordot(self._stains.filter_for(pen), self._look.density, 1)
@@ -128,8 +145,7 @@ class _Search:
             self.bands[box] |= cells & (assessment.log_odds > 0)
         elif assessment.log_odds > (PLAUSIBLE if known else SURE):
             self.ink[box] |= cells
-            if not known:
-                self._pens.append(assessment.dye)
+            self._learn(assessment.dye)
 
 
 def suspects(look: Appearance, stains: Stains) -> Iterator[Region]:
