@@ -93,6 +93,6 @@ def smooth(values: Field | Mask, side: int) -> Field:
         return np.asarray(ndimage.uniform_filter(values, side, output=np.float32, axes=(-2, -1)))
     rows, columns = values.shape[-2:]
     margins = [(0, 0)] * (values.ndim - 2) + [(side // 2, side // 2)] * 2
-    padded = np.pad(values, margins, mode="symmetric") * np.float32(side**-2)
+    padded = np.multiply(np.pad(values, margins, mode="symmetric"), side**-2, dtype=np.float32)
     down = reduce(np.add, (padded[..., top : top + rows, :] for top in range(side)))
-    return reduce(np.add, (down[..., left : left + columns] for left in range(side)))
+    return np.asarray(reduce(np.add, (down[..., left : left + columns] for left in range(side))))
