@@ -33,9 +33,12 @@ function RoundBars({ rounds, bars }: { rounds: number[]; bars: Bars[] }) {
   return <Chart option={option} height={220} label={`Slides by round. ${spoken}`} />;
 }
 
-/** A goal queues slides itself, so its rounds choose none. */
+/** A goal queues slides itself, and a round may only train. */
 export function SetsCard({ finished }: { finished: FinishedRound[] }) {
-  const rounds = finished.filter(({ by_goal }) => !by_goal);
+  const rounds = finished.filter(
+    ({ by_goal, metrics }) =>
+      !by_goal && metrics.informative + metrics.confident + metrics.noisy > 0,
+  );
   if (rounds.length === 0) return null;
   const bars = (["informative", "confident", "noisy"] as const).map((set) => ({
     name: DECISIONS[set],
