@@ -3,10 +3,11 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from sqlalchemy import Row, exists, select, update
 
@@ -35,6 +36,8 @@ class Earlier:
     patients: int = 0
     held_out: int = 0
     has_training: bool = False
+    # By site: how many more of them would be on this side, if each site had given its share.
+    owed: Mapping[str, float] = field(default_factory=dict)
 
 
 def draw(
@@ -53,8 +56,10 @@ def draw(
     due = max(1, round(share * (earlier.patients + len(units)))) - earlier.held_out
     wanted = min(max(math.floor(exact), min(due, math.ceil(exact))), spare)
     by_site = sorted(units, key=lambda unit: (unit.site, rng.random()))
-    offset = rng.random()
-    spaced = [by_site[int((index + offset) * len(units) / wanted)] for index in range(wanted)]
+    # A cohort can come a few patients at a time, so each draw makes up for the luck of the last.
+    new = Counter(unit.site for unit in units)
+    chances = [share + earlier.owed.get(unit.site, 0) / new[unit.site] for unit in by_site]
+    spaced = [by_site[index] for index in _evenly_spaced(chances, wanted, rng)]
     rng.shuffle(spaced)
     drawn, room = [], max_slides
     for unit in spaced:
@@ -64,6 +69,16 @@ def draw(
     if drawn or earlier.held_out:
         return drawn
     return [min(by_site, key=lambda unit: (max(unit.slides, max_slides), rng.random()))]
+
+
+def _evenly_spaced(chances: Sequence[float], count: int, rng: random.Random) -> list[int]:
+    """Systematic sampling in proportion to the chances, with none taken twice."""
+    weights, is_certain = np.maximum(chances, 1e-9), np.zeros(len(chances), dtype=bool)
+    while (left := count - is_certain.sum()) and weights.max() * left >= weights.sum():
+        is_certain[weights.argmax()], weights[weights.argmax()] = True, 0
+    places = (np.arange(left) + rng.random()) / max(left, 1) * weights.sum()
+    spaced = np.searchsorted(weights.cumsum(), places, side="right")
+    return [*np.flatnonzero(is_certain).tolist(), *spaced.tolist()]
 
 
 def split_new_patients(session: Session, project: Project, seed: int) -> None:
@@ -118,7 +133,8 @@ def _assign_sides(session: Session, project: Project, seed: int) -> None:
         free = [unit for unit in units.values() if unit not in sides]
         room = max(0, options.max_held_out_slides - held[side])
         others = patients[Split.TEST] if side == Split.SEALED else 0
-        earlier = Earlier(patients.total() - others, patients[side], patients[Split.TRAIN] > 0)
+        has_training, owed = patients[Split.TRAIN] > 0, _owed(usable, side, share)
+        earlier = Earlier(patients.total() - others, patients[side], has_training, owed)
         sides |= dict.fromkeys(draw(free, share, room, earlier, rng), side)
 
     changes = [
@@ -129,6 +145,14 @@ def _assign_sides(session: Session, project: Project, seed: int) -> None:
     ]
     if changes:
         session.execute(update(Patient), changes)
+
+
+def _owed(slides: Sequence[Row[*tuple[Any, ...]]], side: Split, share: float) -> dict[str, float]:
+    owed = defaultdict[str, float](float)
+    for slide in {slide.patient_id: slide for slide in slides if slide.split}.values():
+        if side == Split.TEST or slide.split != Split.TEST:
+            owed[slide.site or ""] += share - (slide.split == side)
+    return owed
 
 
 def _sides_had(

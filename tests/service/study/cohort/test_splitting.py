@@ -4,7 +4,9 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pathal.study.cohort.splitting import Earlier, Unit, draw
+from pathal.platform.projects import get_project
+from pathal.study.cohort.splitting import Earlier, Unit, draw, split_new_patients
+from tests.support.images import write_cohort
 
 cohorts = st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 9)), max_size=200).map(
     lambda rows: [Unit((number,), site, slides) for number, (site, slides) in enumerate(rows)]
@@ -48,3 +50,15 @@ def test_every_patient_has_the_same_chance():
         for unit in draw(units, 0.2, 99, Earlier(), random.Random(seed))
     )
     assert all(330 < times[unit] < 470 for unit in units)
+
+
+def test_each_site_gives_its_share_of_a_cohort_that_comes_two_patients_at_a_time(lab, folder):
+    study, rows = lab.project(test_share=0.25), write_cohort(folder, 48)
+    for number, row in enumerate(rows):
+        row |= {"patient": f"P{number}", "site": "ab"[number % 2]}
+    for end in range(2, len(rows) + 1, 2):
+        study.import_rows(folder, rows[end - 2 : end])
+        with lab.database.transaction() as session:
+            split_new_patients(session, get_project(session, study.name), seed=0)
+    held = Counter(slide["site"] for slide in study.slides(split="test").values())
+    assert held == {"a": 6, "b": 6}
