@@ -93,13 +93,16 @@ def test_a_figure_that_would_mislead_is_withheld_with_the_reason():
 @pytest.mark.parametrize("seed", range(4))
 def test_outlines_are_valid_and_enclose_the_areas_that_were_measured(seed):
     rng = np.random.default_rng(seed)
-    boxes = grid(12, 9) + np.column_stack([rng.integers(-90, 90, (108, 2)), np.zeros(108, int)])
+    boxes = grid(12, 9) + np.column_stack([rng.integers(0, 180, (108, 2)), np.zeros(108, int)])
     levels = as_levels(rng.dirichlet([0.3] * 4, len(boxes)))
     cells = ClassMap(boxes, levels)
     for at, own in enumerate(measure(levels, Tissue(boxes, 1), ISUP).classes):
-        outline = shapely.MultiPolygon(cells.outline(at))
+        outline = shapely.MultiPolygon(cells.outline(at, (10**6, 10**6)))
         assert outline.is_valid
         assert outline.area / 1e6 == pytest.approx(own.mm2, abs=1e-3)
+        cut = shapely.MultiPolygon(cells.outline(at, (2501, 1777)))
+        assert cut.is_valid
+        assert cut.symmetric_difference(outline & shapely.box(0, 0, 2501, 1777)).area < 1e-6
 
 
 def test_closeness_punishes_a_shift_that_a_correlation_would_miss():

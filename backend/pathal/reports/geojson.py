@@ -112,9 +112,9 @@ class Overlays:
             titles = [f"Model's probability: {name}" for name in names]
             for own, row in zip(measurements, (levels / LEVELS).round(3).tolist(), strict=True):
                 own.update(zip(titles, row, strict=True))
-            bounds = shapely.box(0, 0, slide.width, slide.height)
+            slide_size = slide.width, slide.height
             areas = self._mapped.areas(slide.areas) or Areas()
-            yield from self._outlines(ClassMap(boxes, levels), names, areas, bounds)
+            yield from self._outlines(ClassMap(boxes, levels), names, areas, slide_size)
         for (x, y, size), own in zip(boxes, measurements, strict=True):
             left, right = max(x, 0), min(x + size, slide.width)
             top, bottom = max(y, 0), min(y + size, slide.height)
@@ -128,14 +128,17 @@ class Overlays:
             )
 
     def _outlines(
-        self, cells: ClassMap, names: list[str], areas: Areas, bounds: shapely.Polygon
+        self, cells: ClassMap, names: list[str], areas: Areas, slide_size: tuple[int, int]
     ) -> Iterator[Feature]:
         """Detections, so that neither QuPath nor an import takes them for a person's marks."""
         sizes = {own.name: own for own in areas.classes}
         for at, name in list(enumerate(names))[1:]:
-            inside = shapely.intersection(shapely.MultiPolygon(cells.outline(at)), bounds)
-            if not (parts := [part for part in shapely.get_parts(inside) if part.area]):
+            if not (parts := cells.outline(at, slide_size)):
                 continue
+            polygons = [
+                [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)]
+                for part in parts
+            ]
             size = sizes.get(name)
             figures = {
                 "Model's share of the tissue": size and size.share,
@@ -145,7 +148,7 @@ class Overlays:
                 "Round": self._round,
             }
             yield _feature(
-                shapely.MultiPolygon(parts).__geo_interface__,
+                {"type": "MultiPolygon", "coordinates": polygons},
                 objectType="detection",
                 classification={"name": f"Model: {name}", "color": _colour(names, name)},
                 measurements={key: value for key, value in figures.items() if value is not None},

@@ -69,14 +69,15 @@ class ClassMap:
         """Of each of `classes`, counted in cells from the top."""
         return np.asarray(self._cells // self._stride)
 
-    def outline(self, patch_class: int) -> list[shapely.Polygon]:
-        """Each connected area of this class, with its holes, in full-resolution pixels."""
+    def outline(self, patch_class: int, slide_size: tuple[int, int]) -> list[shapely.Polygon]:
+        """Each connected area of this class on the slide, with its holes, in its pixels."""
         cells = self._cells[self.classes == patch_class]
         if not len(cells):
             return []
         breaks = np.diff(cells) > 1
         top, left = np.divmod(cells[np.append(True, breaks)], self._stride)
         right = cells[np.append(breaks, True)] % self._stride + 1
-        joined = shapely.simplify(shapely.union_all(shapely.box(left, top, right, top + 1)), 0)
-        placed = shapely.transform(joined, lambda at: at * self.cell_level0 + self._corner_level0)
-        return list(shapely.get_parts(placed))
+        runs = np.array([(left, top), (right, top + 1)]).transpose(0, 2, 1)
+        starts, ends = (runs * self.cell_level0 + self._corner_level0).clip(0, slide_size)
+        boxes = shapely.box(*starts.T, *ends.T)[(starts < ends).all(axis=1)]
+        return list(shapely.get_parts(shapely.simplify(shapely.union_all(boxes), 0)))
