@@ -1,21 +1,30 @@
 import { Button, Stack, Text } from "@mantine/core";
-import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
+import { type ComponentType, type ReactNode, useSyncExternalStore } from "react";
 import { api } from "@/api/client";
 import { messageOf } from "@/api/errors";
 
-/** A component whose code is fetched when it is first shown. If that fails, only it is missing. */
+/**
+ * A component whose code is fetched when it is first shown. If that fails, only it is missing.
+ * React's `lazy` would hold it back until its fallback had been up for 300 ms.
+ */
 export function fetchedLater<Props extends object>(
   load: () => Promise<ComponentType<Props>>,
   meanwhile: ReactNode,
 ) {
-  const Part = lazy<ComponentType<Props>>(async () => ({
-    default: await load().catch(() => NotFetched),
-  }));
-  return (props: Props) => (
-    <Suspense fallback={meanwhile}>
-      <Part {...props} />
-    </Suspense>
-  );
+  let fetched: ComponentType<Props> | undefined;
+  function fetchThen(show: () => void) {
+    load()
+      .catch(() => NotFetched)
+      .then((part) => {
+        fetched = part;
+        show();
+      });
+    return () => {};
+  }
+  return (props: Props) => {
+    const Part = useSyncExternalStore(fetchThen, () => fetched);
+    return Part ? <Part {...props} /> : meanwhile;
+  };
 }
 
 /** Browsers do not ask for a script twice. A reload with no server would lose the whole page. */
