@@ -6,6 +6,7 @@ from scipy import ndimage
 from pathal_worker.tissue.masks import Field, Mask, widen
 
 MIN_DARKENING = 0.02
+MIN_GREYNESS = 0.5  # Of the least absorbed colour to the most. A thread of tissue has a stain's.
 MAX_BACKGROUND = 0.25  # Denser tissue has such ridges everywhere.
 MAX_SLOPE = 0.07
 MIN_SHARE = 0.55  # of the scan's length, along which it shows
@@ -20,13 +21,14 @@ def find_hairlines(density: Field) -> Mask:
 
 
 def _upright(density: Field) -> Mask:
-    """A Hough transform of the cells that are darker, in every colour, than both their sides."""
+    """A Hough transform of the cells that are grey against both their sides."""
     rows, columns = density.shape[1:]
     found = np.zeros((rows, columns), dtype=bool)
     if (strips := rows // _STRIP_CELLS) < _MIN_STRIPS or columns < _STRIP_CELLS:
         return found
     sides = np.maximum(density[..., :-4], density[..., 4:])
-    ridge = (density[..., 2:-2] - sides).min(axis=0) > MIN_DARKENING
+    step = density[..., 2:-2] - sides
+    ridge = step.min(axis=0) > np.maximum(MIN_DARKENING, MIN_GREYNESS * step.max(axis=0))
     darker = np.pad(ridge & (sides.max(axis=0) < MAX_BACKGROUND), ((0, 0), (3, 3)))
     near = (darker[:, :-2] | darker[:, 1:-1] | darker[:, 2:])[: strips * _STRIP_CELLS]
     reach = round(MAX_SLOPE * rows / 2)
