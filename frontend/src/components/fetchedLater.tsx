@@ -11,14 +11,14 @@ export function fetchedLater<Props extends object>(
   load: () => Promise<ComponentType<Props>>,
   meanwhile: ReactNode,
 ) {
+  let fetching: Promise<ComponentType<Props>> | undefined;
   let fetched: ComponentType<Props> | undefined;
   function fetchThen(show: () => void) {
-    load()
-      .catch(() => NotFetched)
-      .then((part) => {
-        fetched = part;
-        show();
-      });
+    fetching ??= load().catch(() => NotFetched);
+    fetching.then((part) => {
+      fetched = part;
+      show();
+    });
     return () => {};
   }
   return (props: Props) => {
