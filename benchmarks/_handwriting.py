@@ -36,7 +36,7 @@ class Mark:
 
 
 def draw_mark(random: Generator, tissue: Mask) -> tuple[Mark, Mask]:
-    """A mark, streaked or mottled, and where it lies."""
+    """A mark, streaked, mottled or dry, and where it lies."""
     width = random.uniform(250, 1000) / OVERVIEW_MPP
     places = random.choice(np.argwhere(tissue), 3)[:, ::-1].astype(float)
     if random.random() < 0.1:
@@ -51,6 +51,9 @@ def draw_mark(random: Generator, tissue: Mask) -> tuple[Mark, Mask]:
     layers = ndimage.gaussian_filter(layers * within, random.uniform(0.3, 4))
     mottle = random.choice([0, 0, 0.2, 0.4]) * _noise(random, tissue.shape, random.uniform(25, 200))
     amount = layers * (1 + mottle).clip(0) * random.uniform(0.35, 1)
+    if random.random() < 0.2:  # A dry pen skips.
+        wet = _noise(random, tissue.shape, random.uniform(25, 70)) > random.uniform(-1.2, -0.3)
+        amount *= ndimage.gaussian_filter(wet.astype(np.float32), 1)
     colour = (np.array(PENS[random.integers(len(PENS))]) / 255) ** random.uniform(0.85, 1.15, 3)
     mark = Mark(amount.astype(np.float32), colour.astype(np.float32), random.random() < 0.4)
     return mark, layers > 0.2

@@ -85,6 +85,27 @@ def biopsy(random: Generator, data: Path) -> Section:
     return _mosaic(random, data / "prostate-patches", {"": cores}, cores)
 
 
+def invaded_core(random: Generator, data: Path) -> Section:
+    """A core as even as a pen's stroke, with a stretch of crowded nuclei across its whole width."""
+    shape = (2000, 2600)
+    line = wander(random, np.array([1300.0, 1000]), random.uniform(5000, 9000))
+    core, (x, y) = (
+        drawn(shape, line, random.uniform(350, 1100)),
+        random.choice(np.reshape(line, (-1, 2))),
+    )
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    stretch = np.hypot(rows - y, columns - x) * MPP < random.uniform(500, 2500)
+    parts = {
+        str(random.choice(["stroma", "complex"])): core,
+        str(random.choice(["tumor", "lympho"])): stretch,
+    }
+    section = _mosaic(random, data / "colorectal", parts, core)
+    section.density[stretch] *= 1 + np.float32(random.random()) * np.array(
+        [1.4, 0.7, 0.4], np.float32
+    )
+    return section
+
+
 def microarray(random: Generator, data: Path) -> Section:
     radius = random.choice([500, 750]) / MPP
     rows, columns = (np.arange(side) % (3 * radius) - 1.5 * radius for side in (1500, 2250))

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from benchmarks._handwriting import OVERVIEW_MPP, SHRINKING, draw_mark
 from benchmarks._marked_slides import GLASSES
-from benchmarks._sections import SECTIONS, STAINS, Field, Mask, restain
+from benchmarks._sections import SECTIONS, STAINS, Field, Mask, invaded_core, restain
 from benchmarks._tissue import add_data_option
 from pathal_worker.tissue.appearance import look_at
 from pathal_worker.tissue.clues import WEIGHTS, judge
@@ -21,6 +21,7 @@ from pathal_worker.tissue.ink import SURE, suspects
 from pathal_worker.tissue.masks import label
 from pathal_worker.tissue.stains import own_stains
 
+KINDS = (*SECTIONS.values(), invaded_core, invaded_core)
 PENS_ON_SECTION = (0, 1, 1, 1, 1, 2)
 # On the densities of red, green and blue: for crowded nuclei, and for blood.
 FOCUS_GAINS = ((2.4, 1.7, 1.4), (0.9, 1.5, 1.8))
@@ -32,7 +33,7 @@ Example = tuple[tuple[float, ...], bool, float]  # A region's clues, if it is in
 def main(arguments: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks ink-weights", description=__doc__)
     add_data_option(parser, "--data", ".", "The public data.")
-    parser.add_argument("--sections", type=int, default=112)
+    parser.add_argument("--sections", type=int, default=144)
     options = parser.parse_args(arguments)
     examples: list[Example] = []
     for seed in range(options.sections):
@@ -57,7 +58,7 @@ def fit(examples: list[Example]) -> dict[str, Any]:
     weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     sure = design @ weights > SURE
     return {
-        "weights": dict(zip((*WEIGHTS._fields, "bias"), weights.round(1).tolist(), strict=True)),
+        "weights": dict(zip((*WEIGHTS._fields, "bias"), weights.round(2).tolist(), strict=True)),
         "regions": {"ink": int(is_ink.sum()), "tissue": int((~is_ink).sum())},
         "taken_for_ink": {"ink": int(sure[is_ink].sum()), "tissue": int(sure[~is_ink].sum())},
     }
@@ -66,7 +67,7 @@ def fit(examples: list[Example]) -> dict[str, Any]:
 def _slides(seed: int, data: Path) -> Iterator[tuple[Image.Image, Mask]]:
     """One section's overview, several times over, and where the ink is."""
     random = np.random.default_rng(seed)
-    section = list(SECTIONS.values())[seed % len(SECTIONS)](random, data)
+    section = KINDS[seed % len(KINDS)](random, data)
     stain = (*STAINS, "H&E", "H&E", "H&E")[seed % (len(STAINS) + 3)]
     planes = np.moveaxis(np.exp(-restain(random, section, stain)), -1, 0)
     clean = np.dstack([np.asarray(Image.fromarray(plane).reduce(SHRINKING)) for plane in planes])

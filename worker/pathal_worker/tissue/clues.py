@@ -53,25 +53,25 @@ class _Clues(NamedTuple):
 # A logistic regression, as `python -m benchmarks ink-weights` prints it. Run that again after any
 # change to a clue, to the suspects or to the slide's stains.
 WEIGHTS = _Clues(
-    grain=-1.5,
-    least_grain=-0.9,
-    speckle=-1.7,
-    strength=2.3,
-    strangeness=0.5,
-    garishness=9.0,
-    like_h_and_e=-1.3,
-    overlay=1.7,
-    raggedness=-0.9,
-    roughness=-1.2,
-    excess_width=-3.1,
-    ring=4.5,
-    band=1.3,
-    strange_band=2.5,
-    strange_dot=1.0,
-    strange_on_glass=0.9,
-    mixture=-0.5,
+    grain=-0.21,
+    least_grain=-1.87,
+    speckle=-1.11,
+    strength=1.53,
+    strangeness=0.23,
+    garishness=7.38,
+    like_h_and_e=-0.87,
+    overlay=1.83,
+    raggedness=-0.54,
+    roughness=-0.12,
+    excess_width=-1.55,
+    ring=6.03,
+    band=0.18,
+    strange_band=2.58,
+    strange_dot=1.97,
+    strange_on_glass=0.29,
+    mixture=-0.77,
 )
-_BIAS = -14.7
+_BIAS = -10.53
 
 
 @dataclass(frozen=True)
