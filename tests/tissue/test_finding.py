@@ -128,6 +128,14 @@ def test_a_dry_pens_speckled_stroke_is_told_by_its_shape(look, pen):
     seen.assert_only(SECTION, stroke)
 
 
+@pytest.mark.parametrize("pen", ["black", "green", "orange"])
+def test_a_core_that_closes_an_open_stroke_is_not_part_of_it(look, pen):
+    core = shape("line", [(100, 700), (1430, 700)], 1, 90)
+    bracket = shape("arc", (350, 150, 1190, 990), 140, 40, 1, 110)
+    seen = look(stained(core, H_AND_E, 1.6) + inked(bracket, PENS[pen]))
+    seen.assert_only(core, bracket)
+
+
 @pytest.mark.parametrize("tissue", [SECTION, SECTION | True], ids=["section", "no glass"])
 def test_a_faded_section_is_not_taken_for_the_glass(look, tissue):
     look(stained(tissue, H_AND_E, 0.07), glass=(255, 255, 255)).assert_only(tissue)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from pathal_worker.tissue.appearance import Appearance
-from pathal_worker.tissue.clues import Assessment, Region, is_among, judge
+from pathal_worker.tissue.clues import WEIGHTS, Assessment, Region, is_among, judge
 from pathal_worker.tissue.edges import is_edge
 from pathal_worker.tissue.masks import (
     Field,
@@ -65,7 +65,7 @@ class _Search:
     def take_marks(self) -> None:
         """Best first, since a region may be a stroke run together with the tissue beside it."""
         assessments = filter(None, map(self._judge, suspects(self._look, self._stains)))
-        ranked = sorted(assessments, key=lambda assessment: -assessment.log_odds)
+        ranked = sorted(assessments, key=_precedence, reverse=True)
         likely = [each for each in ranked if each.log_odds > 0]
         for assessment in ranked:
             region = assessment.region
@@ -164,6 +164,11 @@ def suspects(look: Appearance, stains: Stains) -> Iterator[Region]:
                 if likeness not in seen:
                     seen.add(likeness)
                     yield region
+
+
+def _precedence(mark: Assessment) -> float:
+    """Among sure marks, a ring earns none: a core that lies across an open stroke closes one."""
+    return max(mark.log_odds - WEIGHTS.ring * mark.clues.ring, min(mark.log_odds, SURE))
 
 
 def _regions(look: Appearance, whole: Region) -> Iterator[Region]:
