@@ -48,8 +48,8 @@ BACKGROUND_SHARES = (0.3, 0.7, 0.95)
 def main(arguments: Sequence[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser, "--data", ".", "The public data.")
-    parser.add_argument("--slides", type=int, default=36, help="How many to draw.")
-    parser.add_argument("--seed", type=int, default=3000, help="The finder was tuned below 3000.")
+    parser.add_argument("--slides", type=int, default=72, help="How many to draw.")
+    parser.add_argument("--seed", type=int, default=4000, help="The finder was tuned below 4000.")
     parser.add_argument(
         "--labelled",
         type=Path,
