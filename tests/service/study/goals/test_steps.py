@@ -85,12 +85,16 @@ def test_answers_during_a_step_are_news_to_the_next_and_never_asked_for_again(fi
 def test_a_sample_counts_answers_from_its_instant_and_labels_appear_whole(
     finishing, meanwhile, monkeypatch
 ):
-    run = finishing()
+    run, awaited = finishing(), []
     monkeypatch.setattr(stepping, "ENTRIES_AT_ONCE", 4)
     monkeypatch.setattr(stepping, "LABELS_AT_ONCE", 10)
 
     def read_a_sampled_slide(decision):
-        key, other = str(decision.drawn[1][0]["slide_id"]), run.study.member("reader-2")
+        awaited.extend(str(item["slide_id"]) for item in decision.drawn[1])
+        # The draw may take a slide that is in a reader's hands. That one keeps its entry.
+        queued = {entry["slide_id"] for entry in run.admin.items("queue")}
+        awaited.sort(key=lambda key: key in queued)
+        key, other = awaited.pop(0), run.study.member("reader-2")
         run.admin.post("queue", slides=[key], reader="reader-2")
         other.answer(other.next(), run.truth[key])
 
@@ -101,7 +105,11 @@ def test_a_sample_counts_answers_from_its_instant_and_labels_appear_whole(
     run.read_until("checking")
     goal = run.goal()
     assert (goal["sample_answered"], goal["sample_against"]) == (1, 0)
-    assert len(run.admin.items("queue", reason="sample")) == goal["sample"]["size"] - 1
+    assert len(awaited) == goal["sample"]["size"] - 1
+    queue = run.admin.items("queue")
+    asked = [e["slide_id"] for e in queue if e["reason"] == "sample" or e["slide_id"] in awaited]
+    assert sorted(asked) == sorted(awaited)
+    run.admin.call("DELETE", "members/reader-2")  # Else their next slide waits for its lease.
 
     def stop(_):
         raise InterruptedError
