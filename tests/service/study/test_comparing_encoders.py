@@ -35,9 +35,10 @@ def compare(study, *encoders, **more):
 
 
 def test_encoders_are_compared_on_training_labels_and_a_change_reuses_the_features(
-    lab, folder, rows, encoded
+    lab, folder, rows, encoded, settings
 ):
-    study, other = lab.project(), {"overlap": 0.011}  # Which no other test has made.
+    # Features that no other test has made, nor this one on the other database.
+    study, other = lab.project(), {"overlap": 0.012 if settings.database_url else 0.011}
     study.import_rows(folder, rows, labelled=75)
     before = study.admin.get("settings")
     encoded.clear()
