@@ -1,6 +1,5 @@
 """The `pathal` command. Heavy imports stay inside the commands, so that help is instant."""
 
-import signal
 import sys
 from collections.abc import Callable
 from importlib import metadata
@@ -36,6 +35,7 @@ from pathal.core.buckets import refuse_bucket
 from pathal.core.errors import PathalError
 from pathal.core.garbage import collect_garbage_seldom
 from pathal.core.invalid import describe_invalid
+from pathal.platform import stopping
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
@@ -108,7 +108,7 @@ def _options(
 
 def main() -> None:
     collect_garbage_seldom()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears up as Ctrl-C does.
+    stopping.on_signals(KeyboardInterrupt())
     try:
         refuse_bucket(" ".join(sys.argv[1:]))
         app()

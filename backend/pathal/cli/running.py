@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathal.core.errors import PathalError
+from pathal.platform import stopping
 
 if TYPE_CHECKING:
     from pathal.platform.database import Database
@@ -90,8 +91,7 @@ def _prepare_process(database: "Database") -> None:
     from pathal.platform.logs import configure_logs
 
     configure_logs(database.settings.log_level)
-    # As an exception, so that jobs are handed back and children are stopped.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    stopping.on_signals(SystemExit(0))
 
 
 def _keep_in_touch() -> None:

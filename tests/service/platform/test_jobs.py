@@ -1,9 +1,12 @@
+import signal
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
 
 from pathal.core.errors import PathalError
+from pathal.platform import stopping
 from pathal.platform.columns import now
 from pathal.platform.jobs import service
 from pathal.platform.jobs.attempt import run_job
@@ -83,6 +86,37 @@ def test_an_explained_failure_is_not_tried_again(job):
 def test_being_interrupted_costs_no_attempt(job):
     with pytest.raises(KeyboardInterrupt):
         job.run(raising(KeyboardInterrupt()))
+    assert (job.get()["state"], job.get()["attempts"]) == ("queued", 0)
+
+
+@pytest.fixture
+def stops_on_signals(monkeypatch):
+    monkeypatch.setattr(stopping, "_received", [])
+    before = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+    stopping.on_signals(SystemExit(0))
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+def fails_while_clearing_up(attempt):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        raise RuntimeError("The connection is busy.")
+
+
+def swallows_the_stop(attempt):
+    with suppress(SystemExit):
+        signal.raise_signal(signal.SIGTERM)
+    attempt.progress("Going on", 0.5)
+    publish(1)(attempt)
+
+
+@pytest.mark.parametrize("body", [fails_while_clearing_up, swallows_the_stop])
+def test_a_stop_that_lands_in_a_library_still_stops_the_job(job, stops_on_signals, body):
+    with pytest.raises(SystemExit):
+        job.run(body)
     assert (job.get()["state"], job.get()["attempts"]) == ("queued", 0)
 
 

@@ -1,13 +1,13 @@
 """The two ways in which a worker hears of jobs: from Celery, or by looking at the job table."""
 
 import logging
-import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
+from pathal.platform import stopping
 from pathal.platform.columns import now
 from pathal.platform.database import Database, Session
 from pathal.platform.jobs import broker
@@ -32,6 +32,7 @@ def work(database: Database) -> None:
         worker.on_gpu, worker.reason = CHOICE.on_gpu, CHOICE.reason
         worker.has_unusable_gpu = CHOICE.is_fault
         report()
+        stopping.check()
         if database.settings.broker_url:
             _consume(database, database.settings.broker_url, on_gpu=CHOICE.on_gpu)
         else:
@@ -66,19 +67,16 @@ def _consume(database: Database, broker_url: str, *, on_gpu: bool) -> None:
     from celery.exceptions import WorkerShutdown
     from celery.signals import worker_ready
 
-    def stop(*_: object) -> None:
-        raise WorkerShutdown(0)  # The job is handed back, and Celery lets this one through.
-
     def stop_on_signals(**_: object) -> None:
         # Celery's own handlers wait for the job, so whoever is stopping the worker kills it.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, stop)
+        stopping.on_signals(WorkerShutdown(0))  # Celery lets this one through.
 
     worker_ready.connect(stop_on_signals, weak=False)
     app = broker.celery_app(broker_url)
 
     def run_job(job_id: int) -> None:
-        do_job(database, job_id)
+        with stopping.insisted_on():
+            do_job(database, job_id)
 
     app.task(name=broker.TASK_NAME, shared=False)(run_job)
     queues = [broker.QUEUE, broker.GPU_QUEUE] if on_gpu else [broker.QUEUE]
@@ -93,8 +91,9 @@ def _consume(database: Database, broker_url: str, *, on_gpu: bool) -> None:
 def _poll(database: Database) -> None:
     while True:
         try:
-            if do_next_job(database):
-                continue
+            with stopping.insisted_on():
+                if do_next_job(database):
+                    continue
         except OperationalError as error:
             logger.warning("The database failed, and will be tried again: %s", error.orig)
         time.sleep(_POLL_SECONDS)

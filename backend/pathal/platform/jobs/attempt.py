@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import ColumnElement, exists, select, update
 
 from pathal.core.errors import PathalError
+from pathal.platform import stopping
 from pathal.platform.columns import now
 from pathal.platform.database import Database, Session
 from pathal.platform.jobs import service
@@ -48,6 +49,7 @@ class Attempt:
 
     def progress(self, stage: str, done: float) -> None:
         """Cheap enough for inner loops: the heartbeat does the writing."""
+        stopping.check()
         if self._lost:
             raise ClaimLostError
         self._stage, self._done = stage, float(done)
@@ -97,7 +99,7 @@ class Attempt:
         interval = self.database.settings.heartbeat_seconds / 10
         with suppress(ClaimLostError):
             try:
-                with every(interval, self.database, self._beat):
+                with stopping.insisted_on(), every(interval, self.database, self._beat):
                     body(self)
             except ClaimLostError:
                 raise
