@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,13 +11,8 @@ import pytest
 
 from tests.support.images import write_cohort, write_manifest
 from tests.support.lab import Caller, Study
-from tests.support.servers import children, free_port, wait_until
+from tests.support.servers import children, free_port, is_running, wait_until
 from tests.support.stack import Stack, environment, run_pathal
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ import httpx2
 
 from tests.support.images import CLASSES, write_cohort
 from tests.support.lab import FINISHED
-from tests.support.servers import Postgres, Redis, children, wait_until
+from tests.support.servers import Postgres, Redis, children, is_running, wait_until
 from tests.support.stack import running_stack
 
 # A worker counts as dead after twelve missed heartbeats, so this keeps the run short.
@@ -56,7 +56,7 @@ class Storm:
         self.truth = {key: self.study.truth[s["file"]] for key, s in self.study.slides().items()}
         self.readers = [self.study.member(f"reader-{number}") for number in range(readers)]
         self.calm, self.over = threading.Event(), threading.Event()
-        self.acknowledged, self.kills = [], Counter()
+        self.acknowledged, self.kills, self.orphans = [], Counter(), []
 
     def blow(self, kills):
         with ThreadPoolExecutor(len(self.readers) + 1) as pool:
@@ -80,6 +80,7 @@ class Storm:
 
     def kill(self, name):
         if process := self.services[name]:
+            self.orphans += children(process.popen.pid)
             process.kill()
             time.sleep(self.rng.uniform(0, 1))
         else:
@@ -135,6 +136,7 @@ class Storm:
 
     def check(self):
         admin = self.study.admin
+        wait_until(lambda: not any(map(is_running, self.orphans)), "dead servers' workers to stop")
         stored = [
             (row["id"], row["reader"], row["slide_id"], row["label"])
             for row in admin.send("GET", "readings", download="json").json()

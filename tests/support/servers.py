@@ -38,6 +38,11 @@ def children(pid):
     return [int(child) for child in listed.split()]
 
 
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
 class Process:
     stop_signal = signal.SIGTERM
 
